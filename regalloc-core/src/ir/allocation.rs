@@ -1,0 +1,101 @@
+//! The allocator's output.
+
+use super::{BlockId, InstId, Operand, Span, Successor};
+use crate::tables::{BankId, OpcodeId, RegId};
+
+/// A function's final instruction stream, over physical registers and spill slots.
+///
+/// Symbols and masks are still the input function's. Copies, undefined values and rematerialisable
+/// instructions of the input may be missing; every other instruction is there once, in order. A
+/// block that cannot be reached is left with no instructions and no successors.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Allocation {
+    /// The input's blocks under their own numbers, then the blocks made on edges.
+    pub blocks: Vec<AllocatedBlock>,
+    /// All blocks in layout order.
+    pub layout: Vec<BlockId>,
+    /// The instructions of all blocks.
+    pub insts: Vec<AllocatedInst>,
+    /// The operands of all instructions.
+    pub operands: Vec<Operand>,
+    /// Indexed by [`SlotId`](super::SlotId). Different slots never overlap.
+    pub slots: Vec<Slot>,
+}
+
+/// A block of allocated code.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct AllocatedBlock {
+    /// Its instructions.
+    pub insts: Span,
+    /// The input's successors in their order, with new blocks in place of split edges.
+    pub successors: Vec<Successor>,
+    /// The registers that hold something on entry.
+    pub live_ins: Vec<RegId>,
+    /// For a new block, the ends of the input's edge that it sits on.
+    pub split_edge: Option<(BlockId, BlockId)>,
+}
+
+/// An allocated instruction.
+///
+/// One that comes from the input has its operands at their old positions unless it is folded or
+/// flagless. Implicit operands may follow, naming the whole of a register that is partly written.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct AllocatedInst {
+    /// `None` for an instruction of the input that the description lacks.
+    pub opcode: Option<OpcodeId>,
+    /// Its operands.
+    pub operands: Span,
+    /// Why it is there.
+    pub origin: Origin,
+}
+
+/// Why an allocated instruction is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// This instruction of the input, with registers assigned.
+    Kept(InstId),
+    /// This instruction of the input, in the form at this position of its opcode's folds.
+    Folded(InstId, u8),
+    /// A repeat of this instruction of the input, or its flagless form.
+    Remat(InstId),
+    /// A move form.
+    Move,
+    /// An instruction of a swap form.
+    Swap,
+    /// A spill form that writes this many bytes.
+    Spill(u16),
+    /// A reload form that reads this many bytes.
+    Reload(u16),
+    /// The target's mark for a register that holds no particular value.
+    Undefined,
+    /// The jump that ends a new block.
+    Jump,
+}
+
+/// A spill slot. A narrow value sits at its start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Slot {
+    /// Its size.
+    pub bytes: u16,
+    /// Its alignment.
+    pub align: u16,
+    /// The bank of the values that it holds.
+    pub bank: BankId,
+}
+
+impl Allocation {
+    /// The instructions of a block.
+    pub fn insts_of(&self, block: BlockId) -> &[AllocatedInst] {
+        &self.insts[self.blocks[block].insts.range()]
+    }
+
+    /// The operands of an instruction.
+    pub fn operands_of(&self, inst: &AllocatedInst) -> &[Operand] {
+        &self.operands[inst.operands.range()]
+    }
+}

@@ -1,0 +1,179 @@
+//! The allocator's input.
+
+use super::{MaskId, Operand, Span, SymbolId, VReg};
+use crate::entity::entity;
+use crate::tables::{ClassId, OpcodeId, RegId, Setup, Target, Traits};
+
+entity! {
+    /// A basic block.
+    pub struct BlockId(u32);
+}
+entity! {
+    /// An instruction of the input.
+    pub struct InstId(u32);
+}
+
+/// A function over virtual and physical registers. It need not be in SSA form.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Function {
+    /// Its name, for messages.
+    pub name: String,
+    /// The part of the machine that it may use.
+    pub setup: Setup,
+    /// It calls something like `setjmp`, so a slot may be read after its value seems dead.
+    pub returns_twice: bool,
+    /// The blocks in layout order. The first is the entry.
+    pub blocks: Vec<Block>,
+    /// The instructions, block after block.
+    pub insts: Vec<Inst>,
+    /// The operands, instruction after instruction.
+    pub operands: Vec<Operand>,
+    /// Indexed by [`VReg`].
+    pub vregs: Vec<VirtualReg>,
+    /// Indexed by [`MaskId`].
+    pub masks: Vec<Mask>,
+    symbol_text: String,
+    symbols: Vec<Span>,
+}
+
+/// A basic block.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Block {
+    /// Its instructions.
+    pub insts: Span,
+    /// Where control may go next, each block at most once.
+    pub successors: Vec<Successor>,
+    /// The physical registers that are declared to hold something on entry.
+    pub live_ins: Vec<RegId>,
+}
+
+/// An edge of the control-flow graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Successor {
+    /// Where it leads.
+    pub block: BlockId,
+    /// Its share among the block's edges. If any edge has none, shares are estimated from loops.
+    pub weight: Option<u32>,
+    /// Whether a new block may be put on it. The allocator redirects block operands and
+    /// fall-through itself; a jump table is for the caller to update.
+    pub splittable: bool,
+}
+
+/// An instruction.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Inst {
+    /// `None` if the description lacks it. Its operands then keep their virtual registers'
+    /// classes, a virtual register that is both read and written is tied, and other defs are early.
+    pub opcode: Option<OpcodeId>,
+    /// The opcode's traits, and those of this instance.
+    pub traits: Traits,
+    /// Explicit operands in the opcode's order, then implicit ones.
+    pub operands: Span,
+}
+
+/// What is declared about a virtual register.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct VirtualReg {
+    /// Gives its bank and shape. Constrains it only where the description is silent.
+    pub class: ClassId,
+    /// The register to choose when nothing else speaks for one.
+    pub preferred: Option<RegId>,
+}
+
+/// The registers that survive a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mask {
+    /// How it is written in text.
+    pub text: String,
+    /// What is preserved. Listing part of a unit preserves only that part.
+    pub preserved: Vec<RegId>,
+}
+
+impl Successor {
+    /// A splittable edge of unknown weight.
+    pub fn new(block: BlockId) -> Self {
+        Self { block, weight: None, splittable: true }
+    }
+}
+
+impl Inst {
+    /// Whether it belongs to the run of branches that ends its block.
+    #[inline]
+    pub fn is_terminator(&self) -> bool {
+        self.traits.intersects(Traits::TERMINATOR | Traits::LEAVES)
+    }
+}
+
+impl Function {
+    /// A function with no blocks.
+    pub fn new(name: impl Into<String>, setup: Setup) -> Self {
+        Self { name: name.into(), setup, ..Self::default() }
+    }
+
+    /// Declares a virtual register.
+    pub fn add_vreg(&mut self, class: ClassId) -> VReg {
+        self.vregs.push(VirtualReg { class, preferred: None });
+        VReg::new(self.vregs.len() - 1)
+    }
+
+    /// Starts a block after the last one.
+    pub fn add_block(&mut self) -> BlockId {
+        let end = self.insts.len();
+        self.blocks.push(Block { insts: Span::new(end, end), ..Block::default() });
+        BlockId::new(self.blocks.len() - 1)
+    }
+
+    /// Appends an instruction to the last block, starting the entry block if there is none.
+    pub fn add_inst(
+        &mut self,
+        target: &Target,
+        opcode: Option<OpcodeId>,
+        operands: impl IntoIterator<Item = Operand>,
+    ) -> InstId {
+        let last = self.blocks.len().checked_sub(1).unwrap_or_else(|| self.add_block().index());
+        let traits = opcode.map_or(Traits::empty(), |opcode| target.opcodes[opcode].traits);
+        let operands = Span::append(&mut self.operands, operands);
+        self.insts.push(Inst { opcode, traits, operands });
+        let block = &mut self.blocks[last];
+        block.insts = Span::new(block.insts.range().start, self.insts.len());
+        InstId::new(self.insts.len() - 1)
+    }
+
+    /// Declares a call mask, or finds the one that is written the same way.
+    pub fn add_mask(&mut self, text: &str, preserved: &[RegId]) -> MaskId {
+        MaskId::new(self.masks.iter().position(|mask| mask.text == text).unwrap_or_else(|| {
+            self.masks.push(Mask { text: text.to_owned(), preserved: preserved.to_vec() });
+            self.masks.len() - 1
+        }))
+    }
+
+    /// Declares a symbol by the way it is written in text.
+    pub fn add_symbol(&mut self, text: &str) -> SymbolId {
+        let start = self.symbol_text.len();
+        self.symbol_text.push_str(text);
+        self.symbols.push(Span::new(start, self.symbol_text.len()));
+        SymbolId::new(self.symbols.len() - 1)
+    }
+
+    /// How a symbol is written in text.
+    pub fn symbol(&self, symbol: SymbolId) -> &str {
+        &self.symbol_text[self.symbols[symbol].range()]
+    }
+
+    /// The instructions of a block.
+    pub fn insts_of(&self, block: BlockId) -> impl DoubleEndedIterator<Item = InstId> + use<> {
+        self.blocks[block].insts.range().map(InstId::new)
+    }
+
+    /// The operands of an instruction.
+    #[inline]
+    pub fn operands_of(&self, inst: InstId) -> &[Operand] {
+        &self.operands[self.insts[inst].operands.range()]
+    }
+}

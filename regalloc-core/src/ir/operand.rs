@@ -1,0 +1,113 @@
+//! Operands, which have one form before and after allocation.
+
+use super::BlockId;
+use crate::entity::entity;
+use crate::tables::{RegId, SubRegId};
+
+entity! {
+    /// A virtual register. It may be written any number of times.
+    pub struct VReg(u32);
+}
+entity! {
+    /// A spill slot that the allocator made.
+    pub struct SlotId(u32);
+}
+entity! {
+    /// One of a function's call masks.
+    pub struct MaskId(u32);
+}
+entity! {
+    /// One of a function's symbols.
+    pub struct SymbolId(u32);
+}
+
+/// An operand of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Operand {
+    /// A register.
+    Reg(RegOperand),
+    /// The absent register.
+    NoReg,
+    /// A number.
+    Imm(i64),
+    /// A branch target.
+    Block(BlockId),
+    /// Clobbers every register that the mask does not preserve.
+    Mask(MaskId),
+    /// A spill slot. Only allocated code has these.
+    Slot(SlotId),
+    /// Anything that the allocator need not understand: a global, a frame object, metadata.
+    Symbol(SymbolId),
+}
+
+/// A virtual or physical register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Register {
+    /// To be allocated.
+    Virtual(VReg),
+    /// Fixed by the input, or chosen by the allocator.
+    Physical(RegId),
+}
+
+/// A register, and how an instruction uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RegOperand {
+    /// The register.
+    pub reg: Register,
+    /// The part of a virtual register that is meant.
+    pub sub: Option<SubRegId>,
+    /// How it is used.
+    pub flags: Flags,
+    /// For a use whose tie the opcode does not describe, the position of its def.
+    pub tied_to: Option<u8>,
+}
+
+bitflags::bitflags! {
+    /// How an instruction uses a register.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Flags: u8 {
+        /// Written, not read.
+        const DEF = 1;
+        /// Not one of the opcode's explicit operands.
+        const IMPLICIT = 1 << 1;
+        /// On a use, the contents do not matter. On a def of a part, the rest is given up.
+        const UNDEF = 1 << 2;
+        /// Written before the uses are read.
+        const EARLY_CLOBBER = 1 << 3;
+        /// Written, and never read afterwards.
+        const DEAD = 1 << 4;
+        /// Chosen by the allocator, so later passes may choose another.
+        const RENAMABLE = 1 << 5;
+    }
+}
+
+impl RegOperand {
+    /// The whole of `reg`.
+    pub fn new(reg: Register, flags: Flags) -> Self {
+        Self { reg, sub: None, flags, tied_to: None }
+    }
+
+    /// Whether the instruction writes it.
+    #[inline]
+    pub fn is_def(&self) -> bool {
+        self.flags.contains(Flags::DEF)
+    }
+}
+
+impl Operand {
+    /// The whole of a physical register.
+    pub fn physical(reg: RegId, flags: Flags) -> Self {
+        Self::Reg(RegOperand::new(Register::Physical(reg), flags))
+    }
+
+    /// The register operand that this is, if any.
+    #[inline]
+    pub fn as_reg(&self) -> Option<&RegOperand> {
+        match self {
+            Self::Reg(operand) => Some(operand),
+            _ => None,
+        }
+    }
+}

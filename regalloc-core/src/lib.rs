@@ -1,0 +1,10 @@
+//! A register allocator that knows no machine: everything it needs is in a [`tables::Target`].
+
+#![forbid(unsafe_code)]
+
+mod entity;
+mod error;
+pub mod ir;
+pub mod tables;
+
+pub use error::{Error, ErrorKind};

@@ -1,0 +1,173 @@
+//! Opcodes, and the forms in which the allocator writes code of its own.
+
+use super::{ClassId, RegId};
+use crate::entity::entity;
+
+entity! {
+    /// Names an opcode.
+    pub struct OpcodeId(u16);
+}
+entity! {
+    /// Names a mode.
+    pub struct ModeId(u8);
+}
+
+bitflags::bitflags! {
+    /// What an instruction is, as far as allocation cares.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Traits: u16 {
+        /// Copies operand 1 to operand 0 and does nothing else.
+        const COPY = 1;
+        /// Leaves operand 0 undefined and does nothing else.
+        const UNDEFINED = 1 << 1;
+        /// Debug information, which never changes the allocation.
+        const DEBUG = 1 << 2;
+        /// Only terminators may follow it in its block, and nothing is inserted among them.
+        const TERMINATOR = 1 << 3;
+        /// Control never falls through it.
+        const BARRIER = 1 << 4;
+        /// May branch from the middle of a block. A reader ends the block after it, and the
+        /// engine treats it as a terminator.
+        const LEAVES = 1 << 5;
+        /// More explicit operands may follow the described ones.
+        const VARIADIC = 1 << 6;
+        /// Has no effect but its results, so it may be repeated or dropped.
+        const REMAT = 1 << 7;
+        /// Reads memory: [`Self::REMAT`] holds only for an instance that is [`Self::INVARIANT`].
+        const LOADS = 1 << 8;
+        /// Set on an instance: the memory that it reads never changes and is always readable.
+        const INVARIANT = 1 << 9;
+        /// Set on an instance: it carries a label or the like, and must occur exactly once.
+        const UNIQUE = 1 << 10;
+    }
+}
+
+/// An instruction's rules.
+#[derive(Debug)]
+pub struct OpcodeInfo {
+    /// The name in MIR.
+    pub name: &'static str,
+    /// The explicit operands in MIR's order, one entry each.
+    pub operands: &'static [OperandInfo],
+    /// The registers that every instance writes.
+    pub implicit_defs: &'static [RegId],
+    /// The registers that every instance reads.
+    pub implicit_uses: &'static [RegId],
+    /// What it is.
+    pub traits: Traits,
+    /// A way to rematerialise its result without writing its `implicit_defs`.
+    pub flagless: Option<Template>,
+    /// The forms that take a spill slot in place of a register.
+    pub folds: &'static [Fold],
+    /// Why a function that contains it cannot be allocated.
+    pub refusal: Option<&'static str>,
+}
+
+/// One explicit operand.
+#[derive(Debug)]
+pub struct OperandInfo {
+    /// The name in the description.
+    pub name: &'static str,
+    /// What the instruction does with it.
+    pub role: Role,
+    /// Its class in each mode, or one class for all. Empty leaves it to the virtual register.
+    pub classes: &'static [ClassId],
+    /// For a use, the def that must get the same register.
+    pub tied_to: Option<u8>,
+}
+
+impl OperandInfo {
+    /// Its class in `mode`.
+    #[inline]
+    pub fn class(&self, mode: ModeId) -> Option<ClassId> {
+        self.classes.get(mode.index()).or(self.classes.first()).copied()
+    }
+}
+
+/// What an instruction does with an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Reads it. An instance may have something other than a register here, such as a frame object.
+    Use,
+    /// Writes it after all uses are read.
+    Def,
+    /// Writes it before all uses are read.
+    EarlyDef,
+    /// It is not a register.
+    Other,
+}
+
+/// An instruction with holes. Its opcode's implicit operands are not listed.
+#[derive(Clone, Copy, Debug)]
+pub struct Template {
+    /// The opcode.
+    pub opcode: OpcodeId,
+    /// One entry for each explicit operand of the opcode, whose role says if it is a def.
+    pub args: &'static [Arg],
+}
+
+/// What goes into an operand of a [`Template`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arg {
+    /// The register that a move, reload or rematerialisation writes; one side of a swap.
+    Dest,
+    /// The register that a move or spill reads; the other side of a swap.
+    Source,
+    /// The spill slot.
+    Slot,
+    /// The block to jump to.
+    Block,
+    /// The operand at this position of the instruction being rewritten.
+    Operand(u8),
+    /// A number.
+    Imm(i64),
+    /// A fixed register.
+    Reg(RegId),
+    /// The absent register.
+    NoReg,
+}
+
+/// A form of an instruction with a spill slot in place of a register.
+#[derive(Debug)]
+pub struct Fold {
+    /// The use that is read from the slot.
+    pub load: Option<u8>,
+    /// The def that is written to the slot. With `load`, the two are tied.
+    pub store: Option<u8>,
+    /// How many bytes are accessed, from the start of the slot.
+    pub bytes: u8,
+    /// The alignment that the slot needs.
+    pub align: u8,
+    /// The new instruction, which keeps the old one's implicit operands.
+    pub form: Template,
+}
+
+/// A way to move, swap, spill or reload.
+#[derive(Debug)]
+pub struct Form {
+    /// The registers that [`Arg::Dest`] and [`Arg::Source`] may be: one bank, one shape.
+    pub class: ClassId,
+    /// How many bytes of each lane it carries.
+    pub bytes: u8,
+    /// The alignment that its slot needs.
+    pub align: u8,
+    /// The instructions. Only a swap has more than one.
+    pub code: &'static [Template],
+}
+
+/// A variant of the machine. Each list of forms is sorted by size, narrowest first.
+#[derive(Debug)]
+pub struct ModeInfo {
+    /// The name in the description.
+    pub name: &'static str,
+    /// The registers that this variant lacks.
+    pub reserved: &'static [RegId],
+    /// Register to register.
+    pub moves: &'static [Form],
+    /// Exchanges of two registers. A bank need not have one.
+    pub swaps: &'static [Form],
+    /// Register to slot.
+    pub spills: &'static [Form],
+    /// Slot to register, in the same sizes as `spills`.
+    pub reloads: &'static [Form],
+}

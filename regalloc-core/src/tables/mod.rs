@@ -1,0 +1,65 @@
+//! What the engine knows about a machine, as plain data.
+//!
+//! `regalloc-macros` writes these tables from a description and has checked them, so the engine
+//! trusts them. Their layout is a contract between the two crates, which are released together.
+
+mod instructions;
+mod policy;
+mod registers;
+
+pub use instructions::*;
+pub use policy::*;
+pub use registers::*;
+
+/// A whole machine.
+#[derive(Debug)]
+pub struct Target {
+    /// The name in the description, as in `regalloc-<name>`.
+    pub name: &'static str,
+    /// Indexed by [`BankId`].
+    pub banks: &'static [Bank],
+    /// Indexed by [`RegId`].
+    pub regs: &'static [RegInfo],
+    /// Indexed by [`SubRegId`].
+    pub sub_regs: &'static [SubRegInfo],
+    /// Indexed by [`ClassId`].
+    pub classes: &'static [ClassInfo],
+    /// The named call masks.
+    pub masks: &'static [MaskInfo],
+    /// Indexed by [`ModeId`].
+    pub modes: &'static [ModeInfo],
+    /// Indexed by [`OpcodeId`], and sorted by name.
+    pub opcodes: &'static [OpcodeInfo],
+    /// Class rules that depend on an instruction's other operands.
+    pub neighbour_rules: &'static [NeighbourRule],
+    /// An unconditional jump to [`Arg::Block`].
+    pub jump: Template,
+    /// Marks [`Arg::Dest`] as holding no particular value, if the machine has a way to say so.
+    pub undefined: Option<Template>,
+    /// How a function's facts choose its mode and reserved registers.
+    pub policy: Policy,
+    /// How to take over from LLVM and hand back, for a machine that LLVM has.
+    pub llvm: Option<HandOff>,
+}
+
+impl Target {
+    /// The opcode with this name.
+    pub fn opcode_named(&self, name: &str) -> Option<OpcodeId> {
+        self.opcodes.binary_search_by(|opcode| opcode.name.cmp(name)).ok().map(OpcodeId::new)
+    }
+
+    /// The register with this name.
+    pub fn reg_named(&self, name: &str) -> Option<RegId> {
+        self.regs.iter().position(|reg| reg.name == name).map(RegId::new)
+    }
+
+    /// The class with this name.
+    pub fn class_named(&self, name: &str) -> Option<ClassId> {
+        self.classes.iter().position(|class| class.name == name).map(ClassId::new)
+    }
+
+    /// How many units all banks have together.
+    pub fn unit_count(&self) -> usize {
+        self.banks.last().map_or(0, |bank| bank.units().end)
+    }
+}

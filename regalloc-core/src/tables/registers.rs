@@ -1,0 +1,134 @@
+//! Banks, registers and classes.
+//!
+//! A *unit* is one position in a bank, and holds one *lane* of a value. A register is a view of
+//! units: part of one (`al`, `ah`, `eax`), all of one (`rax`), or a run of them (`v[4:7]`).
+
+use crate::entity::entity;
+
+/// The most units that a target may have.
+pub const MAX_UNITS: usize = 704;
+
+/// The widest lane, in bytes.
+pub const MAX_LANE_BYTES: usize = 64;
+
+entity! {
+    /// A position in a bank. Units are numbered across all banks, bank after bank.
+    pub struct Unit(u16);
+}
+entity! {
+    /// Names a [`Bank`].
+    pub struct BankId(u8);
+}
+entity! {
+    /// Names a physical register.
+    pub struct RegId(u16);
+}
+entity! {
+    /// Names a sub-register index.
+    pub struct SubRegId(u16);
+}
+entity! {
+    /// Names a register class.
+    pub struct ClassId(u16);
+}
+
+/// Units between which a value can move freely.
+#[derive(Debug)]
+pub struct Bank {
+    /// The name in the description.
+    pub name: &'static str,
+    /// Its first unit.
+    pub first: Unit,
+    /// How many units it has.
+    pub len: u16,
+    /// The size of a whole unit.
+    pub lane_bytes: u8,
+    /// The units that may be allocated, best first. The others are never given to a value.
+    pub order: &'static [Unit],
+}
+
+impl Bank {
+    /// The numbers of its units.
+    pub fn units(&self) -> core::ops::Range<usize> {
+        self.first.index()..self.first.index() + usize::from(self.len)
+    }
+}
+
+/// A physical register.
+#[derive(Debug)]
+pub struct RegInfo {
+    /// The name in MIR, without the `$`.
+    pub name: &'static str,
+    /// The bank of its units.
+    pub bank: BankId,
+    /// Its first unit.
+    pub unit: Unit,
+    /// How many consecutive units it covers.
+    pub lanes: u8,
+    /// Its first byte in each lane.
+    pub offset: u8,
+    /// How many bytes of each lane it covers.
+    pub bytes: u8,
+    /// Reading it gives the same result everywhere, so it does not hinder rematerialisation.
+    pub constant: bool,
+}
+
+impl RegInfo {
+    /// The units it covers.
+    pub fn units(&self) -> impl Iterator<Item = Unit> + use<> {
+        (self.unit.index()..self.unit.index() + usize::from(self.lanes)).map(Unit::new)
+    }
+}
+
+/// A part of a virtual register.
+#[derive(Debug)]
+pub struct SubRegInfo {
+    /// The name in MIR.
+    pub name: &'static str,
+    /// Its first lane.
+    pub lane: u8,
+    /// How many lanes it covers.
+    pub lanes: u8,
+    /// Its first byte in each lane.
+    pub offset: u8,
+    /// How many bytes of each lane it covers.
+    pub bytes: u8,
+}
+
+/// A set of registers.
+///
+/// As an operand's class it may mix banks and shapes: the operand gets a member that has the shape
+/// of the virtual register it names. As a virtual register's class, its first member gives that
+/// shape.
+#[derive(Debug)]
+pub struct ClassInfo {
+    /// The name in MIR.
+    pub name: &'static str,
+    /// The members. Never empty.
+    pub regs: &'static [RegId],
+    /// How many bytes of each lane a value of this class fills. A scalar float fills only part
+    /// of its vector register.
+    pub bytes: u8,
+}
+
+/// The registers that a call leaves alone. Listing part of a unit preserves only that part.
+#[derive(Debug)]
+pub struct MaskInfo {
+    /// The name in MIR.
+    pub name: &'static str,
+    /// What is preserved.
+    pub preserved: &'static [RegId],
+}
+
+/// When one operand of an instruction is in `when`, its other operands must be in `others`.
+///
+/// A virtual operand counts as being in `when` if every register of its shape is.
+#[derive(Debug)]
+pub struct NeighbourRule {
+    /// The name in the description.
+    pub name: &'static str,
+    /// The registers that set the rule off.
+    pub when: ClassId,
+    /// What is left for the other virtual operands, in the banks that this class touches.
+    pub others: ClassId,
+}

@@ -1,0 +1,1 @@
+//! Parses, checks and emits target descriptions.

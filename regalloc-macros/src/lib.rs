@@ -1,0 +1,1 @@
+//! Turns a target description into tables and typed instructions.
