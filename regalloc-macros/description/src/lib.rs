@@ -1,1 +1,81 @@
-//! Parses, checks and emits target descriptions.
+//! Compiles a target description to Rust, in four stages:
+//!
+//! 1. `parse` reads `target.toml` and the rule files;
+//! 2. `expand` unrolls families, conditions and shapes into flat declarations;
+//! 3. `check` resolves names into a `model`, and verifies everything that the engine trusts;
+//! 4. `emit` writes the tables and the typed API.
+//!
+//! A stage reports a mistake and carries on, so that one run shows them all. Only text that does
+//! not parse stops the later stages, since everything that it declares would seem to be missing.
+
+#![forbid(unsafe_code)]
+
+mod check;
+mod emit;
+mod expand;
+mod model;
+mod names;
+mod parse;
+mod source;
+
+use std::path::{self, Path};
+use std::{fs, io};
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+
+use source::{Diagnostics, Sources};
+
+/// Expands `target!("path")`, as written in `invoking_file`.
+pub fn target(input: TokenStream, invoking_file: Option<&Path>) -> TokenStream {
+    let literal = match syn::parse2::<syn::LitStr>(input) {
+        Ok(literal) => literal,
+        Err(error) => return error.into_compile_error(),
+    };
+    let directory = invoking_file.and_then(Path::parent).unwrap_or(Path::new(""));
+
+    // Naming each file in `include_bytes!` makes cargo rebuild when it changes.
+    let mut inputs = Vec::new();
+    let compiled = compile(&directory.join(literal.value()), |file| {
+        let text = fs::read_to_string(file)?;
+        inputs.push(path::absolute(file)?.display().to_string());
+        Ok(text)
+    });
+    let items = compiled
+        .unwrap_or_else(|errors| quote_spanned!(literal.span()=> #(compile_error!(#errors);)*));
+    quote!(#(const _: &[u8] = include_bytes!(#inputs);)* #items)
+}
+
+/// Compiles the description whose `target.toml` is at `path`, getting each file from `read`.
+///
+/// # Errors
+///
+/// Every mistake in the description, each rendered with its place and a snippet.
+pub fn compile(
+    path: &Path,
+    mut read: impl FnMut(&Path) -> io::Result<String>,
+) -> Result<TokenStream, Vec<String>> {
+    let text =
+        read(path).map_err(|error| vec![format!("cannot read {}: {error}", path.display())])?;
+    let mut sources = Sources::new(path, text);
+    let errors = Diagnostics::default();
+    match describe(&mut sources, read, &errors) {
+        Some(machine) if errors.is_empty() => Ok(emit::emit(&machine)),
+        _ => Err(errors.render(&sources)),
+    }
+}
+
+fn describe(
+    sources: &mut Sources,
+    read: impl FnMut(&Path) -> io::Result<String>,
+    errors: &Diagnostics,
+) -> Option<model::Machine> {
+    let manifest = parse::manifest(sources.manifest(), errors)?;
+    sources.load(&manifest.rules, read, errors);
+    let trees: Vec<_> =
+        sources.rule_files().filter_map(|file| parse::rules(file, errors)).collect();
+    if !errors.is_empty() {
+        return None;
+    }
+    check::check(&manifest, &expand::expand(trees, errors), errors)
+}

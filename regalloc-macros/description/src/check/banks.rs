@@ -1,0 +1,203 @@
+//! Banks, the registers that view their units, and sub-register indices.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
+use super::sets::Sets;
+use crate::model::{Bank, MAX_LANE_BYTES, MAX_UNITS, Part, Reg, Registers};
+use crate::names::{Names, spell_out};
+use crate::parse::manifest::{self, Manifest};
+use crate::source::{Diagnostics, Span, Word};
+
+/// Declares everything that needs no set of registers.
+pub fn declare(manifest: &Manifest, errors: &Diagnostics) -> Registers {
+    let registers = Registers {
+        banks: Names::new("bank"),
+        regs: Names::new("register"),
+        sub_regs: Names::new("sub-register index"),
+        classes: Names::new("class"),
+        masks: Names::new("mask"),
+    };
+    let mut declarer = Declarer { registers, by_part: HashMap::new(), errors };
+    for (name, sub) in &manifest.sub_registers {
+        let (lane, lanes) = (sub.lane.into(), sub.lanes.unwrap_or(1));
+        let part = Part { lane, lanes, offset: sub.offset, bytes: sub.bytes };
+        if lanes == 0 || !fits(part, MAX_LANE_BYTES) {
+            errors.report(name.0.span, format!("`{}` is empty or wider than any lane", name.0));
+        }
+        declarer.registers.sub_regs.declare(&name.0, part, errors);
+    }
+    for bank in &manifest.banks {
+        declarer.bank(bank);
+    }
+    declarer.registers
+}
+
+fn fits(part: Part, lane_bytes: usize) -> bool {
+    part.bytes > 0 && usize::from(part.offset) + usize::from(part.bytes) <= lane_bytes
+}
+
+struct Declarer<'a> {
+    registers: Registers,
+    by_part: HashMap<Part, usize>,
+    errors: &'a Diagnostics,
+}
+
+impl Declarer<'_> {
+    fn bank(&mut self, bank: &manifest::Bank) -> Option<()> {
+        let errors = self.errors;
+        let names = spell_out(&bank.units, errors);
+        let first = self.registers.banks.values().last().map_or(0, |last| last.units.end);
+        let units = first..first + names.len();
+        let whole = Part { lane: first, lanes: 1, offset: 0, bytes: bank.bytes };
+        if names.is_empty() {
+            errors.report(bank.units.span, "a bank needs at least one unit");
+        } else if units.end > MAX_UNITS {
+            let message = format!("this makes {} units, but the limit is {MAX_UNITS}", units.end);
+            return errors.fail(bank.units.span, message);
+        } else if !fits(whole, MAX_LANE_BYTES) {
+            errors.report(bank.name.span, format!("a unit has 1 to {MAX_LANE_BYTES} bytes"));
+        }
+        let declared = Bank { units, bytes: bank.bytes, order: Vec::new() };
+        self.registers.banks.declare(&bank.name, declared, errors)?;
+
+        self.row(&names, whole);
+        for view in &bank.views {
+            let part = Part { offset: view.offset, bytes: view.bytes, ..whole };
+            let parts = spell_out(&view.names, errors);
+            if !fits(part, bank.bytes.into()) {
+                let message = format!("this view does not fit a unit of {} bytes", bank.bytes);
+                errors.report(view.names.span, message);
+            }
+            if let Some(extra) = parts.get(names.len()) {
+                errors
+                    .report(extra.span, format!("`{}` has no unit left for `{extra}`", bank.name));
+            }
+            self.row(&parts[..parts.len().min(names.len())], part);
+        }
+        for tuples in &bank.tuples {
+            self.tuples(tuples.get_ref(), Span::in_manifest(tuples.span()), &names, whole);
+        }
+        self.lane_indices(bank)
+    }
+
+    /// Declares the same part of consecutive units.
+    fn row(&mut self, names: &[Word], first: Part) {
+        for (lane, name) in (first.lane..).zip(names).filter(|(_, name)| name.text != "_") {
+            self.register(name, Part { lane, ..first });
+        }
+    }
+
+    fn register(&mut self, name: &Word, part: Part) -> Option<()> {
+        let Registers { banks, regs, .. } = &mut self.registers;
+        let reg =
+            regs.declare(name, Reg { bank: banks.len() - 1, part, constant: false }, self.errors)?;
+        let twin = self.by_part.insert(part, reg)?;
+        let message = format!("`{name}` and `{}` are the same register", regs.name(twin));
+        self.errors.conflict(name.span, message, regs.span(twin), "declared here");
+        None
+    }
+
+    fn tuples(&mut self, tuples: &manifest::Tuples, span: Span, units: &[Word], whole: Part) {
+        let align = tuples.align.unwrap_or(1);
+        let units: Vec<_> = units.iter().map(|unit| unit.text.as_str()).collect();
+        for &lanes in &tuples.widths {
+            if align == 0 || !(2..=units.len()).contains(&lanes.into()) {
+                let message =
+                    format!("a tuple has 2 to {} lanes, and `align` is not 0", units.len());
+                return self.errors.report(span, message);
+            }
+            for (start, run) in units.windows(lanes.into()).enumerate().step_by(align.into()) {
+                let name = match &tuples.name {
+                    Some(name) => {
+                        name.replace("{first}", run[0]).replace("{last}", run[run.len() - 1])
+                    }
+                    None => run.join("_"),
+                };
+                self.register(
+                    &Word::new(name, span),
+                    Part { lane: whole.lane + start, lanes, ..whole },
+                );
+            }
+        }
+    }
+
+    /// Declares an index for each lane of the widest tuple, and for each narrower tuple inside it.
+    fn lane_indices(&mut self, bank: &manifest::Bank) -> Option<()> {
+        let pattern = bank.lane_index.as_ref()?;
+        let widths =
+            || bank.tuples.iter().flat_map(|tuples| tuples.get_ref().widths.iter().copied());
+        let widest =
+            widths().max().or_else(|| self.errors.fail(pattern.span, "this bank has no tuples"))?;
+        let names: Vec<_> =
+            (0..widest).map(|n| pattern.text.replace("{n}", &n.to_string())).collect();
+        let sub_regs = &mut self.registers.sub_regs;
+        for lanes in [1].into_iter().chain(widths()).filter(|lanes| (1..widest).contains(lanes)) {
+            for (lane, run) in names.windows(lanes.into()).enumerate() {
+                let name = Word::new(run.join("_"), pattern.span);
+                let part = Part { lane, lanes, offset: 0, bytes: bank.bytes };
+                // Banks with the same size of lane share their indices.
+                if sub_regs.position(&name.text).is_none_or(|known| sub_regs[known] != part) {
+                    sub_regs.declare(&name, part, self.errors);
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+/// What the banks say with sets, which can only be evaluated once all registers are declared.
+#[derive(Default)]
+pub struct Allocation {
+    orders: Vec<(usize, IndexSet<usize>)>,
+    constants: Vec<usize>,
+}
+
+pub fn allocation(
+    manifest: &Manifest,
+    registers: &Registers,
+    sets: &mut Sets,
+    errors: &Diagnostics,
+) -> Allocation {
+    let mut allocation = Allocation::default();
+    let Registers { banks, regs, .. } = registers;
+    for bank in &manifest.banks {
+        let Some(index) = banks.position(&bank.name.text) else { continue };
+        let mut own = |set: &Option<Word>| {
+            let Some(set) = set else { return Vec::new() };
+            let members = sets.members(set);
+            if let Some(&stray) = members.iter().find(|&&reg| regs[reg].bank != index) {
+                errors
+                    .report(set.span, format!("`{}` is not in `{}`", regs.name(stray), bank.name));
+            }
+            members
+        };
+        let order: IndexSet<_> =
+            own(&bank.order).iter().flat_map(|&reg| regs[reg].units()).collect();
+        let constants = own(&bank.constant);
+        if let Some(set) = &bank.constant
+            && let Some(&reg) =
+                constants.iter().find(|&&it| regs[it].units().any(|it| order.contains(&it)))
+        {
+            errors.report(
+                set.span,
+                format!("`{}` is allocated, so it is not constant", regs.name(reg)),
+            );
+        }
+        allocation.orders.push((index, order));
+        allocation.constants.extend(constants);
+    }
+    allocation
+}
+
+impl Allocation {
+    pub fn apply(self, registers: &mut Registers) {
+        for (bank, order) in self.orders {
+            registers.banks[bank].order = order.into_iter().collect();
+        }
+        for reg in self.constants {
+            registers.regs[reg].constant = true;
+        }
+    }
+}

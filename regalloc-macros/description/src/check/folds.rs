@@ -1,0 +1,216 @@
+//! The forms of an instruction that take memory in place of a register.
+//!
+//! ```text
+//! ADD32rr def d, use a = d, use b     fold b   ->  ADD32rm(d, a, slot)
+//!                                     fold d a ->  ADD32mr(slot, b)
+//! ```
+
+use super::templates::Templates;
+use crate::expand::{self, Argument, Clause, Declaration};
+use crate::model::{Arg, Fold, Group, Opcode, Role};
+use crate::names::Names;
+use crate::source::{Diagnostics, Word};
+
+/// The name of the group in a memory form that a fold declares.
+const MEMORY: &str = "mem";
+
+/// The operands that a slot replaces.
+#[derive(Clone, Copy, Default)]
+struct Folded {
+    load: Option<usize>,
+    store: Option<usize>,
+}
+
+impl Folded {
+    fn new(fold: &expand::Fold, opcode: &Opcode, errors: &Diagnostics) -> Option<Self> {
+        let mut folded = Self::default();
+        for name in &fold.operands {
+            let position = opcode.operand(name, errors)?;
+            let side = match opcode.operands[position].role {
+                Role::Other => {
+                    return errors.fail(name.span, format!("`{name}` is not a register"));
+                }
+                Role::Use => &mut folded.load,
+                Role::Def | Role::EarlyDef => &mut folded.store,
+            };
+            if side.replace(position).is_some() {
+                return errors.fail(name.span, "a fold takes at most one def and one use");
+            }
+        }
+        let tied_def = folded.load.and_then(|load| opcode.operands[load].tied_to);
+        let tied_use = folded
+            .store
+            .and_then(|store| opcode.operands.iter().position(|it| it.tied_to == Some(store)));
+        let problem = match (folded.load, folded.store) {
+            (Some(_), Some(_)) if tied_def != folded.store => "only tied operands fold together",
+            (None, _) | (_, None) if tied_def.or(tied_use).is_some() => {
+                "tied operands fold together"
+            }
+            _ => return Some(folded),
+        };
+        errors.fail(fold.operands[0].span, problem)
+    }
+
+    fn positions(self) -> impl Iterator<Item = usize> {
+        self.load.into_iter().chain(self.store)
+    }
+
+    fn contains(self, position: usize) -> bool {
+        self.positions().any(|it| it == position)
+    }
+}
+
+fn clauses(declaration: &Declaration) -> impl Iterator<Item = &expand::Fold> {
+    declaration.clauses.iter().filter_map(|(_, clause)| match clause {
+        Clause::Fold(fold) => Some(fold),
+        _ => None,
+    })
+}
+
+/// Declares the opcodes that an instruction's `fold .. new` and `memory` clauses ask for.
+pub fn declare_memory_forms(
+    declaration: &Declaration,
+    opcode: &Opcode,
+    groups: &Names<Group>,
+    opcodes: &mut Names<Opcode>,
+    errors: &Diagnostics,
+) {
+    for fold in clauses(declaration).filter(|fold| fold.declares) {
+        let Some(folded) = Folded::new(fold, opcode, errors) else { continue };
+        let Some(group) = groups.values().position(|group| group.slot.is_some()) else {
+            return errors
+                .report(fold.opcode.span, "no group has a `slot`, so there is no address");
+        };
+        if opcode.fields.iter().any(|field| field.name == MEMORY) {
+            return errors
+                .report(fold.opcode.span, format!("there is already an operand `{MEMORY}`"));
+        }
+        let mut form = memory_form(opcode, folded, group, groups);
+        form.doc = format!(" `{}` with `{}` in memory.", declaration.name, fold.operands[0]);
+        opcodes.declare(&fold.opcode, form, errors);
+    }
+}
+
+fn memory_form(opcode: &Opcode, folded: Folded, group: usize, groups: &Names<Group>) -> Opcode {
+    let mut form = Opcode { fields: Vec::new(), operands: Vec::new(), ..opcode.clone() };
+    let mut new_positions = Vec::new();
+    for field in &opcode.fields {
+        let start = form.operands.len();
+        new_positions.extend(start..start + field.operands.len());
+        if !folded.contains(field.operands.start) {
+            form.push_field(
+                &field.name,
+                field.group,
+                opcode.operands[field.operands.clone()].to_vec(),
+            );
+        } else if folded.positions().min() == Some(field.operands.start) {
+            form.push_field(MEMORY, Some(group), groups[group].operands_in(MEMORY));
+        }
+    }
+    for operand in &mut form.operands {
+        operand.tied_to = operand.tied_to.map(|def| new_positions[def]);
+    }
+    form.traits.retain(|name| !matches!(&**name, "remat" | "copy" | "undefined"));
+    form.traits.extend(folded.load.map(|_| "loads".to_owned()));
+    form
+}
+
+/// The folds of an instruction.
+pub fn check(declaration: &Declaration, opcode: &Opcode, templates: Templates) -> Vec<Fold> {
+    let mut folds: Vec<Fold> = Vec::new();
+    for written in clauses(declaration).filter(|fold| fold.folds) {
+        let Some(new) = fold(written, opcode, templates) else { continue };
+        let key = |it: &Fold| (it.load, it.store, it.bytes, it.align);
+        if folds.iter().any(|earlier| key(earlier) == key(&new)) {
+            let message = format!("`{}` already has this fold", declaration.name);
+            templates.context.errors.report(written.opcode.span, message);
+        }
+        folds.push(new);
+    }
+    folds
+}
+
+fn fold(written: &expand::Fold, opcode: &Opcode, templates: Templates) -> Option<Fold> {
+    let (name, errors) = (&written.opcode, templates.context.errors);
+    let folded = Folded::new(written, opcode, errors)?;
+    let arguments =
+        written.arguments.clone().or_else(|| implied(name, opcode, folded, templates))?;
+    let template = expand::Template { opcode: name.clone(), arguments };
+    let form = templates.rewrite(&template, opcode, &[("slot", vec![Arg::Slot])])?;
+
+    let passes = |position| form.args.contains(&Arg::Operand(position));
+    let mut defs = (0..opcode.operands.len()).filter(|&it| opcode.operands[it].role.is_def());
+    if !form.args.contains(&Arg::Slot) || folded.positions().any(passes) {
+        errors.report(name.span, "a fold passes `slot` in place of the folded operands");
+    } else if let Some(lost) = defs.find(|&def| !folded.contains(def) && !passes(def)) {
+        errors
+            .report(name.span, format!("`{name}` does not write `{}`", opcode.operands[lost].name));
+    }
+    let clobbers = &templates.opcodes[form.opcode].clobbers;
+    if let Some(&reg) = clobbers.iter().find(|reg| !opcode.clobbers.contains(reg)) {
+        let reg = templates.context.registers.regs.name(reg);
+        errors.report(name.span, format!("`{name}` clobbers `{reg}`, but the original does not"));
+    }
+
+    let bytes = width(written, opcode, folded, templates)?;
+    let align = written.align.as_ref().map_or(Some(1u8), |align| align.number(errors))?;
+    if !align.is_power_of_two() {
+        errors.report(written.align.as_ref()?.span, "an alignment is a power of two");
+    }
+    Some(Fold { load: folded.load, store: folded.store, bytes, align, form })
+}
+
+/// The arguments of a fold that gives none: the slot for the group, and the rest in order.
+fn implied(
+    name: &Word,
+    old: &Opcode,
+    folded: Folded,
+    templates: Templates,
+) -> Option<Vec<Argument>> {
+    let errors = templates.context.errors;
+    let new = &templates.opcodes[templates.opcodes.find(name, errors)?];
+    let kept = old.fields.iter().filter(|field| !folded.contains(field.operands.start));
+    let mut names: Vec<_> = kept.map(|field| &*field.name).collect();
+    let Some(address) = new.fields.iter().position(|field| field.group.is_some()) else {
+        return errors.fail(name.span, format!("`{name}` has no group to take the slot"));
+    };
+    names.insert(address.min(names.len()), "slot");
+    Some(names.into_iter().map(|it| Argument::Word(Word::new(it, name.span))).collect())
+}
+
+/// How many bytes a fold accesses.
+fn width(
+    written: &expand::Fold,
+    opcode: &Opcode,
+    folded: Folded,
+    templates: Templates,
+) -> Option<u8> {
+    let super::Context { registers, errors, .. } = templates.context;
+    let classes = &opcode.operands[folded.positions().next()?].classes;
+    // For each class: the bytes that a value fills, and the bytes of its register.
+    let sizes = classes.iter().map(|&class| {
+        let class = &registers.classes[class];
+        let part = registers.regs[*class.regs.first()?].part;
+        Some([class.bytes, part.bytes].map(|bytes| usize::from(bytes) * usize::from(part.lanes)))
+    });
+    let sizes: Vec<_> = sizes.collect::<Option<_>>()?;
+    if let Some(word) = &written.bytes {
+        let bytes: u8 = word.number(errors)?;
+        if bytes == 0 || sizes.iter().any(|[_, room]| usize::from(bytes) > *room) {
+            errors.report(
+                word.span,
+                format!("`{}` does not have {bytes} bytes", written.operands[0]),
+            );
+        }
+        return Some(bytes);
+    }
+    let common = sizes
+        .first()
+        .map(|[filled, _]| *filled)
+        .filter(|&it| sizes.iter().all(|size| size[0] == it));
+    common.and_then(|bytes| bytes.try_into().ok()).or_else(|| {
+        let operand = &written.operands[0];
+        errors
+            .fail(operand.span, format!("`{operand}` has no single size; give the fold's `bytes`"))
+    })
+}

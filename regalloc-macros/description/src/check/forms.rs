@@ -1,0 +1,240 @@
+//! The code that the allocator writes itself: moves, swaps, spills, reloads and jumps.
+
+use super::templates::Templates;
+use crate::expand::Scope;
+use crate::model::{Arg, Form, Mode, Template};
+use crate::names::{Names, words};
+use crate::parse::{Rule, manifest, parse};
+use crate::source::Word;
+
+/// A slot is not aligned beyond this unless its form asks for it.
+const NATURAL_ALIGN: u8 = 8;
+
+/// A kind of code, and the holes that it must have.
+#[derive(Clone, Copy)]
+struct Purpose {
+    name: &'static str,
+    holes: &'static [(&'static str, Arg)],
+    /// It writes and reads both registers, and may take several instructions.
+    exchanges: bool,
+}
+
+const DEST: (&str, Arg) = ("dest", Arg::Dest);
+const SOURCE: (&str, Arg) = ("source", Arg::Source);
+const SLOT: (&str, Arg) = ("slot", Arg::Slot);
+
+const MOVE: Purpose = Purpose { name: "a move", holes: &[DEST, SOURCE], exchanges: false };
+const SWAP: Purpose = Purpose { name: "a swap", exchanges: true, ..MOVE };
+const SPILL: Purpose = Purpose { name: "a spill", holes: &[SLOT, SOURCE], ..MOVE };
+const RELOAD: Purpose = Purpose { name: "a reload", holes: &[DEST, SLOT], ..MOVE };
+const JUMP: Purpose = Purpose { name: "a jump", holes: &[("block", Arg::Block)], ..MOVE };
+const UNDEFINED: Purpose = Purpose { name: "`undefined`", holes: &[DEST], ..MOVE };
+
+pub struct Forms {
+    /// The forms of each mode.
+    modes: Vec<Mode>,
+    jump: Option<Template>,
+    undefined: Option<Template>,
+}
+
+impl Forms {
+    /// Gives the modes their forms, and returns `jump` and `undefined`.
+    pub fn apply(self, modes: &mut Names<Mode>) -> (Option<Template>, Option<Template>) {
+        for (index, forms) in self.modes.into_iter().enumerate() {
+            modes[index] = Mode { lacks: std::mem::take(&mut modes[index].lacks), ..forms };
+        }
+        (self.jump, self.undefined)
+    }
+}
+
+pub fn check(forms: &manifest::Forms, templates: Templates) -> Forms {
+    let checker = Checker(templates);
+    let mut modes: Vec<_> = templates.context.modes.values().map(|_| Mode::default()).collect();
+    let mut add = |form: Option<(Form, Vec<usize>)>, list: fn(&mut Mode) -> &mut Vec<Form>| {
+        let Some((form, in_modes)) = form else { return };
+        for mode in in_modes {
+            let list = list(&mut modes[mode]);
+            list.insert(
+                list.partition_point(|it| checker.size(it) <= checker.size(&form)),
+                form.clone(),
+            );
+        }
+    };
+    for it in &forms.moves {
+        add(checker.form(MOVE, &it.code, &it.class, it.bytes, &it.modes), |mode| &mut mode.moves);
+    }
+    for it in &forms.swaps {
+        add(checker.form(SWAP, &it.code, &it.class, it.bytes, &it.modes), |mode| &mut mode.swaps);
+    }
+    for it in &forms.slots {
+        add(checker.slot_form(SPILL, &it.spill, it), |mode| &mut mode.spills);
+        add(checker.slot_form(RELOAD, &it.reload, it), |mode| &mut mode.reloads);
+    }
+    for (index, mode) in modes.iter().enumerate() {
+        checker.check_covered(index, &mode.moves, "move");
+        checker.check_covered(index, &mode.spills, "slot");
+    }
+    Forms {
+        modes,
+        jump: checker.with_trait(JUMP, &forms.jump, "terminator"),
+        undefined: forms
+            .undefined
+            .as_ref()
+            .and_then(|it| checker.with_trait(UNDEFINED, it, "undefined")),
+    }
+}
+
+struct Checker<'a>(Templates<'a>);
+
+impl Checker<'_> {
+    fn size(&self, form: &Form) -> usize {
+        let registers = self.0.context.registers;
+        let lanes = registers.regs[registers.classes[form.class].regs[0]].part.lanes;
+        usize::from(form.bytes) * usize::from(lanes)
+    }
+
+    fn slot_form(
+        &self,
+        purpose: Purpose,
+        code: &Word,
+        it: &manifest::SlotForm,
+    ) -> Option<(Form, Vec<usize>)> {
+        let (form, modes) = self.form(purpose, code, &it.class, it.bytes, &it.modes)?;
+        let align = it.align.unwrap_or(form.bytes.min(NATURAL_ALIGN).next_power_of_two());
+        if !align.is_power_of_two() {
+            self.0.context.errors.report(it.class.span, "an alignment is a power of two");
+        }
+        Some((Form { align, ..form }, modes))
+    }
+
+    /// A form, and the modes that have it.
+    fn form(
+        &self,
+        purpose: Purpose,
+        code: &Word,
+        class_name: &Word,
+        bytes: Option<u8>,
+        modes: &Option<Word>,
+    ) -> Option<(Form, Vec<usize>)> {
+        let super::Context { registers, modes: all_modes, errors } = self.0.context;
+        let modes: Vec<_> = match modes {
+            Some(names) => words(names).filter_map(|name| all_modes.find(&name, errors)).collect(),
+            None => (0..all_modes.len()).collect(),
+        };
+        let templates = self.code(purpose, code).unwrap_or_default();
+        let class = registers.classes.find(class_name, errors)?;
+        let members = &registers.classes[class].regs;
+        let first = &registers.regs[*members.first()?];
+        if members.iter().any(|&reg| registers.regs[reg].shape() != first.shape()) {
+            errors.report(class_name.span, format!("`{class_name}` mixes banks or sizes"));
+        }
+        let bytes = bytes.unwrap_or(registers.classes[class].bytes);
+        if !(1..=first.part.bytes).contains(&bytes) {
+            errors.report(class_name.span, format!("`{class_name}` does not have {bytes} bytes"));
+        }
+        for template in &templates {
+            self.check_accepts(template, members, &modes, code);
+        }
+        Some((Form { class, bytes, align: 1, code: templates }, modes))
+    }
+
+    /// Checks that every one of `regs` may be `dest` and `source`.
+    fn check_accepts(&self, template: &Template, regs: &[usize], modes: &[usize], code: &Word) {
+        let super::Context { registers, errors, .. } = self.0.context;
+        let operands = template.args.iter().zip(&self.0.opcodes[template.opcode].operands);
+        for (_, operand) in operands.filter(|(arg, _)| matches!(arg, Arg::Dest | Arg::Source)) {
+            for class in modes.iter().filter_map(|&mode| operand.class(mode)) {
+                let allowed = &registers.classes[class].regs;
+                if let Some(&reg) =
+                    regs.iter().find(|it| !allowed.is_empty() && !allowed.contains(it))
+                {
+                    let (opcode, reg) =
+                        (self.0.opcodes.name(template.opcode), registers.regs.name(reg));
+                    errors.report(
+                        code.span,
+                        format!("`{opcode}` cannot take `{reg}` as `{}`", operand.name),
+                    );
+                }
+            }
+        }
+    }
+
+    fn code(&self, purpose: Purpose, text: &Word) -> Option<Vec<Template>> {
+        let errors = self.0.context.errors;
+        let holes: Vec<_> = purpose.holes.iter().map(|&(name, arg)| (name, vec![arg])).collect();
+        let nodes = parse(Rule::code, text, errors)?.all(Rule::template);
+        let code =
+            nodes.map(|node| self.0.resolve(&Scope::default().template(&node, errors), &holes));
+        let code: Vec<_> = code.collect::<Option<_>>()?;
+        match self.flaw(purpose, &code) {
+            Some(flaw) => errors.fail(text.span, format!("{} {flaw}", purpose.name)),
+            None => Some(code),
+        }
+    }
+
+    /// Why `code` cannot serve its purpose.
+    fn flaw(&self, purpose: Purpose, code: &[Template]) -> Option<String> {
+        let registers = self.0.context.registers;
+        let opcode = |template: &Template| &self.0.opcodes[template.opcode];
+        let has = |hole: Arg, written: bool| {
+            let mut args = code.iter().flat_map(|it| it.args.iter().zip(&opcode(it).operands));
+            args.any(|(&arg, operand)| arg == hole && operand.role.is_def() == written)
+        };
+        for &(name, hole) in purpose.holes {
+            let (writes, reads) =
+                (hole == Arg::Dest || purpose.exchanges, hole != Arg::Dest || purpose.exchanges);
+            if writes != has(hole, true) {
+                return Some(format!("must {}write `{name}`", if writes { "" } else { "not " }));
+            } else if reads && !has(hole, false) {
+                return Some(format!("must read `{name}`"));
+            }
+        }
+        let breaks_tie = |it: &Template| {
+            let mut args = it.args.iter().zip(&opcode(it).operands);
+            args.any(|(&arg, operand)| operand.tied_to.is_some_and(|def| it.args[def] != arg))
+        };
+        if code.iter().any(breaks_tie) {
+            Some("must pass tied operands the same register".to_owned())
+        } else if !purpose.exchanges && code.len() > 1 {
+            Some("must be one instruction".to_owned())
+        } else if code
+            .iter()
+            .flat_map(|it| &opcode(it).clobbers)
+            .any(|&reg| registers.is_allocated(reg))
+        {
+            Some("must not clobber a register that is allocated".to_owned())
+        } else {
+            None
+        }
+    }
+
+    fn with_trait(&self, purpose: Purpose, text: &Word, name: &str) -> Option<Template> {
+        let template = self.code(purpose, text)?.pop()?;
+        if !self.0.opcodes[template.opcode].traits.contains(name) {
+            let message =
+                format!("`{}` lacks the trait `{name}`", self.0.opcodes.name(template.opcode));
+            self.0.context.errors.report(text.span, message);
+        }
+        Some(template)
+    }
+
+    /// Checks that each unit that may be allocated in a mode has one of these forms.
+    fn check_covered(&self, mode: usize, forms: &[Form], kind: &str) {
+        let super::Context { registers, modes, errors } = self.0.context;
+        let in_forms = forms.iter().flat_map(|form| &registers.classes[form.class].regs);
+        let fine: std::collections::HashSet<_> = in_forms
+            .chain(&modes[mode].lacks)
+            .flat_map(|&reg| registers.regs[reg].units())
+            .collect();
+        for (index, bank) in registers.banks.values().enumerate() {
+            let unit = bank.order.iter().find(|unit| !fine.contains(unit));
+            let reg =
+                unit.and_then(|&unit| registers.regs.iter().find(|(_, it)| it.part.lane == unit));
+            if let Some((reg, _)) = reg {
+                let message =
+                    format!("the mode `{}` has no {kind} form for `{reg}`", modes.name(mode));
+                errors.report(registers.banks.span(index), message);
+            }
+        }
+    }
+}

@@ -1,0 +1,308 @@
+//! Groups and instructions: their operands, ties and traits.
+
+use super::Context;
+use super::folds;
+use super::templates::{self, Templates};
+use crate::expand::{self, Clause, Declaration, Declarations};
+use crate::model::{Arg, Field, Group, Holds, Opcode, Operand, Role, Template};
+use crate::names::{Names, nearest, unknown};
+use crate::source::{Span, Word};
+
+/// The operand kinds that are built in.
+const KINDS: [(&str, Holds); 3] =
+    [("imm", Holds::Immediate), ("block", Holds::Block), ("any", Holds::Anything)];
+
+/// The traits that contradict `remat`.
+const EFFECTS: [&str; 5] = ["terminator", "barrier", "leaves", "variadic", "debug"];
+
+pub fn check(rules: &Declarations, context: Context) -> (Names<Group>, Names<Opcode>) {
+    let errors = context.errors;
+    let by_mode = classes_by_mode(rules, context);
+    let mut checker = Checker { context, by_mode, groups: Names::new("group") };
+    for declaration in &rules.groups {
+        let group = checker.group(declaration);
+        checker.groups.declare(&declaration.name, group, errors);
+    }
+
+    let mut opcodes = Names::new("opcode");
+    let mut declared = Vec::new();
+    for declaration in &rules.instructions {
+        let opcode = checker.instruction(declaration);
+        folds::declare_memory_forms(declaration, &opcode, &checker.groups, &mut opcodes, errors);
+        if opcodes.declare(&declaration.name, opcode, errors).is_some() {
+            declared.push(declaration);
+        }
+    }
+
+    // Templates name opcodes by position, so they wait until the order is final.
+    opcodes.sort();
+    for declaration in declared {
+        let Some(index) = opcodes.position(&declaration.name.text) else { continue };
+        let templates = Templates { context, groups: &checker.groups, opcodes: &opcodes };
+        let folds = folds::check(declaration, &opcodes[index], templates);
+        opcodes[index].flagless = flagless(declaration, &opcodes[index], templates);
+        opcodes[index].folds = folds;
+    }
+    (checker.groups, opcodes)
+}
+
+/// For each class that depends on the mode, its class in each mode.
+fn classes_by_mode(rules: &Declarations, context: Context) -> Names<Vec<usize>> {
+    let Context { registers, modes, errors } = context;
+    let mut by_mode = Names::new("class");
+    for expand::ClassByMode { name, arms } in &rules.classes_by_mode {
+        if let Some(class) = registers.classes.position(&name.text) {
+            let message = format!("the class `{name}` is declared twice");
+            errors.conflict(
+                name.span,
+                message,
+                registers.classes.span(class),
+                "first declared here",
+            );
+        }
+        let mut classes = vec![None; modes.len()];
+        for (mode, class) in arms {
+            let class = registers.classes.find(class, errors);
+            if modes.find(mode, errors).is_some_and(|it| classes[it].replace(class).is_some()) {
+                errors.report(mode.span, format!("the mode `{mode}` is covered twice"));
+            }
+        }
+        if let Some(mode) = classes.iter().position(Option::is_none) {
+            errors.report(
+                name.span,
+                format!("`{name}` does not cover the mode `{}`", modes.name(mode)),
+            );
+        }
+        let classes = classes.into_iter().map(Option::flatten).collect::<Option<_>>();
+        by_mode.declare(name, classes.unwrap_or_default(), errors);
+    }
+    by_mode
+}
+
+struct Checker<'a> {
+    context: Context<'a>,
+    by_mode: Names<Vec<usize>>,
+    groups: Names<Group>,
+}
+
+impl Checker<'_> {
+    fn group(&self, declaration: &Declaration) -> Group {
+        let errors = self.context.errors;
+        if KINDS.iter().any(|(kind, _)| *kind == declaration.name.text) {
+            errors.report(declaration.name.span, format!("`{}` is built in", declaration.name));
+        }
+        let Opcode { operands, fields, .. } = self.operands(declaration);
+        if fields.is_empty() || fields.iter().any(|field| field.group.is_some()) {
+            errors.report(declaration.name.span, "a group holds operands, and no other group");
+        }
+        let mut slot = None;
+        for (span, clause) in &declaration.clauses {
+            match clause {
+                Clause::Register(expand::Register { role: Role::Use, tie: None, .. }) => {}
+                Clause::Plain { .. } => {}
+                Clause::Slot(arguments) if slot.is_none() => {
+                    slot = Some(templates::slot_address(arguments, &operands, *span, self.context));
+                }
+                _ => errors.report(*span, "a group has only untied inputs and one `slot`"),
+            }
+        }
+        Group { doc: declaration.doc.clone(), operands, slot }
+    }
+
+    fn instruction(&self, declaration: &Declaration) -> Opcode {
+        let Context { registers, errors, .. } = self.context;
+        let mut opcode = self.operands(declaration);
+        let add = |regs: &mut Vec<usize>, names: &[Word]| {
+            for reg in names.iter().filter_map(|name| registers.regs.find(name, errors)) {
+                if !regs.contains(&reg) {
+                    regs.push(reg);
+                }
+            }
+        };
+        for (span, clause) in &declaration.clauses {
+            match clause {
+                Clause::Register(register) => _ = self.tie(register, &mut opcode),
+                Clause::Clobbers(names) => add(&mut opcode.clobbers, names),
+                Clause::Reads(names) => add(&mut opcode.reads, names),
+                Clause::Trait(name) => _ = opcode.traits.insert(name.clone()),
+                Clause::Refuse(reason) => opcode.refusal = Some(reason.clone()),
+                Clause::Slot(_) => errors.report(*span, "only a group has a `slot`"),
+                Clause::Plain { .. } | Clause::Fold(_) | Clause::Flagless(_) => {}
+            }
+        }
+        for (span, clause) in &declaration.clauses {
+            if let Clause::Trait(name) = clause {
+                self.check_trait(name, *span, &declaration.name, &opcode);
+            }
+        }
+        self.check_not_a_misspelt_trait(declaration);
+        opcode
+    }
+
+    /// An opcode that has the declaration's operands and nothing else.
+    fn operands(&self, declaration: &Declaration) -> Opcode {
+        let errors = self.context.errors;
+        let mut opcode = Opcode { doc: declaration.doc.clone(), ..Opcode::default() };
+        let mut names = Names::new("operand");
+        for (_, clause) in &declaration.clauses {
+            let (name, group, operands) = match clause {
+                Clause::Register(register) => (&register.name, None, vec![self.register(register)]),
+                Clause::Plain { name, kind } => match self.groups.position(&kind.text) {
+                    Some(group) => (name, Some(group), self.groups[group].operands_in(&name.text)),
+                    None => (name, None, vec![self.plain(name, kind)]),
+                },
+                _ => continue,
+            };
+            names.declare(name, (), errors);
+            opcode.push_field(&name.text, group, operands);
+        }
+        if opcode.operands.len() > u8::MAX.into() {
+            errors.report(declaration.name.span, format!("the limit is {} operands", u8::MAX));
+        }
+        opcode
+    }
+
+    fn register(&self, register: &expand::Register) -> Operand {
+        let classes =
+            register.class.as_ref().and_then(|name| self.classes(name)).unwrap_or_default();
+        let holds = if register.optional { Holds::OptionalRegister } else { Holds::Register };
+        Operand {
+            name: register.name.text.clone(),
+            role: register.role,
+            holds,
+            classes,
+            tied_to: None,
+        }
+    }
+
+    fn classes(&self, name: &Word) -> Option<Vec<usize>> {
+        let classes = &self.context.registers.classes;
+        let known = classes.names().chain(self.by_mode.names());
+        (classes.position(&name.text).map(|class| vec![class]))
+            .or_else(|| self.by_mode.position(&name.text).map(|it| self.by_mode[it].clone()))
+            .or_else(|| unknown("class", name, known, self.context.errors))
+    }
+
+    fn plain(&self, name: &Word, kind: &Word) -> Operand {
+        let Context { registers, errors, .. } = self.context;
+        let holds = KINDS.iter().find(|(it, _)| *it == kind.text).map(|(_, holds)| *holds);
+        let holds = holds.or_else(|| {
+            if registers.classes.position(&kind.text).is_some() {
+                return errors.fail(name.span, format!("`{name}` needs `def` or `use` before it"));
+            }
+            let known = KINDS.iter().map(|(it, _)| *it).chain(self.groups.names());
+            unknown("operand kind", kind, known, errors)
+        });
+        let holds = holds.unwrap_or(Holds::Anything);
+        Operand {
+            name: name.text.clone(),
+            role: Role::Other,
+            holds,
+            classes: Vec::new(),
+            tied_to: None,
+        }
+    }
+
+    fn tie(&self, register: &expand::Register, opcode: &mut Opcode) -> Option<()> {
+        let Context { modes, errors, .. } = self.context;
+        let (name, tie) = (&register.name, register.tie.as_ref()?);
+        let (user, def) = (opcode.operand(name, errors)?, opcode.operand(tie, errors)?);
+        let [a, b] = [user, def].map(|position| &opcode.operands[position]);
+        if a.role != Role::Use || !b.role.is_def() {
+            return errors.fail(tie.span, "a tie goes from a use to a def");
+        }
+        if opcode.operands.iter().any(|operand| operand.tied_to == Some(def)) {
+            return errors.fail(tie.span, format!("another use is already tied to `{tie}`"));
+        }
+        let mut pairs = (0..modes.len()).filter_map(|mode| a.class(mode).zip(b.class(mode)));
+        if pairs.any(|(a, b)| !self.context.overlap(a, b)) {
+            let message =
+                format!("`{name}` and `{tie}` are tied, but their classes share no register");
+            errors.report(tie.span, message);
+        }
+        opcode.operands[user].tied_to = Some(def);
+        Some(())
+    }
+
+    fn check_trait(&self, name: &str, span: Span, instruction: &Word, opcode: &Opcode) {
+        let roles: Vec<_> = opcode.operands.iter().map(|operand| operand.role).collect();
+        let one_def = roles.iter().filter(|role| role.is_def()).count() == 1;
+        let needs = match name {
+            "copy" if roles != [Role::Def, Role::Use] || !opcode.clobbers.is_empty() => {
+                "a def, then a use, and nothing else"
+            }
+            "undefined" if !one_def || roles[0] != Role::Def => "one def, as its first operand",
+            "remat" if !one_def => "exactly one def",
+            "remat" if EFFECTS.iter().any(|&it| opcode.traits.contains(it)) => {
+                "no other effect, and all of its operands described"
+            }
+            _ => return,
+        };
+        let message = format!("to be `{name}`, `{instruction}` must have {needs}");
+        self.context.errors.report(span, message);
+    }
+
+    /// Alone on its line, a misspelt trait reads as an instruction with no clauses.
+    fn check_not_a_misspelt_trait(&self, Declaration { name, clauses, .. }: &Declaration) {
+        let traits = EFFECTS.into_iter().chain(["copy", "undefined", "remat", "loads"]);
+        if clauses.is_empty() && nearest(&name.text, traits.clone()).is_some() {
+            unknown::<()>("trait", name, traits, self.context.errors);
+        }
+    }
+}
+
+fn flagless(declaration: &Declaration, opcode: &Opcode, templates: Templates) -> Option<Template> {
+    let errors = templates.context.errors;
+    let mut clauses = declaration.clauses.iter().filter_map(|(span, clause)| match clause {
+        Clause::Flagless(template) => Some((*span, template)),
+        _ => None,
+    });
+    let (span, written) = clauses.next()?;
+    if let Some((second, _)) = clauses.next() {
+        errors.report(second, "an instruction has one `flagless` form");
+    }
+    if !opcode.traits.contains("remat") || opcode.clobbers.is_empty() {
+        return errors.fail(span, "`flagless` is for a `remat` instruction that has clobbers");
+    }
+    let mut template = templates.rewrite(written, opcode, &[])?;
+    let def = Arg::Operand(opcode.operands.iter().position(|operand| operand.role.is_def())?);
+    let Some(dest) = template.args.iter_mut().find(|arg| **arg == def) else {
+        return errors.fail(span, "this does not write the instruction's def");
+    };
+    *dest = Arg::Dest;
+    if !templates.opcodes[template.opcode].clobbers.is_empty() {
+        errors.report(span, format!("`{}` has clobbers of its own", written.opcode));
+    }
+    Some(template)
+}
+
+impl Group {
+    /// Its operands as those of an instruction's field.
+    pub(super) fn operands_in(&self, field: &str) -> Vec<Operand> {
+        let qualify = |it: &Operand| Operand { name: format!("{field}.{}", it.name), ..it.clone() };
+        self.operands.iter().map(qualify).collect()
+    }
+}
+
+impl Opcode {
+    pub(super) fn push_field(&mut self, name: &str, group: Option<usize>, operands: Vec<Operand>) {
+        let start = self.operands.len();
+        self.operands.extend(operands);
+        self.fields.push(Field {
+            name: name.to_owned(),
+            group,
+            operands: start..self.operands.len(),
+        });
+    }
+
+    /// The position of an operand that is not in a group.
+    pub(super) fn operand(
+        &self,
+        name: &Word,
+        errors: &crate::source::Diagnostics,
+    ) -> Option<usize> {
+        let position = self.operands.iter().position(|operand| operand.name == name.text);
+        position
+            .or_else(|| unknown("operand", name, self.operands.iter().map(|it| &*it.name), errors))
+    }
+}

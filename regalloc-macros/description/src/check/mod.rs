@@ -1,0 +1,86 @@
+//! Resolves names, and verifies everything that the engine will take on trust.
+//!
+//! Each step sees the results of the earlier ones. What is at fault stays declared where it can, so
+//! that its uses do not add mistakes of their own.
+
+mod banks;
+mod expressions;
+mod folds;
+mod forms;
+mod instructions;
+mod policy;
+mod sets;
+mod templates;
+
+use crate::expand::Declarations;
+use crate::model::{Machine, Mode, NeighbourRule, Registers};
+use crate::names::Names;
+use crate::parse::manifest::Manifest;
+use crate::source::Diagnostics;
+
+/// What instructions and forms are checked against.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    registers: &'a Registers,
+    modes: &'a Names<Mode>,
+    errors: &'a Diagnostics,
+}
+
+/// The machine that is described. It is sound only if no mistake was reported.
+pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) -> Option<Machine> {
+    let mut registers = banks::declare(manifest, errors);
+    let mut sets = sets::Sets::new(manifest, &registers, errors);
+    let allocation = banks::allocation(manifest, &registers, &mut sets, errors);
+    let mut modes = policy::modes(manifest, &mut sets, errors);
+    let policy = policy::check(manifest, &mut sets, errors);
+    (registers.classes, registers.masks) = sets.finish();
+    allocation.apply(&mut registers);
+
+    let context = Context { registers: &registers, modes: &modes, errors };
+    let (groups, opcodes) = instructions::check(rules, context);
+    let neighbour_rules = neighbour_rules(rules, context);
+    let templates = templates::Templates { context, groups: &groups, opcodes: &opcodes };
+    let forms = forms::check(&manifest.forms, templates);
+    let (jump, undefined) = forms.apply(&mut modes);
+
+    registers.banks.limit(1 << u8::BITS, errors);
+    registers.regs.limit(1 << u16::BITS, errors);
+    registers.sub_regs.limit(1 << u16::BITS, errors);
+    registers.classes.limit(1 << u16::BITS, errors);
+    modes.limit(1 << u8::BITS, errors);
+    opcodes.limit(1 << u16::BITS, errors);
+    Some(Machine {
+        name: manifest.name.text.clone(),
+        registers,
+        modes,
+        groups,
+        opcodes,
+        neighbour_rules,
+        jump: jump?,
+        undefined,
+        policy,
+        llvm: manifest.llvm.clone(),
+    })
+}
+
+fn neighbour_rules(rules: &Declarations, context: Context) -> Names<NeighbourRule> {
+    let mut checked = Names::new("rule");
+    for rule in &rules.neighbour_rules {
+        let class = |name| context.registers.classes.find(name, context.errors);
+        if let (Some(when), Some(others)) = (class(&rule.when), class(&rule.others)) {
+            checked.declare(&rule.name, NeighbourRule { when, others }, context.errors);
+        }
+    }
+    checked
+}
+
+impl Context<'_> {
+    /// Whether two classes share a register.
+    fn overlap(&self, a: usize, b: usize) -> bool {
+        let [a_regs, b_regs] = [a, b].map(|class| &self.registers.classes[class].regs);
+        a == b
+            || a_regs.is_empty()
+            || b_regs.is_empty()
+            || a_regs.iter().any(|it| b_regs.contains(it))
+    }
+}

@@ -1,0 +1,87 @@
+//! Modes, and the rules that choose a function's mode and reserved registers.
+
+use super::expressions::Expressions;
+use super::sets::Sets;
+use crate::model::{Expr, Mode, Policy};
+use crate::names::{Names, unknown, words};
+use crate::parse::manifest::{self, GuardedSet, Manifest};
+use crate::source::{Diagnostics, Word};
+
+/// The modes, as yet without forms.
+pub fn modes(manifest: &Manifest, sets: &mut Sets, errors: &Diagnostics) -> Names<Mode> {
+    let mut modes = Names::new("mode");
+    for mode in &manifest.modes {
+        let lacks = mode.lacks.as_ref().map(|set| sets.members(set)).unwrap_or_default();
+        modes.declare(&mode.name, Mode { lacks, ..Mode::default() }, errors);
+    }
+    match manifest.modes.last() {
+        None => errors.report(manifest.name.span, "a target needs at least one mode"),
+        Some(manifest::Mode { when: Some(when), .. }) => {
+            errors
+                .report(when.span, "the last mode takes all other functions, so it has no `when`");
+        }
+        Some(_) => {}
+    }
+    check_reachable(manifest.modes.iter().map(|it| (&it.name, &it.when)), errors);
+    modes
+}
+
+pub fn check(manifest: &Manifest, sets: &mut Sets, errors: &Diagnostics) -> Policy {
+    let written = &manifest.policy;
+    let mut expressions = Expressions::new(written, errors);
+    let mut guarded = |rules: &[GuardedSet]| -> Vec<_> {
+        let rules = rules.iter();
+        rules.map(|it| (expressions.condition(it.when.as_ref()), sets.members(&it.regs))).collect()
+    };
+    let (reserved, callee_saved) = (guarded(&written.reserve), guarded(&written.callee_saved));
+    check_reachable(written.callee_saved.iter().map(|it| (&it.regs, &it.when)), errors);
+
+    let modes = manifest.modes.iter().map(|mode| expressions.condition(mode.when.as_ref()));
+    let modes = modes.zip(0..).collect();
+    let refusal = |it: &manifest::Refusal| -> (Expr, _) {
+        (expressions.condition(Some(&it.when)), expressions.message(&it.because))
+    };
+    let refusals = written.refuse.iter().map(refusal).collect();
+    let (default_cpu, cpus) = cpus(written, errors);
+    Policy {
+        default_cpu,
+        cpus,
+        facts: expressions.finish(),
+        refusals,
+        modes,
+        reserved,
+        callee_saved,
+    }
+}
+
+/// The default processor, and all known ones.
+fn cpus(policy: &manifest::Policy, errors: &Diagnostics) -> (String, Vec<String>) {
+    let cpus: indexmap::IndexSet<_> =
+        policy.cpus.values().flat_map(words).map(|it| it.text).collect();
+    match (&policy.default_cpu, policy.cpus.keys().next()) {
+        (None, Some(list)) => {
+            errors.report(list.0.span, "a policy that lists CPUs needs a `default_cpu`")
+        }
+        (Some(cpu), Some(_)) if !cpus.contains(&cpu.text) => {
+            unknown::<()>("CPU", cpu, cpus.iter().map(String::as_str), errors);
+        }
+        _ => {}
+    }
+    (policy.default_cpu.clone().unwrap_or_default().text, cpus.into_iter().collect())
+}
+
+/// Where the first rule that holds wins, none may follow one that has no condition.
+fn check_reachable<'a>(
+    rules: impl Iterator<Item = (&'a Word, &'a Option<Word>)>,
+    errors: &Diagnostics,
+) {
+    let mut rest = rules.skip_while(|(_, when)| when.is_some());
+    if let (Some((always, _)), Some((never, _))) = (rest.next(), rest.next()) {
+        errors.conflict(
+            never.span,
+            "this is never chosen".to_owned(),
+            always.span,
+            "this has no `when`",
+        );
+    }
+}

@@ -1,0 +1,74 @@
+//! The policy and the hand-off with LLVM.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+
+use super::{id, ids};
+use crate::model::{Expr, Policy};
+use crate::parse::manifest::HandOff;
+
+impl ToTokens for Policy {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { default_cpu, cpus, facts, .. } = self;
+        let refusals = guarded(&self.refusals, |pieces| quote!(&[#(#pieces),*]));
+        let modes = guarded(&self.modes, |&mode| id("ModeId", mode));
+        let reserved = guarded(&self.reserved, |regs| ids("RegId", regs));
+        let callee_saved = guarded(&self.callee_saved, |regs| ids("RegId", regs));
+        tokens.extend(quote!(Policy {
+            default_cpu: #default_cpu,
+            cpus: &[#(#cpus),*],
+            facts: &[#(#facts),*],
+            refusals: #refusals,
+            modes: #modes,
+            reserved: #reserved,
+            callee_saved: #callee_saved,
+        }));
+    }
+}
+
+fn guarded<T>(rules: &[(Expr, T)], emit: impl Fn(&T) -> TokenStream) -> TokenStream {
+    let (when, then): (Vec<_>, Vec<_>) =
+        rules.iter().map(|(when, then)| (when, emit(then))).unzip();
+    quote!(&[#(Guarded { when: #when, then: #then }),*])
+}
+
+impl ToTokens for Expr {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(match self {
+            Self::Bool(value) => quote!(Expr::Bool(#value)),
+            Self::Int(value) => quote!(Expr::Int(#value)),
+            Self::Text(text) => quote!(Expr::Text(#text)),
+            Self::Texts(texts) => quote!(Expr::Texts(&[#(#texts),*])),
+            Self::Cpu => quote!(Expr::Cpu),
+            Self::Fact(index) => quote!(Expr::Fact(#index)),
+            Self::Lookup { table, entries, key } => {
+                let entries = entries.iter().map(|(key, value)| quote!((#key, #value)));
+                quote!(Expr::Lookup { table: #table, entries: &[#(#entries),*], key: &#key })
+            }
+            Self::If(parts) => {
+                let parts = parts.iter();
+                quote!(Expr::If(&[#(#parts),*]))
+            }
+            Self::Apply(operator, arguments) => {
+                let operator = format_ident!("{operator}");
+                quote!(Expr::Apply(Operator::#operator, &[#(#arguments),*]))
+            }
+        });
+    }
+}
+
+impl ToTokens for HandOff {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { triple, architectures, clang_flags, clang_cpu_flag, llc_flags, cut, resume } =
+            self;
+        tokens.extend(quote!(HandOff {
+            triple: #triple,
+            architectures: &[#(#architectures),*],
+            clang_flags: &[#(#clang_flags),*],
+            clang_cpu_flag: #clang_cpu_flag,
+            llc_flags: &[#(#llc_flags),*],
+            cut: #cut,
+            resume: #resume,
+        }));
+    }
+}

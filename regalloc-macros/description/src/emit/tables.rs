@@ -1,0 +1,237 @@
+//! `static TARGET`.
+//!
+//! Thousands of opcodes have only hundreds of distinct operand lists between them. Each is written
+//! once, as a constant, which keeps both the compiler's work and the binary small.
+
+use std::hash::Hash;
+
+use indexmap::IndexSet;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+
+use super::{id, ids, number, option};
+use crate::model::{
+    Arg, Fold, Form, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Opcode, Operand, Part, Registers,
+    Role, Template,
+};
+
+pub fn target(machine: &Machine) -> TokenStream {
+    let Machine { name, policy, .. } = machine;
+    let mut shared = Shared::default();
+    let registers = registers(&machine.registers);
+    let modes: Vec<_> = machine.modes.iter().map(|(name, it)| shared.mode(name, it)).collect();
+    let opcodes: Vec<_> =
+        machine.opcodes.iter().map(|(name, it)| shared.opcode(name, it)).collect();
+    let rules = machine.neighbour_rules.iter().map(|(name, rule)| {
+        let (when, others) = (id("ClassId", rule.when), id("ClassId", rule.others));
+        quote!(NeighbourRule { name: #name, when: #when, others: #others })
+    });
+    let jump = shared.template(&machine.jump);
+    let undefined = option(machine.undefined.as_ref().map(|it| shared.template(it)));
+    let llvm = option(machine.llvm.as_ref());
+    let constants = shared.constants();
+    let doc = format!(" The tables of `{name}`.");
+    quote! {
+        #[doc = #doc]
+        pub static TARGET: ::regalloc_core::tables::Target = {
+            use ::regalloc_core::tables::*;
+            assert!(MAX_UNITS == #MAX_UNITS && MAX_LANE_BYTES == #MAX_LANE_BYTES);
+            #constants
+            Target {
+                name: #name,
+                #registers
+                modes: &[#(#modes),*],
+                opcodes: &[#(#opcodes),*],
+                neighbour_rules: &[#(#rules),*],
+                jump: #jump,
+                undefined: #undefined,
+                policy: #policy,
+                llvm: #llvm,
+            }
+        };
+    }
+}
+
+fn registers(registers: &Registers) -> TokenStream {
+    let banks = registers.banks.iter().map(|(name, bank)| {
+        let (first, len) = (id("Unit", bank.units.start), number(bank.units.len()));
+        let (bytes, order) = (bank.bytes, ids("Unit", &bank.order));
+        quote!(Bank { name: #name, first: #first, len: #len, lane_bytes: #bytes, order: #order })
+    });
+    let regs = registers.regs.iter().map(|(name, reg)| {
+        let Part { lane, lanes, offset, bytes } = reg.part;
+        let (bank, unit, constant) = (id("BankId", reg.bank), id("Unit", lane), reg.constant);
+        quote!(RegInfo {
+            name: #name, bank: #bank, unit: #unit, lanes: #lanes, offset: #offset, bytes: #bytes,
+            constant: #constant,
+        })
+    });
+    let sub_regs = registers.sub_regs.iter().map(|(name, &Part { lane, lanes, offset, bytes })| {
+        let lane = number(lane);
+        quote!(SubRegInfo { name: #name, lane: #lane, lanes: #lanes, offset: #offset, bytes: #bytes })
+    });
+    let classes = registers.classes.iter().map(|(name, class)| {
+        let (regs, bytes) = (ids("RegId", &class.regs), class.bytes);
+        quote!(ClassInfo { name: #name, regs: #regs, bytes: #bytes })
+    });
+    let masks = registers.masks.iter().map(|(name, preserved)| {
+        let preserved = ids("RegId", preserved);
+        quote!(MaskInfo { name: #name, preserved: #preserved })
+    });
+    quote! {
+        banks: &[#(#banks),*],
+        regs: &[#(#regs),*],
+        sub_regs: &[#(#sub_regs),*],
+        classes: &[#(#classes),*],
+        masks: &[#(#masks),*],
+    }
+}
+
+/// Values that are written once each, as constants.
+struct Pool<T>(IndexSet<T>);
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self(IndexSet::new())
+    }
+}
+
+impl<T: Hash + Eq> Pool<T> {
+    fn name(&mut self, prefix: &str, value: T) -> Ident {
+        format_ident!("{prefix}{}", self.0.insert_full(value).0)
+    }
+
+    fn constants(
+        &self,
+        prefix: &str,
+        ty: TokenStream,
+        emit: impl FnMut(&T) -> TokenStream,
+    ) -> TokenStream {
+        let names = (0..self.0.len()).map(|index| format_ident!("{prefix}{index}"));
+        let values = self.0.iter().map(emit);
+        quote!(#(const #names: #ty = #values;)*)
+    }
+}
+
+/// What opcodes have in common: everything but their names and the opcodes that they refer to.
+#[derive(PartialEq, Eq, Hash)]
+struct Common<'a> {
+    operands: &'a [Operand],
+    clobbers: &'a [usize],
+    reads: &'a [usize],
+    traits: Vec<&'a String>,
+    refusal: Option<&'a String>,
+}
+
+#[derive(Default)]
+struct Shared<'a> {
+    commons: Pool<Common<'a>>,
+    args: Pool<&'a [Arg]>,
+}
+
+impl<'a> Shared<'a> {
+    fn opcode(&mut self, name: &str, opcode: &'a Opcode) -> TokenStream {
+        let Opcode { operands, clobbers, reads, .. } = opcode;
+        let (traits, refusal) = (opcode.traits.iter().collect(), opcode.refusal.as_ref());
+        let common =
+            self.commons.name("COMMON", Common { operands, clobbers, reads, traits, refusal });
+        let flagless = opcode.flagless.as_ref().map(|it| self.template(it));
+        let flagless = flagless.map(|template| quote!(flagless: Some(#template),));
+        let folds: Vec<_> = opcode.folds.iter().map(|fold| self.fold(fold)).collect();
+        let folds = (!folds.is_empty()).then(|| quote!(folds: &[#(#folds),*],));
+        quote!(OpcodeInfo { name: #name, #flagless #folds ..#common })
+    }
+
+    fn fold(&mut self, Fold { load, store, bytes, align, form }: &'a Fold) -> TokenStream {
+        let (load, store, form) =
+            (option(load.map(number)), option(store.map(number)), self.template(form));
+        quote!(Fold { load: #load, store: #store, bytes: #bytes, align: #align, form: #form })
+    }
+
+    fn template(&mut self, template: &'a Template) -> TokenStream {
+        let (opcode, args) =
+            (id("OpcodeId", template.opcode), self.args.name("ARGS", &template.args));
+        quote!(Template { opcode: #opcode, args: #args })
+    }
+
+    fn mode(&mut self, name: &str, mode: &'a Mode) -> TokenStream {
+        let reserved = ids("RegId", &mode.lacks);
+        let [moves, swaps, spills, reloads] =
+            [&mode.moves, &mode.swaps, &mode.spills, &mode.reloads]
+                .map(|forms| forms.iter().map(|form| self.form(form)).collect::<Vec<_>>());
+        quote!(ModeInfo {
+            name: #name,
+            reserved: #reserved,
+            moves: &[#(#moves),*],
+            swaps: &[#(#swaps),*],
+            spills: &[#(#spills),*],
+            reloads: &[#(#reloads),*],
+        })
+    }
+
+    fn form(&mut self, Form { class, bytes, align, code }: &'a Form) -> TokenStream {
+        let (class, code) = (id("ClassId", *class), code.iter().map(|it| self.template(it)));
+        quote!(Form { class: #class, bytes: #bytes, align: #align, code: &[#(#code),*] })
+    }
+
+    fn constants(&self) -> TokenStream {
+        let mut operands = Pool::default();
+        let commons = self.commons.constants("COMMON", quote!(OpcodeInfo), |common| {
+            let operands = common.operands.iter().map(|it| operands.name("OPERAND", it));
+            let (defs, uses) = (ids("RegId", common.clobbers), ids("RegId", common.reads));
+            let traits = common.traits.iter().map(|name| format_ident!("{}", name.to_uppercase()));
+            let refusal = option(common.refusal);
+            quote!(OpcodeInfo {
+                name: "",
+                operands: &[#(#operands),*],
+                implicit_defs: #defs,
+                implicit_uses: #uses,
+                traits: Traits::empty() #(.union(Traits::#traits))*,
+                flagless: None,
+                folds: &[],
+                refusal: #refusal,
+            })
+        });
+        let operands =
+            operands.constants("OPERAND", quote!(OperandInfo), |it| it.to_token_stream());
+        let args = self.args.constants("ARGS", quote!(&[Arg]), |args| quote!(&[#(#args),*]));
+        quote!(#commons #operands #args)
+    }
+}
+
+impl ToTokens for Operand {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (name, classes) = (&self.name, ids("ClassId", &self.classes));
+        let tied_to = option(self.tied_to.map(number));
+        let role = match self.role {
+            Role::Use => quote!(Use),
+            Role::Def => quote!(Def),
+            Role::EarlyDef => quote!(EarlyDef),
+            Role::Other => quote!(Other),
+        };
+        tokens.extend(quote!(OperandInfo {
+            name: #name, role: Role::#role, classes: #classes, tied_to: #tied_to,
+        }));
+    }
+}
+
+impl ToTokens for Arg {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(match *self {
+            Self::Dest => quote!(Arg::Dest),
+            Self::Source => quote!(Arg::Source),
+            Self::Slot => quote!(Arg::Slot),
+            Self::Block => quote!(Arg::Block),
+            Self::NoReg => quote!(Arg::NoReg),
+            Self::Imm(value) => quote!(Arg::Imm(#value)),
+            Self::Operand(position) => {
+                let position = number(position);
+                quote!(Arg::Operand(#position))
+            }
+            Self::Reg(reg) => {
+                let reg = id("RegId", reg);
+                quote!(Arg::Reg(#reg))
+            }
+        });
+    }
+}

@@ -1,0 +1,261 @@
+//! Unrolls families, conditions and shapes.
+//!
+//! ```text
+//! shape unary(c) = def d: {c}, use a: {c} = d           NOT8r  def d: gr8, use a: gr8 = d
+//! family w in 8 16 { NOT{w}r unary(gr{w}) }       =>    NOT16r def d: gr16, use a: gr16 = d
+//! ```
+//!
+//! The first pass visits every declaration once for each member of the families around it. Clauses
+//! wait for a second pass, so that a shape may be declared after its uses.
+
+mod declarations;
+mod scope;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use crate::model::Role;
+use crate::names::Names;
+use crate::parse::{Node, Rule};
+use crate::source::{Diagnostics, Word};
+pub use declarations::*;
+pub use scope::Scope;
+
+/// How many members and shapes may be visited. Far more than any machine needs, and few enough
+/// that a runaway product is an error and not a hang.
+const MAX_STEPS: usize = 400_000;
+
+/// Expands the items of all rule files.
+pub fn expand(files: Vec<Node>, errors: &Diagnostics) -> Declarations {
+    let mut expander = Expander {
+        errors,
+        lists: Names::new("list"),
+        shapes: Names::new("shape"),
+        pending: Vec::new(),
+        steps: Cell::new(0),
+        declarations: Declarations::default(),
+    };
+    for items in files {
+        expander.items(&items, &Scope::default(), "");
+    }
+    for Pending { node, scope, doc } in std::mem::take(&mut expander.pending) {
+        let mut declaration =
+            Declaration { name: scope.fill(&node.child(0), errors), doc, clauses: Vec::new() };
+        expander.clauses(&node.child(1), &scope, &mut Vec::new(), &mut declaration);
+        match node.rule() {
+            Rule::group => expander.declarations.groups.push(declaration),
+            _ => expander.declarations.instructions.push(declaration),
+        }
+    }
+    expander.declarations
+}
+
+/// One member of a list: a single value, or several.
+type Row = Vec<Rc<str>>;
+
+/// An instruction or group whose clauses are yet to be expanded.
+struct Pending<'a> {
+    node: Node<'a>,
+    scope: Scope<'a>,
+    doc: String,
+}
+
+struct Expander<'a> {
+    errors: &'a Diagnostics,
+    lists: Names<Vec<Row>>,
+    shapes: Names<(Node<'a>, Scope<'a>)>,
+    pending: Vec<Pending<'a>>,
+    steps: Cell<usize>,
+    declarations: Declarations,
+}
+
+impl<'a> Expander<'a> {
+    /// Charges for work done at `place`. False once there has been too much.
+    fn spend(&self, steps: usize, place: &Node) -> bool {
+        let before = self.steps.replace(self.steps.get() + steps);
+        if before <= MAX_STEPS && self.steps.get() > MAX_STEPS {
+            self.errors.report(place.span(), format!("this expands to over {MAX_STEPS} members"));
+        }
+        self.steps.get() <= MAX_STEPS
+    }
+
+    fn items(&mut self, items: &Node<'a>, scope: &Scope<'a>, outer_doc: &str) {
+        for item in items.children() {
+            let lines: Vec<_> = item.all(Rule::doc).map(|line| &line.text()[2..]).collect();
+            let doc = if lines.is_empty() { outer_doc.to_owned() } else { lines.join("\n") };
+            self.declaration(item.child(lines.len()), scope, &doc);
+        }
+    }
+
+    fn declaration(&mut self, node: Node<'a>, scope: &Scope<'a>, doc: &str) {
+        let errors = self.errors;
+        let word = |position| scope.fill(&node.child(position), errors);
+        match node.rule() {
+            Rule::list => {
+                let rows = self.members(&node.child(1), scope);
+                self.lists.declare(&word(0), rows, errors);
+            }
+            Rule::family => self.family(&node, 0, scope, doc),
+            Rule::branch => {
+                let arm = if self.holds(&node.child(0), scope) { 1 } else { 2 };
+                if let Some(items) = node.children().nth(arm) {
+                    self.items(&items, scope, doc);
+                }
+            }
+            Rule::shape => _ = self.shapes.declare(&word(0), (node.clone(), scope.clone()), errors),
+            Rule::by_mode => {
+                let arms = node.all(Rule::mode_arm).flat_map(|arm| self.mode_arm(&arm, scope));
+                let class = ClassByMode { name: word(0), arms: arms.collect() };
+                self.declarations.classes_by_mode.push(class);
+            }
+            Rule::neighbours => {
+                let rule = NeighbourRule { name: word(0), when: word(1), others: word(2) };
+                self.declarations.neighbour_rules.push(rule);
+            }
+            _ => {
+                let doc = scope.fill_prose(doc);
+                self.pending.push(Pending { node, scope: scope.clone(), doc });
+            }
+        }
+    }
+
+    /// Expands a family from its child at `position` on: a binding, or finally the body.
+    fn family(&mut self, family: &Node<'a>, position: usize, scope: &Scope<'a>, doc: &str) {
+        let binding = family.child(position);
+        if binding.rule() == Rule::items {
+            return self.items(&binding, scope, doc);
+        }
+        let variables: Vec<_> = binding.child(0).children().map(|name| name.text()).collect();
+        for row in self.members(&binding.child(1), scope) {
+            if row.len() != variables.len() {
+                let (wanted, row) = (variables.len(), row.join(" "));
+                let message = format!("the member `{row}` does not have {wanted} value(s)");
+                self.errors.report(binding.child(0).span(), message);
+            } else if self.spend(1, &binding) {
+                let scope = scope.with(variables.iter().copied().zip(row));
+                self.family(family, position + 1, &scope, doc);
+            }
+        }
+    }
+
+    fn members(&self, members: &Node, scope: &Scope) -> Vec<Row> {
+        let value = |node: Node| Rc::from(scope.fill(&node, self.errors).text);
+        let mut rows = Vec::new();
+        for member in members.children() {
+            match member.rule() {
+                Rule::row => rows.push(member.children().map(value).collect()),
+                Rule::splice => {
+                    let name = scope.fill(&member.child(0), self.errors);
+                    let list = self.lists.find(&name, self.errors).map(|list| &self.lists[list]);
+                    // Splices are charged lightly: only doubling a list over and over can run away.
+                    let list = list.filter(|list| self.spend(list.len() / 64, &member));
+                    rows.extend(list.into_iter().flatten().cloned());
+                }
+                _ => rows.push(vec![value(member)]),
+            }
+        }
+        rows
+    }
+
+    fn mode_arm(&self, arm: &Node, scope: &Scope) -> Vec<(Word, Word)> {
+        let (modes, class) = (arm.child(0), scope.fill(&arm.child(1), self.errors));
+        let names = self.members(&modes, scope).concat();
+        names.iter().map(|mode| (Word::new(&**mode, modes.span()), class.clone())).collect()
+    }
+
+    fn holds(&self, condition: &Node, scope: &Scope) -> bool {
+        let passes = |test: Node| {
+            let variable = test.child(0);
+            let value = scope.value(variable.text(), &variable, self.errors);
+            let members = self.members(&test.child(2), scope);
+            let listed = members.iter().any(|row| row.first().map(|it| &**it) == value);
+            listed == (test.child(1).rule() == Rule::is)
+        };
+        condition.children().any(|all_of| all_of.children().all(passes))
+    }
+
+    /// Adds clauses to a declaration. `active` holds the shapes that are being expanded.
+    fn clauses(
+        &self,
+        node: &Node,
+        scope: &Scope<'a>,
+        active: &mut Vec<usize>,
+        to: &mut Declaration,
+    ) {
+        for guarded in node.children() {
+            let clause = guarded.child(0);
+            if guarded.find(Rule::condition).is_some_and(|it| !self.holds(&it, scope)) {
+                continue;
+            }
+            if clause.rule() != Rule::shape_use {
+                to.clauses.push((clause.span(), self.clause(&clause, scope)));
+            } else if let Some((shape, scope)) = self.enter_shape(&clause, scope, active) {
+                active.push(shape);
+                self.clauses(&self.shapes[shape].0.child(2), &scope, active, to);
+                active.pop();
+            }
+        }
+    }
+
+    /// The shape that a clause uses, and the scope of its body.
+    fn enter_shape(
+        &self,
+        node: &Node,
+        scope: &Scope<'a>,
+        active: &[usize],
+    ) -> Option<(usize, Scope<'a>)> {
+        let name = scope.fill(&node.child(0), self.errors);
+        let shape = self.shapes.find(&name, self.errors)?;
+        if active.contains(&shape) {
+            return self.errors.fail(name.span, format!("the shape `{name}` uses itself"));
+        }
+        let (definition, home) = &self.shapes[shape];
+        let parameters: Vec<_> = definition.child(1).children().map(|it| it.text()).collect();
+        let values: Row =
+            node.children().skip(1).map(|it| scope.fill(&it, self.errors).text.into()).collect();
+        if values.len() != parameters.len() {
+            let message =
+                format!("`{name}` takes {} value(s), not {}", parameters.len(), values.len());
+            self.errors.conflict(node.span(), message, self.shapes.span(shape), "declared here");
+            return None;
+        }
+        let scope = scope.with(home.bindings().chain(parameters.into_iter().zip(values)));
+        self.spend(1, node).then_some((shape, scope))
+    }
+
+    fn clause(&self, node: &Node, scope: &Scope) -> Clause {
+        let word = |node: Node| scope.fill(&node, self.errors);
+        let words =
+            |node: &Node| node.children().map(word).filter(|it| !it.text.is_empty()).collect();
+        let setting = |rule| node.find(rule).map(|it| word(it.child(0)));
+        match node.rule() {
+            Rule::register => Clause::Register(Register {
+                role: match node.child(0).text() {
+                    "use" => Role::Use,
+                    "def" => Role::Def,
+                    _ => Role::EarlyDef,
+                },
+                name: word(node.child(1)),
+                class: node.all(Rule::word).nth(1).map(word),
+                optional: node.find(Rule::optional).is_some(),
+                tie: setting(Rule::tie),
+            }),
+            Rule::plain => Clause::Plain { name: word(node.child(0)), kind: word(node.child(1)) },
+            Rule::clobbers => Clause::Clobbers(words(node)),
+            Rule::reads => Clause::Reads(words(node)),
+            Rule::fold | Rule::memory => Clause::Fold(Fold {
+                operands: node.child(0).children().map(word).collect(),
+                opcode: node.find(Rule::word).map(word).unwrap_or_default(),
+                arguments: node.find(Rule::arguments).map(|it| scope.arguments(&it, self.errors)),
+                bytes: setting(Rule::bytes),
+                align: setting(Rule::align),
+                declares: node.rule() == Rule::memory || node.find(Rule::new).is_some(),
+                folds: node.rule() == Rule::fold,
+            }),
+            Rule::flagless => Clause::Flagless(scope.template(&node.child(0), self.errors)),
+            Rule::refuse => Clause::Refuse(word(node.child(0)).text),
+            Rule::slot => Clause::Slot(scope.arguments(&node.child(0), self.errors)),
+            _ => Clause::Trait(node.text().to_owned()),
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! A description with its names resolved: what `check` makes and `emit` writes out.
+//!
+//! It mirrors `regalloc_core::tables`, and also keeps what only the typed API needs. An index is a
+//! position in the table of that kind.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use crate::names::Names;
+use crate::parse::manifest::HandOff;
+
+/// `regalloc_core::tables::MAX_UNITS`. The emitted code asserts that the two agree.
+pub const MAX_UNITS: usize = 704;
+/// `regalloc_core::tables::MAX_LANE_BYTES`, likewise.
+pub const MAX_LANE_BYTES: usize = 64;
+
+pub struct Machine {
+    pub name: String,
+    pub registers: Registers,
+    pub modes: Names<Mode>,
+    pub groups: Names<Group>,
+    pub opcodes: Names<Opcode>,
+    pub neighbour_rules: Names<NeighbourRule>,
+    pub jump: Template,
+    pub undefined: Option<Template>,
+    pub policy: Policy,
+    pub llvm: Option<HandOff>,
+}
+
+pub struct Registers {
+    pub banks: Names<Bank>,
+    pub regs: Names<Reg>,
+    pub sub_regs: Names<Part>,
+    pub classes: Names<Class>,
+    pub masks: Names<Vec<usize>>,
+}
+
+impl Registers {
+    /// Whether a value may be given any unit of this register.
+    pub fn is_allocated(&self, reg: usize) -> bool {
+        let reg = &self.regs[reg];
+        reg.units().any(|unit| self.banks[reg.bank].order.contains(&unit))
+    }
+}
+
+pub struct Bank {
+    pub units: Range<usize>,
+    pub bytes: u8,
+    pub order: Vec<usize>,
+}
+
+/// The same bytes of a run of lanes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Part {
+    /// For a register, its first unit.
+    pub lane: usize,
+    pub lanes: u8,
+    pub offset: u8,
+    pub bytes: u8,
+}
+
+pub struct Reg {
+    pub bank: usize,
+    pub part: Part,
+    pub constant: bool,
+}
+
+impl Reg {
+    pub fn units(&self) -> Range<usize> {
+        self.part.lane..self.part.lane + usize::from(self.part.lanes)
+    }
+
+    /// Its bank, lanes and bytes: what registers must share to hold the same values.
+    pub fn shape(&self) -> (usize, u8, u8) {
+        (self.bank, self.part.lanes, self.part.bytes)
+    }
+}
+
+/// A class whose definition is at fault has no members, and passes every later check.
+#[derive(Clone, Default)]
+pub struct Class {
+    pub regs: Vec<usize>,
+    pub bytes: u8,
+}
+
+#[derive(Default)]
+pub struct Mode {
+    pub lacks: Vec<usize>,
+    pub moves: Vec<Form>,
+    pub swaps: Vec<Form>,
+    pub spills: Vec<Form>,
+    pub reloads: Vec<Form>,
+}
+
+#[derive(Clone)]
+pub struct Form {
+    pub class: usize,
+    pub bytes: u8,
+    pub align: u8,
+    pub code: Vec<Template>,
+}
+
+pub struct NeighbourRule {
+    pub when: usize,
+    pub others: usize,
+}
+
+pub struct Group {
+    pub doc: String,
+    pub operands: Vec<Operand>,
+    /// How it addresses a spill slot.
+    pub slot: Option<Vec<Arg>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Opcode {
+    pub doc: String,
+    /// The operands as they are declared.
+    pub fields: Vec<Field>,
+    /// The operands as they are in MIR, with groups spelled out.
+    pub operands: Vec<Operand>,
+    pub clobbers: Vec<usize>,
+    pub reads: Vec<usize>,
+    pub traits: BTreeSet<String>,
+    pub flagless: Option<Template>,
+    pub folds: Vec<Fold>,
+    pub refusal: Option<String>,
+}
+
+/// One operand, or one group of them.
+#[derive(Clone)]
+pub struct Field {
+    pub name: String,
+    pub group: Option<usize>,
+    pub operands: Range<usize>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Operand {
+    pub name: String,
+    pub role: Role,
+    pub holds: Holds,
+    /// One for each mode, one for all, or none.
+    pub classes: Vec<usize>,
+    pub tied_to: Option<usize>,
+}
+
+impl Operand {
+    pub fn class(&self, mode: usize) -> Option<usize> {
+        self.classes.get(mode).or(self.classes.first()).copied()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    Use,
+    Def,
+    EarlyDef,
+    Other,
+}
+
+impl Role {
+    pub fn is_def(self) -> bool {
+        matches!(self, Self::Def | Self::EarlyDef)
+    }
+}
+
+/// What an instance may have in an operand.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Holds {
+    Register,
+    OptionalRegister,
+    Immediate,
+    Block,
+    Anything,
+}
+
+#[derive(Clone)]
+pub struct Fold {
+    pub load: Option<usize>,
+    pub store: Option<usize>,
+    pub bytes: u8,
+    pub align: u8,
+    pub form: Template,
+}
+
+#[derive(Clone)]
+pub struct Template {
+    pub opcode: usize,
+    pub args: Vec<Arg>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Arg {
+    Dest,
+    Source,
+    Slot,
+    Block,
+    Operand(usize),
+    Imm(i64),
+    Reg(usize),
+    NoReg,
+}
+
+#[derive(Default)]
+pub struct Policy {
+    pub default_cpu: String,
+    pub cpus: Vec<String>,
+    pub facts: Vec<Expr>,
+    pub refusals: Vec<(Expr, Vec<Expr>)>,
+    pub modes: Vec<(Expr, usize)>,
+    pub reserved: Vec<(Expr, Vec<usize>)>,
+    pub callee_saved: Vec<(Expr, Vec<usize>)>,
+}
+
+#[derive(Clone)]
+pub enum Expr {
+    Bool(bool),
+    Int(i64),
+    Text(String),
+    Texts(Vec<String>),
+    Cpu,
+    Fact(usize),
+    Lookup {
+        table: String,
+        entries: Vec<(String, Expr)>,
+        key: Box<Expr>,
+    },
+    If(Box<[Expr; 3]>),
+    /// A variant of `regalloc_core::tables::Operator`, and its arguments.
+    Apply(&'static str, Vec<Expr>),
+}

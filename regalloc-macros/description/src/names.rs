@@ -1,0 +1,164 @@
+//! Things that are declared once and found by name.
+
+use std::ops::{Index, IndexMut};
+
+use indexmap::IndexMap;
+
+use crate::source::{Diagnostics, Span, Word};
+
+/// More names than this in one pattern are taken for a slip of the hand.
+const MAX_NAMES: usize = 4096;
+
+/// The declarations of one kind, numbered in order.
+pub struct Names<T> {
+    kind: &'static str,
+    entries: IndexMap<String, (Span, T)>,
+}
+
+impl<T> Names<T> {
+    pub fn new(kind: &'static str) -> Self {
+        Self { kind, entries: IndexMap::new() }
+    }
+
+    /// Adds a declaration, unless its name is taken or could not be a Rust identifier.
+    pub fn declare(&mut self, name: &Word, value: T, errors: &Diagnostics) -> Option<usize> {
+        let kind = self.kind;
+        if !is_identifier(&name.text) {
+            return errors.fail(name.span, format!("`{name}` is not a valid {kind} name"));
+        }
+        if let Some((first, _)) = self.entries.get(&name.text) {
+            let message = format!("the {kind} `{name}` is declared twice");
+            errors.conflict(name.span, message, *first, "first declared here");
+            return None;
+        }
+        Some(self.entries.insert_full(name.text.clone(), (name.span, value)).0)
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.entries.get_index_of(name)
+    }
+
+    /// Like [`Self::position`], but reports a name that is not declared.
+    pub fn find(&self, name: &Word, errors: &Diagnostics) -> Option<usize> {
+        self.position(&name.text).or_else(|| unknown(self.kind, name, self.names(), errors))
+    }
+
+    pub fn name(&self, index: usize) -> &str {
+        self.entries.get_index(index).map_or("", |(name, _)| name)
+    }
+
+    pub fn span(&self, index: usize) -> Span {
+        self.entries[index].0
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.keys().map(String::as_str)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.entries.values().map(|(_, value)| value)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
+        self.names().zip(self.values())
+    }
+
+    /// Renumbers the declarations in the order of their names.
+    pub fn sort(&mut self) {
+        self.entries.sort_unstable_keys();
+    }
+
+    /// Reports the first declaration that the tables' indices have no room for.
+    pub fn limit(&self, most: usize, errors: &Diagnostics) {
+        if self.len() > most {
+            errors.report(
+                self.span(most),
+                format!("one {} too many: the limit is {most}", self.kind),
+            );
+        }
+    }
+}
+
+impl<T> Index<usize> for Names<T> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        &self.entries[index].1
+    }
+}
+
+impl<T> IndexMut<usize> for Names<T> {
+    fn index_mut(&mut self, index: usize) -> &mut T {
+        &mut self.entries[index].1
+    }
+}
+
+fn is_identifier(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
+        && !matches!(name, "self" | "Self" | "super" | "crate")
+}
+
+/// Reports a name that is none of `known`, and suggests the nearest.
+pub fn unknown<'a, T>(
+    kind: &str,
+    name: &Word,
+    known: impl IntoIterator<Item = &'a str>,
+    errors: &Diagnostics,
+) -> Option<T> {
+    // The search is slow, and a family would repeat it for each member.
+    if errors.has(name.span) {
+        return None;
+    }
+    let hint = nearest(&name.text, known).map(|it| format!("; did you mean `{it}`?"));
+    errors.fail(name.span, format!("unknown {kind} `{name}`{}", hint.unwrap_or_default()))
+}
+
+/// The one of `known` that `name` is most likely a misspelling of.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distances = known.into_iter().map(|it| (strsim::osa_distance(name, it), it));
+    let (distance, nearest) = distances.min_by_key(|&(distance, _)| distance)?;
+    (distance <= name.len().div_ceil(3) && distance < name.len()).then_some(nearest)
+}
+
+/// The words of a list that is separated by white space.
+pub fn words(list: &Word) -> impl Iterator<Item = Word> {
+    let mut end = 0;
+    list.text.split_whitespace().map(move |word| {
+        let start = end + list.text[end..].find(word).unwrap_or(0);
+        end = start + word.len();
+        Word::new(word, list.span.part(start..end))
+    })
+}
+
+/// The names in a list, with ranges such as `r[8-15]d` spelled out.
+pub fn spell_out(list: &Word, errors: &Diagnostics) -> Vec<Word> {
+    let mut names = Vec::new();
+    for word in words(list) {
+        match unroll(&word.text) {
+            Some(texts) => names.extend(texts.into_iter().map(|it| Word::new(it, word.span))),
+            None => errors.report(
+                word.span,
+                format!("a range is written `[first-last]`, rising, for at most {MAX_NAMES} names"),
+            ),
+        }
+    }
+    names
+}
+
+fn unroll(pattern: &str) -> Option<Vec<String>> {
+    let Some((head, rest)) = pattern.split_once('[') else {
+        return Some(vec![pattern.to_owned()]);
+    };
+    let (range, tail) = rest.split_once(']')?;
+    let (first, last) = range.split_once('-')?;
+    let numbers = first.parse::<u16>().ok()?..=last.parse().ok()?;
+    let tails = unroll(tail)?;
+    (1..=MAX_NAMES).contains(&(numbers.len() * tails.len())).then(|| {
+        numbers.flat_map(|n| tails.iter().map(move |tail| format!("{head}{n}{tail}"))).collect()
+    })
+}

@@ -1,0 +1,217 @@
+//! `target.toml` as it is written. Strings keep their places; none is interpreted here.
+
+use std::hash::{Hash, Hasher};
+
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+
+use crate::source::{Diagnostics, Span, Word};
+
+/// The version of the format that this crate reads.
+const VERSION: i64 = 1;
+
+/// Parses the manifest. The version comes first, since another may have other keys.
+pub fn manifest(text: &str, errors: &Diagnostics) -> Option<Manifest> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: Spanned<i64>,
+    }
+    let Versioned { version } = deserialize(text, errors)?;
+    if *version.get_ref() != VERSION {
+        let message = format!("this is format version {version}, but only {VERSION} can be read");
+        return errors.fail(Span::in_manifest(version.span()), message);
+    }
+    deserialize(text, errors)
+}
+
+fn deserialize<T: DeserializeOwned>(text: &str, errors: &Diagnostics) -> Option<T> {
+    toml::from_str(text).map_or_else(
+        |error| errors.fail(Span::in_manifest(error.span().unwrap_or(0..0)), error.message()),
+        Some,
+    )
+}
+
+impl<'de> Deserialize<'de> for Word {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = Spanned::<String>::deserialize(deserializer)?;
+        let span = Span::in_manifest(text.span());
+        Ok(Self::new(text.into_inner(), span))
+    }
+}
+
+/// A key of a table.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct Key(pub Word);
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.text == other.0.text
+    }
+}
+
+impl Eq for Key {}
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.text.hash(state);
+    }
+}
+
+/// A table, in the order of the file.
+pub type Table<T> = IndexMap<Key, T>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manifest {
+    #[serde(rename = "version")]
+    _version: i64,
+    pub name: Word,
+    pub rules: Vec<Word>,
+    #[serde(rename = "bank")]
+    pub banks: Vec<Bank>,
+    #[serde(default)]
+    pub sub_registers: Table<SubRegister>,
+    pub classes: Table<Word>,
+    #[serde(default)]
+    pub inferred: Inferred,
+    #[serde(default)]
+    pub masks: Table<Word>,
+    #[serde(rename = "mode")]
+    pub modes: Vec<Mode>,
+    pub forms: Forms,
+    #[serde(default)]
+    pub policy: Policy,
+    pub llvm: Option<HandOff>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Bank {
+    pub name: Word,
+    pub bytes: u8,
+    pub units: Word,
+    pub order: Option<Word>,
+    pub constant: Option<Word>,
+    #[serde(default)]
+    pub views: Vec<View>,
+    #[serde(default)]
+    pub tuples: Vec<Spanned<Tuples>>,
+    pub lane_index: Option<Word>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct View {
+    pub names: Word,
+    #[serde(default)]
+    pub offset: u8,
+    pub bytes: u8,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tuples {
+    pub widths: Vec<u8>,
+    pub align: Option<u8>,
+    pub name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SubRegister {
+    #[serde(default)]
+    pub lane: u8,
+    pub lanes: Option<u8>,
+    #[serde(default)]
+    pub offset: u8,
+    pub bytes: u8,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Inferred {
+    pub classes: Word,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mode {
+    pub name: Word,
+    pub when: Option<Word>,
+    pub lacks: Option<Word>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Forms {
+    pub jump: Word,
+    pub undefined: Option<Word>,
+    pub moves: Vec<RegisterForm>,
+    #[serde(default)]
+    pub swaps: Vec<RegisterForm>,
+    pub slots: Vec<SlotForm>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RegisterForm {
+    pub class: Word,
+    pub modes: Option<Word>,
+    pub bytes: Option<u8>,
+    pub code: Word,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SlotForm {
+    pub class: Word,
+    pub modes: Option<Word>,
+    pub bytes: Option<u8>,
+    pub align: Option<u8>,
+    pub spill: Word,
+    pub reload: Word,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Policy {
+    pub default_cpu: Option<Word>,
+    pub cpus: Table<Word>,
+    pub lists: Table<Word>,
+    pub tables: Table<IndexMap<String, toml::Value>>,
+    pub facts: Table<Word>,
+    pub reserve: Vec<GuardedSet>,
+    pub callee_saved: Vec<GuardedSet>,
+    pub refuse: Vec<Refusal>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GuardedSet {
+    pub regs: Word,
+    pub when: Option<Word>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Refusal {
+    pub when: Word,
+    pub because: Word,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HandOff {
+    pub triple: String,
+    pub architectures: Vec<String>,
+    #[serde(default)]
+    pub clang_flags: Vec<String>,
+    pub clang_cpu_flag: String,
+    #[serde(default)]
+    pub llc_flags: Vec<String>,
+    pub cut: String,
+    pub resume: String,
+}
