@@ -2,9 +2,11 @@
 
 #![forbid(unsafe_code)]
 
+mod check;
 mod entity;
 mod error;
 pub mod ir;
 pub mod tables;
 
+pub use check::{CheckError, CheckErrorKind, Checker, check};
 pub use error::{Error, ErrorKind};

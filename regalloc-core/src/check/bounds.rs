@@ -1,0 +1,60 @@
+//! Every index in the allocation is in range and no virtual register is left, so that the other
+//! rules may look things up freely.
+
+use super::error::{CheckErrorKind::*, Checked};
+use super::subject::Subject;
+use crate::ir::{AllocatedInst, BlockId, InstId, Operand, Origin, RegOperand, Register};
+
+pub(super) fn check(subject: &Subject) -> Checked {
+    let Subject { target, function, allocation, .. } = *subject;
+    let blocks = allocation.blocks.len();
+    if blocks < function.blocks.len() {
+        return Err(ControlFlow.at(BlockId::new(blocks), None, "the block is missing".into()));
+    }
+    if let Some(&block) = allocation.layout.iter().find(|block| block.index() >= blocks) {
+        return Err(ControlFlow.at(block, None, "it is laid out but does not exist".into()));
+    }
+    for (id, block) in allocation.blocks.iter().enumerate() {
+        let id = BlockId::new(id);
+        let sound = block.successors.iter().all(|edge| edge.block.index() < blocks)
+            && block.live_ins.iter().all(|reg| reg.index() < target.regs.len());
+        let Some(insts) = allocation.insts.get(block.insts.range()).filter(|_| sound) else {
+            return Err(Stream.at(id, None, "it refers to something that does not exist".into()));
+        };
+        insts.iter().try_for_each(|inst| check_inst(subject, id, inst))?;
+    }
+    Ok(())
+}
+
+fn check_inst(subject: &Subject, block: BlockId, inst: &AllocatedInst) -> Checked {
+    let Subject { target, function, allocation, .. } = *subject;
+    let exists = |operand: &Operand| match *operand {
+        Operand::Reg(RegOperand { reg: Register::Physical(reg), .. }) => {
+            reg.index() < target.regs.len()
+        }
+        Operand::Slot(slot) => slot.index() < allocation.slots.len(),
+        Operand::Mask(mask) => mask.index() < function.masks.len(),
+        _ => true,
+    };
+    let sound = source_of(inst).is_none_or(|source| source.index() < function.insts.len())
+        && inst.opcode.is_none_or(|opcode| opcode.index() < target.opcodes.len());
+    let operands = allocation.operands.get(inst.operands.range());
+    let Some(operands) = operands.filter(|operands| sound && operands.iter().all(exists)) else {
+        let message = "an instruction refers to something that does not exist";
+        return Err(Stream.at(block, None, message.into()));
+    };
+    let unallocated =
+        |operand: &RegOperand| matches!(operand.reg, Register::Virtual(_)) || operand.sub.is_some();
+    if operands.iter().filter_map(Operand::as_reg).any(unallocated) {
+        let message = format!("{} is not wholly in physical registers", subject.show_inst(inst));
+        return Err(Stream.at(block, source_of(inst), message));
+    }
+    Ok(())
+}
+
+fn source_of(inst: &AllocatedInst) -> Option<InstId> {
+    match inst.origin {
+        Origin::Kept(source) | Origin::Folded(source, _) | Origin::Remat(source) => Some(source),
+        _ => None,
+    }
+}

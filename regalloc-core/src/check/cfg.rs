@@ -1,0 +1,120 @@
+//! The allocation's blocks and edges are the input's, but for new blocks on splittable edges.
+
+use super::error::{CheckErrorKind::ControlFlow, Checked};
+use super::subject::Subject;
+use crate::ir::{BlockId, Function, Origin};
+use crate::tables::Traits;
+use fixedbitset::FixedBitSet;
+
+/// Returns the blocks that can be reached, in layout order.
+pub(super) fn check(subject: &Subject) -> Checked<Vec<BlockId>> {
+    let Subject { function, allocation, .. } = *subject;
+    let mut reached = reachable(function);
+    reached.grow(allocation.blocks.len());
+    for block in (0..function.blocks.len()).map(BlockId::new) {
+        if reached[block.index()] {
+            check_edges(subject, block, &mut reached)?;
+        }
+    }
+    for id in reached.zeroes().map(BlockId::new) {
+        let block = &allocation.blocks[id];
+        if !block.insts.is_empty() || !block.successors.is_empty() {
+            return fault(id, "it cannot be reached, but is not empty".into());
+        }
+    }
+    check_layout(subject, &reached)?;
+    Ok(allocation.layout.iter().copied().filter(|block| reached[block.index()]).collect())
+}
+
+/// Where the output must go when the input goes from `from` to `to`.
+pub(super) fn redirected(subject: &Subject, from: BlockId, to: BlockId) -> Option<BlockId> {
+    let edge = subject.function.blocks[from].successors.iter().position(|e| e.block == to)?;
+    Some(subject.allocation.blocks[from].successors[edge].block)
+}
+
+fn fault<T>(block: BlockId, message: String) -> Checked<T> {
+    Err(ControlFlow.at(block, None, message))
+}
+
+fn reachable(function: &Function) -> FixedBitSet {
+    let mut reached = FixedBitSet::with_capacity(function.blocks.len());
+    let mut open = Vec::new();
+    if !function.blocks.is_empty() {
+        reached.insert(0);
+        open.push(BlockId::new(0));
+    }
+    while let Some(block) = open.pop() {
+        let successors = function.blocks[block].successors.iter().map(|edge| edge.block);
+        open.extend(successors.filter(|next| !reached.put(next.index())));
+    }
+    reached
+}
+
+/// Compares the edges that leave `block`, and adds the new blocks on them to `reached`.
+fn check_edges(subject: &Subject, block: BlockId, reached: &mut FixedBitSet) -> Checked {
+    let Subject { function, allocation, .. } = *subject;
+    let (before, after) =
+        (&function.blocks[block].successors, &allocation.blocks[block].successors);
+    if before.len() != after.len() {
+        return fault(
+            block,
+            format!("expected {} successors, found {}", before.len(), after.len()),
+        );
+    }
+    for (old, new) in before.iter().zip(after).filter(|(old, new)| old.block != new.block) {
+        let (to, via) = (old.block.index(), new.block.index());
+        let split = &allocation.blocks[new.block];
+        let on_edge = via >= function.blocks.len()
+            && split.split_edge == Some((block, old.block))
+            && split.successors.iter().map(|edge| edge.block).eq([old.block]);
+        if !on_edge {
+            return fault(block, format!("expected an edge to block {to}, found one to {via}"));
+        }
+        if !old.splittable {
+            return fault(block, format!("the edge to block {to} cannot be split, but is"));
+        }
+        reached.insert(via);
+    }
+    Ok(())
+}
+
+fn check_layout(subject: &Subject, reached: &FixedBitSet) -> Checked {
+    let layout = &subject.allocation.layout;
+    let mut placed = FixedBitSet::with_capacity(reached.len());
+    if let Some(&block) = layout.iter().find(|block| placed.put(block.index())) {
+        return fault(block, "it is laid out twice".into());
+    }
+    if let Some(block) = reached.difference(&placed).next() {
+        return fault(BlockId::new(block), "it is not laid out".into());
+    }
+    if let Some(&first) = layout.first().filter(|first| first.index() != 0) {
+        return fault(first, "it is laid out before the entry".into());
+    }
+    for (position, &block) in layout.iter().enumerate().filter(|(_, b)| reached[b.index()]) {
+        if let Some(next) = fall_through(subject, block)
+            && layout.get(position + 1) != Some(&next)
+        {
+            let next = next.index();
+            return fault(
+                block,
+                format!("it falls through to block {next}, which does not follow"),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The block that control must reach by running off the end of `block`.
+fn fall_through(subject: &Subject, block: BlockId) -> Option<BlockId> {
+    let Subject { function, allocation, .. } = *subject;
+    if block.index() >= function.blocks.len() {
+        let jumps = allocation.insts_of(block).last().is_some_and(|i| i.origin == Origin::Jump);
+        return (!jumps).then(|| allocation.blocks[block].successors[0].block);
+    }
+    let mut traits = function.insts_of(block).map(|inst| function.insts[inst].traits);
+    let last = traits.rfind(|traits| !traits.contains(Traits::DEBUG));
+    if last.is_some_and(|last| last.contains(Traits::BARRIER)) {
+        return None;
+    }
+    redirected(subject, block, BlockId::new(block.index() + 1))
+}

@@ -1,0 +1,161 @@
+//! The rules on the registers of one instruction, whatever values they hold.
+
+use super::error::{CheckErrorKind::*, Checked};
+use super::machine::share_unit;
+use super::pairing::Pair;
+use super::walk::Walk;
+use crate::ir::{Flags, Operand, Register, SlotId, VReg};
+use crate::tables::{BankId, RegId, Role};
+
+impl Walk<'_> {
+    /// `described` is whether the description has the instruction's opcode.
+    pub fn check_constraints(&self, pairs: &[Pair], described: bool) -> Checked {
+        for (number, pair) in pairs.iter().enumerate() {
+            let Some(reg) = pair.reg() else { continue };
+            if let Register::Virtual(vreg) = pair.input.reg {
+                self.check_class(pair, vreg, reg)?;
+            }
+            if pair.input.is_def() {
+                self.check_def(pairs, number, reg, described)?;
+            }
+        }
+        self.check_neighbours(pairs)
+    }
+
+    pub fn check_allocatable(&self, reg: RegId) -> Checked {
+        if self.subject.is_allocatable(reg) {
+            return Ok(());
+        }
+        let reg = self.subject.show_reg(reg);
+        Err(self.fault(Reserved, format!("{reg} was chosen, but may not be allocated")))
+    }
+
+    /// Whether `slot` can take an access to so many lanes of so many bytes.
+    pub fn slot_fits(
+        &self,
+        id: SlotId,
+        bank: BankId,
+        (lanes, bytes): (u8, u8),
+        align: u8,
+    ) -> Checked {
+        let slot = self.subject.allocation.slots[id];
+        let info = &self.subject.target.banks[bank];
+        let total = u16::from(lanes) * u16::from(bytes);
+        let problem = if slot.bank != bank {
+            format!("is not for the bank {}", info.name)
+        } else if slot.bytes < total {
+            format!("has {} bytes, but {total} are accessed", slot.bytes)
+        } else if slot.align < align.into() {
+            format!("is aligned to {}, but the access needs {align}", slot.align)
+        } else if lanes > 1 && bytes != info.lane_bytes {
+            "is accessed in lanes that are not whole".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(self.fault(Slot, format!("slot {} {problem}", id.index())))
+    }
+
+    fn check_class(&self, pair: &Pair, vreg: VReg, reg: RegId) -> Checked {
+        let subject = self.subject;
+        let (info, view) = (subject.reg(reg), pair.view);
+        self.check_allocatable(reg)?;
+        if (info.lanes, info.offset, info.bytes) != (view.lanes, view.offset, view.width) {
+            return Err(self.fault(Class, format!("{} has the wrong shape", self.show(pair))));
+        }
+        let own = subject.function.vregs[vreg].class;
+        let described =
+            pair.described.and_then(|(_, info)| info.class(subject.function.setup.mode));
+        let fits = match described {
+            Some(class) => subject.machine.in_class(reg, class),
+            None => subject.machine.is_lane_in_class(info.unit, view.lane, own),
+        };
+        if fits {
+            return Ok(());
+        }
+        let class = subject.target.classes[described.unwrap_or(own)].name;
+        Err(self.fault(Class, format!("{} is outside the class {class}", self.show(pair))))
+    }
+
+    /// Compares one def with each of the other operands.
+    fn check_def(&self, pairs: &[Pair], number: usize, reg: RegId, described: bool) -> Checked {
+        let (def, written) = (&pairs[number], self.subject.reg(reg));
+        let early = def.input.flags.contains(Flags::EARLY_CLOBBER)
+            || def.described.is_some_and(|(_, info)| info.role == Role::EarlyDef)
+            || (!described && def.is_virtual());
+        for (_, other) in pairs.iter().enumerate().filter(|&(other, _)| other != number) {
+            let Some(info) = other.reg().map(|reg| self.subject.reg(reg)) else { continue };
+            if !def.is_virtual() && !other.is_virtual() {
+                continue;
+            }
+            // Parts of one virtual register are in step if they imply the same first unit.
+            let same_vreg = def.input.reg == other.input.reg;
+            let in_step = written.unit.index() + usize::from(other.view.lane)
+                == info.unit.index() + usize::from(def.view.lane);
+            let reads = !other.input.is_def();
+            let (kind, problem) = if reads && is_tied(other, def) {
+                (Tie, (written.unit != info.unit).then_some("is tied to"))
+            } else if same_vreg && reads && !described {
+                (Tie, (!in_step).then_some("is tied to"))
+            } else if !share_unit(written, info) || (same_vreg && in_step) {
+                continue;
+            } else if reads {
+                let matters = early && !other.flags.contains(Flags::UNDEF);
+                (Overlap, matters.then_some("is written early, and overlaps"))
+            } else {
+                (Overlap, Some("overlaps the def of"))
+            };
+            if let Some(problem) = problem {
+                let (def, other) = (self.show(def), self.show(other));
+                return Err(self.fault(kind, format!("{def} {problem} {other}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Only explicit operands are encoded, so only they are neighbours.
+    fn check_neighbours(&self, pairs: &[Pair]) -> Checked {
+        let (target, machine) = (self.subject.target, self.subject.machine);
+        let explicit = || {
+            let explicit = pairs.iter().filter(|pair| !pair.flags.contains(Flags::IMPLICIT));
+            explicit.filter_map(|pair| Some((pair, pair.reg()?)))
+        };
+        for rule in target.neighbour_rules {
+            let others = &target.classes[rule.others];
+            let touched = |reg: RegId| {
+                others.regs.iter().any(|&r| target.regs[r].bank == target.regs[reg].bank)
+            };
+            for (cause, _) in explicit().filter(|&(_, reg)| machine.in_class(reg, rule.when)) {
+                let breaks = |&(pair, reg): &(&Pair, RegId)| {
+                    pair.is_virtual()
+                        && pair.position != cause.position
+                        && !machine.in_class(reg, rule.others)
+                        && touched(reg)
+                };
+                if let Some((pair, _)) = explicit().find(breaks) {
+                    let (pair, cause) = (self.show(pair), self.show(cause));
+                    let message = format!(
+                        "{pair} is outside the class {}, which the rule {} asks for beside {cause}",
+                        others.name, rule.name
+                    );
+                    return Err(self.fault(Class, message));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn show(&self, pair: &Pair) -> String {
+        let name = self.subject.show_operand(&Operand::Reg(pair.input));
+        match pair.reg().filter(|_| pair.is_virtual()) {
+            Some(reg) => format!("{name} in {}", self.subject.show_reg(reg)),
+            None => name,
+        }
+    }
+}
+
+/// Whether the input or the output's opcode ties the use `read` to `def`.
+fn is_tied(read: &Pair, def: &Pair) -> bool {
+    let names = |tie: Option<u8>, position| tie.is_some() && tie.map(usize::from) == position;
+    names(read.input.tied_to, def.position)
+        || names(read.described.and_then(|(_, info)| info.tied_to), def.described.map(|(to, _)| to))
+}

@@ -1,0 +1,75 @@
+//! What the checker derives from a target's tables, once for all functions.
+
+use crate::tables::{ClassId, RegId, RegInfo, Target, Unit};
+use fixedbitset::FixedBitSet;
+
+/// A set of bytes of one lane, one bit each.
+pub(super) type Bytes = u64;
+
+/// All of a lane, however wide it is.
+pub(super) const WHOLE: Bytes = Bytes::MAX;
+
+/// The `len` bytes from `offset` on.
+pub(super) fn byte_range(offset: u8, len: u8) -> Bytes {
+    (!WHOLE.unbounded_shl(len.into())).unbounded_shl(offset.into())
+}
+
+/// The bytes that a register covers in each of its units.
+pub(super) fn bytes_of(reg: &RegInfo) -> Bytes {
+    byte_range(reg.offset, reg.bytes)
+}
+
+/// Whether two registers have a unit in common.
+pub(super) fn share_unit(a: &RegInfo, b: &RegInfo) -> bool {
+    let end = |reg: &RegInfo| reg.unit.index() + usize::from(reg.lanes);
+    a.unit.index() < end(b) && b.unit.index() < end(a)
+}
+
+pub(super) struct Machine<'t> {
+    pub target: &'t Target,
+    /// The units that some bank may allocate.
+    pub allocatable: FixedBitSet,
+    /// For each class, its members.
+    members: FixedBitSet,
+    /// For each class, the first units of its members.
+    first_units: FixedBitSet,
+    /// For each unit, the bytes of the views that do not start at its first byte.
+    high_bytes: Vec<Bytes>,
+}
+
+impl<'t> Machine<'t> {
+    pub fn new(target: &'t Target) -> Self {
+        let (regs, units) = (target.regs.len(), target.unit_count());
+        let mut members = FixedBitSet::with_capacity(target.classes.len() * regs);
+        let mut first_units = FixedBitSet::with_capacity(target.classes.len() * units);
+        for (row, class) in target.classes.iter().enumerate() {
+            for &reg in class.regs {
+                members.insert(row * regs + reg.index());
+                first_units.insert(row * units + target.regs[reg].unit.index());
+            }
+        }
+        let mut high_bytes = vec![0; units];
+        for reg in target.regs.iter().filter(|reg| reg.offset != 0) {
+            reg.units().for_each(|unit| high_bytes[unit] |= bytes_of(reg));
+        }
+        let mut allocatable = FixedBitSet::with_capacity(units);
+        allocatable.extend(target.banks.iter().flat_map(|bank| bank.order).map(|u| u.index()));
+        Self { target, allocatable, members, first_units, high_bytes }
+    }
+
+    pub fn in_class(&self, reg: RegId, class: ClassId) -> bool {
+        self.members[class.index() * self.target.regs.len() + reg.index()]
+    }
+
+    /// Whether a member of `class` has `unit` as this lane.
+    pub fn is_lane_in_class(&self, unit: Unit, lane: u8, class: ClassId) -> bool {
+        let first = unit.index().checked_sub(lane.into());
+        first.is_some_and(|first| self.first_units[class.index() * self.high_bytes.len() + first])
+    }
+
+    /// The bytes that go with a physical register of the input when it is written or copied: all
+    /// of the lane, as in a zero extension, but for the parts that have a register of their own.
+    pub fn extent(&self, reg: &RegInfo) -> Bytes {
+        if reg.offset == 0 { bytes_of(reg) | !self.high_bytes[reg.unit] } else { bytes_of(reg) }
+    }
+}

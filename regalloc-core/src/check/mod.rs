@@ -1,0 +1,117 @@
+//! Proves that an allocation computes what its input does. It shares the tables and the IR with
+//! the engine, and no analysis.
+//!
+//! A *name* is what the input reads and writes: a lane of a virtual register, or a unit of a
+//! physical one. A *place* is what the output reads and writes: a unit, or a lane of a slot.
+//! Bytes never change their position in a lane, so each byte is followed on its own.
+//!
+//! # The lattice
+//!
+//! A *demand* `n ~ p` says that at some point, on every path, some bytes of the name `n` are
+//! undefined or equal to those of the place `p`. Either side may also be the constant that a
+//! rematerialisable instruction makes, and `p` may be nothing at all, which demands that `n` is
+//! undefined. An element of the lattice is a set of demands, ordered by inclusion. Demands flow
+//! backwards from the reads, and where control flow forks their sets are united.
+//!
+//! # The transfer rules
+//!
+//! | Instruction                     | Names                         | Places                       |
+//! |---------------------------------|-------------------------------|------------------------------|
+//! | reads `n` from `p`              | demands `n ~ p`               |                              |
+//! | writes `n` in `p`               | `n` := a new result           | `p` := that result           |
+//! | the same, if rematerialisable   | `n` := its constant           | `p` := its constant          |
+//! | a call mask                     | physical names := undefined   | units := nothing             |
+//! | dropped copy `a = b`            | `a` := `b`                    |                              |
+//! | dropped undefined value         | `n` := undefined              |                              |
+//! | dropped rematerialisable        | `n` := its constant           |                              |
+//! | move, spill or reload `p = q`   |                               | `p` := `q`, then nothing     |
+//! | swap                            |                               | two such moves at once       |
+//! | repeat of a rematerialisable    |                               | `p` := its constant          |
+//! | start of a block                |                               | unlisted units := nothing    |
+//! | start of the function           | arguments := their own units, |                              |
+//! |                                 | all else := undefined         |                              |
+//!
+//! A demand passes backwards through `x := y` by putting `y` for `x`. It is met when its sides
+//! become the same or its name becomes undefined, and broken when they become different things.
+//! The allocation is right if the least fixed point holds no broken demand.
+//!
+//! # The method
+//!
+//! Each block is run once, forwards, in terms of what names and places held at its start. That
+//! checks the constraints on each instruction, settles most demands on the spot, and leaves a
+//! summary of the block. The open demands are then taken backwards through the summaries, each
+//! through each block at most once. So only what is read costs anything, no liveness is needed,
+//! and no instruction is visited twice.
+
+mod bounds;
+mod cfg;
+mod constraints;
+mod contents;
+mod demands;
+mod error;
+mod inserted;
+mod machine;
+mod original;
+mod pairing;
+mod sharing;
+mod subject;
+mod template;
+mod walk;
+
+pub use error::{CheckError, CheckErrorKind};
+
+use crate::ir::{Allocation, Function};
+use crate::tables::Target;
+use contents::Contents;
+use demands::Demands;
+use machine::Machine;
+use subject::Subject;
+use walk::Walk;
+
+/// Checks one allocation. For many, a [`Checker`] is faster.
+pub fn check(
+    target: &Target,
+    function: &Function,
+    allocation: &Allocation,
+) -> Result<(), CheckError> {
+    Checker::new(target).check(function, allocation)
+}
+
+/// Checks allocations for one target, reusing its tables and buffers.
+pub struct Checker<'t> {
+    machine: Machine<'t>,
+    contents: Contents,
+    demands: Demands,
+}
+
+impl<'t> Checker<'t> {
+    /// A checker for `target`.
+    pub fn new(target: &'t Target) -> Self {
+        Self {
+            machine: Machine::new(target),
+            contents: Contents::default(),
+            demands: Demands::default(),
+        }
+    }
+
+    /// Proves that `allocation` is right for `function`, or reports the first fault found.
+    ///
+    /// The function itself is trusted: it must be one that the allocator accepts.
+    pub fn check(
+        &mut self,
+        function: &Function,
+        allocation: &Allocation,
+    ) -> Result<(), CheckError> {
+        let Self { machine, contents, demands } = self;
+        let subject = &Subject::new(machine, function, allocation);
+        bounds::check(subject)?;
+        let blocks = cfg::check(subject)?;
+        contents.reset(subject);
+        demands.reset();
+        for &block in &blocks {
+            Walk::new(subject, contents, demands, block).run()?;
+        }
+        demands.prove(subject, contents)?;
+        sharing::check(subject, contents, demands.slot_reads())
+    }
+}

@@ -1,0 +1,63 @@
+//! Recognises the target's templates in allocated code.
+
+use super::machine::share_unit;
+use super::subject::{Subject, physical};
+use crate::ir::{AllocatedInst, BlockId, Flags, Operand, SlotId};
+use crate::tables::{Arg, RegId, Role, Template};
+
+/// What fills the holes of a template.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Holes {
+    pub dest: Option<RegId>,
+    pub source: Option<RegId>,
+    pub slot: Option<SlotId>,
+    pub block: Option<BlockId>,
+}
+
+impl Holes {
+    /// Whether `inst` is `template` with these holes, and fills those that are still empty. An
+    /// [`Arg::Operand`] is the caller's to compare, and so are the implicit operands.
+    pub fn fit(&mut self, subject: &Subject, template: &Template, inst: &AllocatedInst) -> bool {
+        let operands = subject.allocation.operands_of(inst);
+        let described = subject.target.opcodes[template.opcode].operands;
+        inst.opcode == Some(template.opcode)
+            && operands.len() >= template.args.len()
+            && template.args.iter().zip(operands).zip(described).all(|((&arg, operand), info)| {
+                let is_def = matches!(info.role, Role::Def | Role::EarlyDef);
+                operand.as_reg().is_none_or(|reg| reg.is_def() == is_def) && self.fill(arg, operand)
+            })
+    }
+
+    fn fill(&mut self, arg: Arg, operand: &Operand) -> bool {
+        match (arg, *operand, physical(operand)) {
+            (Arg::Dest, _, Some((reg, _))) => *self.dest.get_or_insert(reg) == reg,
+            (Arg::Source, _, Some((reg, _))) => *self.source.get_or_insert(reg) == reg,
+            (Arg::Reg(fixed), _, Some((reg, _))) => reg == fixed,
+            (Arg::Slot, Operand::Slot(slot), _) => *self.slot.get_or_insert(slot) == slot,
+            (Arg::Block, Operand::Block(block), _) => *self.block.get_or_insert(block) == block,
+            (Arg::Imm(fixed), Operand::Imm(number), _) => number == fixed,
+            (Arg::NoReg, Operand::NoReg, _) | (Arg::Operand(_), ..) => true,
+            _ => false,
+        }
+    }
+}
+
+/// Whether every operand from position `from` on is implicit and tells nothing new: the opcode
+/// always has it, or it encloses a register that an earlier operand writes.
+pub(super) fn ends_harmlessly(subject: &Subject, inst: &AllocatedInst, from: usize) -> bool {
+    let (known, extra) = subject.allocation.operands_of(inst).split_at(from);
+    let opcode = subject.opcode(inst.opcode);
+    extra.iter().all(|operand| {
+        physical(operand).is_some_and(|(reg, flags)| {
+            let always = opcode.is_some_and(|opcode| {
+                let is_def = flags.contains(Flags::DEF);
+                (if is_def { opcode.implicit_defs } else { opcode.implicit_uses }).contains(&reg)
+            });
+            let encloses = |(part, flags): (RegId, Flags)| {
+                flags.contains(Flags::DEF) && share_unit(subject.reg(part), subject.reg(reg))
+            };
+            flags.contains(Flags::IMPLICIT)
+                && (always || known.iter().filter_map(physical).any(encloses))
+        })
+    })
+}
