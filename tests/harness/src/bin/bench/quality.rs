@@ -1,0 +1,147 @@
+//! How good the generated code is: its size, and what it executes under cachegrind.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use regalloc_harness::{Build, Cache, Tool, fingerprint, llvm};
+
+use crate::listing::Listing;
+
+const ASSEMBLY: &str = "program.s";
+const OBJECT: &str = "program.o";
+const COUNTS: &str = "cachegrind.out";
+
+pub struct Quality {
+    /// Of the whole process, the C library included.
+    pub total: Events,
+    pub code_bytes: u64,
+    pub listing: Listing,
+}
+
+/// What cachegrind counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Events {
+    pub instructions: u64,
+    /// Reads and writes of data.
+    pub accesses: u64,
+}
+
+pub fn of_greedy(cache: &Cache, build: &Build, mir: &Path) -> Result<Quality> {
+    let valgrind = Tool::new("valgrind").arg("--version").run(Path::new("."))?.stdout;
+    let steps = steps(llvm::resume_with_greedy(mir), build);
+    let name = format!("{}-greedy", build.label());
+    read(&cache.entry(&name, (&steps, valgrind), |directory| run(&steps, build, directory))?)
+}
+
+pub fn of_ours(alloc: &Tool, build: &Build, mir: &Path, directory: &Path) -> Result<Quality> {
+    fs::create_dir_all(directory)?;
+    let allocated = directory.join("allocated.mir");
+    let printed =
+        alloc.clone().arg(mir).arg("-o").arg(&allocated).with_deadline().run(directory)?;
+    eprint!("{}", printed.stderr);
+
+    // The rest takes far longer than allocating, and is only repeated if the code has changed.
+    let steps = steps(llvm::resume_allocated(&allocated), build);
+    let key = fingerprint((&steps, mir, fs::read(&allocated)?));
+    let stamp = directory.join("measured");
+    if !fs::read_to_string(&stamp).is_ok_and(|previous| previous == key) {
+        fs::write(&stamp, "")?;
+        run(&steps, build, directory)?;
+        fs::write(&stamp, key)?;
+    }
+    read(directory)
+}
+
+/// The commands that lead from MIR to counts.
+#[derive(Hash)]
+struct Steps {
+    compile: [Tool; 3],
+    count: Tool,
+}
+
+fn steps(resume: Tool, build: &Build) -> Steps {
+    // Debug information for the assembly makes cachegrind count by its lines.
+    let assemble = llvm::tool("clang").args(["-c", "-gdwarf-4", ASSEMBLY, "-o", OBJECT]);
+    let cachegrind = Tool::new("valgrind")
+        .args(["--quiet", "--tool=cachegrind", "--cache-sim=yes"])
+        .arg(format!("--cachegrind-out-file={COUNTS}"));
+    Steps {
+        compile: [resume.args(["-o", ASSEMBLY]), assemble, llvm::link(OBJECT)],
+        count: build.workload().under(cachegrind).with_deadline(),
+    }
+}
+
+fn run(steps: &Steps, build: &Build, directory: &Path) -> Result<()> {
+    for step in &steps.compile {
+        step.run(directory)?;
+    }
+    build.check_output(directory)?;
+    steps.count.run(directory).map(drop)
+}
+
+fn read(directory: &Path) -> Result<Quality> {
+    let assembly = fs::read_to_string(directory.join(ASSEMBLY))?;
+    let mut by_line = vec![Events::default(); assembly.lines().count()];
+    let total = read_counts(&fs::read_to_string(directory.join(COUNTS))?, &mut by_line)
+        .with_context(|| format!("cannot understand {COUNTS} in {}", directory.display()))?;
+    let sections = llvm::tool("llvm-size").args(["-A", OBJECT]).run(directory)?.stdout;
+    let code_bytes = code_bytes(&sections).context("llvm-size shows no code")?;
+    Ok(Quality { total, code_bytes, listing: Listing::new(assembly, by_line) })
+}
+
+/// Adds the counts for our assembly to `by_line`, and returns those of the whole process.
+fn read_counts(text: &str, by_line: &mut [Events]) -> Option<Events> {
+    let names = text.lines().find_map(|line| line.strip_prefix("events:"))?;
+    let column = |event| names.split_whitespace().position(|name| name == event);
+    let (executed, reads, writes) = (column("Ir")?, column("Dr")?, column("Dw")?);
+    let events = |row: &str| {
+        let row: Vec<u64> =
+            row.split_whitespace().map(|n| n.parse().ok()).collect::<Option<_>>()?;
+        let accesses = row.get(reads)? + row.get(writes)?;
+        Some(Events { instructions: *row.get(executed)?, accesses })
+    };
+
+    let mut in_assembly = false;
+    for line in text.lines() {
+        if let Some(file) = line.strip_prefix("fl=") {
+            in_assembly = file.ends_with(ASSEMBLY);
+        } else if let Some(row) = line.strip_prefix("summary:") {
+            return events(row);
+        } else if in_assembly && !line.starts_with("fn=") {
+            let (number, row) = line.split_once(' ')?;
+            let sum = by_line.get_mut(number.parse::<usize>().ok()?.checked_sub(1)?)?;
+            let counted = events(row)?;
+            sum.instructions += counted.instructions;
+            sum.accesses += counted.accesses;
+        }
+    }
+    None
+}
+
+fn code_bytes(sections: &str) -> Option<u64> {
+    let code = sections.lines().filter(|line| line.starts_with(".text"));
+    let bytes = code.map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok());
+    bytes.sum::<Option<u64>>().filter(|&bytes| bytes > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_of_other_files_reach_only_the_total() {
+        let text = "events: Ir I1mr Dr Dw\nfl=memcpy.S\nfn=memcpy\n1 100 0 50 50\n\
+                    fl=/build/program.s\nfn=main\n2 7 1 3 4\nsummary: 107 1 53 54\n";
+        let mut by_line = [Events::default(); 2];
+        let total = read_counts(text, &mut by_line);
+        assert_eq!(total, Some(Events { instructions: 107, accesses: 107 }));
+        assert_eq!(by_line, [Events::default(), Events { instructions: 7, accesses: 7 }]);
+    }
+
+    #[test]
+    fn code_size_is_that_of_all_text_sections() {
+        let sections = "section size addr\n.text 100 0\n.rodata 7 0\n.text.unlikely. 20 0\n";
+        assert_eq!(code_bytes(sections), Some(120));
+    }
+}

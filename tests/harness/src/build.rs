@@ -1,0 +1,195 @@
+//! From pinned packages to MIR and the reference output: the steps that the cache keeps.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::corpus::{Input, Library, Source};
+use crate::{Cache, Level, Program, Tool, llvm};
+
+const MODULE: &str = "module.bc";
+
+/// The vendored packages, ready to be built.
+pub struct Corpus {
+    cache: Cache,
+    vendor: PathBuf,
+}
+
+/// A program compiled for one level, as far as optimised bitcode.
+pub struct Build<'a> {
+    cache: &'a Cache,
+    program: &'a Program,
+    level: Level,
+    directory: PathBuf,
+    arguments: Vec<PathBuf>,
+}
+
+impl Corpus {
+    /// Fetches the pinned packages, unless the cache has them.
+    pub fn open(target_directory: &Path) -> Result<Self> {
+        let cache = Cache::open(target_directory)?;
+        let vendor = Tool::new("cargo").args(["vendor", "--locked", "--manifest-path"]);
+        let vendor = vendor.arg(package().join("Cargo.toml")).arg("packages");
+        let pins = fs::read(package().join("Cargo.lock"))?;
+        let vendor = cache.entry("vendor", pins, |directory| vendor.run(directory).map(drop))?;
+        Ok(Self { cache, vendor: vendor.join("packages") })
+    }
+
+    /// Where the build products are kept.
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
+    /// Compiles `program` and its workload into one module.
+    pub fn build<'a>(&'a self, program: &'a Program, level: Level) -> Result<Build<'a>> {
+        let directory = match &program.source {
+            Source::C(library) => self.compile_c(program.name, library, level)?,
+            Source::Rust => self.compile_rust(program.name, level)?,
+        };
+        let arguments =
+            program.inputs.iter().map(|input| self.locate(input)).collect::<Result<_>>()?;
+        Ok(Build { cache: &self.cache, program, level, directory, arguments })
+    }
+
+    fn locate(&self, input: &Input) -> Result<PathBuf> {
+        Ok(match *input {
+            Input::Vendored(file) => self.vendor.join(file),
+            Input::Workload(file) => self.workloads(&[file.into()])?.join(file),
+        })
+    }
+
+    fn workloads(&self, files: &[String]) -> Result<PathBuf> {
+        self.cache.snapshot("workload", &package().join("workloads"), files)
+    }
+
+    fn compile_c(&self, name: &str, library: &Library, level: Level) -> Result<PathBuf> {
+        // With the names of IR blocks, a profile can match our blocks with greedy's.
+        let clang = |warnings: &[&str]| {
+            let includes = library.includes.iter().map(|path| self.vendor.join(path));
+            llvm::tool("clang")
+                .args(["-O2", "-fPIC"])
+                .args(warnings)
+                .args(["-c", "-emit-llvm", "-fno-discard-value-names"])
+                .arg(format!("-march={level}"))
+                .args(library.defines.iter().map(|define| format!("-D{define}")))
+                .args(includes.flat_map(|path| ["-I".into(), path]))
+        };
+
+        let sources = self.c_files(library)?;
+        let units: Vec<_> = (0..sources.len()).map(|index| format!("{index}.bc")).collect();
+        let mut steps: Vec<_> = (sources.iter().zip(&units))
+            .map(|(source, unit)| clang(&["-w"]).arg(source).args(["-o", unit]))
+            .collect();
+        steps.push(llvm::tool("llvm-link").args(&units).args(["-o", MODULE]));
+        let library = self.cache.product(&format!("{name}-{level}-library"), &steps)?;
+
+        let driver = format!("{name}.c");
+        let driver = self.workloads(&[driver.clone(), "workload.h".into()])?.join(driver);
+        let link =
+            llvm::tool("llvm-link").arg(library.join(MODULE)).args(["driver.bc", "-o", MODULE]);
+        let compile = clang(&["-Wall", "-Wextra", "-Werror"]).arg(driver).args(["-o", "driver.bc"]);
+        self.cache.product(&format!("{name}-{level}-module"), &[compile, link])
+    }
+
+    fn c_files(&self, library: &Library) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for source in library.sources.iter().map(|source| self.vendor.join(source)) {
+            if source.is_file() {
+                files.push(source);
+                continue;
+            }
+            for entry in fs::read_dir(&source).with_context(|| source.display().to_string())? {
+                files.push(entry?.path());
+            }
+        }
+        files.retain(|file| file.extension().is_some_and(|extension| extension == "c"));
+        files.retain(|file| !library.except.iter().any(|name| file.ends_with(name)));
+        files.sort();
+        Ok(files)
+    }
+
+    /// Also leaves rustc's own executable, as `program`.
+    fn compile_rust(&self, name: &str, level: Level) -> Result<PathBuf> {
+        let files = ["Cargo.toml".into(), "Cargo.lock".into(), format!("workloads/{name}.rs")];
+        let manifest = self.cache.snapshot("package", &package(), &files)?.join("Cargo.toml");
+        let cargo = Tool::new("cargo")
+            .args(["rustc", "--release", "--locked", "--target-dir", "target", "--bin", name])
+            .arg("--manifest-path")
+            .arg(manifest)
+            .args(["--", "--emit=llvm-ir,link"])
+            .under(Tool::new("env").arg(format!("CARGO_ENCODED_RUSTFLAGS=-Ctarget-cpu={level}")));
+        let rustc = Tool::new("rustc").arg("--version").run(&package())?.stdout;
+        self.cache.entry(&format!("{name}-{level}-module"), (&cargo, rustc), |directory| {
+            cargo.run(directory)?;
+            let release = directory.join("target/release");
+            fs::copy(release.join(name), directory.join("program"))?;
+            llvm::remove_unwinding(&ir_file_in(&release.join("deps"))?)
+                .args(["-o", MODULE])
+                .run(directory)?;
+            Ok(fs::remove_dir_all(directory.join("target"))?)
+        })
+    }
+}
+
+impl Build<'_> {
+    /// The program and the level, for names of files and cache entries.
+    pub fn label(&self) -> String {
+        format!("{}-{}", self.program.name, self.level)
+    }
+
+    /// The MIR just before register allocation.
+    pub fn mir(&self) -> Result<PathBuf> {
+        let mut steps = vec![llvm::cut(&self.directory.join(MODULE)).args(["-o", "cut.mir"])];
+        if let Source::Rust = self.program.source {
+            // llc prints these annotations but cannot read them, so greedy could not resume.
+            steps.push(Tool::new("sed").args(["-i", "s/, !range <0x[0-9a-f]*>//g", "cut.mir"]));
+        }
+        Ok(self.cache.product(&format!("{}-mir", self.label()), &steps)?.join("cut.mir"))
+    }
+
+    /// Runs the workload on the executable named `program` in the working directory.
+    pub fn workload(&self) -> Tool {
+        Tool::new("./program").args(&self.arguments)
+    }
+
+    /// What the workload prints when clang, or rustc, compiles the program without us.
+    pub fn reference_output(&self) -> Result<String> {
+        let built = match self.program.source {
+            Source::Rust => self.directory.clone(),
+            Source::C(_) => {
+                // Optimising the module again could change how it rounds.
+                let clang = llvm::link(self.directory.join(MODULE));
+                let clang = clang.args(["-O2", "-fPIC", "-Xclang", "-disable-llvm-passes"]);
+                self.cache.product(&format!("{}-clang", self.label()), &[clang])?
+            }
+        };
+        let workload = self.workload();
+        let name = format!("{}-output", self.label());
+        let entry = self.cache.entry(&name, (&built, &workload), |directory| {
+            Ok(fs::write(directory.join("stdout"), workload.run(&built)?.stdout)?)
+        })?;
+        Ok(fs::read_to_string(entry.join("stdout"))?)
+    }
+
+    /// Fails unless the `program` in `directory` prints the reference output.
+    pub fn check_output(&self, directory: &Path) -> Result<()> {
+        let printed = self.workload().with_deadline().run(directory)?;
+        printed.expect(&self.reference_output()?)
+    }
+}
+
+/// The directory of the corpus package.
+fn package() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("corpus")
+}
+
+fn ir_file_in(directory: &Path) -> Result<PathBuf> {
+    for entry in fs::read_dir(directory)? {
+        let file = entry?.path();
+        if file.extension().is_some_and(|extension| extension == "ll") {
+            return Ok(file);
+        }
+    }
+    bail!("rustc left no IR in {}", directory.display())
+}

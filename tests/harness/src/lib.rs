@@ -1,0 +1,25 @@
+//! Builds real programs with LLVM 22, for the end-to-end tests and the benchmark.
+//!
+//! A [`Program`] of the corpus becomes one module of optimised bitcode. llc compiles that up to
+//! register allocation and prints it as MIR, from where either allocator can take over:
+//!
+//! ```text
+//! sources -> bitcode -+-> clang ---------------------------------> the reference output
+//!                     +-> llc -> MIR -+-> llc with greedy -------> the baseline
+//!                                     +-> our allocator -> llc --> what is under test
+//! ```
+//!
+//! All but the last line is independent of our allocator, and kept in the [`Cache`].
+
+mod build;
+mod cache;
+mod corpus;
+mod level;
+pub mod llvm;
+mod tool;
+
+pub use build::{Build, Corpus};
+pub use cache::{Cache, fingerprint};
+pub use corpus::{PROGRAMS, Program};
+pub use level::Level;
+pub use tool::{Printed, Tool};

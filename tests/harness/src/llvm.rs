@@ -1,0 +1,45 @@
+//! LLVM's tools, with the flags that stop and resume it around register allocation.
+
+use std::path::Path;
+
+use crate::Tool;
+
+/// One of LLVM 22's programs, under its Debian name.
+pub fn tool(name: &str) -> Tool {
+    Tool::new(format!("{name}-22"))
+}
+
+/// Both sides of the cut need the same flags. MIR text forgets that a function pushes arguments,
+/// so LLVM must not do that.
+fn llc(input: &Path) -> Tool {
+    tool("llc").args(["-O2", "-relocation-model=pic", "-no-x86-call-frame-opt"]).arg(input)
+}
+
+/// Prepares rustc's IR. std is compiled for unwinding, so its landing pads, which MIR text cannot
+/// carry, outlast `-C panic=abort`.
+pub fn remove_unwinding(ir: &Path) -> Tool {
+    let passes = "-passes=function(lower-invoke,unreachableblockelim)";
+    tool("opt").args(["-strip-debug", passes]).arg(ir)
+}
+
+/// Compiles IR to MIR that is ready for register allocation.
+pub fn cut(ir: &Path) -> Tool {
+    llc(ir).arg("-stop-before=greedy")
+}
+
+/// Compiles MIR from [`cut`] to assembly, allocating with greedy.
+pub fn resume_with_greedy(mir: &Path) -> Tool {
+    llc(mir).arg("-start-before=greedy")
+}
+
+/// Compiles allocated MIR to assembly.
+pub fn resume_allocated(mir: &Path) -> Tool {
+    llc(mir).arg("-start-after=virtregrewriter")
+}
+
+/// Links `input`, compiling it first if need be, into an executable named `program`.
+pub fn link(input: impl AsRef<Path>) -> Tool {
+    // Rust's std refers to the unwinder in libgcc_s for its backtraces.
+    let libraries = ["-lm", "-lpthread", "-lgcc_s"];
+    tool("clang").arg(input.as_ref()).args(["-fuse-ld=lld", "-o", "program"]).args(libraries)
+}
