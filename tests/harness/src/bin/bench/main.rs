@@ -7,6 +7,7 @@ mod quality;
 mod report;
 mod table;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -117,15 +118,17 @@ impl Bench {
 
     /// Measures in parallel. A program that fails is reported, and spares the others.
     fn measure_all(&self, programs: &[&'static Program]) -> Vec<Measured> {
-        let measure = |&program: &&'static Program| {
+        let measure = |(index, &program): (usize, &&'static Program)| {
             let outcome = self.measure(program);
             match &outcome {
                 Ok(_) => eprintln!("measured {}", program.name),
                 Err(error) => eprintln!("{} failed: {error:#}", program.name),
             }
-            outcome.ok()
+            Some((index, outcome.ok()?))
         };
-        programs.par_iter().with_max_len(1).filter_map(measure).collect()
+        // The large programs are listed late. Starting with them keeps the threads busy to the end.
+        let queue = programs.iter().enumerate().rev().par_bridge();
+        queue.filter_map(measure).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 }
 
