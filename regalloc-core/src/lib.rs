@@ -3,10 +3,12 @@
 #![forbid(unsafe_code)]
 
 mod check;
+mod engine;
 mod entity;
 mod error;
 pub mod ir;
 pub mod tables;
 
 pub use check::{CheckError, CheckErrorKind, Checker, check};
+pub use engine::Allocator;
 pub use error::{Error, ErrorKind};

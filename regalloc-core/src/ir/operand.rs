@@ -94,6 +94,12 @@ impl RegOperand {
     pub fn is_def(&self) -> bool {
         self.flags.contains(Flags::DEF)
     }
+
+    /// Whether it is not one of the opcode's explicit operands.
+    #[inline]
+    pub fn is_implicit(&self) -> bool {
+        self.flags.contains(Flags::IMPLICIT)
+    }
 }
 
 impl Operand {

@@ -1,0 +1,220 @@
+//! Gives each value in a register a unit, at every point.
+//!
+//! The colourer walks the hottest trace first and keeps a map from units to values. A value may
+//! change units from place to place: whatever a step needs is arranged by one parallel move ahead
+//! of it, and whatever a join disagrees on is left to the moves of its colder edges. Choices are
+//! guided by penalty vectors, which say what each unit is going to cost a value in later moves.
+//!
+//! It needs a plan under which every step can be placed. It leaves a unit for each port, the units
+//! at both ends of each edge, and the parallel moves.
+
+mod choice;
+mod entries;
+mod penalties;
+mod steps;
+
+use std::collections::BinaryHeap;
+
+use super::cfg::{Cfg, EdgeId, Node};
+use super::context::Context;
+use super::merge_sets::MergeSets;
+use super::moves::Move;
+use super::placement::Claims;
+use super::slots::Slots;
+use super::spill::Plan;
+use super::ssa::{PortId, StepId, Value};
+use super::unit_set::UnitSet;
+use crate::Error;
+use crate::ir::Span;
+use crate::tables::Unit;
+use penalties::{Cost, Penalties, cost_of};
+
+/// The parallel move ahead of a step.
+#[derive(Debug)]
+pub(crate) struct Shuffle {
+    pub moves: Span,
+    /// The units that matter before or after it.
+    pub busy: UnitSet,
+}
+
+#[derive(Debug)]
+pub(crate) struct Colouring {
+    /// The first unit of each port.
+    pub bases: Vec<Unit>,
+    /// An entry table.
+    pub entry: Vec<Option<Unit>>,
+    /// An edge table.
+    pub exit: Vec<Option<Unit>>,
+    /// For each step, its position in `shuffles`.
+    pub shuffle_of: Vec<Option<u32>>,
+    pub shuffles: Vec<Shuffle>,
+    pub moves: Vec<Move>,
+    /// Every unit that has held a value.
+    pub used: UnitSet,
+}
+
+pub(crate) fn colour(
+    cx: &Context,
+    plan: &Plan,
+    slots: &Slots,
+    sets: &MergeSets,
+) -> Result<Colouring, Error> {
+    let mut colourer = Colourer::new(cx, plan, slots, sets);
+    let mut frontier = BinaryHeap::new();
+    let mut next = Some(Cfg::ROOT);
+    while let Some(node) = next {
+        colourer.node(node)?;
+        let heat = |edge: EdgeId| (cost_of(cx.cfg.edges[edge].frequency), core::cmp::Reverse(edge));
+        frontier.extend(cx.cfg.succs(node).map(heat));
+        next = core::iter::from_fn(|| frontier.pop())
+            .map(|(_, core::cmp::Reverse(edge))| edge)
+            .find(|&edge| !colourer.walked[cx.cfg.edges[edge].to])
+            .map(|edge| colourer.decide_entry(edge));
+    }
+    debug_assert!(colourer.penalties.are_all_withdrawn());
+    Ok(colourer.out)
+}
+
+/// What the colourer knows about one value.
+#[derive(Clone, Copy, Debug, Default)]
+struct Status {
+    unit: Option<Unit>,
+    /// The latest step that reads it.
+    read_by: Option<StepId>,
+    /// The latest step after which it has no register.
+    released_by: Option<StepId>,
+}
+
+/// A def that nothing has read yet, and that could still be given another unit.
+#[derive(Clone, Copy, Debug)]
+struct Fresh {
+    port: PortId,
+    step: StepId,
+}
+
+struct Colourer<'a> {
+    cx: &'a Context<'a>,
+    plan: &'a Plan,
+    slots: &'a Slots,
+    out: Colouring,
+    penalties: Penalties<'a>,
+    claims: Claims,
+    status: Vec<Status>,
+    /// The value in each unit, undefined if there is none.
+    holder: Vec<Value>,
+    occupied: UnitSet,
+    /// For each unit, its holder's def if that is fresh.
+    fresh: Vec<Option<Fresh>>,
+    /// For each free unit, the first step of this node that could have written it.
+    free_since: Vec<StepId>,
+    /// Defs ahead of this step are no longer fresh.
+    fresh_from: StepId,
+    /// The surviving values that need another unit than they have, and the one found for each.
+    rehoused: Vec<(Value, Unit)>,
+    step: StepId,
+    /// What one move costs at the point reached.
+    move_cost: Cost,
+    entered: Vec<bool>,
+    walked: Vec<bool>,
+}
+
+impl<'a> Colourer<'a> {
+    fn new(cx: &'a Context<'a>, plan: &'a Plan, slots: &'a Slots, sets: &'a MergeSets) -> Self {
+        let units = cx.machine.target.unit_count();
+        let out = Colouring {
+            bases: vec![Unit::default(); cx.ssa.ports.len()],
+            entry: vec![None; plan.entry.len()],
+            exit: vec![None; plan.exit.len()],
+            shuffle_of: vec![None; cx.ssa.steps.items.len()],
+            shuffles: Vec::new(),
+            moves: Vec::new(),
+            used: UnitSet::EMPTY,
+        };
+        Self {
+            cx,
+            plan,
+            slots,
+            out,
+            penalties: Penalties::new(cx, plan, sets),
+            claims: Claims::new(cx),
+            status: vec![Status::default(); cx.ssa.values.len()],
+            holder: vec![Value::UNDEFINED; units],
+            occupied: UnitSet::EMPTY,
+            fresh: vec![None; units],
+            free_since: vec![StepId::default(); units],
+            fresh_from: StepId::default(),
+            rehoused: Vec::new(),
+            step: StepId::default(),
+            move_cost: 0,
+            entered: vec![false; cx.cfg.nodes.len()],
+            walked: vec![false; cx.cfg.nodes.len()],
+        }
+    }
+
+    fn node(&mut self, node: Node) -> Result<(), Error> {
+        let cx = self.cx;
+        self.move_cost = cost_of(cx.cfg.nodes[node].frequency);
+        self.fresh_from = cx.ssa.first_step(node);
+        self.free_since.fill(self.fresh_from);
+        for (position, value) in cx.liveness.at_entry(node) {
+            if let Some(unit) = self.out.entry[position] {
+                self.occupy(unit, value);
+            }
+        }
+        let (leaving, rigid_exit) = (cx.ssa.leaving_step(node), cx.cfg.nodes[node].rigid_exit);
+        for step in cx.ssa.steps_of(node) {
+            self.step = step;
+            self.penalties.pass_step(step, self.move_cost);
+            if step == leaving {
+                self.prepare_to_leave(node);
+            }
+            self.place_step(rigid_exit.filter(|_| step == leaving))?;
+        }
+        cx.cfg.succs(node).filter(|&e| Some(e) != rigid_exit).for_each(|e| self.record_exit(e));
+        let occupied = self.occupied;
+        occupied.iter().for_each(|unit| self.vacate(unit));
+        Ok(())
+    }
+
+    fn prepare_to_leave(&mut self, node: Node) {
+        let cx = self.cx;
+        self.walked[node] = true;
+        for edge in cx.cfg.succs(node).filter(|&edge| self.entered[cx.cfg.edges[edge].to]) {
+            self.penalties.pass_edge(edge, &self.out.entry);
+        }
+        if let Some(edge) = cx.cfg.nodes[node].rigid_exit {
+            self.record_exit(edge);
+            self.decide_entry(edge);
+        }
+    }
+
+    fn record_exit(&mut self, edge: EdgeId) {
+        for crossing in self.cx.across(edge) {
+            self.out.exit[crossing.exit] = self.status[crossing.source].unit;
+        }
+    }
+
+    #[inline]
+    fn occupy(&mut self, unit: Unit, value: Value) {
+        debug_assert!(!self.holder[unit].is_defined(), "two values in one unit");
+        self.holder[unit] = value;
+        self.status[value].unit = Some(unit);
+        self.fresh[unit] = None;
+        self.occupied.insert(unit);
+        self.out.used.insert(unit);
+    }
+
+    #[inline]
+    fn vacate(&mut self, unit: Unit) {
+        let value = core::mem::take(&mut self.holder[unit]);
+        self.status[value].unit = None;
+        self.free_since[unit] = self.step;
+        self.occupied.remove(unit);
+    }
+
+    /// Whether a value that is live ahead of the current step has a register after it.
+    #[inline]
+    fn survives(&self, value: Value) -> bool {
+        value.is_defined() && self.status[value].released_by != Some(self.step)
+    }
+}

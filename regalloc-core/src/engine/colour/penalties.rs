@@ -1,0 +1,168 @@
+//! Penalty vectors: the moves to expect if a value is put in a given unit.
+//!
+//! A merge set has one vector, over the positions of its first lane. Each *term* belongs to a step
+//! or an edge, and is weighted by its frequency:
+//!
+//! - living across a write to a unit costs a move in that unit;
+//! - being copied to or from a physical register saves a move in that one;
+//! - being read in a narrow class saves a move in its members;
+//! - flowing into a join that has been decided saves a move in the unit chosen there.
+//!
+//! A term is withdrawn when the colourer passes it, so a vector speaks only of what is to come.
+
+use crate::engine::cfg::{EdgeId, Frequency};
+use crate::engine::context::Context;
+use crate::engine::merge_sets::MergeSets;
+use crate::engine::spill::Plan;
+use crate::engine::ssa::{StepId, StepKind, Value};
+use crate::tables::Unit;
+
+/// Executed instructions, in fixed point so that a term can be withdrawn exactly.
+pub(super) type Cost = i64;
+
+/// Never so small that the tie-breakers in units of one outweigh it.
+pub(super) fn cost_of(frequency: Frequency) -> Cost {
+    (frequency * 65536.0) as Cost + 16
+}
+
+pub(super) struct Penalties<'a> {
+    cx: &'a Context<'a>,
+    plan: &'a Plan,
+    sets: &'a MergeSets,
+    /// For each set's leader, where its vector lies in `entries`. Sets without terms share zeros.
+    start: Vec<u32>,
+    entries: Vec<Cost>,
+    /// For each unit, how much the decided joins ahead want some value in it.
+    demand: Vec<Cost>,
+}
+
+/// A value's view of its set's vector.
+#[derive(Clone, Copy)]
+pub(super) struct Vector<'a> {
+    entries: &'a [Cost],
+    first_unit: usize,
+}
+
+impl Vector<'_> {
+    #[inline]
+    pub fn at(&self, unit: Unit) -> Cost {
+        self.entries[unit.index() - self.first_unit]
+    }
+}
+
+impl<'a> Penalties<'a> {
+    pub fn new(cx: &'a Context<'a>, plan: &'a Plan, sets: &'a MergeSets) -> Self {
+        let units = cx.machine.target.unit_count();
+        let mut penalties = Self {
+            cx,
+            plan,
+            sets,
+            start: vec![0; cx.ssa.values.len()],
+            entries: vec![0; units + cx.ssa.max_lanes],
+            demand: vec![0; units],
+        };
+        for node in cx.cfg.node_ids() {
+            let weight = cost_of(cx.cfg.nodes[node].frequency);
+            cx.ssa.steps_of(node).for_each(|step| penalties.step_terms(step, weight));
+        }
+        penalties
+    }
+
+    #[inline]
+    pub fn of(&self, value: Value) -> Vector<'_> {
+        let (start, first_unit) = self.locate(value);
+        Vector { entries: &self.entries[start..], first_unit }
+    }
+
+    #[inline]
+    pub fn demand(&self, unit: Unit) -> Cost {
+        self.demand[unit]
+    }
+
+    #[inline]
+    pub fn pass_step(&mut self, step: StepId, weight: Cost) {
+        self.step_terms(step, -weight);
+    }
+
+    /// Draws what crosses `edge` towards the units just chosen at its end.
+    pub fn expect_edge(&mut self, edge: EdgeId, entry: &[Option<Unit>]) {
+        self.edge_terms(edge, entry, cost_of(self.cx.cfg.edges[edge].frequency));
+    }
+
+    pub fn pass_edge(&mut self, edge: EdgeId, entry: &[Option<Unit>]) {
+        self.edge_terms(edge, entry, -cost_of(self.cx.cfg.edges[edge].frequency));
+    }
+
+    pub fn are_all_withdrawn(&self) -> bool {
+        self.entries.iter().chain(&self.demand).all(|&entry| entry == 0)
+    }
+
+    /// Where the entry for the first unit of the value's bank is, and that unit's number.
+    #[inline]
+    fn locate(&self, value: Value) -> (usize, usize) {
+        let bank = &self.cx.machine.target.banks[self.cx.ssa.values[value].bank];
+        let lanes_after = self.sets.lane_count(value) - 1 - self.sets.offset(value);
+        (self.start[self.sets.leader(value)] as usize + lanes_after, bank.first.index())
+    }
+
+    #[inline]
+    fn add(&mut self, value: Value, units: impl IntoIterator<Item = Unit>, weight: Cost) {
+        let bank = self.cx.machine.target.banks[self.cx.ssa.values[value].bank].units();
+        let leader = self.sets.leader(value);
+        if self.start[leader] == 0 {
+            self.start[leader] = self.entries.len() as u32;
+            self.entries
+                .resize(self.entries.len() + bank.len() + self.sets.lane_count(value) - 1, 0);
+        }
+        let (start, first_unit) = self.locate(value);
+        for unit in units.into_iter().filter(|unit| bank.contains(&unit.index())) {
+            self.entries[start + unit.index() - first_unit] += weight;
+        }
+    }
+
+    fn edge_terms(&mut self, edge: EdgeId, entry: &[Option<Unit>], weight: Cost) {
+        for crossing in self.cx.across(edge) {
+            if let Some(unit) = entry[crossing.entry]
+                && crossing.source.is_defined()
+                && self.plan.exit[crossing.exit].in_register
+            {
+                self.add(crossing.source, [unit], -weight);
+                self.demand[unit] += weight;
+            }
+        }
+    }
+
+    #[inline]
+    fn step_terms(&mut self, step: StepId, weight: Cost) {
+        let (cx, ssa) = (self.cx, &self.cx.ssa);
+        for port in ssa.ports_of(step) {
+            let constraint = cx.constraint(port);
+            if let Some(source) = port.source {
+                self.add(ssa.writes(port)[0], [source], -weight);
+            } else if !constraint.whole_bank {
+                for values in [ssa.reads(port), ssa.writes(port)] {
+                    for (lane, &value) in values.iter().enumerate().filter(|(_, v)| v.is_defined())
+                    {
+                        self.add(
+                            value,
+                            constraint.order.iter().map(|base| base.plus(lane)),
+                            -weight,
+                        );
+                    }
+                }
+            }
+        }
+        for &value in self.plan.crossing.of(step.index()) {
+            if ssa.step(step).kind == StepKind::Deliver {
+                let others =
+                    ssa.ports_of(step).iter().filter(|port| !ssa.reads(port).contains(&value));
+                let units = others.flat_map(|port| {
+                    (0..port.lane_count()).map(|lane| cx.constraint(port).order[0].plus(lane))
+                });
+                self.add(value, units, weight);
+            } else {
+                self.add(value, cx.fixed(step).written.iter().copied(), weight);
+            }
+        }
+    }
+}

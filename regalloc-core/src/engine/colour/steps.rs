@@ -1,0 +1,285 @@
+//! Takes the colourer through one step: claims units for its ports, finds homes for the values
+//! that they displace, and records the parallel move that brings it all about.
+
+use smallvec::SmallVec;
+
+use super::{Colourer, Fresh, Shuffle};
+use crate::engine::cfg::EdgeId;
+use crate::engine::liveness::NextUse;
+use crate::engine::machine::FixedId;
+use crate::engine::moves::{Move, Place, Source};
+use crate::engine::placement::hardest_first;
+use crate::engine::ssa::{PortId, StepKind, Value};
+use crate::ir::Span;
+use crate::tables::Unit;
+use crate::{Error, ErrorKind};
+
+impl Colourer<'_> {
+    pub(super) fn place_step(&mut self, rigid_exit: Option<EdgeId>) -> Result<(), Error> {
+        let folded = self.plan.folds[self.step].map(|folded| folded.port);
+        self.mark_fates(folded);
+        if !(self.claim_cheaply(folded, rigid_exit) && self.house_survivors(false)) {
+            self.claim_canonically(folded, rigid_exit)?;
+            if !self.house_survivors(true) {
+                let cause = "the spiller left too many values in registers";
+                return Err(self.cx.error_at(self.step, ErrorKind::Internal(cause.to_owned())));
+            }
+        }
+        self.retarget_defs();
+        self.record_moves(rigid_exit);
+        self.advance();
+        Ok(())
+    }
+
+    fn mark_fates(&mut self, folded: Option<PortId>) {
+        let (cx, step) = (self.cx, Some(self.step));
+        for port in cx.ssa.port_ids(self.step).filter(|&port| Some(port) != folded) {
+            for (lane, value) in cx.ssa.defined(cx.ssa.ports[port].reads.range()) {
+                self.status[value].read_by = step;
+                if cx.liveness.next_use[lane] == NextUse::NEVER {
+                    self.status[value].released_by = step;
+                }
+            }
+        }
+        for &value in self.plan.evicted.of(self.step.index()) {
+            self.status[value].released_by = step;
+        }
+    }
+
+    /// Gives each port in turn its cheapest base. Returns false if that leads to a dead end.
+    fn claim_cheaply(&mut self, folded: Option<PortId>, rigid_exit: Option<EdgeId>) -> bool {
+        let cx = self.cx;
+        self.claims.clear();
+        self.rehoused.clear();
+        rigid_exit.into_iter().for_each(|edge| self.hold_hub_state(edge));
+        let mut ports = hardest_first(cx, self.step, folded);
+        // Operands that are fine where they are go first, so that no other port takes their units.
+        let mut may_jump_queue = true;
+        ports.retain(|id| {
+            let port = &cx.ssa.ports[*id];
+            let base = may_jump_queue.then(|| self.in_place(port)).flatten();
+            may_jump_queue &= base.is_some() || cx.constraint(port).whole_bank;
+            base.inspect(|&base| self.assign(*id, base)).is_none()
+        });
+        ports.into_iter().all(|id| {
+            let port = &cx.ssa.ports[id];
+            let base = self.in_place(port).or_else(|| self.cheapest_base(port));
+            base.inspect(|&base| self.assign(id, base)).is_some()
+        })
+    }
+
+    /// Takes the placement that the spiller made room for.
+    #[cold]
+    fn claim_canonically(
+        &mut self,
+        folded: Option<PortId>,
+        rigid_exit: Option<EdgeId>,
+    ) -> Result<(), Error> {
+        let (status, step) = (&self.status, self.step);
+        let survives =
+            |value: Value| rigid_exit.is_none() && status[value].released_by != Some(step);
+        for (port, base) in self.claims.solve(self.cx, step, folded, &survives)? {
+            self.out.bases[port] = base;
+        }
+        self.rehoused.clear();
+        rigid_exit.into_iter().for_each(|edge| self.hold_hub_state(edge));
+        Ok(())
+    }
+
+    #[inline]
+    fn assign(&mut self, port: PortId, base: Unit) {
+        self.claims.claim(self.cx, &self.cx.ssa.ports[port], base);
+        self.out.bases[port] = base;
+    }
+
+    fn hold_hub_state(&mut self, edge: EdgeId) {
+        for crossing in self.cx.across(edge).filter(|crossing| crossing.source.is_defined()) {
+            if let Some(unit) = self.out.entry[crossing.entry] {
+                self.claims.hold(unit, crossing.source, self.cx.ssa.values[crossing.value].width);
+            }
+        }
+    }
+
+    /// Finds a home for each survivor that is loaded or displaced. When `thrifty`, a survivor
+    /// that a port needs elsewhere moves there, which leaves as much room as the spiller counted on.
+    fn house_survivors(&mut self, thrifty: bool) -> bool {
+        let fixed = self.cx.fixed(self.step);
+        let mut homeless = SmallVec::<[Value; 8]>::new();
+        let mut copies = SmallVec::<[(Value, Unit); 4]>::new();
+        for unit in self.claims.units() {
+            let (claim, holder) = (self.claims[unit], self.holder[unit]);
+            if self.survives(holder)
+                && self.is_displaced(unit)
+                && !fixed.units.written.contains(unit)
+            {
+                homeless.push(holder);
+            }
+            if claim.value != holder && self.survives(claim.value) {
+                if self.status[claim.value].unit.is_none() && !homeless.contains(&claim.value) {
+                    homeless.push(claim.value);
+                }
+                if !claim.written && fixed.safe.contains(unit) {
+                    copies.push((claim.value, unit));
+                }
+            }
+        }
+        homeless.extend(
+            fixed.written.iter().map(|&unit| self.holder[unit]).filter(|&v| self.survives(v)),
+        );
+        for (value, unit) in copies {
+            let is_better = |old| self.prices(value).at(unit) <= self.prices(value).at(old);
+            let old = self.status[value].unit.filter(|_| !homeless.contains(&value));
+            let is_new = self.rehoused.iter().all(|&(other, _)| other != value);
+            if is_new && (thrifty || old.is_some_and(is_better)) {
+                homeless.retain(|other| *other != value);
+                self.rehoused.push((value, unit));
+            }
+        }
+        homeless.into_iter().all(|value| {
+            let is_unpromised = |unit| self.rehoused.iter().all(|&(_, other)| other != unit);
+            let home = self.cheapest_home(value, is_unpromised);
+            home.inspect(|&(_, unit)| self.rehoused.push((value, unit))).is_some()
+        })
+    }
+
+    /// Saves the move of each rehoused value whose def can write the new unit instead.
+    #[inline]
+    fn retarget_defs(&mut self) {
+        for position in 0..self.rehoused.len() {
+            let (value, unit) = self.rehoused[position];
+            if let Some(old) = self.status[value].unit
+                && let Some(fresh) = self.fresh[old]
+                && self.can_retarget(value, unit)
+            {
+                self.out.bases[fresh.port] = unit;
+                self.vacate(old);
+                self.occupy(unit, value);
+            }
+        }
+    }
+
+    #[inline]
+    fn record_moves(&mut self, rigid_exit: Option<EdgeId>) {
+        let mut moves = core::mem::take(&mut self.out.moves);
+        let start = moves.len();
+        for unit in self.claims.units() {
+            let claim = &self.claims[unit];
+            if claim.value.is_defined() && !self.rehoused.contains(&(claim.value, unit)) {
+                moves.extend(self.fetch(claim.value, unit, claim.bytes));
+            }
+        }
+        for &(value, unit) in &self.rehoused {
+            moves.extend(self.fetch(value, unit, self.cx.ssa.values[value].width));
+        }
+        self.add_physical_moves(&mut moves);
+        for crossing in rigid_exit.into_iter().flat_map(|edge| self.cx.across(edge)) {
+            let unit = self.status[crossing.source].unit;
+            moves.extend(Move::into_phi_slot(self.cx, self.plan, self.slots, crossing, unit));
+        }
+        if moves.len() > start {
+            self.record_shuffle(&moves, start);
+        }
+        self.out.moves = moves;
+    }
+
+    #[inline]
+    fn fetch(&self, value: Value, unit: Unit, bytes: u8) -> Option<Move> {
+        (self.holder[unit] != value).then(|| Move {
+            to: Place::Unit(unit),
+            from: Source::of(self.cx, self.slots, value, self.status[value].unit),
+            bank: self.cx.ssa.values[value].bank,
+            bytes,
+        })
+    }
+
+    /// The moves that stand for copies from physical registers, or of nothing to them.
+    #[inline]
+    fn add_physical_moves(&self, moves: &mut Vec<Move>) {
+        let ssa = &self.cx.ssa;
+        let kind = ssa.step(self.step).kind;
+        for id in ssa
+            .port_ids(self.step)
+            .filter(|_| matches!(kind, StepKind::Receive | StepKind::Deliver))
+        {
+            let (port, base) = (&ssa.ports[id], self.out.bases[id]);
+            if let Some(source) = port.source {
+                let bytes = ssa.values[ssa.writes(port)[0]].width;
+                let from = Source::Place(Place::Unit(source));
+                let is_needed = source != base && bytes > 0;
+                moves.extend(is_needed.then_some(Move {
+                    to: Place::Unit(base),
+                    from,
+                    bank: port.bank,
+                    bytes,
+                }));
+            }
+            for (lane, _) in
+                ssa.reads(port).iter().enumerate().filter(|(_, value)| !value.is_defined())
+            {
+                let unit = base.plus(lane);
+                let mark = Move {
+                    to: Place::Unit(unit),
+                    from: Source::Undefined,
+                    bank: port.bank,
+                    bytes: port.bytes,
+                };
+                moves.extend((!self.holder[unit].is_defined()).then_some(mark));
+            }
+        }
+    }
+
+    fn record_shuffle(&mut self, moves: &[Move], start: usize) {
+        let mut busy = self.occupied | self.cx.fixed(self.step).units.closed_before;
+        for next in &moves[start..] {
+            if let Place::Unit(unit) = next.to {
+                busy.insert(unit);
+                self.out.used.insert(unit);
+                self.free_since[unit] = self.step;
+            }
+        }
+        if moves.len() - start > 1 {
+            // Any free unit may end up breaking a cycle here.
+            self.fresh_from = self.step;
+        }
+        self.out.shuffle_of[self.step] = Some(self.out.shuffles.len() as u32);
+        self.out.shuffles.push(Shuffle { moves: Span::new(start, moves.len()), busy });
+    }
+
+    /// Brings the map from units to values to the point after the step.
+    #[inline]
+    fn advance(&mut self) {
+        let cx = self.cx;
+        let (step, after) = (cx.ssa.step(self.step), self.step.next());
+        let read = cx.ssa.ports_of(self.step).iter().flat_map(|port| cx.ssa.reads(port));
+        for &value in read.chain(self.plan.evicted.of(self.step.index())) {
+            match self.status[value].unit {
+                Some(unit) if self.survives(value) => self.fresh[unit] = None,
+                Some(unit) => self.vacate(unit),
+                None => {}
+            }
+        }
+        let rehoused = core::mem::take(&mut self.rehoused);
+        for &(value, _) in &rehoused {
+            self.status[value].unit.into_iter().for_each(|old| self.vacate(old));
+        }
+        rehoused.iter().for_each(|&(value, unit)| self.occupy(unit, value));
+        self.rehoused = rehoused;
+        for id in cx.ssa.port_ids(self.step) {
+            let (port, base) = (&cx.ssa.ports[id], self.out.bases[id]);
+            for (unit, lane) in
+                port.writes.range().enumerate().map(|(n, lane)| (base.plus(n), lane))
+            {
+                self.occupy(unit, cx.ssa.lanes[lane]);
+                if cx.liveness.next_use[lane] == NextUse::NEVER {
+                    self.vacate(unit);
+                    self.free_since[unit] = after;
+                } else if port.lane_count() == 1 && !port.is_read() && !port.early {
+                    self.fresh[unit] = Some(Fresh { port: id, step: self.step });
+                }
+            }
+        }
+        if step.fixed != FixedId::NONE || step.kind != StepKind::Execute {
+            self.fresh_from = after;
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The analysed function, which the deciding phases read and never change.
+
+use super::cfg::{Cfg, EdgeId, Node};
+use super::liveness::{Crossing, Liveness};
+use super::machine::{Constraint, Fixed, Machine};
+use super::physical::Physical;
+use super::ssa::{Port, Ssa, StepId};
+use super::unit_set::UnitSet;
+use crate::ir::{Function, InstId};
+use crate::tables::OpcodeInfo;
+use crate::{Error, ErrorKind};
+
+pub(crate) struct Context<'a> {
+    pub function: &'a Function,
+    pub machine: &'a Machine,
+    pub cfg: Cfg,
+    pub physical: Physical,
+    pub ssa: Ssa,
+    pub liveness: Liveness,
+}
+
+impl Context<'_> {
+    #[inline]
+    pub fn across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> + Clone {
+        self.liveness.across(&self.ssa, &self.cfg, edge)
+    }
+
+    #[inline]
+    pub fn constraint(&self, port: &Port) -> &Constraint {
+        &self.machine.constraints[port.constraint]
+    }
+
+    #[inline]
+    pub fn fixed(&self, step: StepId) -> &Fixed {
+        &self.machine.fixed[self.ssa.step(step).fixed]
+    }
+
+    pub fn pinned_at_entry(&self, node: Node) -> &UnitSet {
+        self.physical.pinned(self.physical.at_entry[node])
+    }
+
+    /// The first instruction of a step that has one.
+    #[inline]
+    pub fn inst(&self, step: StepId) -> InstId {
+        InstId::new(self.ssa.step(step).insts.range().start)
+    }
+
+    pub fn opcode(&self, inst: InstId) -> Option<&'static OpcodeInfo> {
+        self.function.insts[inst].opcode.map(|opcode| &self.machine.target.opcodes[opcode])
+    }
+
+    /// Locates an error at a step, if it has an instruction.
+    pub fn error_at(&self, step: StepId, kind: ErrorKind) -> Error {
+        match self.ssa.step(step).insts.is_empty() {
+            true => kind.into(),
+            false => kind.at(self.inst(step)),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The operations of each node and edge, in order.
+
+use super::Decisions;
+use crate::Error;
+use crate::engine::cfg::{EdgeId, Node};
+use crate::engine::context::Context;
+use crate::engine::lists::Lists;
+use crate::engine::moves::{Move, Place, Sequencer, Source, Surroundings, Transfer};
+use crate::engine::ssa::{StepId, Value};
+use crate::ir::Slot;
+use crate::tables::Unit;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Op {
+    Step(StepId),
+    Transfer(Transfer),
+    /// A step whose result turned out to be unnecessary.
+    PrunedStep,
+    /// Likewise a transfer.
+    Pruned,
+}
+
+#[derive(Debug)]
+pub(super) struct Code {
+    pub nodes: Lists<Op>,
+    pub edges: Lists<Op>,
+    pub slots: Vec<Slot>,
+}
+
+struct Builder<'a> {
+    cx: &'a Context<'a>,
+    decisions: &'a Decisions,
+    sequencer: Sequencer<'a>,
+    moves: Vec<Move>,
+}
+
+impl Code {
+    pub fn new(cx: &Context, decisions: &Decisions) -> Result<Self, Error> {
+        let sequencer = Sequencer::new(cx, &decisions.slots, &decisions.colouring.used);
+        let mut builder = Builder { cx, decisions, sequencer, moves: Vec::new() };
+        let (mut nodes, mut edges) = (Lists::default(), Lists::default());
+        nodes.items.reserve(cx.ssa.steps.items.len() + decisions.colouring.moves.len());
+        for node in cx.cfg.node_ids() {
+            builder.node(node, &mut nodes.items)?;
+            nodes.close();
+        }
+        for edge in cx.cfg.edge_ids() {
+            if !cx.cfg.edges[edge].rigid {
+                builder.edge(edge, &mut edges.items)?;
+            }
+            edges.close();
+        }
+        Ok(Self { nodes, edges, slots: builder.sequencer.slots })
+    }
+}
+
+/// Whether the flags may be live at any of the places where the edge's code could go.
+pub(super) fn flags_live_on(cx: &Context, edge: EdgeId) -> bool {
+    let edge = &cx.cfg.edges[edge];
+    let could_precede_terminators = cx.cfg.preds(edge.to).len() > 1;
+    cx.physical.at_entry[edge.to].flags_live
+        || could_precede_terminators && cx.ssa.step(cx.ssa.leaving_step(edge.from)).flags_live
+}
+
+impl Builder<'_> {
+    fn node(&mut self, node: Node, ops: &mut Vec<Op>) -> Result<(), Error> {
+        let (cx, Decisions { stores, colouring, .. }) = (self.cx, self.decisions);
+        for &value in stores.at_entry.of(node.index()) {
+            let unit = colouring.entry[cx.liveness.entry_position(node, value)];
+            ops.push(Op::Transfer(Transfer::Move(self.store(value, unit))));
+        }
+        for step in cx.ssa.steps_of(node) {
+            if let Some(shuffle) = colouring.shuffle_of[step] {
+                let shuffle = &colouring.shuffles[shuffle as usize];
+                let pinned = &cx.fixed(step).units.closed_before;
+                let around = Surroundings {
+                    busy: &shuffle.busy,
+                    pinned,
+                    flags_live: cx.ssa.step(step).flags_live,
+                };
+                let moves = &colouring.moves[shuffle.moves.range()];
+                self.sequencer
+                    .sequence(moves, around, &mut |transfer| ops.push(Op::Transfer(transfer)))?;
+            }
+            ops.push(Op::Step(step));
+            for port in cx.ssa.port_ids(step) {
+                for (lane, &value) in cx.ssa.writes(&cx.ssa.ports[port]).iter().enumerate() {
+                    if stores.after_def[value] {
+                        let store = self.store(value, Some(colouring.bases[port].plus(lane)));
+                        ops.push(Op::Transfer(Transfer::Move(store)));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn edge(&mut self, edge: EdgeId, ops: &mut Vec<Op>) -> Result<(), Error> {
+        let (cx, Decisions { plan, slots, stores, colouring }) = (self.cx, self.decisions);
+        self.moves.clear();
+        let mut to_store = stores.on_edge.of(edge.index()).to_vec();
+        for crossing in cx.across(edge) {
+            let (from, value) = (colouring.exit[crossing.exit], &cx.ssa.values[crossing.value]);
+            if let Some(unit) = colouring.entry[crossing.entry].filter(|&unit| Some(unit) != from) {
+                let from = Source::of(cx, slots, crossing.source, from);
+                self.moves.push(Move {
+                    to: Place::Unit(unit),
+                    from,
+                    bank: value.bank,
+                    bytes: value.width,
+                });
+            }
+            self.moves.extend(Move::into_phi_slot(cx, plan, slots, crossing, from));
+            if let Some(position) = to_store.iter().position(|&value| value == crossing.source) {
+                self.moves.push(self.store(to_store.swap_remove(position), from));
+            }
+        }
+        if self.moves.is_empty() {
+            return Ok(());
+        }
+        let pinned = cx.pinned_at_entry(cx.cfg.edges[edge].to);
+        let mut busy = *pinned;
+        busy.extend(
+            cx.across(edge)
+                .flat_map(|c| [colouring.exit[c.exit], colouring.entry[c.entry]])
+                .flatten(),
+        );
+        let around = Surroundings { busy: &busy, pinned, flags_live: flags_live_on(cx, edge) };
+        self.sequencer
+            .sequence(&self.moves, around, &mut |transfer| ops.push(Op::Transfer(transfer)))
+    }
+
+    fn store(&self, value: Value, unit: Option<Unit>) -> Move {
+        let info = &self.cx.ssa.values[value];
+        Move {
+            to: Place::Slot(self.decisions.slots.of(value).expect("a stored value has a slot")),
+            from: Source::Place(Place::Unit(unit.expect("a value is stored from a register"))),
+            bank: info.bank,
+            bytes: info.width,
+        }
+    }
+}

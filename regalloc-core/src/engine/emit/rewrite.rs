@@ -1,0 +1,275 @@
+//! Writes single instructions: the input's with registers assigned, and the allocator's own.
+
+use super::Decisions;
+use crate::Error;
+use crate::engine::context::Context;
+use crate::engine::liveness::NextUse;
+use crate::engine::machine::FormKind;
+use crate::engine::moves::{Move, Place, Source, Transfer};
+use crate::engine::slots::no_form;
+use crate::engine::spill::Folded;
+use crate::engine::ssa::{StepId, Value};
+use crate::ir::{
+    AllocatedInst, Allocation, BlockId, Flags, InstId, Operand, Origin, RegOperand, Register, Slot,
+    SlotId, Span,
+};
+use crate::tables::{Arg, BankId, OpcodeId, RegId, Role, Template, Unit};
+
+pub(super) struct Rewriter<'a> {
+    cx: &'a Context<'a>,
+    decisions: &'a Decisions,
+    pub allocation: Allocation,
+    /// The operands of the instruction being rewritten, with registers assigned.
+    assigned: Vec<Operand>,
+    /// Implicit operands that name the whole of a register that is written in part.
+    enclosing: Vec<Operand>,
+}
+
+/// What goes into the holes of a template.
+#[derive(Clone, Copy, Default)]
+struct Holes {
+    dest: RegId,
+    source: RegId,
+    slot: SlotId,
+    block: BlockId,
+}
+
+impl<'a> Rewriter<'a> {
+    pub fn new(cx: &'a Context<'a>, decisions: &'a Decisions, slots: Vec<Slot>) -> Self {
+        let allocation = Allocation {
+            insts: Vec::with_capacity(cx.function.insts.len()),
+            operands: Vec::with_capacity(cx.function.operands.len() * 5 / 4),
+            slots,
+            ..Allocation::default()
+        };
+        Self { cx, decisions, allocation, assigned: Vec::new(), enclosing: Vec::new() }
+    }
+
+    pub fn instruction(
+        &mut self,
+        step: StepId,
+        inst: InstId,
+        redirect: &impl Fn(BlockId) -> BlockId,
+    ) {
+        let cx = self.cx;
+        let folded = self.decisions.plan.folds[step];
+        let first = cx.function.insts[inst].operands.range().start;
+        self.assigned.clear();
+        for (position, &operand) in cx.function.operands_of(inst).iter().enumerate() {
+            let assigned = match operand {
+                Operand::Reg(virt @ RegOperand { reg: Register::Virtual(_), .. }) => {
+                    self.assign(virt, first + position)
+                }
+                Operand::Block(to) if cx.function.insts[inst].is_terminator() => {
+                    Operand::Block(redirect(to))
+                }
+                other => other,
+            };
+            self.assigned.push(assigned);
+        }
+        match folded {
+            Some(folded) => self.fold(inst, folded),
+            None => self.keep(inst, Origin::Kept(inst)),
+        }
+    }
+
+    /// Debug information cannot follow a virtual register, so the register is left out.
+    pub fn debug(&mut self, inst: InstId) {
+        self.assigned.clear();
+        self.assigned.extend(self.cx.function.operands_of(inst).iter().map(
+            |&operand| match operand {
+                Operand::Reg(RegOperand { reg: Register::Virtual(_), .. }) => Operand::NoReg,
+                other => other,
+            },
+        ));
+        self.keep(inst, Origin::Kept(inst));
+    }
+
+    pub fn jump(&mut self, block: BlockId) {
+        self.generate(
+            self.cx.machine.target.jump,
+            Holes { block, ..Holes::default() },
+            Origin::Jump,
+        );
+    }
+
+    pub fn transfer(&mut self, transfer: Transfer, flags_live: bool) -> Result<(), Error> {
+        let Move { to, from, bank, bytes } = match transfer {
+            Transfer::Swap { units, bank, bytes } => {
+                return self.form(FormKind::Swap, bank, bytes, units, None);
+            }
+            Transfer::Move(next) => next,
+        };
+        match (to, from) {
+            (Place::Unit(to), Source::Place(Place::Unit(from))) => {
+                self.form(FormKind::Move, bank, bytes, [to, from], None)?
+            }
+            (Place::Unit(to), Source::Place(Place::Slot(slot))) => {
+                self.form(FormKind::Reload, bank, bytes, [to; 2], Some(slot))?
+            }
+            (Place::Slot(slot), Source::Place(Place::Unit(from))) => {
+                self.form(FormKind::Spill, bank, bytes, [from; 2], Some(slot))?
+            }
+            (Place::Unit(to), Source::Recipe(value)) => self.rematerialise(value, to, flags_live),
+            (Place::Unit(to), Source::Undefined) => self.mark_undefined(bank, to, bytes),
+            (Place::Slot(_), _) => unreachable!("the sequencer sends these through a register"),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn assign(&mut self, operand: RegOperand, position: usize) -> Operand {
+        let (cx, id) = (self.cx, self.cx.ssa.port_of[position]);
+        let (port, base) = (&cx.ssa.ports[id], self.decisions.colouring.bases[id]);
+        let reg = cx.constraint(port).reg_at(base);
+        let mut flags = (operand.flags - Flags::UNDEF - Flags::DEAD) | Flags::RENAMABLE;
+        if operand.is_def() {
+            let is_dead =
+                port.writes.range().all(|lane| cx.liveness.next_use[lane] == NextUse::NEVER);
+            // A later terminator may read the result within the same step.
+            flags.set(Flags::DEAD, is_dead && operand.flags.contains(Flags::DEAD));
+            if let &[value] = cx.ssa.writes(port) {
+                self.name_enclosing(value, reg, port.updates);
+            }
+        } else if port.is_read() && !cx.ssa.reads(port).iter().any(|value| value.is_defined()) {
+            flags |= Flags::UNDEF;
+        }
+        Operand::Reg(RegOperand { reg: Register::Physical(reg), sub: None, flags, ..operand })
+    }
+
+    /// Tells later passes that more of the unit is live than the def's register covers.
+    #[inline]
+    fn name_enclosing(&mut self, value: Value, reg: RegId, updates: bool) {
+        let (machine, info) = (self.cx.machine, &self.cx.ssa.values[value]);
+        let written = &machine.target.regs[reg];
+        if (info.width > written.bytes || written.offset > 0)
+            && let Some(whole) = machine.forms.enclosing(info.bank, written.unit, info.width)
+        {
+            self.enclosing.extend(updates.then(|| Operand::physical(whole, Flags::IMPLICIT)));
+            self.enclosing.push(Operand::physical(whole, Flags::IMPLICIT | Flags::DEF));
+        }
+    }
+
+    fn fold(&mut self, inst: InstId, Folded { port, form }: Folded) {
+        let cx = self.cx;
+        let opcode = cx.opcode(inst).expect("only a described instruction has folds");
+        let value = cx.ssa.reads(&cx.ssa.ports[port])[0];
+        let slot = self.decisions.slots.of(value).expect("a folded value has a slot");
+        let template = opcode.folds[usize::from(form)].form;
+        let start = self.fill(template, Holes { slot, ..Holes::default() });
+        self.allocation.operands.extend_from_slice(&self.assigned[opcode.operands.len()..]);
+        self.finish(Some(template.opcode), start, Origin::Folded(inst, form));
+    }
+
+    fn rematerialise(&mut self, value: Value, unit: Unit, flags_live: bool) {
+        let cx = self.cx;
+        let recipe = cx.ssa.values[value].recipe.expect("the value has a recipe");
+        let dest = cx.machine.constraints[recipe.constraint].reg_at(unit);
+        self.assigned.clear();
+        self.assigned.extend(cx.function.operands_of(recipe.inst).iter().map(|&operand| {
+            match operand {
+                Operand::Reg(RegOperand { reg: Register::Virtual(_), .. }) => {
+                    Operand::physical(dest, Flags::DEF | Flags::RENAMABLE)
+                }
+                Operand::Reg(def) if def.is_def() => {
+                    Operand::Reg(RegOperand { flags: def.flags | Flags::DEAD, ..def })
+                }
+                other => other,
+            }
+        }));
+        self.name_enclosing(value, dest, false);
+        let origin = Origin::Remat(recipe.inst);
+        match cx.opcode(recipe.inst).and_then(|opcode| opcode.flagless).filter(|_| flags_live) {
+            Some(flagless) => self.generate(flagless, Holes { dest, ..Holes::default() }, origin),
+            None => self.keep(recipe.inst, origin),
+        }
+    }
+
+    fn mark_undefined(&mut self, bank: BankId, unit: Unit, bytes: u8) {
+        let machine = self.cx.machine;
+        if let (Some(mark), Some(dest)) =
+            (machine.target.undefined, machine.forms.enclosing(bank, unit, bytes))
+        {
+            self.generate(mark, Holes { dest, ..Holes::default() }, Origin::Undefined);
+        }
+    }
+
+    fn form(
+        &mut self,
+        kind: FormKind,
+        bank: BankId,
+        bytes: u8,
+        units: [Unit; 2],
+        slot: Option<SlotId>,
+    ) -> Result<(), Error> {
+        let found = self.cx.machine.forms.find(kind, bank, bytes, units);
+        let found = found.ok_or_else(|| no_form(self.cx, kind.verb(), bank, bytes))?;
+        let [dest, source] = units.map(|unit| found.reg_at(unit).unwrap_or_default());
+        let form = found.form;
+        if let Some(slot) = slot {
+            let slot = &mut self.allocation.slots[slot];
+            (slot.bytes, slot.align) =
+                (slot.bytes.max(form.bytes.into()), slot.align.max(form.align.into()));
+        }
+        let origin = match kind {
+            FormKind::Move => Origin::Move,
+            FormKind::Swap => Origin::Swap,
+            FormKind::Spill => Origin::Spill(form.bytes.into()),
+            FormKind::Reload => Origin::Reload(form.bytes.into()),
+        };
+        let holes = Holes { dest, source, slot: slot.unwrap_or_default(), ..Holes::default() };
+        form.code.iter().for_each(|&template| self.generate(template, holes, origin));
+        Ok(())
+    }
+
+    /// Writes a template with its opcode's implicit operands.
+    fn generate(&mut self, template: Template, holes: Holes, origin: Origin) {
+        let opcode = &self.cx.machine.target.opcodes[template.opcode];
+        let start = self.fill(template, holes);
+        let defs = opcode.implicit_defs.iter().map(|&reg| (reg, Flags::DEF | Flags::DEAD));
+        let implicit = defs.chain(opcode.implicit_uses.iter().map(|&reg| (reg, Flags::empty())));
+        self.allocation
+            .operands
+            .extend(implicit.map(|(reg, flags)| Operand::physical(reg, flags | Flags::IMPLICIT)));
+        self.finish(Some(template.opcode), start, origin);
+    }
+
+    /// Writes a template's explicit operands, and returns where they start.
+    fn fill(&mut self, template: Template, holes: Holes) -> usize {
+        let start = self.allocation.operands.len();
+        let described = self.cx.machine.target.opcodes[template.opcode].operands;
+        for (position, arg) in template.args.iter().enumerate() {
+            let flags = match described.get(position).map(|operand| operand.role) {
+                Some(Role::Def) => Flags::DEF,
+                Some(Role::EarlyDef) => Flags::DEF | Flags::EARLY_CLOBBER,
+                _ => Flags::empty(),
+            };
+            self.allocation.operands.push(match *arg {
+                Arg::Dest => Operand::physical(holes.dest, flags | Flags::RENAMABLE),
+                Arg::Source => Operand::physical(holes.source, flags | Flags::RENAMABLE),
+                Arg::Slot => Operand::Slot(holes.slot),
+                Arg::Block => Operand::Block(holes.block),
+                Arg::Operand(position) => self.assigned[usize::from(position)],
+                Arg::Imm(number) => Operand::Imm(number),
+                Arg::Reg(reg) => Operand::physical(reg, flags),
+                Arg::NoReg => Operand::NoReg,
+            });
+        }
+        start
+    }
+
+    #[inline]
+    fn keep(&mut self, inst: InstId, origin: Origin) {
+        let start = self.allocation.operands.len();
+        self.allocation.operands.extend_from_slice(&self.assigned);
+        self.finish(self.cx.function.insts[inst].opcode, start, origin);
+    }
+
+    /// Every instruction is made here, and its origin says whose metadata it carries.
+    #[inline]
+    fn finish(&mut self, opcode: Option<OpcodeId>, start: usize, origin: Origin) {
+        self.allocation.operands.append(&mut self.enclosing);
+        let operands = Span::new(start, self.allocation.operands.len());
+        self.allocation.insts.push(AllocatedInst { opcode, operands, origin });
+    }
+}

@@ -1,0 +1,62 @@
+//! Many short lists in one allocation.
+
+use core::ops::Range;
+
+/// A list for each index from 0 up, stored end to end.
+#[derive(Debug)]
+pub(crate) struct Lists<T> {
+    pub items: Vec<T>,
+    starts: Vec<u32>,
+}
+
+impl<T> Default for Lists<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), starts: vec![0] }
+    }
+}
+
+impl<T> Lists<T> {
+    /// Adds to the list being built.
+    #[inline]
+    pub fn push(&mut self, item: T) {
+        self.items.push(item);
+    }
+
+    /// Ends the list being built and starts the next.
+    #[inline]
+    pub fn close(&mut self) {
+        self.starts.push(self.items.len() as u32);
+    }
+
+    /// Where a list lies in `items`, and in any table that runs parallel to it.
+    #[inline]
+    pub fn range(&self, list: usize) -> Range<usize> {
+        self.starts[list] as usize..self.starts[list + 1] as usize
+    }
+
+    #[inline]
+    pub fn of(&self, list: usize) -> &[T] {
+        &self.items[self.range(list)]
+    }
+}
+
+impl<T: Copy + Default> Lists<T> {
+    /// Sorts `(list, item)` pairs into `count` lists, keeping their order within each.
+    pub fn group(count: usize, pairs: &[(u32, T)]) -> Self {
+        let mut starts = vec![0u32; count + 2];
+        for &(list, _) in pairs {
+            starts[list as usize + 2] += 1;
+        }
+        for list in 2..starts.len() {
+            starts[list] += starts[list - 1];
+        }
+        let mut items = vec![T::default(); pairs.len()];
+        for &(list, item) in pairs {
+            let next = &mut starts[list as usize + 1];
+            items[*next as usize] = item;
+            *next += 1;
+        }
+        starts.pop();
+        Self { items, starts }
+    }
+}

@@ -1,0 +1,178 @@
+//! Which values are live into each node, and when each is next read within it.
+//!
+//! A node's *entry list* holds its live-in values and its phis. Later phases keep what they know
+//! about block boundaries in tables that run parallel to these lists: one row for the entry of
+//! each node, and one for the start of each edge into it. Joins then need no searching.
+
+use core::ops::Range;
+
+use super::cfg::{Cfg, EdgeId, Node};
+use super::lists::Lists;
+use super::ssa::{Ssa, StepId, Value};
+
+/// The step of this node that next reads a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct NextUse(u32);
+
+impl NextUse {
+    /// The value is dead.
+    pub const NEVER: Self = Self(u32::MAX);
+    /// Only another node reads it.
+    pub const BEYOND: Self = Self(u32::MAX - 1);
+
+    #[inline]
+    pub fn step(self) -> Option<StepId> {
+        (self.0 < Self::BEYOND.0).then(|| StepId::new(self.0 as usize))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Liveness {
+    /// The entry list of each node, in order of values.
+    pub entries: Lists<Value>,
+    /// Parallel to `entries`.
+    pub first_use: Vec<NextUse>,
+    /// Parallel to the steps' lanes: the next use after that step.
+    pub next_use: Vec<NextUse>,
+    /// Where each edge's row starts, and where the last ends.
+    edge_rows: Vec<u32>,
+}
+
+impl Liveness {
+    pub fn new(ssa: &Ssa, cfg: &Cfg) -> Self {
+        let entries = entry_lists(ssa, cfg);
+        let mut edge_rows = vec![0];
+        for edge in &cfg.edges {
+            edge_rows
+                .push(edge_rows[edge_rows.len() - 1] + entries.of(edge.to.index()).len() as u32);
+        }
+        let mut liveness = Self {
+            first_use: vec![NextUse::NEVER; entries.items.len()],
+            next_use: vec![NextUse::NEVER; ssa.lanes.len()],
+            entries,
+            edge_rows,
+        };
+        let mut next = vec![NextUse::NEVER; ssa.values.len()];
+        cfg.node_ids().for_each(|node| liveness.link_uses(ssa, cfg, node, &mut next));
+        liveness
+    }
+
+    /// The entry list of `node`, each value with its position in the entry tables.
+    #[inline]
+    pub fn at_entry(&self, node: Node) -> impl Iterator<Item = (usize, Value)> + Clone {
+        self.entries.range(node.index()).zip(self.entries.of(node.index()).iter().copied())
+    }
+
+    /// The position in the entry tables of a value that is live into `node`.
+    pub fn entry_position(&self, node: Node, value: Value) -> usize {
+        let within = self.entries.of(node.index()).binary_search(&value);
+        self.entries.range(node.index()).start + within.expect("the value is live into the node")
+    }
+
+    /// The positions of `edge` in the edge tables.
+    #[inline]
+    pub fn edge_row(&self, edge: EdgeId) -> Range<usize> {
+        self.edge_rows[edge.index()] as usize..self.edge_rows[edge.index() + 1] as usize
+    }
+
+    pub fn edge_table_len(&self) -> usize {
+        self.edge_rows[self.edge_rows.len() - 1] as usize
+    }
+
+    /// Everything that crosses `edge`.
+    #[inline]
+    pub fn across<'a>(
+        &'a self,
+        ssa: &'a Ssa,
+        cfg: &'a Cfg,
+        id: EdgeId,
+    ) -> impl Iterator<Item = Crossing> + Clone + 'a {
+        let edge = &cfg.edges[id];
+        self.at_entry(edge.to).zip(self.edge_row(id)).map(move |((entry, value), exit)| Crossing {
+            source: ssa.source(value, edge),
+            value,
+            exit,
+            entry,
+        })
+    }
+
+    /// Walks a node backwards. `next` is all `NEVER` before and after.
+    fn link_uses(&mut self, ssa: &Ssa, cfg: &Cfg, node: Node, next: &mut [NextUse]) {
+        for edge in cfg.succs(node) {
+            self.across(ssa, cfg, edge)
+                .for_each(|crossing| next[crossing.source] = NextUse::BEYOND);
+        }
+        for step in ssa.steps_of(node).rev() {
+            let ports = ssa.ports_of(step);
+            for port in ports {
+                for lane in port.writes.range() {
+                    self.next_use[lane] =
+                        core::mem::replace(&mut next[ssa.lanes[lane]], NextUse::NEVER);
+                }
+                port.reads.range().for_each(|lane| self.next_use[lane] = next[ssa.lanes[lane]]);
+            }
+            for &value in ports.iter().flat_map(|port| ssa.reads(port)) {
+                next[value] = NextUse(step.index() as u32);
+            }
+        }
+        for position in self.entries.range(node.index()) {
+            let value = self.entries.items[position];
+            self.first_use[position] = core::mem::replace(&mut next[value], NextUse::NEVER);
+        }
+    }
+}
+
+/// A value on an edge.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Crossing {
+    /// Its name at the start of the edge: a phi's input, possibly undefined.
+    pub source: Value,
+    /// Its name at the end.
+    pub value: Value,
+    /// Its position in the edge tables.
+    pub exit: usize,
+    /// Its position in the entry tables.
+    pub entry: usize,
+}
+
+/// Follows each value upwards from its uses to its def.
+fn entry_lists(ssa: &Ssa, cfg: &Cfg) -> Lists<Value> {
+    let uses = uses_outside_def_node(ssa, cfg);
+    let mut live = Vec::new();
+    let mut reached_by = vec![Value::UNDEFINED; cfg.nodes.len()];
+    let mut pending = Vec::new();
+    for (value, info) in ssa.values.iter().enumerate().skip(1).map(|(id, i)| (Value::new(id), i)) {
+        if info.width > 0 && ssa.is_phi_of(value, info.node) {
+            live.push((info.node.index() as u32, value));
+        }
+        reached_by[info.node] = value;
+        pending.extend_from_slice(uses.of(value.index()));
+        while let Some(node) = pending.pop() {
+            if core::mem::replace(&mut reached_by[node], value) != value {
+                live.push((node.index() as u32, value));
+                pending.extend(cfg.preds(node).iter().map(|&edge| cfg.edges[edge].from));
+            }
+        }
+    }
+    Lists::group(cfg.nodes.len(), &live)
+}
+
+fn uses_outside_def_node(ssa: &Ssa, cfg: &Cfg) -> Lists<Node> {
+    let mut uses = Vec::new();
+    let mut note = |value: Value, node: Node| {
+        if value.is_defined() && ssa.values[value].node != node {
+            uses.push((value.index() as u32, node));
+        }
+    };
+    for node in cfg.node_ids() {
+        for port in ssa.steps_of(node).flat_map(|step| ssa.ports_of(step)) {
+            ssa.reads(port).iter().for_each(|&value| note(value, node));
+        }
+        for &phi in ssa.phis.of(node.index()) {
+            for edge in cfg.preds(node).iter().map(|&edge| &cfg.edges[edge]) {
+                note(ssa.source(phi, edge), edge.from);
+            }
+        }
+    }
+    Lists::group(ssa.values.len(), &uses)
+}

@@ -1,0 +1,166 @@
+//! From an operand's class to the units where it may start.
+
+use rustc_hash::FxHashMap;
+
+use super::{Machine, Registers};
+use crate::engine::unit_set::UnitSet;
+use crate::entity::entity;
+use crate::tables::{BankId, ClassId, RegId, RegInfo, SubRegId, Target, Unit};
+
+entity! {
+    pub(crate) struct ConstraintId(u32);
+}
+
+/// What an operand covers, wherever it is put.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    pub bank: BankId,
+    pub lanes: u8,
+    pub offset: u8,
+    pub bytes: u8,
+}
+
+impl Shape {
+    pub fn of_reg(reg: &RegInfo) -> Self {
+        Self { bank: reg.bank, lanes: reg.lanes, offset: reg.offset, bytes: reg.bytes }
+    }
+
+    /// The shape of a virtual register of `class`, or of its part `sub`.
+    #[inline]
+    pub fn of_operand(target: &Target, class: ClassId, sub: Option<SubRegId>) -> Self {
+        let whole = Self::of_reg(&target.regs[target.classes[class].regs[0]]);
+        sub.map(|sub| &target.sub_regs[sub]).map_or(whole, |sub| Self {
+            bank: whole.bank,
+            lanes: sub.lanes,
+            offset: sub.offset,
+            bytes: sub.bytes,
+        })
+    }
+}
+
+/// The registers that an operand may be given.
+#[derive(Debug)]
+pub(crate) struct Constraint {
+    pub shape: Shape,
+    /// Their first units.
+    pub bases: UnitSet,
+    /// The same, best first.
+    pub order: Vec<Unit>,
+    /// Any allocatable unit of the bank will do.
+    pub whole_bank: bool,
+    /// Indexed by first unit.
+    regs: Vec<RegId>,
+}
+
+impl Constraint {
+    /// The register that starts at `base`, which must be one of `bases`.
+    #[inline]
+    pub fn reg_at(&self, base: Unit) -> RegId {
+        self.regs[base]
+    }
+}
+
+/// A way to ask for a constraint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Wanted {
+    /// A virtual register of class `own`, where the description may ask for another class.
+    Operand { described: Option<ClassId>, own: ClassId, sub: Option<SubRegId> },
+    /// What is left of a constraint within a class.
+    Within(ConstraintId, ClassId),
+    /// What two constraints of one shape have in common.
+    Both(ConstraintId, ConstraintId),
+    /// Any whole unit of a bank.
+    Anywhere(BankId),
+    /// One register.
+    Exactly(RegId),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Constraints {
+    table: Vec<Constraint>,
+    known: FxHashMap<Wanted, ConstraintId>,
+}
+
+impl core::ops::Index<ConstraintId> for Constraints {
+    type Output = Constraint;
+
+    #[inline]
+    fn index(&self, id: ConstraintId) -> &Constraint {
+        &self.table[id]
+    }
+}
+
+impl Machine {
+    /// The constraint that `wanted` stands for. It is empty if no register qualifies.
+    #[inline]
+    pub fn constraint(&mut self, wanted: Wanted) -> ConstraintId {
+        match self.constraints.known.get(&wanted) {
+            Some(&id) => id,
+            None => self.add_constraint(wanted),
+        }
+    }
+
+    #[cold]
+    fn add_constraint(&mut self, wanted: Wanted) -> ConstraintId {
+        let (shape, members) = self.members(wanted);
+        let id = ConstraintId::new(self.constraints.table.len());
+        self.constraints.table.push(tabulate(self.target, &self.registers, shape, &members));
+        self.constraints.known.insert(wanted, id);
+        id
+    }
+
+    fn members(&self, wanted: Wanted) -> (Shape, Vec<RegId>) {
+        let target = self.target;
+        let narrowed = |id: ConstraintId, keep: &dyn Fn(Unit, RegId) -> bool| {
+            let wide = &self.constraints[id];
+            let regs = wide.order.iter().map(|&base| (base, wide.reg_at(base)));
+            (wide.shape, regs.filter(|&(base, reg)| keep(base, reg)).map(|(_, reg)| reg).collect())
+        };
+        match wanted {
+            Wanted::Operand { described, own, sub } => {
+                let shape = Shape::of_operand(target, own, sub);
+                let members = match (described, sub) {
+                    (None, Some(sub)) => parts_of_members(target, own, sub, shape),
+                    _ => target.classes[described.unwrap_or(own)].regs.to_vec(),
+                };
+                (shape, members)
+            }
+            Wanted::Within(id, class) => {
+                narrowed(id, &|_, reg| target.classes[class].regs.contains(&reg))
+            }
+            Wanted::Both(a, b) => narrowed(a, &|base, _| self.constraints[b].bases.contains(base)),
+            Wanted::Anywhere(bank) => {
+                let shape =
+                    Shape { bank, lanes: 1, offset: 0, bytes: target.banks[bank].lane_bytes };
+                (shape, (0..target.regs.len()).map(RegId::new).collect())
+            }
+            Wanted::Exactly(reg) => (Shape::of_reg(&target.regs[reg]), vec![reg]),
+        }
+    }
+}
+
+/// The part `sub` of each member of `class`.
+fn parts_of_members(target: &Target, class: ClassId, sub: SubRegId, shape: Shape) -> Vec<RegId> {
+    let lane = usize::from(target.sub_regs[sub].lane);
+    let members = target.classes[class].regs.iter();
+    let bases: UnitSet = members.map(|&reg| target.regs[reg].unit.plus(lane)).collect();
+    (target.regs.iter().enumerate())
+        .filter(|(_, reg)| Shape::of_reg(reg) == shape && bases.contains(reg.unit))
+        .map(|(id, _)| RegId::new(id))
+        .collect()
+}
+
+fn tabulate(target: &Target, registers: &Registers, shape: Shape, members: &[RegId]) -> Constraint {
+    let mut regs = vec![RegId::default(); target.unit_count()];
+    let mut bases = UnitSet::EMPTY;
+    for &id in members {
+        let reg = &target.regs[id];
+        if Shape::of_reg(reg) == shape && reg.units().all(|u| registers.allocatable.contains(u)) {
+            regs[reg.unit] = id;
+            bases.insert(reg.unit);
+        }
+    }
+    let order = registers.order[shape.bank].iter().copied().filter(|&u| bases.contains(u));
+    let whole_bank = shape.lanes == 1 && bases == registers.banks[shape.bank];
+    Constraint { shape, bases, order: order.collect(), whole_bank, regs }
+}

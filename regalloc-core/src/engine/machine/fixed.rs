@@ -1,0 +1,82 @@
+//! What the input's physical registers leave for values around one step.
+
+use rustc_hash::FxHashMap;
+
+use super::{Machine, Registers};
+use crate::engine::unit_set::UnitSet;
+use crate::entity::entity;
+use crate::tables::Unit;
+
+entity! {
+    /// The default stands for a step that involves no allocatable physical register.
+    pub(crate) struct FixedId(u32);
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct FixedUnits {
+    /// No value may be moved into these ahead of the step: they are live, or written early.
+    pub closed_before: UnitSet,
+    /// The step's results may not go into these: they are written, or live afterwards.
+    pub closed_after: UnitSet,
+    /// What the step overwrites.
+    pub written: UnitSet,
+    /// Of these, only the first `kept_bytes` survive.
+    pub truncated: UnitSet,
+    pub kept_bytes: u8,
+}
+
+#[derive(Debug)]
+pub(crate) struct Fixed {
+    pub units: FixedUnits,
+    /// `units.written` as a list.
+    pub written: Vec<Unit>,
+    /// Where a value can be put to live through the step.
+    pub safe: UnitSet,
+    /// How many of those each bank has.
+    pub room: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct FixedTable {
+    table: Vec<Fixed>,
+    known: FxHashMap<FixedUnits, FixedId>,
+}
+
+impl FixedId {
+    pub const NONE: Self = Self::new(0);
+}
+
+impl Fixed {
+    fn new(units: FixedUnits, registers: &Registers) -> Self {
+        let safe = registers.allocatable - units.closed_before - units.closed_after;
+        let written = units.written.iter().collect();
+        Self { units, written, safe, room: registers.count_by_bank(safe) }
+    }
+}
+
+impl FixedTable {
+    pub fn new(registers: &Registers) -> Self {
+        let none = FixedUnits::default();
+        let known = [(none, FixedId::NONE)].into_iter().collect();
+        Self { table: vec![Fixed::new(none, registers)], known }
+    }
+}
+
+impl core::ops::Index<FixedId> for FixedTable {
+    type Output = Fixed;
+
+    #[inline]
+    fn index(&self, id: FixedId) -> &Fixed {
+        &self.table[id]
+    }
+}
+
+impl Machine {
+    pub fn intern_fixed(&mut self, units: FixedUnits) -> FixedId {
+        let FixedTable { table, known } = &mut self.fixed;
+        *known.entry(units).or_insert_with(|| {
+            table.push(Fixed::new(units, &self.registers));
+            FixedId::new(table.len() - 1)
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! The target as one function sees it: one mode, with its reserved registers taken out.
+//!
+//! Functions with the same [`Setup`] share a `Machine`, so what it works out is worked out once.
+
+mod constraints;
+mod fixed;
+mod forms;
+
+pub(crate) use constraints::{Constraint, ConstraintId, Constraints, Shape, Wanted};
+pub(crate) use fixed::{Fixed, FixedId, FixedTable, FixedUnits};
+pub(crate) use forms::{FormKind, Forms};
+
+use super::unit_set::UnitSet;
+use crate::tables::{BankId, ClassId, RegId, RegInfo, Setup, Target, Unit};
+
+#[derive(Debug)]
+pub(crate) struct Machine {
+    pub target: &'static Target,
+    pub setup: Setup,
+    pub registers: Registers,
+    pub forms: Forms,
+    pub constraints: Constraints,
+    pub fixed: FixedTable,
+    /// For each neighbour rule, the shapes of virtual operands that set it off.
+    pub triggers: Vec<Vec<Shape>>,
+}
+
+/// Which units may be allocated, and at what price.
+#[derive(Debug)]
+pub(crate) struct Registers {
+    pub allocatable: UnitSet,
+    pub callee_saved: UnitSet,
+    /// The units that code of the allocator's own may overwrite in passing: condition flags.
+    pub flags: UnitSet,
+    /// The allocatable units of each bank, best first.
+    pub order: Vec<Vec<Unit>>,
+    /// The allocatable units of each bank.
+    pub banks: Vec<UnitSet>,
+    pub bank_of: Vec<BankId>,
+}
+
+impl Machine {
+    pub fn new(target: &'static Target, setup: &Setup) -> Self {
+        let registers = Registers::new(target, setup);
+        Self {
+            target,
+            setup: setup.clone(),
+            forms: Forms::new(target, setup.mode),
+            constraints: Constraints::default(),
+            fixed: FixedTable::new(&registers),
+            triggers: target
+                .neighbour_rules
+                .iter()
+                .map(|rule| shapes_within(target, rule.when))
+                .collect(),
+            registers,
+        }
+    }
+
+    pub fn is_allocatable(&self, reg: RegId) -> bool {
+        self.target.regs[reg].units().all(|unit| self.registers.allocatable.contains(unit))
+    }
+}
+
+/// The shapes whose every register is in `class`.
+fn shapes_within(target: &Target, class: ClassId) -> Vec<Shape> {
+    let members = target.classes[class].regs;
+    let mut shapes: Vec<Shape> =
+        members.iter().map(|&reg| Shape::of_reg(&target.regs[reg])).collect();
+    shapes.dedup();
+    let is_allocated = |reg: &RegInfo| target.banks[reg.bank].order.contains(&reg.unit);
+    for (id, reg) in target.regs.iter().enumerate() {
+        if is_allocated(reg) && !members.contains(&RegId::new(id)) {
+            shapes.retain(|&shape| shape != Shape::of_reg(reg));
+        }
+    }
+    shapes
+}
+
+impl Registers {
+    fn new(target: &Target, setup: &Setup) -> Self {
+        let units = |regs: &[RegId]| -> UnitSet {
+            regs.iter().flat_map(|&reg| target.regs[reg].units()).collect()
+        };
+        let mode = &target.modes[setup.mode];
+        let reserved = units(mode.reserved) | units(&setup.reserved);
+        let order: Vec<Vec<Unit>> = (target.banks.iter())
+            .map(|bank| bank.order.iter().copied().filter(|&u| !reserved.contains(u)).collect())
+            .collect();
+        let swaps = mode.swaps.iter().flat_map(|form| form.code);
+        let flags = (target.opcodes.iter().filter(|opcode| opcode.flagless.is_some()))
+            .chain(swaps.map(|template| &target.opcodes[template.opcode]))
+            .fold(UnitSet::EMPTY, |flags, opcode| flags | units(opcode.implicit_defs));
+        Self {
+            allocatable: order.iter().flatten().copied().collect(),
+            callee_saved: units(&setup.callee_saved),
+            flags,
+            banks: order.iter().map(|units| units.iter().copied().collect()).collect(),
+            order,
+            bank_of: (target.banks.iter().enumerate())
+                .flat_map(|(id, bank)| bank.units().map(move |_| BankId::new(id)))
+                .collect(),
+        }
+    }
+
+    pub fn bank_ids(&self) -> impl Iterator<Item = BankId> + use<> {
+        (0..self.banks.len()).map(BankId::new)
+    }
+
+    /// How many of `units` each bank can allocate.
+    pub fn count_by_bank(&self, units: UnitSet) -> Vec<usize> {
+        self.banks.iter().map(|&bank| (bank & units).len()).collect()
+    }
+}

@@ -1,0 +1,255 @@
+//! Finds units for the ports of one step.
+//!
+//! Values may be permuted freely ahead of any step, so a step can be allocated if its ports can be
+//! placed and the values that live through it fit in the room that is left. The spiller evicts
+//! until [`Claims::solve`] says so. The colourer tries for something cheaper, and can always fall
+//! back on the same answer.
+
+use smallvec::SmallVec;
+
+use super::context::Context;
+use super::machine::Fixed;
+use super::ssa::{Port, PortId, StepId, Value};
+use crate::tables::{BankId, Unit};
+use crate::{Error, ErrorKind};
+
+/// The search gives up after this many dead ends. Real instructions need a handful at most.
+const MAX_DEAD_ENDS: usize = 10_000;
+
+/// What a step does with one unit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Claim {
+    /// What must be in it as the step begins.
+    pub value: Value,
+    /// How much of that.
+    pub bytes: u8,
+    pub read: bool,
+    pub written: bool,
+    /// It is written while other ports are being read.
+    pub early: bool,
+    /// The value must still be there afterwards.
+    pub held: bool,
+}
+
+pub(crate) type PortList = SmallVec<[PortId; 8]>;
+pub(crate) type Placement = SmallVec<[(PortId, Unit); 8]>;
+
+#[derive(Debug)]
+pub(crate) struct Claims {
+    by_unit: Vec<Claim>,
+    /// Each change, with the claim that it replaced.
+    undo: Vec<(Unit, Claim)>,
+}
+
+impl core::ops::Index<Unit> for Claims {
+    type Output = Claim;
+
+    #[inline]
+    fn index(&self, unit: Unit) -> &Claim {
+        &self.by_unit[unit]
+    }
+}
+
+impl Claims {
+    pub fn new(cx: &Context) -> Self {
+        Self { by_unit: vec![Claim::default(); cx.machine.target.unit_count()], undo: Vec::new() }
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.rewind(0);
+    }
+
+    #[inline]
+    fn rewind(&mut self, changes: usize) {
+        for (unit, claim) in self.undo.drain(changes..).rev() {
+            self.by_unit[unit] = claim;
+        }
+    }
+
+    /// Every claimed unit, once.
+    #[inline]
+    pub fn units(&self) -> impl Iterator<Item = Unit> {
+        self.undo.iter().filter(|(_, old)| !old.read && !old.written).map(|&(unit, _)| unit)
+    }
+
+    /// Whether `port` can start at `base`. A read that is `in_place` needs no move, so it may
+    /// share a unit with a live physical register that has the same contents.
+    #[inline]
+    pub fn admits(
+        &self,
+        cx: &Context,
+        fixed: &Fixed,
+        port: &Port,
+        base: Unit,
+        in_place: bool,
+    ) -> bool {
+        (0..port.lane_count()).all(|lane| {
+            let unit = base.plus(lane);
+            let claim = &self.by_unit[unit];
+            let is_closed = || fixed.units.closed_before.contains(unit);
+            let can_read = |value: Value| {
+                let agrees =
+                    claim.value == value || !claim.value.is_defined() || !value.is_defined();
+                agrees
+                    && !claim.early
+                    && (!is_closed() || in_place && !fixed.units.written.contains(unit))
+            };
+            let can_write = || {
+                let is_taken =
+                    claim.written || claim.held || fixed.units.closed_after.contains(unit);
+                !(is_taken || port.early && (claim.read || is_closed()))
+            };
+            (!port.is_read() || can_read(cx.ssa.reads(port)[lane]))
+                && (!port.is_written() || can_write())
+        })
+    }
+
+    #[inline]
+    pub fn claim(&mut self, cx: &Context, port: &Port, base: Unit) {
+        for lane in 0..port.lane_count() {
+            let claim = self.change(base.plus(lane));
+            if let Some(&value) = cx.ssa.reads(port).get(lane) {
+                claim.read = true;
+                if value.is_defined() {
+                    claim.value = value;
+                    claim.bytes = claim.bytes.max(cx.ssa.bytes_needed(port, lane));
+                }
+            }
+            claim.written |= port.is_written();
+            claim.early |= port.early;
+        }
+    }
+
+    /// Demands that `value` be in `unit` throughout the step.
+    pub fn hold(&mut self, unit: Unit, value: Value, bytes: u8) {
+        let claim = self.change(unit);
+        *claim = Claim { value, bytes: claim.bytes.max(bytes), read: true, held: true, ..*claim };
+    }
+
+    #[inline]
+    fn change(&mut self, unit: Unit) -> &mut Claim {
+        self.undo.push((unit, self.by_unit[unit]));
+        &mut self.by_unit[unit]
+    }
+
+    /// Places the ports so as to leave as much room as it can for the values that `survive`.
+    /// The answer depends on the arguments alone.
+    pub fn solve(
+        &mut self,
+        cx: &Context,
+        step: StepId,
+        folded: Option<PortId>,
+        survives: &impl Fn(Value) -> bool,
+    ) -> Result<Placement, Error> {
+        self.clear();
+        let ports = hardest_first(cx, step, folded);
+        let mut search = Search { cx, fixed: cx.fixed(step), survives, dead_ends: 0 };
+        let mut placement = Placement::new();
+        if search.place(self, &ports, &mut placement) {
+            return Ok(placement);
+        }
+        let cause = "the instruction needs more registers than its operands' classes have free";
+        Err(cx.error_at(step, ErrorKind::Unsatisfiable(cause.to_owned())))
+    }
+
+    /// How many values of `bank` can live through the step, around the claims made.
+    pub fn room(
+        &self,
+        cx: &Context,
+        step: StepId,
+        bank: BankId,
+        survives: &impl Fn(Value) -> bool,
+    ) -> usize {
+        let fixed = cx.fixed(step);
+        let in_bank = |unit: &Unit| cx.machine.registers.bank_of[*unit] == bank;
+        let mut housed = SmallVec::<[Value; 8]>::new();
+        let lost = self.units().filter(in_bank).filter(|&unit| fixed.safe.contains(unit)).filter(
+            |&unit| {
+                let claim = &self.by_unit[unit];
+                let is_home = !is_lost(claim, survives) && !housed.contains(&claim.value);
+                housed.extend(Some(claim.value).filter(|value| is_home && value.is_defined()));
+                !is_home
+            },
+        );
+        fixed.room[bank] - lost.count()
+    }
+}
+
+/// Whether the claim keeps its unit from being the home of a surviving value.
+#[inline]
+fn is_lost(claim: &Claim, survives: &impl Fn(Value) -> bool) -> bool {
+    claim.written || claim.value.is_defined() && !survives(claim.value)
+}
+
+/// The ports in the order to place them: reads before plain writes, and narrow choices first.
+#[inline]
+pub(crate) fn hardest_first(cx: &Context, step: StepId, folded: Option<PortId>) -> PortList {
+    let mut ports: PortList = cx.ssa.port_ids(step).filter(|&port| Some(port) != folded).collect();
+    if ports.iter().any(|&port| !cx.constraint(&cx.ssa.ports[port]).whole_bank) {
+        ports.sort_by_key(|&port| {
+            let port = &cx.ssa.ports[port];
+            let choices = cx.constraint(port).order.len();
+            (!port.is_read() && !port.early, core::cmp::Reverse(port.lane_count()), choices)
+        });
+    }
+    ports
+}
+
+struct Search<'a, F> {
+    cx: &'a Context<'a>,
+    fixed: &'a Fixed,
+    survives: &'a F,
+    dead_ends: usize,
+}
+
+impl<F: Fn(Value) -> bool> Search<'_, F> {
+    fn place(&mut self, claims: &mut Claims, ports: &[PortId], placement: &mut Placement) -> bool {
+        let Some((&id, rest)) = ports.split_first() else { return true };
+        let (cx, port) = (self.cx, &self.cx.ssa.ports[id]);
+        let Some(best) = self.thriftiest(claims, port) else { return false };
+        let others = cx.constraint(port).order.iter().copied().filter(|&base| base != best);
+        for base in core::iter::once(best).chain(others) {
+            if !claims.admits(cx, self.fixed, port, base, false) {
+                continue;
+            }
+            let changes = claims.undo.len();
+            claims.claim(cx, port, base);
+            if self.place(claims, rest, placement) {
+                placement.push((id, base));
+                return true;
+            }
+            claims.rewind(changes);
+            self.dead_ends += 1;
+            if self.dead_ends > MAX_DEAD_ENDS {
+                break;
+            }
+        }
+        false
+    }
+
+    /// The first base that takes the least room from surviving values.
+    fn thriftiest(&self, claims: &Claims, port: &Port) -> Option<Unit> {
+        let mut best: Option<(usize, Unit)> = None;
+        for &base in &self.cx.constraint(port).order {
+            if claims.admits(self.cx, self.fixed, port, base, false) {
+                let lanes = 0..port.lane_count();
+                let cost = lanes.filter(|&lane| self.takes_room(claims, port, base, lane)).count();
+                if cost == 0 {
+                    return Some(base);
+                }
+                best = best.filter(|&(least, _)| least <= cost).or(Some((cost, base)));
+            }
+        }
+        best.map(|(_, base)| base)
+    }
+
+    fn takes_room(&self, claims: &Claims, port: &Port, base: Unit, lane: usize) -> bool {
+        let unit = base.plus(lane);
+        let value = self.cx.ssa.reads(port).get(lane).copied().unwrap_or_default();
+        let wanted = Claim { value, written: port.is_written(), ..Claim::default() };
+        self.fixed.safe.contains(unit)
+            && is_lost(&wanted, self.survives)
+            && !is_lost(&claims[unit], self.survives)
+    }
+}

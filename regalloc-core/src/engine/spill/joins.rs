@@ -1,0 +1,127 @@
+//! Decides where each value is on entry to a node.
+
+use super::{Residence, Spiller};
+use crate::engine::cfg::{Frequency, Node};
+use crate::engine::ssa::Value;
+
+/// A reload on an edge cannot be folded and may need a block, so it must be clearly worth it.
+const EDGE_RELOAD_COST: f32 = 1.5;
+
+/// How a value arrives at a join, as frequencies summed over the edges.
+#[derive(Clone, Copy, Default)]
+struct Arrivals {
+    without_register: Frequency,
+    unsaved: Frequency,
+}
+
+impl Spiller<'_> {
+    pub(super) fn decide_entry(&mut self, node: Node) {
+        if core::mem::replace(&mut self.decided[node], true) {
+            return;
+        }
+        let cx = self.cx;
+        match *cx.cfg.preds(node) {
+            [edge] if cx.ssa.phis.of(node.index()).is_empty() && !cx.cfg.nodes[node].is_hub => {
+                let brought = &self.plan.exit[cx.liveness.edge_row(edge)];
+                self.plan.entry[cx.liveness.entries.range(node.index())].copy_from_slice(brought);
+            }
+            _ => self.decide_join(node),
+        }
+    }
+
+    fn decide_join(&mut self, node: Node) {
+        let cx = self.cx;
+        let first = cx.liveness.entries.range(node.index()).start;
+        let mut wanted = vec![Vec::new(); self.resident.len()];
+        for (position, value) in cx.liveness.at_entry(node) {
+            let arrivals = self.arrivals(node, position - first, value);
+            let saving = self.saving(node, value, &arrivals);
+            let in_register = arrivals.without_register == 0.0
+                || self.gain(node, position, &arrivals, saving) > 0.0;
+            let in_slot = !in_register || saving <= 0.0 && self.stays_saved(node, value, &arrivals);
+            self.plan.entry[position] = Residence { in_register, in_slot };
+            if in_register {
+                wanted[cx.ssa.values[value].bank].push((position, arrivals, saving));
+            }
+        }
+        let room = self.room_at_entry(node);
+        for (wanted, room) in wanted.iter().zip(room).filter(|(wanted, room)| wanted.len() > *room)
+        {
+            self.is_short_of_registers = true;
+            let mut ranked: Vec<_> = (wanted.iter())
+                .map(|(position, arrivals, saving)| {
+                    (self.gain(node, *position, arrivals, *saving), *position)
+                })
+                .collect();
+            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+            for &(_, position) in &ranked[room..] {
+                self.plan.entry[position] = Residence { in_register: false, in_slot: true };
+            }
+        }
+    }
+
+    fn room_at_entry(&self, node: Node) -> Vec<usize> {
+        let (cx, registers) = (self.cx, &self.cx.machine.registers);
+        if cx.cfg.nodes[node].is_hub {
+            registers.count_by_bank(*self.plan.units_of_hub(node))
+        } else if cx.physical.at_entry[node].has_pinned() {
+            registers.count_by_bank(registers.allocatable - *cx.pinned_at_entry(node))
+        } else {
+            registers.order.iter().map(Vec::len).collect()
+        }
+    }
+
+    /// Sums up the value at `column` of the node's entry list over the edges into it.
+    fn arrivals(&self, node: Node, column: usize, value: Value) -> Arrivals {
+        let cx = self.cx;
+        let mut arrivals = Arrivals::default();
+        for &id in cx.cfg.preds(node) {
+            let edge = &cx.cfg.edges[id];
+            let brought = match self.edge_seen[id] {
+                true => self.plan.exit[cx.liveness.edge_row(id).start + column],
+                false => Residence { in_register: true, in_slot: false },
+            };
+            if !brought.in_register {
+                arrivals.without_register += edge.frequency;
+            }
+            let source = cx.ssa.source(value, edge);
+            // A slot that is valid on the way into a loop is still valid on the way round.
+            let is_saved = match source == value {
+                true => brought.in_slot || edge.from >= node,
+                false => brought.in_slot && cx.ssa.values[source].recipe.is_none(),
+            };
+            if !is_saved {
+                arrivals.unsaved += edge.frequency;
+            }
+        }
+        arrivals
+    }
+
+    /// The stores that are avoided by not demanding a valid slot on entry.
+    fn saving(&self, node: Node, value: Value, arrivals: &Arrivals) -> Frequency {
+        if self.cx.ssa.is_phi_of(value, node) {
+            arrivals.unsaved - self.store_cost[value].min(self.cx.cfg.nodes[node].frequency)
+        } else if arrivals.unsaved > 0.0 {
+            self.extra_store_cost(value, arrivals.unsaved)
+        } else {
+            0.0
+        }
+    }
+
+    /// Whether a value in a register should have a valid slot too.
+    fn stays_saved(&self, node: Node, value: Value, arrivals: &Arrivals) -> bool {
+        match self.cx.ssa.is_phi_of(value, node) {
+            true => {
+                self.store_cost[value] > arrivals.unsaved
+                    || arrivals.without_register > 0.0 && arrivals.unsaved == 0.0
+            }
+            false => arrivals.unsaved == 0.0,
+        }
+    }
+
+    /// What it is worth to have the value at `position` in a register on entry.
+    fn gain(&mut self, node: Node, position: usize, arrivals: &Arrivals, saving: Frequency) -> f32 {
+        let later_reloads = self.heat.at_entry(position) * self.cx.cfg.nodes[node].frequency;
+        later_reloads + saving.max(0.0) - EDGE_RELOAD_COST * arrivals.without_register
+    }
+}

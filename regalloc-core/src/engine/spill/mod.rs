@@ -1,0 +1,194 @@
+//! Decides which values are in registers where, so that every step can be placed.
+//!
+//! Each value is in a register, in its slot, or both; a recipe counts as a slot that is always
+//! valid. The spiller walks the nodes in order. Where a step lacks room it evicts the values that
+//! are cheapest to do without, and at a join it keeps what the hot edges bring. Reloads are
+//! implied: a step that reads a value that is not in a register loads it, or folds its slot. No
+//! value is renamed, so SSA needs no repair, and stores are placed afterwards.
+//!
+//! A loop header comes before its back edges, so the first pass assumes that they bring
+//! everything. If anything was evicted, a second pass decides from what they really brought: that
+//! is how the loop's hot pressure pushes idle values out ahead of the loop.
+
+mod heat;
+mod joins;
+mod rigid;
+mod steps;
+
+use super::cfg::{EdgeId, Frequency, Node};
+use super::context::Context;
+use super::lists::Lists;
+use super::liveness::{Crossing, NextUse};
+use super::placement::Claims;
+use super::ssa::{PortId, Value};
+use super::unit_set::UnitSet;
+use crate::Error;
+use heat::Heat;
+
+/// Where a live value is. It is always in at least one place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Residence {
+    pub in_register: bool,
+    pub in_slot: bool,
+}
+
+/// A use that reads its slot directly.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Folded {
+    pub port: PortId,
+    /// The position among the opcode's folds.
+    pub form: u8,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Plan {
+    /// An entry table.
+    pub entry: Vec<Residence>,
+    /// An edge table.
+    pub exit: Vec<Residence>,
+    /// For each step, the values that stay live and give up their registers.
+    pub evicted: Lists<Value>,
+    /// For each step that writes physical registers, the values in registers across it.
+    pub crossing: Lists<Value>,
+    /// For each step.
+    pub folds: Vec<Option<Folded>>,
+    /// The values that were evicted in a node before their slot was valid.
+    pub unsaved: Vec<(Value, Node)>,
+    /// The units that each hub's state may use.
+    pub hub_units: Vec<(Node, UnitSet)>,
+}
+
+impl Plan {
+    /// The values that must reach a slot on `edge` and are not in one at its start.
+    pub fn unsaved_on(&self, cx: &Context, edge: EdgeId) -> impl Iterator<Item = Crossing> {
+        cx.across(edge).filter(|crossing| {
+            self.entry[crossing.entry].in_slot && !self.exit[crossing.exit].in_slot
+        })
+    }
+
+    pub fn units_of_hub(&self, hub: Node) -> &UnitSet {
+        &self.hub_units[self.hub_units.partition_point(|&(node, _)| node < hub)].1
+    }
+}
+
+pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
+    let mut spiller = Spiller::new(cx)?;
+    spiller.pass()?;
+    if spiller.is_short_of_registers && cx.cfg.has_loops {
+        spiller.learn_store_costs();
+        spiller.pass()?;
+    }
+    Ok(spiller.plan)
+}
+
+struct Spiller<'a> {
+    cx: &'a Context<'a>,
+    plan: Plan,
+    heat: Heat<'a>,
+    claims: Claims,
+    node: Node,
+    /// For each value that is live at the point reached.
+    residence: Vec<Residence>,
+    next_use: Vec<NextUse>,
+    /// The values in registers, by bank.
+    resident: Vec<Vec<Value>>,
+    /// For each edge, whether a pass has been there.
+    edge_seen: Vec<bool>,
+    /// For each node, whether this pass has decided its entry.
+    decided: Vec<bool>,
+    /// What the first pass spent on storing each value.
+    store_cost: Vec<Frequency>,
+    is_short_of_registers: bool,
+}
+
+impl<'a> Spiller<'a> {
+    fn new(cx: &'a Context<'a>) -> Result<Self, Error> {
+        let values = cx.ssa.values.len();
+        let mut claims = Claims::new(cx);
+        let plan = Plan {
+            entry: vec![Residence::default(); cx.liveness.entries.items.len()],
+            exit: vec![Residence::default(); cx.liveness.edge_table_len()],
+            folds: vec![None; cx.ssa.steps.items.len()],
+            hub_units: rigid::hub_units(cx, &mut claims)?,
+            ..Plan::default()
+        };
+        let mut residence = vec![Residence::default(); values];
+        residence[Value::UNDEFINED] = Residence { in_register: true, in_slot: true };
+        Ok(Self {
+            cx,
+            plan,
+            heat: Heat::new(cx),
+            claims,
+            node: Node::default(),
+            residence,
+            next_use: vec![NextUse::NEVER; values],
+            resident: vec![Vec::new(); cx.machine.target.banks.len()],
+            edge_seen: vec![false; cx.cfg.edges.len()],
+            decided: vec![false; cx.cfg.nodes.len()],
+            store_cost: vec![0.0; values],
+            is_short_of_registers: false,
+        })
+    }
+
+    fn pass(&mut self) -> Result<(), Error> {
+        let cx = self.cx;
+        (self.plan.evicted, self.plan.crossing) = Default::default();
+        self.plan.unsaved.clear();
+        self.decided.fill(false);
+        for node in cx.cfg.node_ids() {
+            self.enter(node);
+            let rigid_exit = cx.cfg.nodes[node].rigid_exit;
+            for step in cx.ssa.steps_of(node) {
+                match rigid_exit {
+                    Some(edge) if step == cx.ssa.leaving_step(node) => {
+                        self.leave_rigidly(step, edge)?
+                    }
+                    _ => self.step(step)?,
+                }
+                self.finish_step(step);
+            }
+            cx.cfg.succs(node).filter(|&e| Some(e) != rigid_exit).for_each(|e| self.record_exit(e));
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, node: Node) {
+        self.node = node;
+        self.decide_entry(node);
+        self.resident.iter_mut().for_each(Vec::clear);
+        for (position, value) in self.cx.liveness.at_entry(node) {
+            self.residence[value] = self.plan.entry[position];
+            self.next_use[value] = self.cx.liveness.first_use[position];
+            if self.residence[value].in_register {
+                self.resident[self.cx.ssa.values[value].bank].push(value);
+            }
+        }
+    }
+
+    fn record_exit(&mut self, edge: EdgeId) {
+        self.edge_seen[edge] = true;
+        for crossing in self.cx.across(edge) {
+            self.plan.exit[crossing.exit] = self.residence[crossing.source];
+        }
+    }
+
+    fn learn_store_costs(&mut self) {
+        let cx = self.cx;
+        for &(value, node) in &self.plan.unsaved {
+            self.store_cost[value] += cx.cfg.nodes[node].frequency;
+        }
+        for edge in cx.cfg.edge_ids() {
+            for crossing in self.plan.unsaved_on(cx, edge) {
+                self.store_cost[crossing.source] += cx.cfg.edges[edge].frequency;
+            }
+        }
+    }
+
+    /// What it adds to store `value` at a place of this frequency, given that it can be stored
+    /// once at its def instead, and may have to be stored anyway.
+    fn extra_store_cost(&self, value: Value, frequency: Frequency) -> Frequency {
+        let at_def = self.cx.cfg.nodes[self.cx.ssa.values[value].node].frequency;
+        let elsewhere = (self.store_cost[value] - frequency).max(0.0);
+        frequency.min(at_def - elsewhere).max(0.0)
+    }
+}

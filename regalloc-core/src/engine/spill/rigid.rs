@@ -1,0 +1,64 @@
+//! Rigid edges: the hub's state is reached ahead of the terminators, and must survive them.
+
+use super::Spiller;
+use crate::engine::cfg::{EdgeId, Node};
+use crate::engine::context::Context;
+use crate::engine::placement::Claims;
+use crate::engine::ssa::{Def, StepId, Value};
+use crate::engine::unit_set::UnitSet;
+use crate::{Error, ErrorKind};
+
+/// For each hub, the units that no predecessor's terminators need. With its state kept to these,
+/// every predecessor can reach it.
+pub(super) fn hub_units(cx: &Context, claims: &mut Claims) -> Result<Vec<(Node, UnitSet)>, Error> {
+    let mut hubs = Vec::new();
+    for hub in cx.cfg.node_ids().filter(|&node| cx.cfg.nodes[node].is_hub) {
+        let mut units = cx.machine.registers.allocatable - *cx.pinned_at_entry(hub);
+        for edge in cx.cfg.preds(hub).iter().map(|&edge| &cx.cfg.edges[edge]).filter(|e| e.rigid) {
+            let step = cx.ssa.leaving_step(edge.from);
+            claims.solve(cx, step, None, &|_| false)?;
+            let fixed = cx.fixed(step);
+            units = (units & fixed.safe) - fixed.units.truncated - claims.units().collect();
+        }
+        hubs.push((hub, units));
+    }
+    Ok(hubs)
+}
+
+impl Spiller<'_> {
+    pub(super) fn leave_rigidly(&mut self, step: StepId, edge: EdgeId) -> Result<(), Error> {
+        let cx = self.cx;
+        if cx.across(edge).any(|crossing| cx.ssa.values[crossing.source].def == Def::Step(step)) {
+            let cause = "a terminator's result is live on an edge that cannot be split";
+            return Err(cx.error_at(step, ErrorKind::Unsupported(cause.to_owned())));
+        }
+        let hub = cx.cfg.edges[edge].to;
+        self.record_exit(edge);
+        self.decide_entry(hub);
+        self.read_operands(step, None);
+        self.evict_truncated(step);
+        let held: Vec<Value> = (cx.across(edge))
+            .filter(|crossing| self.plan.entry[crossing.entry].in_register)
+            .map(|crossing| crossing.source)
+            .filter(|source| source.is_defined())
+            .collect();
+        let room = cx.machine.registers.count_by_bank(*self.plan.units_of_hub(hub));
+        for bank in cx.machine.registers.bank_ids() {
+            let taken = held.iter().filter(|&&value| cx.ssa.values[value].bank == bank).count();
+            let others = self.resident[bank].iter().filter(|value| !held.contains(value)).count();
+            for _ in room[bank]..taken + others {
+                if let Some((victim, _)) = self.cheapest(step, bank, |value| !held.contains(&value))
+                {
+                    self.evict(victim);
+                }
+            }
+        }
+        // What is loaded for the hub alone is of no use on the other edges.
+        for value in held {
+            if !self.residence[value].in_register {
+                self.plan.evicted.push(value);
+            }
+        }
+        Ok(())
+    }
+}

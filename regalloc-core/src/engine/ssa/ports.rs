@@ -1,0 +1,366 @@
+//! Turns an instruction's virtual operands into ports, and finds each one's class.
+
+use smallvec::SmallVec;
+
+use super::import::Importer;
+use super::variables::virtual_operands;
+use super::{Def, Port, PortId, Recipe, StepKind, Value};
+use crate::engine::machine::{ConstraintId, Shape, Wanted};
+use crate::ir::{Flags, InstId, Operand, RegOperand, Register, Span, VReg};
+use crate::tables::{BankId, ClassId, OpcodeInfo, OperandInfo, Role, Traits};
+use crate::{Error, ErrorKind};
+
+impl Port {
+    pub(super) fn new(constraint: ConstraintId, bank: BankId) -> Self {
+        Self {
+            constraint,
+            bank,
+            reads: Span::default(),
+            writes: Span::default(),
+            bytes: 0,
+            updates: false,
+            early: false,
+            source: None,
+            sole_use: None,
+        }
+    }
+}
+
+/// The instruction being imported.
+struct Site<'a> {
+    id: InstId,
+    opcode: Option<&'static OpcodeInfo>,
+    operands: &'a [Operand],
+    /// Where its operands start among the function's.
+    first_operand: usize,
+    /// The classes that neighbour rules impose, each with the operand that is exempt.
+    imposed: SmallVec<[(ClassId, usize); 2]>,
+}
+
+impl Site<'_> {
+    fn described(&self, position: usize) -> Option<&'static OperandInfo> {
+        self.opcode?.operands.get(position)
+    }
+
+    /// The position of the def that the use at `position` is tied to.
+    fn tie(&self, position: usize, operand: &RegOperand) -> Option<usize> {
+        if let Some(def) = operand.tied_to.or_else(|| self.described(position)?.tied_to) {
+            return Some(usize::from(def));
+        }
+        let is_same = |other: &Operand| {
+            other
+                .as_reg()
+                .is_some_and(|d| d.is_def() && (d.reg, d.sub) == (operand.reg, operand.sub))
+        };
+        self.opcode.is_none().then(|| self.operands.iter().position(is_same))?
+    }
+
+    fn error(&self, position: usize, kind: fn(String) -> ErrorKind, cause: &str) -> Error {
+        kind(cause.to_owned()).at_operand(self.id, position)
+    }
+}
+
+impl<'a> Importer<'a> {
+    pub(super) fn add_ports(&mut self, id: InstId) -> Result<(), Error> {
+        let inst = &self.function.insts[id];
+        let mut site = Site {
+            id,
+            opcode: inst.opcode.map(|opcode| &self.machine.target.opcodes[opcode]),
+            operands: self.function.operands_of(id),
+            first_operand: inst.operands.range().start,
+            imposed: SmallVec::new(),
+        };
+        self.apply_neighbour_rules(&mut site);
+        let first_port = self.ssa.ports.len();
+        let mut tied = SmallVec::<[(usize, PortId); 2]>::new();
+        for (position, vreg, operand) in virtual_operands(site.operands) {
+            if !operand.is_def() {
+                let port = self.add_use(&site, position, vreg, operand, &mut tied)?;
+                self.ssa.port_of[site.first_operand + position] = port;
+            }
+        }
+        if self.ssa.ports.len() > first_port {
+            self.hold_earlier_results(first_port);
+        }
+        let defs = || virtual_operands(site.operands).filter(|(.., operand)| operand.is_def());
+        for (position, vreg, def) in defs() {
+            let tied = tied.iter().find(|&&(def, _)| def == position).map(|&(_, port)| port);
+            let port = self.add_def(&site, position, vreg, def, tied)?;
+            self.ssa.port_of[site.first_operand + position] = port;
+        }
+        // Results take effect together, after everything is read; those that end other lanes first.
+        for ends_the_rest in [true, false] {
+            for (position, vreg, def) in defs() {
+                if def.flags.contains(Flags::UNDEF) == ends_the_rest {
+                    let port = self.ssa.port_of[site.first_operand + position];
+                    self.assign_lanes(vreg, def, self.ssa.ports[port].writes);
+                }
+            }
+        }
+        self.note_recipe(&site, first_port);
+        Ok(())
+    }
+
+    fn add_use(
+        &mut self,
+        site: &Site,
+        position: usize,
+        vreg: VReg,
+        operand: &RegOperand,
+        tied: &mut SmallVec<[(usize, PortId); 2]>,
+    ) -> Result<PortId, Error> {
+        let constraint = self.constraint_of(site, position, vreg, operand)?;
+        let tie = site.tie(position, operand);
+        if let Some(def) = tie
+            && !matches!(
+                site.operands[def],
+                Operand::Reg(RegOperand { reg: Register::Virtual(_), .. })
+            )
+        {
+            let cause = "a virtual register tied to a physical one";
+            return Err(site.error(position, ErrorKind::Unsupported, cause));
+        }
+        let reads = self.read_values(vreg, operand);
+        if let Some(port) = self.result_of_earlier_terminator(reads) {
+            return match self.narrow(port, constraint) && tie.is_none() {
+                true => Ok(port),
+                false => Err(site.error(position, ErrorKind::Unsupported, CHAINED_TERMINATORS)),
+            };
+        }
+        let bytes = self.bytes_read(vreg, operand);
+        let already_tied = tie.and_then(|def| tied.iter().find(|&&(other, _)| other == def));
+        let shared = already_tied.map(|&(_, port)| port).or_else(|| match tie {
+            Some(_) => None,
+            None => self.port_reading(reads, constraint, tied),
+        });
+        if let Some(id) = shared.filter(|&port| self.narrow(port, constraint)) {
+            let port = &mut self.ssa.ports[id];
+            (port.bytes, port.sole_use) = (port.bytes.max(bytes), None);
+            return Ok(id);
+        }
+        let bank = self.machine.constraints[constraint].shape.bank;
+        let sole_use = u8::try_from(position).ok().filter(|_| site.imposed.is_empty());
+        let id = self.push_port(Port { reads, bytes, sole_use, ..Port::new(constraint, bank) });
+        tied.extend(tie.map(|def| (def, id)));
+        Ok(id)
+    }
+
+    fn add_def(
+        &mut self,
+        site: &Site,
+        position: usize,
+        vreg: VReg,
+        def: &RegOperand,
+        tied: Option<PortId>,
+    ) -> Result<PortId, Error> {
+        if self.follows_a_branch(site.id) {
+            return Err(site.error(
+                position,
+                ErrorKind::Unsupported,
+                "a def that follows a branch",
+            ));
+        }
+        let constraint = self.constraint_of(site, position, vreg, def)?;
+        let id = match tied {
+            Some(port) if self.narrow(port, constraint) => port,
+            Some(_) => {
+                let cause = "no register suits both this def and the use tied to it";
+                return Err(site.error(position, ErrorKind::Unsatisfiable, cause));
+            }
+            None => {
+                let bank = self.machine.constraints[constraint].shape.bank;
+                self.push_port(Port::new(constraint, bank))
+            }
+        };
+        if self.variables.updates(vreg, def) {
+            let old = self.read_values(vreg, def);
+            let port = &mut self.ssa.ports[id];
+            let (read, kept) = (&self.ssa.lanes[port.reads.range()], &self.ssa.lanes[old.range()]);
+            if kept.iter().any(|value| value.is_defined()) {
+                if read != kept && read.iter().any(|value| value.is_defined()) {
+                    let cause = "a def of part of a register, tied to a use of another";
+                    return Err(site.error(position, ErrorKind::Unsupported, cause));
+                }
+                (port.reads, port.updates, port.sole_use) = (old, true, None);
+            }
+        }
+        self.ssa.ports[id].writes = self.new_values(vreg, def);
+        self.ssa.ports[id].early = def.flags.contains(Flags::EARLY_CLOBBER)
+            || site.described(position).is_some_and(|operand| operand.role == Role::EarlyDef)
+            || (site.opcode.is_none() && tied.is_none());
+        Ok(id)
+    }
+
+    fn push_port(&mut self, port: Port) -> PortId {
+        self.ssa.ports.push(port);
+        PortId::new(self.ssa.ports.len() - 1)
+    }
+
+    fn open_ports(&self) -> core::ops::Range<usize> {
+        self.open.map_or(0, |step| step.ports.range().start)..self.ssa.ports.len()
+    }
+
+    /// An untied port of this step that reads the same values in the same shape.
+    fn port_reading(
+        &self,
+        reads: Span,
+        constraint: ConstraintId,
+        tied: &[(usize, PortId)],
+    ) -> Option<PortId> {
+        let (ssa, constraints) = (&self.ssa, &self.machine.constraints);
+        self.open_ports().map(PortId::new).find(|&id| {
+            let port = &ssa.ports[id];
+            ssa.reads(port) == &ssa.lanes[reads.range()]
+                && !port.is_written()
+                && constraints[port.constraint].shape == constraints[constraint].shape
+                && tied.iter().all(|&(_, port)| port != id)
+        })
+    }
+
+    /// Makes a port meet one more constraint. Returns false, and changes nothing, if it cannot.
+    fn narrow(&mut self, port: PortId, constraint: ConstraintId) -> bool {
+        let old = self.ssa.ports[port].constraint;
+        if old == constraint {
+            return true;
+        }
+        let both = self.machine.constraint(Wanted::Both(old, constraint));
+        let constraints = &self.machine.constraints;
+        let possible = constraints[old].shape == constraints[constraint].shape
+            && !constraints[both].order.is_empty();
+        if possible {
+            self.ssa.ports[port].constraint = both;
+        }
+        possible
+    }
+
+    fn among_terminators(&self) -> bool {
+        self.open.is_some_and(|step| step.kind == StepKind::Leave && step.insts.len() > 1)
+    }
+
+    fn result_of_earlier_terminator(&self, reads: Span) -> Option<PortId> {
+        let reads = &self.ssa.lanes[reads.range()];
+        let mut ports = self.among_terminators().then(|| self.open_ports())?.map(PortId::new);
+        ports.find(|&port| self.ssa.writes(&self.ssa.ports[port]).iter().any(|v| reads.contains(v)))
+    }
+
+    /// What earlier terminators wrote must not overwrite what this one reads.
+    fn hold_earlier_results(&mut self, first_port: usize) {
+        let earlier = self.open_ports().start..first_port;
+        self.ssa.ports[earlier].iter_mut().for_each(|port| port.early = port.is_written());
+    }
+
+    fn follows_a_branch(&self, inst: InstId) -> bool {
+        let start = self.open.map_or(inst.index(), |step| step.insts.range().start);
+        (start..inst.index())
+            .flat_map(|earlier| self.function.operands_of(InstId::new(earlier)))
+            .any(|operand| matches!(operand, Operand::Block(_)))
+    }
+
+    fn apply_neighbour_rules(&self, site: &mut Site) {
+        let target = self.machine.target;
+        for (position, operand) in site.operands.iter().enumerate() {
+            let Some(operand) = operand.as_reg().filter(|reg| !reg.is_implicit()) else { continue };
+            for (rule, triggers) in target.neighbour_rules.iter().zip(&self.machine.triggers) {
+                let fires = match operand.reg {
+                    Register::Physical(reg) => target.classes[rule.when].regs.contains(&reg),
+                    Register::Virtual(vreg) => {
+                        let class = self.function.vregs[vreg].class;
+                        triggers.contains(&Shape::of_operand(target, class, operand.sub))
+                    }
+                };
+                site.imposed.extend(fires.then_some((rule.others, position)));
+            }
+        }
+    }
+
+    fn constraint_of(
+        &mut self,
+        site: &Site,
+        position: usize,
+        vreg: VReg,
+        operand: &RegOperand,
+    ) -> Result<ConstraintId, Error> {
+        let (target, mode) = (self.machine.target, self.machine.setup.mode);
+        let described = site.described(position).and_then(|operand| operand.class(mode));
+        let own = self.function.vregs[vreg].class;
+        let mut id = self.machine.constraint(Wanted::Operand { described, own, sub: operand.sub });
+        for &(class, _) in site.imposed.iter().filter(|&&(_, exempt)| exempt != position) {
+            let bank = self.machine.constraints[id].shape.bank;
+            if target.classes[class].regs.iter().any(|&reg| target.regs[reg].bank == bank) {
+                id = self.machine.constraint(Wanted::Within(id, class));
+            }
+        }
+        if self.machine.constraints[id].order.is_empty() {
+            let name = |class: ClassId| target.classes[class].name;
+            let cause = format!(
+                "no allocatable register of class {} suits this {} operand in mode {}",
+                name(described.unwrap_or(own)),
+                operand.sub.map_or(name(own), |sub| target.sub_regs[sub].name),
+                target.modes[mode].name,
+            );
+            return Err(site.error(position, ErrorKind::Unsatisfiable, &cause));
+        }
+        Ok(id)
+    }
+
+    /// Gives the result a recipe if the instruction can be repeated anywhere.
+    fn note_recipe(&mut self, site: &Site, first_port: usize) {
+        let traits = self.function.insts[site.id].traits;
+        let (Some(opcode), [port]) = (site.opcode, &self.ssa.ports[first_port..]) else { return };
+        let depends_on_nothing = |operand: &Operand| match operand {
+            Operand::Reg(operand @ RegOperand { reg: Register::Physical(reg), .. }) => {
+                match operand.is_def() {
+                    true => opcode.flagless.is_some() && opcode.implicit_defs.contains(reg),
+                    false => self.machine.target.regs[*reg].constant,
+                }
+            }
+            other => !matches!(other, Operand::Mask(_)),
+        };
+        if traits.contains(Traits::REMAT)
+            && !traits.intersects(Traits::UNIQUE | Traits::TERMINATOR)
+            && (!traits.contains(Traits::LOADS) || traits.contains(Traits::INVARIANT))
+            && !port.is_read()
+            && self.machine.constraints[port.constraint].whole_bank
+            && site.operands.iter().all(depends_on_nothing)
+        {
+            let value = self.ssa.writes(port)[0];
+            self.ssa.values[value].recipe =
+                Some(Recipe { inst: site.id, constraint: port.constraint });
+        }
+    }
+
+    pub(super) fn read_values(&mut self, vreg: VReg, operand: &RegOperand) -> Span {
+        let is_undefined = operand.flags.contains(Flags::UNDEF);
+        let values = self.current[self.variables.named(vreg, operand)].iter();
+        Span::append(
+            &mut self.ssa.lanes,
+            values.map(|&v| if is_undefined { Value::UNDEFINED } else { v }),
+        )
+    }
+
+    pub(super) fn bytes_read(&self, vreg: VReg, operand: &RegOperand) -> u8 {
+        let target = self.machine.target;
+        match operand.sub {
+            Some(sub) => target.sub_regs[sub].offset + target.sub_regs[sub].bytes,
+            None => target.classes[self.function.vregs[vreg].class].bytes,
+        }
+    }
+
+    pub(super) fn new_values(&mut self, vreg: VReg, def: &RegOperand) -> Span {
+        let start = self.ssa.lanes.len();
+        for variable in self.variables.named(vreg, def) {
+            let value = self.new_value(variable, Def::Step(self.open_step_id()));
+            self.ssa.lanes.push(value);
+        }
+        Span::new(start, self.ssa.lanes.len())
+    }
+
+    /// Makes freshly made values the contents of a def's variables.
+    pub(super) fn assign_lanes(&mut self, vreg: VReg, def: &RegOperand, lanes: Span) {
+        let first = self.ssa.lanes[lanes.range().start].index();
+        self.assign(vreg, def, (first..).map(Value::new));
+    }
+}
+
+const CHAINED_TERMINATORS: &str =
+    "a terminator that ties or reshapes an earlier terminator's result";
