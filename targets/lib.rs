@@ -1,7 +1,12 @@
 //! The targets that come with the allocator, each behind a cargo feature of its name.
+//!
+//! The feature `typed` adds each target's enums of registers and instructions to its tables.
 
 /// x86-64, from SSE2 to AVX-512.
 #[cfg(feature = "x86_64")]
 pub mod x86_64 {
+    #[cfg(feature = "typed")]
     regalloc_macros::target!("x86_64/target.toml");
+    #[cfg(not(feature = "typed"))]
+    regalloc_macros::tables!("x86_64/target.toml");
 }

@@ -8,6 +8,7 @@ mod entity;
 mod error;
 pub mod ir;
 pub mod tables;
+pub mod typed;
 
 pub use check::{CheckError, CheckErrorKind, Checker, check};
 pub use engine::Allocator;

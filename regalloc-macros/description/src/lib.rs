@@ -26,8 +26,18 @@ use quote::{quote, quote_spanned};
 
 use source::{Diagnostics, Sources};
 
-/// Expands `target!("path")`, as written in `invoking_file`.
-pub fn target(input: TokenStream, invoking_file: Option<&Path>) -> TokenStream {
+/// What to generate from a description.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// `static TARGET`.
+    Tables,
+    /// `static TARGET` and the typed API.
+    TablesAndTypes,
+}
+
+/// Expands a macro whose `input` is the path of a `target.toml`, relative to `invoking_file`.
+pub fn invoke(input: TokenStream, invoking_file: Option<&Path>, output: Output) -> TokenStream {
     let literal = match syn::parse2::<syn::LitStr>(input) {
         Ok(literal) => literal,
         Err(error) => return error.into_compile_error(),
@@ -36,7 +46,7 @@ pub fn target(input: TokenStream, invoking_file: Option<&Path>) -> TokenStream {
 
     // Naming each file in `include_bytes!` makes cargo rebuild when it changes.
     let mut inputs = Vec::new();
-    let compiled = compile(&directory.join(literal.value()), |file| {
+    let compiled = compile(&directory.join(literal.value()), output, |file| {
         let text = fs::read_to_string(file)?;
         inputs.push(path::absolute(file)?.display().to_string());
         Ok(text)
@@ -53,6 +63,7 @@ pub fn target(input: TokenStream, invoking_file: Option<&Path>) -> TokenStream {
 /// Every mistake in the description, each rendered with its place and a snippet.
 pub fn compile(
     path: &Path,
+    output: Output,
     mut read: impl FnMut(&Path) -> io::Result<String>,
 ) -> Result<TokenStream, Vec<String>> {
     let text =
@@ -60,7 +71,7 @@ pub fn compile(
     let mut sources = Sources::new(path, text);
     let errors = Diagnostics::default();
     match describe(&mut sources, read, &errors) {
-        Some(machine) if errors.is_empty() => Ok(emit::emit(&machine)),
+        Some(machine) if errors.is_empty() => Ok(emit::emit(&machine, output)),
         _ => Err(errors.render(&sources)),
     }
 }
@@ -77,5 +88,5 @@ fn describe(
     if !errors.is_empty() {
         return None;
     }
-    check::check(&manifest, &expand::expand(trees, errors), errors)
+    check::check(&manifest, &expand::expand(trees, errors)?, errors)
 }

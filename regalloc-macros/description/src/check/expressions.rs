@@ -58,6 +58,9 @@ struct Typed {
     span: Span,
 }
 
+/// A table's entries and their one type.
+type Table = (Vec<(String, Expr)>, Type);
+
 enum Meaning<'a> {
     Waiting(&'a Word),
     Checking,
@@ -67,7 +70,7 @@ enum Meaning<'a> {
 
 pub struct Expressions<'a> {
     values: Names<Meaning<'a>>,
-    tables: Names<Option<(Vec<(String, Expr)>, Type)>>,
+    tables: Names<Option<Table>>,
     facts: Vec<Expr>,
     errors: &'a Diagnostics,
 }
@@ -263,8 +266,7 @@ fn not(condition: Expr) -> Expr {
     choice(condition, Expr::Bool(false), Expr::Bool(true))
 }
 
-/// A table's entries and their one type.
-fn table(entries: &indexmap::IndexMap<String, toml::Value>) -> Option<(Vec<(String, Expr)>, Type)> {
+fn table(entries: &indexmap::IndexMap<String, toml::Value>) -> Option<Table> {
     let literal = |value: &toml::Value| match value {
         toml::Value::Boolean(value) => Some((Expr::Bool(*value), Bool)),
         toml::Value::Integer(value) => Some((Expr::Int(*value), Int)),

@@ -5,6 +5,7 @@
 //!                                     fold d a ->  ADD32mr(slot, b)
 //! ```
 
+use super::Context;
 use super::templates::Templates;
 use crate::expand::{self, Argument, Clause, Declaration};
 use crate::model::{Arg, Fold, Group, Opcode, Role};
@@ -185,7 +186,7 @@ fn width(
     folded: Folded,
     templates: Templates,
 ) -> Option<u8> {
-    let super::Context { registers, errors, .. } = templates.context;
+    let Context { registers, errors, .. } = templates.context;
     let classes = &opcode.operands[folded.positions().next()?].classes;
     // For each class: the bytes that a value fills, and the bytes of its register.
     let sizes = classes.iter().map(|&class| {

@@ -1,5 +1,8 @@
 //! The code that the allocator writes itself: moves, swaps, spills, reloads and jumps.
 
+use std::collections::HashSet;
+
+use super::Context;
 use super::templates::Templates;
 use crate::expand::Scope;
 use crate::model::{Arg, Form, Mode, Template};
@@ -116,7 +119,7 @@ impl Checker<'_> {
         bytes: Option<u8>,
         modes: &Option<Word>,
     ) -> Option<(Form, Vec<usize>)> {
-        let super::Context { registers, modes: all_modes, errors } = self.0.context;
+        let Context { registers, modes: all_modes, errors } = self.0.context;
         let modes: Vec<_> = match modes {
             Some(names) => words(names).filter_map(|name| all_modes.find(&name, errors)).collect(),
             None => (0..all_modes.len()).collect(),
@@ -140,7 +143,7 @@ impl Checker<'_> {
 
     /// Checks that every one of `regs` may be `dest` and `source`.
     fn check_accepts(&self, template: &Template, regs: &[usize], modes: &[usize], code: &Word) {
-        let super::Context { registers, errors, .. } = self.0.context;
+        let Context { registers, errors, .. } = self.0.context;
         let operands = template.args.iter().zip(&self.0.opcodes[template.opcode].operands);
         for (_, operand) in operands.filter(|(arg, _)| matches!(arg, Arg::Dest | Arg::Source)) {
             for class in modes.iter().filter_map(|&mode| operand.class(mode)) {
@@ -220,9 +223,9 @@ impl Checker<'_> {
 
     /// Checks that each unit that may be allocated in a mode has one of these forms.
     fn check_covered(&self, mode: usize, forms: &[Form], kind: &str) {
-        let super::Context { registers, modes, errors } = self.0.context;
+        let Context { registers, modes, errors } = self.0.context;
         let in_forms = forms.iter().flat_map(|form| &registers.classes[form.class].regs);
-        let fine: std::collections::HashSet<_> = in_forms
+        let fine: HashSet<_> = in_forms
             .chain(&modes[mode].lacks)
             .flat_map(|&reg| registers.regs[reg].units())
             .collect();

@@ -6,7 +6,7 @@ use super::templates::{self, Templates};
 use crate::expand::{self, Clause, Declaration, Declarations};
 use crate::model::{Arg, Field, Group, Holds, Opcode, Operand, Role, Template};
 use crate::names::{Names, nearest, unknown};
-use crate::source::{Span, Word};
+use crate::source::{Diagnostics, Span, Word};
 
 /// The operand kinds that are built in.
 const KINDS: [(&str, Holds); 3] =
@@ -296,11 +296,7 @@ impl Opcode {
     }
 
     /// The position of an operand that is not in a group.
-    pub(super) fn operand(
-        &self,
-        name: &Word,
-        errors: &crate::source::Diagnostics,
-    ) -> Option<usize> {
+    pub(super) fn operand(&self, name: &Word, errors: &Diagnostics) -> Option<usize> {
         let position = self.operands.iter().position(|operand| operand.name == name.text);
         position
             .or_else(|| unknown("operand", name, self.operands.iter().map(|it| &*it.name), errors))

@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
+use wildmatch::WildMatch;
 
 use crate::model::{Class, Part, Registers};
 use crate::names::{Names, spell_out, unknown};
@@ -166,9 +167,10 @@ impl<'a> Sets<'a> {
         let regs = &self.registers.regs;
         let of = |regs| Some(Set { regs, bytes: None });
         if name.text.contains('*') {
+            let pattern = WildMatch::new(&name.text);
             let single = (0..regs.len()).filter(|&reg| regs[reg].part.lanes == 1);
             let found: IndexSet<_> =
-                single.filter(|&reg| glob(&name.text, regs.name(reg))).collect();
+                single.filter(|&reg| pattern.matches(regs.name(reg))).collect();
             if found.is_empty() {
                 return self.errors.fail(name.span, format!("no register matches `{name}`"));
             }
@@ -283,8 +285,4 @@ fn add_reading(found: &mut Vec<Set>, set: &Set, keep: impl Fn(usize) -> bool) {
 /// Every way to cut `name` at a `separator`.
 fn splits<'n>(name: &'n str, separator: &'n str) -> impl Iterator<Item = (&'n str, &'n str)> {
     name.match_indices(separator).map(|(at, _)| (&name[..at], &name[at + separator.len()..]))
-}
-
-fn glob(pattern: &str, name: &str) -> bool {
-    wildmatch::WildMatch::new(pattern).matches(name)
 }

@@ -130,7 +130,7 @@ fn misfit(args: &[Arg], operands: &[Operand]) -> Option<String> {
             (Arg::Reg(_), Holds::Immediate | Holds::Block) => "a register",
             (Arg::Imm(_), Holds::Register | Holds::Block) => "a number",
             (Arg::NoReg, Holds::Register | Holds::Immediate | Holds::Block) => "`noreg`",
-            (Arg::Slot, Holds::Register | Holds::Block) => "a slot",
+            (Arg::Slot, Holds::Register | Holds::Immediate | Holds::Block) => "a slot",
             (Arg::Block, Holds::Register | Holds::OptionalRegister | Holds::Immediate) => "a block",
             _ => return None,
         };

@@ -1,15 +1,29 @@
 //! Writes a checked machine out as Rust.
 
+mod enums;
+mod instructions;
+mod kinds;
 mod policy;
 mod tables;
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
+use crate::Output;
 use crate::model::Machine;
 
-pub fn emit(machine: &Machine) -> TokenStream {
-    tables::target(machine)
+pub fn emit(machine: &Machine, output: Output) -> TokenStream {
+    let mut tokens = tables::target(machine);
+    if output == Output::TablesAndTypes {
+        let kinds = kinds::Kinds::new(&machine.registers);
+        tokens.extend([enums::all(machine), kinds.module(), instructions::all(machine, &kinds)]);
+    }
+    tokens
+}
+
+/// A name from the description, which may well be a Rust keyword.
+fn ident(name: &str) -> Ident {
+    Ident::new_raw(name, Span::call_site())
 }
 
 /// A number whose type is left to its place.

@@ -25,8 +25,8 @@ pub use scope::Scope;
 /// that a runaway product is an error and not a hang.
 const MAX_STEPS: usize = 400_000;
 
-/// Expands the items of all rule files.
-pub fn expand(files: Vec<Node>, errors: &Diagnostics) -> Declarations {
+/// Expands the items of all rule files. `None` if it had to give up half way.
+pub fn expand(files: Vec<Node>, errors: &Diagnostics) -> Option<Declarations> {
     let mut expander = Expander {
         errors,
         lists: Names::new("list"),
@@ -47,7 +47,7 @@ pub fn expand(files: Vec<Node>, errors: &Diagnostics) -> Declarations {
             _ => expander.declarations.instructions.push(declaration),
         }
     }
-    expander.declarations
+    (expander.steps.get() <= MAX_STEPS).then_some(expander.declarations)
 }
 
 /// One member of a list: a single value, or several.

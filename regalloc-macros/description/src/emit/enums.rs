@@ -1,0 +1,89 @@
+//! The enums that name a table's entries, and the type that stands for the target.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::ident;
+use crate::model::Machine;
+use crate::names::Names;
+
+pub fn all(machine: &Machine) -> TokenStream {
+    let registers = &machine.registers;
+    let enums = [
+        names("Reg", "regs", " A physical register.", &registers.regs),
+        names("SubReg", "sub_regs", " A sub-register index.", &registers.sub_regs),
+        names("Class", "classes", " A register class.", &registers.classes),
+        names("Mode", "modes", " A variant of the machine.", &machine.modes),
+        names("Opcode", "opcodes", " An opcode. [`Inst`] has its operands.", &machine.opcodes),
+    ];
+    let doc = format!(" `{}`, as a type.", machine.name);
+    quote! {
+        #(#enums)*
+
+        #[doc = #doc]
+        pub enum Machine {}
+
+        impl ::regalloc_core::typed::Machine for Machine {
+            type Reg = Reg;
+            type SubReg = SubReg;
+            const TARGET: &'static ::regalloc_core::tables::Target = &TARGET;
+        }
+
+        impl ::regalloc_core::typed::Decode for Reg {
+            fn decode(operands: &mut ::regalloc_core::typed::Reader) -> Option<Self> {
+                ::regalloc_core::tables::RegId::decode(operands)?.try_into().ok()
+            }
+        }
+    }
+}
+
+/// An enum of the entries of the target's field `table`.
+fn names<T>(name: &str, table: &str, doc: &str, entries: &Names<T>) -> TokenStream {
+    let (id, name, table) =
+        (format_ident!("{name}Id"), format_ident!("{name}"), format_ident!("{table}"));
+    let id = quote!(::regalloc_core::tables::#id);
+    let variants: Vec<_> = entries.names().map(ident).collect();
+    quote! {
+        #[doc = #doc]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[allow(dead_code, missing_docs, non_camel_case_types, clippy::all)]
+        pub enum #name { #(#variants),* }
+
+        // A target may have no entries of a kind.
+        #[allow(dead_code, unreachable_code)]
+        impl #name {
+            /// All of them, in the order of their table.
+            pub const ALL: &[Self] = &[#(#name::#variants),*];
+
+            /// Its position in its table.
+            pub const fn id(self) -> #id {
+                #id::new(self as usize)
+            }
+
+            /// The name in the description.
+            pub fn name(self) -> &'static str {
+                TARGET.#table[self.id()].name
+            }
+        }
+
+        impl From<#name> for #id {
+            fn from(entry: #name) -> Self {
+                entry.id()
+            }
+        }
+
+        impl TryFrom<#id> for #name {
+            type Error = #id;
+
+            fn try_from(id: #id) -> Result<Self, #id> {
+                Self::ALL.get(id.index()).copied().ok_or(id)
+            }
+        }
+
+        impl ::core::fmt::Debug for #name {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+                f.write_str(self.name())
+            }
+        }
+    }
+}

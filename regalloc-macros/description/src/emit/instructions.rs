@@ -1,0 +1,233 @@
+//! `enum Inst`, the structs of its groups, and their conversion to and from operands.
+//!
+//! The compiler's work on a function grows faster than the function. So opcodes whose fields have
+//! the same names and types share their code, and all of it is `#[inline]`: a crate that does not
+//! use it generates no machine code for it.
+
+use indexmap::IndexMap;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+use super::kinds::Kinds;
+use super::{ident, number};
+use crate::model::{Field, Group, Holds, Machine, Opcode, Operand, Role};
+
+pub fn all(machine: &Machine, kinds: &Kinds) -> TokenStream {
+    let emitter = Emitter { machine, kinds };
+    let mut by_signature = BySignature::new();
+    for (index, opcode) in machine.opcodes.values().enumerate() {
+        by_signature.entry(emitter.signature(opcode)).or_default().push(index);
+    }
+    let groups = machine.groups.iter().map(|(name, group)| emitter.group(name, group));
+    let declaration = emitter.declaration();
+    let (encode, decode) = (emitter.encode(&by_signature), emitter.decode(&by_signature));
+    quote! {
+        /// The runs of operands that instructions take as one.
+        #[allow(dead_code, non_camel_case_types, non_snake_case, clippy::all)]
+        pub mod group {
+            #[allow(unused_imports)]
+            use super::{Machine, class};
+            #(#groups)*
+        }
+        #declaration
+        #encode
+        #decode
+    }
+}
+
+/// The type of a field.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Type {
+    Single(Holds, Option<usize>),
+    Group(usize),
+}
+
+/// The names and types of a variant's fields.
+type Signature<'a> = Vec<(&'a str, Type)>;
+
+/// The opcodes that have each signature.
+type BySignature<'a> = IndexMap<Signature<'a>, Vec<usize>>;
+
+struct Emitter<'a> {
+    machine: &'a Machine,
+    kinds: &'a Kinds<'a>,
+}
+
+impl<'a> Emitter<'a> {
+    fn signature(&self, opcode: &'a Opcode) -> Signature<'a> {
+        let ty = |field: &Field| match field.group {
+            Some(group) => Type::Group(group),
+            None => self.single(&opcode.operands[field.operands.start]),
+        };
+        opcode.fields.iter().map(|field| (&*field.name, ty(field))).collect()
+    }
+
+    fn single(&self, operand: &Operand) -> Type {
+        Type::Single(operand.holds, self.kinds.of(&operand.classes))
+    }
+
+    fn path(&self, ty: Type) -> TokenStream {
+        match ty {
+            Type::Group(group) => {
+                let name = ident(self.machine.groups.name(group));
+                let phase = has_registers(&self.machine.groups[group]).then(|| quote!(<P>));
+                quote!(group::#name #phase)
+            }
+            Type::Single(Holds::Register, kind) => {
+                let kind = self.kinds.path(kind);
+                quote!(P::Reg<#kind>)
+            }
+            Type::Single(Holds::OptionalRegister, kind) => {
+                let kind = self.kinds.path(kind);
+                quote!(::regalloc_core::typed::Optional<P::Reg<#kind>>)
+            }
+            Type::Single(Holds::Immediate, _) => quote!(::regalloc_core::typed::Imm),
+            Type::Single(Holds::Block, _) => quote!(::regalloc_core::ir::BlockId),
+            Type::Single(Holds::Anything, _) => quote!(::regalloc_core::ir::Operand),
+        }
+    }
+
+    fn group(&self, name: &str, group: &Group) -> TokenStream {
+        let (name, doc) = (ident(name), doc(&group.doc));
+        let fields: Vec<_> = group.operands.iter().map(|operand| ident(&operand.name)).collect();
+        let types = group.operands.iter().map(|operand| self.path(self.single(operand)));
+        let typed = quote!(::regalloc_core::typed);
+        let [any_phase, before, after] =
+            [quote!(P: #typed::Phase), quote!(#typed::Virtual), quote!(#typed::Allocated)]
+                .map(|phase| has_registers(group).then(|| quote!(<#phase>)));
+        quote! {
+            #doc
+            #[derive(Clone, Copy, Debug, PartialEq)]
+            #[allow(missing_docs)]
+            pub struct #name #any_phase { #(pub #fields: #types),* }
+
+            impl #typed::Encode for #name #before {
+                fn encode(&self, operands: &mut Vec<::regalloc_core::ir::Operand>) {
+                    #(#typed::Encode::encode(&self.#fields, operands);)*
+                }
+            }
+
+            impl #typed::Decode for #name #after {
+                fn decode(operands: &mut #typed::Reader) -> Option<Self> {
+                    Some(Self { #(#fields: #typed::Decode::decode(operands)?),* })
+                }
+            }
+        }
+    }
+
+    fn declaration(&self) -> TokenStream {
+        let variants = self.machine.opcodes.iter().map(|(name, opcode)| {
+            let (name, doc) = (ident(name), doc(&opcode.doc));
+            let fields = self.signature(opcode).into_iter().map(|(name, ty)| {
+                let (name, ty) = (ident(name), self.path(ty));
+                quote!(#name: #ty)
+            });
+            quote!(#doc #name { #(#fields),* })
+        });
+        quote! {
+            /// An instruction and its operands, before or after allocation.
+            #[allow(dead_code, missing_docs, non_camel_case_types, non_snake_case, clippy::all)]
+            pub enum Inst<P: ::regalloc_core::typed::Phase> { #(#variants),* }
+
+            impl<P: ::regalloc_core::typed::Phase> Copy for Inst<P> {}
+
+            // A derived one would match on every variant.
+            impl<P: ::regalloc_core::typed::Phase> Clone for Inst<P> {
+                fn clone(&self) -> Self {
+                    *self
+                }
+            }
+        }
+    }
+
+    /// The patterns, or equally the expressions, that bind each field to its own name.
+    fn variants(&self, signature: &Signature, opcodes: &[usize]) -> Vec<TokenStream> {
+        let fields = field_names(signature);
+        let fields = quote!({ #(#fields),* });
+        // `Self::` would cost the compiler a search of all variants each time.
+        let names = opcodes.iter().map(|&opcode| ident(self.machine.opcodes.name(opcode)));
+        names.map(|name| quote!(Inst::#name #fields)).collect()
+    }
+
+    fn encode(&self, by_signature: &BySignature) -> TokenStream {
+        let arms = by_signature.iter().map(|(signature, opcodes)| {
+            let (variants, fields) = (self.variants(signature, opcodes), field_names(signature));
+            quote!(#(#variants)|* => { #(Encode::encode(#fields, _operands);)* })
+        });
+        let variants = self.machine.opcodes.names().map(ident);
+        let numbers = (0..self.machine.opcodes.len()).map(number);
+        quote! {
+            impl<P: ::regalloc_core::typed::Phase> Inst<P> {
+                /// Its opcode.
+                #[allow(dead_code)]
+                pub fn opcode(&self) -> Opcode {
+                    Opcode::ALL[match self { #(Inst::#variants { .. } => #numbers),* }]
+                }
+            }
+
+            const _: () = {
+                use ::regalloc_core::typed::{Encode, Virtual, VirtualInst};
+                use ::regalloc_core::{ir::Operand, tables::OpcodeId};
+
+                impl VirtualInst for Inst<Virtual> {
+                    type Machine = Machine;
+
+                    #[inline]
+                    fn encode(&self, _operands: &mut Vec<Operand>) -> OpcodeId {
+                        match self { #(#arms)* }
+                        self.opcode().id()
+                    }
+                }
+            };
+        }
+    }
+
+    fn decode(&self, by_signature: &BySignature) -> TokenStream {
+        let name = |index: usize| format_ident!("decode{index}");
+        let decoders = by_signature.iter().enumerate().map(|(index, (signature, opcodes))| {
+            let (name, fields) = (name(index), field_names(signature));
+            let (variants, numbers) =
+                (self.variants(signature, opcodes), opcodes.iter().copied().map(number));
+            quote! {
+                #[inline]
+                fn #name(_opcode: usize, _operands: &mut Reader) -> Option<Inst<Allocated>> {
+                    #(let #fields = Decode::decode(_operands)?;)*
+                    Some(match _opcode { #(#numbers => #variants,)* _ => return None })
+                }
+            }
+        });
+        let signatures = self.machine.opcodes.values().map(|opcode| self.signature(opcode));
+        let table = signatures.filter_map(|it| by_signature.get_index_of(&it)).map(name);
+        quote! {
+            #[allow(non_snake_case)]
+            const _: () = {
+                use ::regalloc_core::typed::{Allocated, Decode, DecodedInst, Reader};
+                use ::regalloc_core::{ir::Operand, tables::OpcodeId};
+
+                #(#decoders)*
+
+                type Decoder = fn(usize, &mut Reader) -> Option<Inst<Allocated>>;
+                const DECODERS: &[Decoder] = &[#(#table),*];
+
+                impl DecodedInst for Inst<Allocated> {
+                    #[inline]
+                    fn from_parts(opcode: OpcodeId, operands: &[Operand]) -> Option<Self> {
+                        DECODERS.get(opcode.index())?(opcode.index(), &mut operands.iter())
+                    }
+                }
+            };
+        }
+    }
+}
+
+fn field_names(signature: &Signature) -> Vec<Ident> {
+    signature.iter().map(|(name, _)| ident(name)).collect()
+}
+
+fn has_registers(group: &Group) -> bool {
+    group.operands.iter().any(|operand| operand.role != Role::Other)
+}
+
+fn doc(text: &str) -> Option<TokenStream> {
+    (!text.is_empty()).then(|| quote!(#[doc = #text]))
+}

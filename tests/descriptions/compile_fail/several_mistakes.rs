@@ -1,0 +1,3 @@
+regalloc_macros::target!("faulty/target.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::target!(target.toml);
+
+fn main() {}

@@ -1,0 +1,19 @@
+//! The description language, from text to tables, policies and types.
+
+mod mistakes;
+mod policy;
+mod rebuild;
+mod tables;
+mod typed;
+
+mod toy {
+    regalloc_macros::target!("toy/target.toml");
+}
+
+const MANIFEST: &str = include_str!("toy/target.toml");
+const RULES: &str = include_str!("toy/toy.rules");
+
+#[test]
+fn bad_descriptions_and_ill_typed_instructions_do_not_compile() {
+    trybuild::TestCases::new().compile_fail("tests/descriptions/compile_fail/*.rs");
+}

@@ -1,0 +1,186 @@
+//! Each check, set off by one edit of the toy description.
+
+use std::io;
+use std::path::Path;
+
+use regalloc_description::{Output, compile};
+
+use crate::{MANIFEST, RULES};
+
+fn mistakes(manifest: &str, rules: &str) -> Vec<String> {
+    let read = |path: &Path| match path.to_str() {
+        Some("target.toml") => Ok(manifest.to_owned()),
+        Some("toy.rules") => Ok(rules.to_owned()),
+        _ => Err(io::ErrorKind::NotFound.into()),
+    };
+    compile(Path::new("target.toml"), Output::TablesAndTypes, read).err().unwrap_or_default()
+}
+
+/// Checks that each text, added to the rules, is the one mistake and is reported where it stands.
+fn assert_rules_refused(cases: &[(&str, &str)]) {
+    for (addition, message) in cases {
+        let found = mistakes(MANIFEST, &format!("{addition}\n{RULES}"));
+        let is_right = |it: &String| it.contains(message) && it.contains("toy.rules:");
+        assert!(matches!(&found[..], [only] if is_right(only)), "{addition}\n{}", found.join("\n"));
+    }
+}
+
+/// Checks that each replacement in the manifest causes its mistake.
+fn assert_edits_refused(cases: &[(&str, &str, &str)]) {
+    for (old, new, message) in cases {
+        let found = mistakes(&MANIFEST.replacen(old, new, 1), RULES);
+        let is_right = |it: &String| it.contains(message) && it.contains("--> target.toml:");
+        assert!(found.iter().any(is_right), "{new}\n{}", found.join("\n"));
+    }
+}
+
+#[test]
+fn families_and_shapes() {
+    let runaway = format!("family {} {{ }}", ["a in 0 1 2 3 4 5 6 7"; 12].join(", "));
+    assert_rules_refused(&[
+        ("X def d: word use a: word", "syntax error"),
+        ("family w in 1 2 { X{w} def d: {class} }", "unknown variable `class`"),
+        ("family w in @width { }", "unknown list `width`"),
+        ("family (a b) in (1 2) 3 { }", "the member `3` does not have 2 value(s)"),
+        ("family w in 1 2 { X def d }", "the opcode `X` is declared twice"),
+        ("X binary(word, word)", "`binary` takes 1 value(s), not 2"),
+        ("shape s() = s()\nX s()", "the shape `s` uses itself"),
+        (&runaway, "this expands to over"),
+    ]);
+}
+
+#[test]
+fn operands_and_traits() {
+    assert_rules_refused(&[
+        ("X def d: wrod", "unknown class `wrod`; did you mean `word`?"),
+        ("X d: word", "`d` needs `def` or `use`"),
+        ("X m: adress", "did you mean `address`?"),
+        ("X def d, use d", "the operand `d` is declared twice"),
+        ("X def self", "`self` is not a valid operand name"),
+        ("X clobbers flag", "did you mean `flags`?"),
+        ("X def d: word, use a: long = d", "their classes share no register"),
+        ("X use a, use b = a", "a tie goes from a use to a def"),
+        ("X def d, use a = d, use b = d", "already tied"),
+        ("X def d, def e, remat", "exactly one def"),
+        ("X def d, remat, terminator", "no other effect"),
+        ("X use a, def d, copy", "a def, then a use"),
+        ("X undefined", "one def, as its first operand"),
+        ("X def d\n  remta", "unknown trait `remta`; did you mean `remat`?"),
+        ("X def d: word, flagless SET32(d, 0)", "`flagless` is for a `remat` instruction"),
+        ("X def d: word, remat, clobbers flags, flagless CLEAR(d)", "clobbers of its own"),
+        ("class c by mode { big: word }", "does not cover the mode `small`"),
+        ("class c by mode { big small: word, big: long }", "`big` is covered twice"),
+        ("group g = def d", "only untied inputs"),
+        ("group g = use b: long?, slot (slot, 0)", "has 1 operand(s), but gets 2"),
+    ]);
+}
+
+#[test]
+fn folds() {
+    assert_rules_refused(&[
+        ("X binary(word), fold c -> LOAD32", "unknown operand `c`"),
+        ("X binary(word), fold a -> new Y", "tied operands fold together"),
+        ("X binary(word), fold d b -> new Y", "only tied operands fold together"),
+        ("X binary(word), fold b -> LOAD32", "has 4 operand(s), but gets 5"),
+        ("X binary(word), fold b -> MOVE32", "has no group to take the slot"),
+        ("X binary(word), fold b -> ADD32_load", "clobbers `flags`, but the original does not"),
+        ("X def d: word, use s: word, fold s -> LOAD64", "their classes share no register"),
+        ("X use a: word, use s: word, fold s -> LOAD32", "their roles differ"),
+        ("X def d: vector, use a: vector, use b: vector, fold b -> VADD_load", "ties differ"),
+        ("X def d: word, use s: word, fold s -> STORE32(slot, $w0)", "does not write `d`"),
+        ("X def d: word, use s: word, fold s -> MOVE32(d, s)", "passes `slot` in place"),
+        ("X use s: word, fold s -> new Y bytes 8", "`s` does not have 8 bytes"),
+        ("X use s: word, fold s -> new Y align 3", "power of two"),
+        ("X use s, fold s -> new Y", "give the fold's `bytes`"),
+        ("X use s: word, fold s -> new Y, fold s -> Y", "already has this fold"),
+    ]);
+}
+
+#[test]
+fn registers_and_classes() {
+    assert_edits_refused(&[
+        ("version = 1", "version = 2", "format version 2"),
+        ("toy.rules", "lost.rules", "cannot read `lost.rules`"),
+        ("constant =", "constants =", "unknown field `constants`"),
+        ("v[0-5]", "v[0-705]", "the limit is 704"),
+        ("v[0-5]", "v[5-0]", "a range is written"),
+        ("bytes = 16", "bytes = 65", "a unit has 1 to 64 bytes"),
+        ("flags zero", "flags zero x1", "the register `x1` is declared twice"),
+        ("h0 _ h2", "h[0-5]", "no unit left for `h5`"),
+        ("offset = 1, names", "offset = 8, names", "does not fit a unit"),
+        ("bytes = 1, offset = 1, names", "bytes = 4, names", "`h0` and `w0` are the same register"),
+        ("widths = [2]", "widths = [7]", "a tuple has 2 to 6 lanes"),
+        ("x1 x0 x[2-3]", "x1 v0", "`v0` is not in `general`"),
+        ("constant =", "order = 'zero'\nconstant =", "`zero` is allocated"),
+        ("long - sp", "long - index", "`index` is defined by itself"),
+        ("long - sp", "long & word", "the class `index` is empty"),
+        ("h*", "q*", "no register matches `q*`"),
+        ("as 4 bytes", "as 32 bytes", "cannot fill 32 bytes"),
+        ("long_with_low ", "long_with_lo ", "is not `A_and_B`"),
+    ]);
+}
+
+#[test]
+fn forms() {
+    assert_edits_refused(&[
+        (
+            "VMOVE(dest, source)\"",
+            "VMOVE(dest, source)\", modes = 'big'",
+            "`small` has no move form for `v0`",
+        ),
+        ("MOVE32(dest, source)", "MOVE32(source, dest)", "a move must write `dest`"),
+        ("MOVE32(dest, source)", "MOVE64(dest, source)", "cannot take `w0` as `d`"),
+        ("MOVE32(dest, source)", "MOVE32(dest, 1)", "cannot take a number as `s`"),
+        ("MOVE32(dest, source)", "ADD32(dest, source, source)", "tied operands the same register"),
+        ("STORE32(slot, source)", "STORE32(slot, dest)", "unknown argument `dest`"),
+        ("align = 16", "align = 12", "power of two"),
+        ("JUMP(block)", "CALL(block)", "lacks the trait `terminator`"),
+        (
+            "flags zero\"",
+            "flags zero\"\norder = 'flags'",
+            "must not clobber a register that is allocated",
+        ),
+    ]);
+}
+
+#[test]
+fn policies() {
+    assert_edits_refused(&[
+        ("when = \"wide\"", "", "this is never chosen"),
+        ("lacks =", "when = 'wide'\nlacks =", "the last mode takes all other functions"),
+        ("when = \"wide\"", "when = 'waves'", "expected a boolean, but this is an integer"),
+        ("budget < 1", "budget < cpu", "expected an integer, but this is a text"),
+        ("budget < 1", "budgte < 1", "did you mean `budget`?"),
+        ("waves\"), 1)", "waves\"), budget)", "depends on itself"),
+        ("min(6, ", "min(", "`min` takes 2 argument(s)"),
+        ("three = 12", "three = 'many'", "all booleans, all integers or all texts"),
+        ("default_cpu = \"one\"", "default_cpu = 'four'", "unknown CPU `four`"),
+    ]);
+}
+
+#[test]
+fn a_mistake_inside_a_string_is_pointed_at() {
+    let found = mistakes(&MANIFEST.replace("long - sp", "long - spp"), RULES);
+    let snippet = "index = \"long - spp\"\n   |                 ^^^";
+    assert!(found.iter().any(|it| it.ends_with(snippet)), "{}", found.join("\n"));
+}
+
+/// Drops or replaces every few tokens in turn. Each result must compile or be refused with a place.
+#[test]
+fn damaged_descriptions_never_panic() {
+    fn damaged(text: &str) -> impl Iterator<Item = String> {
+        let tokens: Vec<_> = text.split_inclusive(|c: char| !c.is_alphanumeric()).collect();
+        let substitutes = ["", "0", "255", "é", "word", "{"].into_iter().cycle();
+        let places = (0..tokens.len()).filter(|&at| !tokens[at].trim().is_empty()).step_by(3);
+        let damage = |(at, substitute): (usize, &str)| {
+            let delimiter = tokens[at].trim_start_matches(char::is_alphanumeric);
+            [&tokens[..at].concat(), substitute, delimiter, &tokens[at + 1..].concat()].concat()
+        };
+        places.zip(substitutes).map(damage).collect::<Vec<_>>().into_iter()
+    }
+    let in_manifest = damaged(MANIFEST).flat_map(|manifest| mistakes(&manifest, RULES));
+    let in_rules = damaged(RULES).flat_map(|rules| mistakes(MANIFEST, &rules));
+    let found: Vec<_> = in_manifest.chain(in_rules).collect();
+    assert!(!found.is_empty());
+    assert_eq!(found.iter().find(|mistake| !mistake.contains("--> ")), None);
+}
