@@ -3,10 +3,14 @@
 #![forbid(unsafe_code)]
 
 mod check;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod engine;
 mod entity;
 mod error;
 pub mod ir;
+#[cfg(feature = "mir")]
+pub mod mir;
 pub mod tables;
 pub mod typed;
 

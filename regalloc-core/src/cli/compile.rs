@@ -1,0 +1,121 @@
+//! `compile`: LLVM's pipeline with this allocator in the middle.
+//!
+//! ```text
+//! C --clang--> IR --llc, cut--> MIR --allocate--> MIR --llc, resumed--> object
+//! ```
+
+use super::failure::{Blame, Failure};
+use super::files::{self, STANDARD_STREAM, Staged};
+use super::llvm::{self, Tool};
+use super::pipeline::{Allocated, Pipeline};
+use crate::mir::Options;
+use crate::tables::{HandOff, Target};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(clap::Args)]
+pub(super) struct Compile {
+    /// The source, or - for LLVM IR on standard input
+    #[arg(value_name = "IN.{c,cl,ll,bc}")]
+    input: PathBuf,
+    /// Where to write the object, or - for standard output
+    #[arg(short, value_name = "OUT.o")]
+    output: PathBuf,
+    /// Write assembly in place of an object
+    #[arg(short = 'S')]
+    assembly: bool,
+    /// The processor
+    #[arg(long, value_name = "CPU")]
+    mcpu: Option<String>,
+    /// The folder of LLVM's programs [default: search PATH]
+    #[arg(long, value_name = "FOLDER")]
+    llvm: Option<PathBuf>,
+    /// More flags for clang
+    #[arg(last = true, value_name = "CLANG_FLAGS")]
+    clang_flags: Vec<OsString>,
+}
+
+impl Compile {
+    pub fn run(&self, target: &'static Target) -> Result<(), Failure> {
+        let Some(hand_off) = &target.llvm else {
+            let message = format!("LLVM has no back end for {}; use `alloc`", target.name);
+            return Err(Failure::new(Blame::Usage, message));
+        };
+        let needs_clang = self.needs_clang()?;
+        let llc = Tool::find("llc", "llvm", self.llvm.as_deref())?;
+        let ir = if needs_clang { self.front_end(hand_off)? } else { files::read(&self.input)? };
+        let mir = llvm::run(self.llc(&llc, hand_off).arg(hand_off.cut), [ir], |_| Blame::Input)?;
+
+        let file = &format!("<MIR of {}>", files::input_name(&self.input));
+        let source = files::decode(file, mir)?;
+        // llc has given its -mcpu to each function that named no processor, and obeys the others.
+        let options = Options::default();
+        let pipeline = Pipeline { target, file, options, jobs: None, check: true, stats: false };
+        let code = self.back_end(&llc, hand_off, &pipeline.run(&source)?)?;
+        Staged::write(&self.output, [code])?.commit()
+    }
+
+    fn needs_clang(&self) -> Result<bool, Failure> {
+        let name = self.input.display();
+        let problem = match self.input.extension().and_then(OsStr::to_str) {
+            Some("c" | "cl") => return Ok(true),
+            Some("mir") => format!("{name} is MIR, which the `alloc` command takes"),
+            extension
+                if !matches!(extension, Some("ll" | "bc")) && self.input != *STANDARD_STREAM =>
+            {
+                format!("cannot tell what {name} holds: its name must end in .c, .cl, .ll or .bc")
+            }
+            _ if !self.clang_flags.is_empty() => {
+                format!("{name} is IR, so clang's flags do not apply")
+            }
+            _ => return Ok(false),
+        };
+        Err(Failure::new(Blame::Usage, problem))
+    }
+
+    fn clang(&self, hand_off: &HandOff) -> Result<Command, Failure> {
+        let mut clang = Tool::find("clang", "clang", self.llvm.as_deref())?.command();
+        clang.arg(format!("--target={}", hand_off.triple));
+        clang.args(self.mcpu.iter().map(|cpu| format!("{}{cpu}", hand_off.clang_cpu_flag)));
+        clang.args(["-c", "-o", "-"]);
+        Ok(clang)
+    }
+
+    fn llc(&self, llc: &Tool, hand_off: &HandOff) -> Command {
+        let mut llc = llc.command();
+        llc.args(hand_off.llc_flags).args(self.mcpu.iter().map(|cpu| format!("-mcpu={cpu}")));
+        llc.args(["-o", "-"]);
+        llc
+    }
+
+    fn front_end(&self, hand_off: &HandOff) -> Result<Vec<u8>, Failure> {
+        // clang would take such a name for a flag, or for a file of flags.
+        let is_misleading = self.input.to_string_lossy().starts_with(['-', '@']);
+        let input = Path::new(if is_misleading { "." } else { "" }).join(&self.input);
+        let mut clang = self.clang(hand_off)?;
+        clang.args(hand_off.clang_flags).args(&self.clang_flags).arg("-emit-llvm").arg(input);
+        llvm::run(&mut clang, [""], |_| Blame::Input)
+    }
+
+    fn back_end(
+        &self,
+        llc: &Tool,
+        hand_off: &HandOff,
+        allocated: &Allocated<'_>,
+    ) -> Result<Vec<u8>, Failure> {
+        // After text, llc's own assembler cannot find the labels of an `asm goto`.
+        let has_asm_goto = allocated.functions.iter().any(|function| function.has_asm_goto);
+        let mut llc = self.llc(llc, hand_off);
+        llc.args(["-x", "mir", hand_off.resume]).args(has_asm_goto.then_some("-no-integrated-as"));
+        llc.arg(if self.assembly || has_asm_goto { "-filetype=asm" } else { "-filetype=obj" });
+        // Inline assembly is first looked at here. Whatever else llc dislikes, we wrote.
+        let blame =
+            |text: &str| if text.contains("inline asm") { Blame::Input } else { Blame::Ours };
+        let code = llvm::run(&mut llc, allocated.text(), blame)?;
+        if self.assembly || !has_asm_goto {
+            return Ok(code);
+        }
+        llvm::run(self.clang(hand_off)?.args(["-x", "assembler", "-"]), [code], |_| Blame::Input)
+    }
+}

@@ -1,0 +1,70 @@
+//! What went wrong, whose fault it is, and how it is shown.
+
+use crate::mir::Diagnostic;
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use std::io::{IsTerminal, Write, stderr};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
+
+/// The exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Blame {
+    Input = 1,
+    Usage = 2,
+    Ours = 3,
+}
+
+#[derive(Debug)]
+pub(super) struct Failure {
+    blame: Blame,
+    /// Ready to print.
+    text: String,
+}
+
+impl Failure {
+    pub fn new(blame: Blame, message: impl AsRef<str>) -> Self {
+        let group =
+            annotate_snippets::Group::with_title(Level::ERROR.primary_title(message.as_ref()));
+        Self { blame, text: renderer().render(&[group]) }
+    }
+
+    pub fn at(blame: Blame, file: &str, diagnostic: &Diagnostic) -> Self {
+        Self { blame, text: render(Level::ERROR, file, diagnostic) }
+    }
+
+    pub fn report(self) -> ExitCode {
+        say(&self.text);
+        if self.blame == Blame::Ours {
+            say("This is a bug in the allocator. Please report it, with the input.");
+        }
+        ExitCode::from(self.blame as u8)
+    }
+}
+
+pub(super) fn warn(file: &str, diagnostic: &Diagnostic) {
+    say(&render(Level::WARNING, file, diagnostic));
+}
+
+/// Turns a panic, whose message the panic hook has printed, into a failure.
+pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    let panicked = |_| Err(Failure::new(Blame::Ours, "internal error: the allocator panicked"));
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked)
+}
+
+pub(super) fn say(text: &str) {
+    // If standard error is closed there is nobody to tell.
+    let _ = writeln!(stderr(), "{text}");
+}
+
+fn render(level: Level<'_>, file: &str, diagnostic: &Diagnostic) -> String {
+    let snippet = Snippet::source(&diagnostic.excerpt)
+        .path(file)
+        .line_start(diagnostic.line)
+        .annotation(AnnotationKind::Primary.span(diagnostic.span.clone()));
+    renderer().render(&[level.primary_title(&diagnostic.message).element(snippet)])
+}
+
+fn renderer() -> Renderer {
+    let colour = stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    if colour { Renderer::styled() } else { Renderer::plain() }
+}

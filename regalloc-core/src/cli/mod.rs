@@ -1,0 +1,48 @@
+//! The command line that every target's binary shares.
+//!
+//! ```no_run
+//! # fn target() -> &'static regalloc_core::tables::Target { unimplemented!() }
+//! fn main() -> std::process::ExitCode {
+//!     regalloc_core::cli::main(target())
+//! }
+//! ```
+
+mod alloc;
+mod compile;
+mod describe;
+mod failure;
+mod files;
+mod llvm;
+mod pipeline;
+mod stats;
+
+use crate::tables::Target;
+use clap::{CommandFactory, FromArgMatches, Parser};
+use failure::Failure;
+use std::process::ExitCode;
+
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 1 for bad input, 2 for bad usage, 3 for a bug.")]
+enum Command {
+    /// Allocate the registers of every function in a MIR file
+    Alloc(alloc::Alloc),
+    /// Compile C, OpenCL C or LLVM IR with LLVM, using this allocator in place of LLVM's
+    Compile(compile::Compile),
+    /// Show the target, or one of its opcodes, classes or registers
+    Describe(describe::Describe),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main(target: &'static Target) -> ExitCode {
+    let arguments = Command::command()
+        .name(format!("regalloc-{}", target.name))
+        .about(format!("A register allocator for {}", target.name))
+        .get_matches();
+    let command = Command::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
+    let outcome = failure::catch_panic(|| match &command {
+        Command::Alloc(alloc) => alloc.run(target),
+        Command::Compile(compile) => compile.run(target),
+        Command::Describe(describe) => describe.run(target),
+    });
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,124 @@
+//! The little that allocation needs from the module of LLVM IR: the triple, each `define` line
+//! and the attribute groups. All other lines are skipped after a look at their first word.
+
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+
+/// A name and its value, which is empty if it has none.
+pub(super) type Attribute<'a> = (&'a str, &'a str);
+
+#[derive(Default)]
+pub(super) struct IrIndex<'a> {
+    pub triple: Option<&'a str>,
+    /// For each function, the text between `define` and its name, and all that follows the name.
+    definitions: FxHashMap<Cow<'a, [u8]>, (&'a str, &'a str)>,
+    groups: FxHashMap<&'a str, Vec<Attribute<'a>>>,
+}
+
+/// What the IR says about one function.
+#[derive(Default)]
+pub(super) struct Definition<'a> {
+    /// The linkage, calling convention and the like, which precede the name.
+    pub keywords: &'a str,
+    pub attributes: Vec<Attribute<'a>>,
+}
+
+impl<'a> IrIndex<'a> {
+    pub fn new(ir: &'a str) -> Self {
+        let mut index = Self::default();
+        for newline in memchr::memchr_iter(b'\n', ir.as_bytes()) {
+            let rest = ir[newline..].trim_start_matches('\n').trim_start_matches([' ', '\t']);
+            if let Some(rest) = rest.strip_prefix("define ") {
+                index.add_definition(rest);
+            } else if let Some(rest) = rest.strip_prefix("attributes ") {
+                index.add_group(rest);
+            } else if let Some(rest) = rest.strip_prefix("target triple") {
+                index.triple = rest.split('"').nth(1);
+            }
+        }
+        index
+    }
+
+    fn add_definition(&mut self, text: &'a str) {
+        if let Some((keywords, rest)) = text.split_once('@') {
+            let (name, rest) = token(rest);
+            self.definitions.insert(unescape(name), (keywords, rest));
+        }
+    }
+
+    fn add_group(&mut self, text: &'a str) {
+        let (id, rest) = token(text);
+        if let Some((_, contents)) = rest.split_once('{') {
+            self.groups.insert(id, attributes(contents).collect());
+        }
+    }
+
+    pub fn definition(&self, name: &str) -> Option<Definition<'a>> {
+        let &(keywords, rest) = self.definitions.get(name.as_bytes())?;
+        let mut definition = Definition { keywords, attributes: Vec::new() };
+        for attribute in attributes(parenthesised(rest.trim_ascii_start()).1) {
+            match self.groups.get(attribute.0) {
+                Some(group) => definition.attributes.extend(group),
+                None => definition.attributes.push(attribute),
+            }
+        }
+        Some(definition)
+    }
+}
+
+/// The attributes up to the next brace: `name`, `name(value)`, `name=value` or `"name"="value"`.
+fn attributes(mut text: &str) -> impl Iterator<Item = Attribute<'_>> {
+    std::iter::from_fn(move || {
+        text = text.trim_ascii_start();
+        if text.is_empty() || text.starts_with(['{', '}']) {
+            return None;
+        }
+        let (name, rest) = token(text);
+        let (value, rest) = rest.strip_prefix('=').map_or_else(|| parenthesised(rest), token);
+        text = rest;
+        Some((name, value))
+    })
+}
+
+/// Splits off a word, or the contents of a string.
+fn token(text: &str) -> (&str, &str) {
+    match text.strip_prefix('"') {
+        Some(string) => string.split_once('"').unwrap_or((string, "")),
+        None => {
+            text.split_at(text.find([' ', '\t', '\n', '(', '=', '{', '}']).unwrap_or(text.len()))
+        }
+    }
+}
+
+/// Splits off the contents of the parentheses that `text` begins with, if it does.
+fn parenthesised(text: &str) -> (&str, &str) {
+    if !text.starts_with('(') {
+        return ("", text);
+    }
+    let (mut depth, mut quoted) = (0, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            b'"' => quoted = !quoted,
+            b'(' if !quoted => depth += 1,
+            b')' if !quoted && depth == 1 => return (&text[1..at], &text[at + 1..]),
+            b')' if !quoted => depth -= 1,
+            _ => {}
+        }
+    }
+    ("", "")
+}
+
+/// Decodes the `\XX` and `\\` of a quoted name.
+fn unescape(mut name: &str) -> Cow<'_, [u8]> {
+    if !name.contains('\\') {
+        return name.as_bytes().into();
+    }
+    let mut bytes = Vec::new();
+    while let Some((plain, rest)) = name.split_once('\\') {
+        let code = rest.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        bytes.extend(plain.bytes().chain([code.unwrap_or(b'\\')]));
+        name = if code.is_some() { &rest[2..] } else { rest.strip_prefix('\\').unwrap_or(rest) };
+    }
+    bytes.extend(name.bytes());
+    bytes.into()
+}

@@ -1,0 +1,87 @@
+//! A function's [`Setup`]: derived by the target's policy from the header and the IR attributes,
+//! or stated outright under the `regalloc` key of a dump.
+
+use super::attributes::Definition;
+use super::diagnostic::{Fault, Parsed, fail};
+use super::module::Module;
+use super::yaml::{Kind, Node};
+use crate::tables::{Facts, ModeId, RegId, Setup};
+
+/// The header key under which a dump says what LLVM's own keys cannot.
+pub(super) const DUMP_KEY: &str = "regalloc";
+pub(super) const DUMP_VERSION: u32 = 1;
+
+pub(super) fn setup<'a>(module: &Module<'a>, header: Node<'_, 'a>) -> Parsed<'a, Setup> {
+    if let Some(stated) = header.get(DUMP_KEY) {
+        return stated_setup(module, stated);
+    }
+    let name = header.require("name")?;
+    let definition = match module.ir.as_ref().map(|ir| ir.definition(&name.decoded())) {
+        Some(None) => fail!(name.text(), "the LLVM IR above does not define `{}`", name.value()),
+        Some(Some(definition)) => definition,
+        None => Definition::default(),
+    };
+    let facts = FunctionFacts { cpu: module.options.cpu.as_deref(), header, definition };
+    module.target.setup(&facts).map_err(|message| Fault::new(name.text(), message))
+}
+
+fn stated_setup<'a>(module: &Module<'a>, stated: Node<'_, 'a>) -> Parsed<'a, Setup> {
+    let version = stated.require("version")?;
+    if version.number()? != DUMP_VERSION {
+        fail!(version.text(), "only version {DUMP_VERSION} of `{DUMP_KEY}` can be read");
+    }
+    let name = stated.require("mode")?;
+    let Some(mode) = module.target.modes.iter().position(|mode| mode.name == name.value()) else {
+        fail!(name.text(), "{} has no mode `{}`", module.target.name, name.value());
+    };
+    let regs = |key| -> Parsed<'a, Vec<RegId>> {
+        stated.list(key)?.map(|reg| module.physical(reg.value())).collect()
+    };
+    let (reserved, callee_saved) = (regs("reserved")?, regs("calleeSaved")?);
+    Ok(Setup { mode: ModeId::new(mode), reserved, callee_saved })
+}
+
+struct FunctionFacts<'a> {
+    cpu: Option<&'a str>,
+    header: Node<'a, 'a>,
+    definition: Definition<'a>,
+}
+
+impl Facts for FunctionFacts<'_> {
+    fn cpu(&self) -> Option<&str> {
+        self.cpu.or_else(|| self.attribute("target-cpu"))
+    }
+
+    fn feature(&self, name: &str) -> Option<bool> {
+        // The last mention wins.
+        let mut features = self.attribute("target-features")?.rsplit(',');
+        features.find(|feature| feature.get(1..) == Some(name)).map(|found| found.starts_with('+'))
+    }
+
+    fn attribute(&self, name: &str) -> Option<&str> {
+        self.definition.attributes.iter().rfind(|(key, _)| *key == name).map(|&(_, value)| value)
+    }
+
+    fn keyword(&self, name: &str) -> bool {
+        self.definition.keywords.split_ascii_whitespace().any(|keyword| keyword == name)
+    }
+
+    fn field(&self, path: &str) -> Vec<&str> {
+        let mut values = Vec::new();
+        collect_field(self.header, path, &mut values);
+        values
+    }
+}
+
+fn collect_field<'a>(node: Node<'_, 'a>, path: &str, values: &mut Vec<&'a str>) {
+    if node.kind() == Kind::List {
+        node.children().for_each(|item| collect_field(item, path, values));
+    } else if path.is_empty() {
+        values.push(node.value());
+    } else {
+        let (key, rest) = path.split_once('.').unwrap_or((path, ""));
+        if let Some(child) = node.get(key) {
+            collect_field(child, rest, values);
+        }
+    }
+}

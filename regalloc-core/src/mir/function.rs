@@ -1,0 +1,63 @@
+//! One function of a file, together with the text that it came from.
+
+use super::diagnostic::{Diagnostic, Parsed};
+use super::module::Module;
+use super::spelling::Spelling;
+use super::yaml::Document;
+use super::{read, write};
+use crate::Error;
+use crate::ir::{Allocation, Function};
+use crate::tables::Target;
+
+/// A function that was read from a [`Module`], and can be written back once it is allocated.
+pub struct MirFunction<'a> {
+    pub(super) target: &'a Target,
+    pub(super) function: Function,
+    pub(super) spelling: Spelling<'a>,
+    pub(super) header: Document<'a>,
+    /// Its whole document.
+    pub(super) text: &'a str,
+    file: &'a str,
+}
+
+impl<'a> MirFunction<'a> {
+    pub(super) fn read(module: &Module<'a>, text: &'a str) -> Parsed<'a, Self> {
+        let header = Document::parse(text)?;
+        let (function, spelling) = read::function(module, &header)?;
+        Ok(Self { target: module.target, function, spelling, header, text, file: module.text })
+    }
+
+    /// What the allocator works on.
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// Gives up the text.
+    pub fn into_function(self) -> Function {
+        self.function
+    }
+
+    /// The opcode of each instruction that the description lacks.
+    pub fn undescribed_opcodes(&self) -> &[&'a str] {
+        &self.spelling.undescribed
+    }
+
+    /// The function's document as it is after `allocation`.
+    pub fn write(&self, allocation: &Allocation) -> String {
+        write::document(self, allocation)
+    }
+
+    /// Finds the place in the file that an error of the allocator is about.
+    pub fn locate(&self, error: &Error) -> Diagnostic {
+        let (function, spelling) = (&self.function, &self.spelling);
+        let operand = error.inst.zip(error.operand).and_then(|(inst, position)| {
+            spelling.operands[function.insts.get(inst.index())?.operands.range()].get(position)
+        });
+        let place = operand
+            .copied()
+            .or_else(|| Some(spelling.insts.get(error.inst?.index())?.opcode))
+            .or_else(|| Some(spelling.blocks.get(error.block?.index())?.place))
+            .or_else(|| Some(self.header.root().get("name")?.text()));
+        Diagnostic::new(self.file, place.unwrap_or(self.text), error.to_string())
+    }
+}

@@ -1,0 +1,157 @@
+//! A file, split into its documents.
+
+use super::attributes::IrIndex;
+use super::diagnostic::{Diagnostic, Parsed, fail, range_in};
+use super::function::MirFunction;
+use super::names::Names;
+use super::yaml::is_marker;
+use crate::tables::{ClassId, RegId, Target};
+
+/// The text of a file, without a byte-order mark or carriage returns.
+#[derive(Clone, Debug)]
+pub struct Source(String);
+
+impl Source {
+    /// Takes the text of a file as it was saved.
+    pub fn new(mut text: String) -> Self {
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+            text = text.replace("\r\n", "\n");
+        }
+        Self(text)
+    }
+}
+
+/// How to read a file.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The processor to assume, in place of each function's own.
+    pub cpu: Option<String>,
+    /// Admit what llc could not finish from the output, such as landing pads.
+    pub replay: bool,
+}
+
+/// A file whose functions can be read in any order, on any thread.
+pub struct Module<'a> {
+    pub(super) target: &'a Target,
+    pub(super) options: Options,
+    pub(super) names: Names,
+    pub(super) ir: Option<IrIndex<'a>>,
+    pub(super) text: &'a str,
+    /// Where each function's document starts. It runs up to the next.
+    starts: Vec<usize>,
+}
+
+impl<'a> Module<'a> {
+    /// Finds the documents, and checks that the file is whole and is meant for `target`.
+    pub fn new(
+        target: &'a Target,
+        source: &'a Source,
+        options: Options,
+    ) -> Result<Self, Diagnostic> {
+        let (text, names) = (source.0.as_str(), Names::new(target));
+        let mut module = Self { target, options, names, ir: None, text, starts: Vec::new() };
+        module.find_documents().map_err(|fault| fault.locate(text))?;
+        Ok(module)
+    }
+
+    /// The whole file.
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// All that precedes the first function, which allocation leaves as it is.
+    pub fn preamble(&self) -> &'a str {
+        &self.text[..self.starts.first().copied().unwrap_or(self.text.len())]
+    }
+
+    /// How many functions there are.
+    pub fn function_count(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// The text of a function's document.
+    pub fn document(&self, index: usize) -> &'a str {
+        &self.text
+            [self.starts[index]..self.starts.get(index + 1).copied().unwrap_or(self.text.len())]
+    }
+
+    /// Reads the function at this position of the file.
+    pub fn read(&self, index: usize) -> Result<MirFunction<'a>, Diagnostic> {
+        MirFunction::read(self, self.document(index)).map_err(|fault| fault.locate(self.text))
+    }
+
+    fn find_documents(&mut self) -> Parsed<'a, ()> {
+        let text = self.text;
+        let markers = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
+        let mut start = 0;
+        for end in markers.filter(|&at| is_marker(&text[at..])).chain([text.len()]) {
+            match first_content(&text[start..end]) {
+                None => {}
+                Some(line) if line.starts_with('|') && self.starts.is_empty() => {
+                    self.read_ir(&text[start..end])?;
+                }
+                Some(line) if looks_like_ir(line) => {
+                    fail!(line, "this is LLVM IR, not MIR; the `compile` command takes IR");
+                }
+                Some(_) => self.starts.push(start),
+            }
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn read_ir(&mut self, document: &'a str) -> Parsed<'a, ()> {
+        let ir = self.ir.insert(IrIndex::new(document));
+        if let (Some(triple), Some(llvm)) = (ir.triple, &self.target.llvm) {
+            let architecture = triple.split('-').next().unwrap_or_default();
+            if !triple.is_empty() && !llvm.architectures.contains(&architecture) {
+                fail!(triple, "this file is for {architecture}, not for {}", self.target.name);
+            }
+        }
+        // People may leave out the last `...`, but llc never does.
+        let from_llc = document.starts_with("--- |\n  ; ModuleID");
+        let last = self.text.lines().rev().map(str::trim_ascii).find(|line| !is_blank(line));
+        if let Some(last) = last.filter(|last| from_llc && !is_marker(last)) {
+            let end = range_in(self.text, last).end;
+            fail!(&self.text[end..end], "the file is cut short: llc ends it with `...`");
+        }
+        Ok(())
+    }
+
+    /// The register that is written `text`, with its `$`.
+    #[inline]
+    pub(super) fn physical(&self, text: &'a str) -> Parsed<'a, RegId> {
+        match text.strip_prefix('$').and_then(|name| self.names.regs.get(name)) {
+            Some(&reg) => Ok(reg),
+            None => fail!(text, "{} has no register `{text}`", self.target.name),
+        }
+    }
+
+    #[inline]
+    pub(super) fn class(&self, name: &'a str) -> Parsed<'a, ClassId> {
+        match self.names.classes.get(name) {
+            Some(&class) => Ok(class),
+            None => fail!(name, "{} has no register class `{name}`", self.target.name),
+        }
+    }
+}
+
+fn is_blank(trimmed_line: &str) -> bool {
+    trimmed_line.is_empty() || trimmed_line.starts_with('#')
+}
+
+/// The first text of a document that is neither a marker, a directive nor a comment.
+fn first_content(document: &str) -> Option<&str> {
+    let lines = document.lines().filter(|line| !line.starts_with("%YAML"));
+    lines
+        .map(|line| if is_marker(line) { &line[3..] } else { line }.trim_ascii())
+        .find(|line| !is_blank(line))
+}
+
+fn looks_like_ir(line: &str) -> bool {
+    [";", "source_filename", "target ", "define ", "declare "].iter().any(|s| line.starts_with(s))
+}

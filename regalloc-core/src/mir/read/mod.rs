@@ -1,0 +1,133 @@
+//! From a function's document to a [`Function`].
+//!
+//! The body is read in one pass over its bytes. Blocks and named registers may be mentioned before
+//! they are defined, so their operands are put right afterwards. The edges come last, since they
+//! depend on the instructions: the text need not list them, and never says which can be split.
+
+mod blocks;
+mod cursor;
+mod edges;
+mod inst;
+mod jump_tables;
+mod memory;
+mod operand;
+mod vregs;
+
+pub(super) use cursor::Cursor;
+
+use super::diagnostic::{Parsed, fail};
+use super::facts;
+use super::module::Module;
+use super::spelling::Spelling;
+use super::yaml::{Document, Kind, Node};
+use crate::ir::{BlockId, Function, Operand, SymbolId};
+use blocks::BlockNotes;
+use rustc_hash::{FxHashMap, FxHashSet};
+use vregs::VirtualRegs;
+
+/// For sizing the tables: llc's instructions are seldom shorter than this on average.
+const BYTES_PER_INST: usize = 64;
+const BYTES_PER_OPERAND: usize = 14;
+
+struct Reader<'m, 'a> {
+    module: &'m Module<'a>,
+    cursor: Cursor<'a>,
+    function: Function,
+    spelling: Spelling<'a>,
+    /// Indexed by block.
+    notes: Vec<BlockNotes<'a>>,
+    labels: FxHashMap<u32, BlockId>,
+    /// The positions of the block operands, which hold label numbers until all labels are known.
+    block_operands: Vec<usize>,
+    symbols: FxHashMap<&'a str, SymbolId>,
+    vregs: VirtualRegs<'a>,
+    /// The numbers of the fixed stack objects that never change.
+    immutable_objects: FxHashSet<u32>,
+    is_ssa: bool,
+    is_dump: bool,
+}
+
+pub(super) fn function<'a>(
+    module: &Module<'a>,
+    document: &Document<'a>,
+) -> Parsed<'a, (Function, Spelling<'a>)> {
+    let header = document.root();
+    let mut reader = Reader::new(module, header)?;
+    reader.vregs.declare(module, header)?;
+    reader.read_frame(header)?;
+    reader.read_blocks()?;
+    reader.resolve_labels()?;
+    reader.vregs.finish(&mut reader.function, module.target)?;
+    reader.read_jump_tables(header)?;
+    reader.connect_blocks()?;
+    if !document.closed {
+        reader.check_ending()?;
+    }
+    if !reader.is_dump {
+        reader.mark_splittable_edges();
+    }
+    Ok((reader.function, reader.spelling))
+}
+
+impl<'m, 'a> Reader<'m, 'a> {
+    fn new(module: &'m Module<'a>, header: Node<'_, 'a>) -> Parsed<'a, Self> {
+        let name = header.require("name")?;
+        let Some(body) = header.get("body") else {
+            fail!(name.text(), "`{}` has no `body`; is the file cut short?", name.value());
+        };
+        if body.kind() != Kind::Literal {
+            fail!(body.key(), "write the body as `body: |`, followed by indented lines");
+        }
+        let size = body.text().len();
+        let mut function = Function::new(name.decoded(), facts::setup(module, header)?);
+        function.returns_twice = header.is_true("exposesReturnsTwice");
+        function.insts.reserve(size / BYTES_PER_INST);
+        function.operands.reserve(size / BYTES_PER_OPERAND);
+        let spelling = Spelling {
+            insts: Vec::with_capacity(size / BYTES_PER_INST),
+            operands: Vec::with_capacity(size / BYTES_PER_OPERAND),
+            ..Spelling::default()
+        };
+        Ok(Self {
+            module,
+            cursor: Cursor::new(body.text()),
+            function,
+            spelling,
+            notes: Vec::new(),
+            labels: FxHashMap::default(),
+            block_operands: Vec::new(),
+            symbols: FxHashMap::default(),
+            vregs: VirtualRegs::new(header.text().len()),
+            immutable_objects: FxHashSet::default(),
+            is_ssa: header.is_true("isSSA"),
+            is_dump: header.get(facts::DUMP_KEY).is_some(),
+        })
+    }
+
+    fn read_frame(&mut self, header: Node<'_, 'a>) -> Parsed<'a, ()> {
+        for object in header.list("fixedStack")?.filter(|object| object.is_true("isImmutable")) {
+            self.immutable_objects.insert(object.require("id")?.number()?);
+        }
+        for object in header.list("stack")? {
+            let id = u64::from(object.require("id")?.number()?);
+            self.spelling.free_stack_id = self.spelling.free_stack_id.max(id + 1);
+        }
+        Ok(())
+    }
+
+    /// A document that nothing closes may have lost its last lines. It is taken to be whole if it
+    /// ends in a terminator, or in a call, which may never return.
+    fn check_ending(&self) -> Parsed<'a, ()> {
+        let last = self.function.insts_of(BlockId::new(self.notes.len() - 1)).next_back();
+        let ends = last.is_some_and(|inst| {
+            let mut operands = self.function.operands_of(inst).iter();
+            self.function.insts[inst].is_terminator()
+                || operands.any(|operand| matches!(operand, Operand::Mask(_)))
+        });
+        if !ends {
+            let message = "the function ends in neither a terminator nor `...`";
+            fail!(self.cursor.rest(), "{message}; is the file cut short?");
+        }
+        Ok(())
+    }
+}

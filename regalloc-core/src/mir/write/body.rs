@@ -1,0 +1,101 @@
+//! The body of an allocated function.
+
+use super::metadata::{Metadata, SlotAccess};
+use super::printer::{Frame, Printer};
+use crate::ir::{AllocatedInst, Allocation, BlockId, Function, Operand};
+use crate::mir::spelling::Spelling;
+use crate::tables::{Target, Traits};
+
+/// The allocated code of `function`, as the body of a MIR document.
+///
+/// Blocks and slots go by their own numbers. To keep the labels, flags and metadata of a function
+/// that was read from text, use [`MirFunction::write`](crate::mir::MirFunction::write).
+pub fn listing(target: &Target, function: &Function, allocation: &Allocation) -> String {
+    let spelling = &Spelling::default();
+    let mut printer = Printer { target, function, spelling, out: String::new() };
+    printer.allocated_body(allocation);
+    printer.out
+}
+
+impl<'p> Printer<'p> {
+    pub(super) fn allocated_body(&mut self, allocation: &Allocation) {
+        for (position, &block) in allocation.layout.iter().enumerate() {
+            if position > 0 {
+                self.text("\n");
+            }
+            self.label(block, self.label_suffix(allocation, block));
+            let successors = &allocation.blocks[block].successors;
+            // Given no list, llc would take a block that ends in, say, `abort()` to fall through.
+            if !successors.is_empty() || !self.plainly_exits(allocation, block) {
+                self.successors(successors);
+            }
+            self.live_ins(&allocation.blocks[block].live_ins);
+            for inst in allocation.insts_of(block) {
+                self.allocated_inst(allocation, inst);
+            }
+        }
+    }
+
+    fn has_trait(&self, inst: &AllocatedInst, wanted: Traits) -> bool {
+        inst.opcode.is_some_and(|opcode| self.target.opcodes[opcode].traits.contains(wanted))
+    }
+
+    /// Whether a block ends in a barrier and names no block.
+    fn plainly_exits(&self, allocation: &Allocation, block: BlockId) -> bool {
+        let insts = allocation.insts_of(block);
+        let mut operands = insts.iter().flat_map(|inst| allocation.operands_of(inst));
+        insts.last().is_some_and(|last| self.has_trait(last, Traits::BARRIER))
+            && !operands.any(|operand| matches!(operand, Operand::Block(_)))
+    }
+
+    fn allocated_inst(&mut self, allocation: &Allocation, inst: &AllocatedInst) {
+        let metadata = Metadata::of(inst, self.target, self.function, self.spelling);
+        let operands = allocation.operands_of(inst);
+        let frame =
+            Frame { flags: metadata.flags, name: metadata.name, trailer: &metadata.trailer };
+        self.inst(inst.opcode, operands, &frame);
+        if !metadata.memory.is_empty() {
+            self.text(" :: ");
+            self.text(&metadata.memory);
+        }
+        if let Some(access) = metadata.slot_access {
+            self.text(if metadata.memory.is_empty() { " :: " } else { ", " });
+            self.slot_access(allocation, operands, access);
+        }
+        self.text("\n");
+    }
+
+    /// Memory operands such as `(load (s32) from %stack.3)`. Later passes recognise spills by them.
+    fn slot_access(&mut self, allocation: &Allocation, operands: &[Operand], access: SlotAccess) {
+        let slot = operands.iter().find_map(|operand| match *operand {
+            Operand::Slot(slot) => Some(slot),
+            _ => None,
+        });
+        let slot = slot.expect("a spill, reload or fold names its slot");
+        let store = access.stores.then_some(("(store (s", ") into "));
+        let load = access.loads.then_some(("(load (s", ") from "));
+        for (position, (verb, preposition)) in store.into_iter().chain(load).enumerate() {
+            self.text(if position == 0 { "" } else { ", " });
+            self.text(verb);
+            self.number(u32::from(access.bytes) * 8);
+            self.text(preposition);
+            self.operand(&Operand::Slot(slot));
+            if allocation.slots[slot].align != access.bytes {
+                self.text(", align ");
+                self.number(allocation.slots[slot].align);
+            }
+            self.text(")");
+        }
+    }
+
+    fn label_suffix(&self, allocation: &Allocation, block: BlockId) -> &'p str {
+        let Some((from, _)) = allocation.blocks[block].split_edge else {
+            return self.spelling.blocks.get(block.index()).map_or("", |text| text.suffix);
+        };
+        let is_asm_label = allocation.insts_of(from).last().is_some_and(|last| {
+            self.has_trait(last, Traits::LEAVES)
+                && allocation.operands_of(last).contains(&Operand::Block(block))
+        });
+        if is_asm_label { " (inlineasm-br-indirect-target)" } else { "" }
+    }
+}

@@ -1,0 +1,157 @@
+//! An allocated function's document: the input's, with a new body and a few edits to its header.
+
+use super::printer::Printer;
+use crate::ir::{Allocation, BlockId, Slot};
+use crate::mir::MirFunction;
+use crate::mir::diagnostic::range_in;
+use crate::mir::facts::DUMP_KEY;
+use crate::mir::yaml::Node;
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// The header's keys whose values are no longer true, and what takes their place.
+const OUTDATED: [(&str, &str); 6] = [
+    ("isSSA", "isSSA:           false"),
+    ("noVRegs", "noVRegs:         true"),
+    ("registers", "registers:       []"),
+    // These two find calls by their positions, which have changed. Code is right without them.
+    ("callSites", "callSites:       []"),
+    ("calledGlobals", "calledGlobals:   []"),
+    (DUMP_KEY, ""),
+];
+
+pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation) -> String {
+    let header = input.header.root();
+    let mut editor = Editor { input, header, edits: Vec::new() };
+    editor.replace_outdated();
+    editor.add_slots(allocation);
+    editor.redirect_jump_tables(allocation);
+    editor.replace_body(allocation);
+    editor.finish()
+}
+
+struct Editor<'d, 'a> {
+    input: &'d MirFunction<'a>,
+    header: Node<'d, 'a>,
+    /// Parts of the document that do not overlap, and their new text.
+    edits: Vec<(Range<usize>, Cow<'static, str>)>,
+}
+
+impl<'d, 'a> Editor<'d, 'a> {
+    fn range(&self, text: &str) -> Range<usize> {
+        range_in(self.input.text, text)
+    }
+
+    /// The extent of `key: value`.
+    fn entry(&self, node: Node<'_, '_>) -> Range<usize> {
+        self.range(node.key()).start..self.range(node.text()).end
+    }
+
+    /// A line end, and blanks up to the column of `text`.
+    fn new_line_at(&self, text: &str) -> String {
+        let before = &self.input.text[..self.range(text).start];
+        let column = before.bytes().rev().take_while(|&byte| byte != b'\n').count();
+        format!("\n{:column$}", "")
+    }
+
+    fn body(&self) -> Node<'d, 'a> {
+        self.header.get("body").expect("the reader found a body")
+    }
+
+    fn replace_outdated(&mut self) {
+        for (key, replacement) in OUTDATED {
+            if let Some(node) = self.header.get(key) {
+                self.edits.push((self.entry(node), replacement.into()));
+            }
+        }
+        let live_ins = self.header.get("liveins").into_iter().flat_map(Node::children);
+        for vreg in live_ins.filter_map(|live_in| live_in.get("virtual-reg")) {
+            self.edits.push((self.entry(vreg), "virtual-reg: ''".into()));
+        }
+    }
+
+    fn add_slots(&mut self, allocation: &Allocation) {
+        if allocation.slots.is_empty() {
+            return;
+        }
+        let objects = |separator: String| -> String {
+            let slots = (self.input.spelling.free_stack_id..).zip(&allocation.slots);
+            let object = |(id, slot): (u64, &Slot)| {
+                let (size, align) = (slot.bytes, slot.align);
+                format!(
+                    "{separator}{{ id: {id}, type: spill-slot, size: {size}, alignment: {align} }}"
+                )
+            };
+            slots.map(object).collect()
+        };
+        let margin = self.new_line_at(self.body().key());
+        let stack = self.header.get("stack");
+        let (range, text) = match (stack, stack.and_then(|stack| stack.children().last())) {
+            (_, Some(last)) => {
+                let end = self.range(last.text()).end;
+                let in_flow = last.key().is_empty();
+                let separator =
+                    if in_flow { ", ".into() } else { self.new_line_at(last.key()) + "- " };
+                (end..end, objects(separator))
+            }
+            (Some(empty), None) => {
+                (self.entry(empty), format!("stack:{}", objects(margin + "  - ")))
+            }
+            (None, None) => {
+                let start = self.entry(self.body()).start;
+                (start..start, format!("stack:{}{margin}", objects(format!("{margin}  - "))))
+            }
+        };
+        self.edits.push((range, text.into()));
+    }
+
+    fn redirect_jump_tables(&mut self, allocation: &Allocation) {
+        let spelling = &self.input.spelling;
+        if spelling.jump_tables.is_empty() {
+            return;
+        }
+        let blocks = allocation.blocks.iter().enumerate();
+        let on_edge: FxHashMap<_, _> = blocks
+            .filter_map(|(index, block)| Some((block.split_edge?, BlockId::new(index))))
+            .collect();
+        for table in &spelling.jump_tables {
+            for &(text, to) in &table.entries {
+                if let Some(&block) = table.owner.and_then(|from| on_edge.get(&(from, to))) {
+                    let label = format!("%bb.{}", spelling.label(block));
+                    self.edits.push((self.range(text), label.into()));
+                }
+            }
+        }
+    }
+
+    fn replace_body(&mut self, allocation: &Allocation) {
+        let MirFunction { target, function, spelling, .. } = self.input;
+        let body = self.body();
+        let out = String::with_capacity(body.text().len() * 3 / 2);
+        let mut printer = Printer { target, function, spelling, out };
+        printer.text("body:             |\n");
+        printer.allocated_body(allocation);
+        let mut text = printer.out;
+        // The document has a line end of its own here.
+        text.pop();
+        let margin = self.new_line_at(body.key());
+        if margin != "\n" {
+            text = text.replace('\n', &margin);
+        }
+        self.edits.push((self.entry(body), text.into()));
+    }
+
+    fn finish(mut self) -> String {
+        self.edits.sort_by_key(|(range, _)| (range.start, range.end));
+        let mut pieces = Vec::with_capacity(2 * self.edits.len() + 2);
+        let mut done = 0;
+        for (range, replacement) in &self.edits {
+            pieces.extend([&self.input.text[done..range.start], replacement]);
+            done = range.end;
+        }
+        let rest = &self.input.text[done..];
+        pieces.extend([rest, if rest.ends_with('\n') { "" } else { "\n" }]);
+        pieces.concat()
+    }
+}

@@ -1,0 +1,95 @@
+//! Any function as a document that reads back as the same function.
+//!
+//! MIR leaves to inference some things that a [`Function`] states. A dump states them too: the
+//! setup under a `regalloc` key, `unsplittable:` after `successors:`, and an instruction's own
+//! traits as flags such as `is-invariant`.
+
+use super::printer::{Frame, Printer};
+use crate::ir::{BlockId, Function, InstId, Mask};
+use crate::mir::facts::{DUMP_KEY, DUMP_VERSION};
+use crate::mir::spelling::{Spelling, TRAIT_PREFIX};
+use crate::tables::{RegId, Target, Traits};
+
+/// `function` as a MIR document that [`parse`](crate::mir::parse) and `alloc` read back.
+pub fn dump(target: &Target, function: &Function) -> String {
+    let mut function = function.clone();
+    for mask in &mut function.masks {
+        mask.text = mask_text(target, mask);
+    }
+    let (function, spelling) = (&function, &Spelling::default());
+    let mut printer = Printer { target, function, spelling, out: String::new() };
+    printer.dump_header();
+    printer.text("body: |\n");
+    for block in (0..function.blocks.len()).map(BlockId::new) {
+        printer.dump_block(block);
+    }
+    printer.text("...\n");
+    printer.out
+}
+
+/// A mask keeps its name only if the target means the same by it.
+fn mask_text(target: &Target, mask: &Mask) -> String {
+    if target.masks.iter().any(|named| named.name == mask.text && named.preserved == mask.preserved)
+    {
+        return mask.text.clone();
+    }
+    let regs = mask.preserved.iter().map(|&reg| format!("${}", target.regs[reg].name));
+    format!("CustomRegMask({})", regs.collect::<Vec<_>>().join(","))
+}
+
+/// `text` as a YAML scalar.
+fn quoted(text: &str) -> String {
+    let escaped = text.chars().map(|c| match c {
+        '"' | '\\' | '\0'..' ' => format!("\\x{:02x}", u32::from(c)),
+        _ => c.to_string(),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
+
+impl Printer<'_> {
+    fn dump_header(&mut self) {
+        let (target, function) = (self.target, self.function);
+        let name = |&reg: &RegId| format!("'${}'", target.regs[reg].name);
+        let list = |regs: &[RegId]| regs.iter().map(name).collect::<Vec<_>>().join(", ");
+        self.text(&format!(
+            "---\nname: {}\nexposesReturnsTwice: {}\ntracksRegLiveness: true\n{DUMP_KEY}:\n  \
+             version: {DUMP_VERSION}\n  mode: {}\n  reserved: [{}]\n  calleeSaved: [{}]\nregisters:\n",
+            quoted(&function.name),
+            function.returns_twice,
+            quoted(target.modes[function.setup.mode].name),
+            list(&function.setup.reserved),
+            list(&function.setup.callee_saved),
+        ));
+        for (id, vreg) in function.vregs.iter().enumerate() {
+            let class = target.classes[vreg.class].name;
+            let hint = vreg.preferred.map(|reg| format!(", preferred-register: {}", name(&reg)));
+            self.text(&format!("  - {{ id: {id}, class: {class}{} }}\n", hint.unwrap_or_default()));
+        }
+    }
+
+    fn dump_block(&mut self, block: BlockId) {
+        let successors = &self.function.blocks[block].successors;
+        self.label(block, "");
+        self.successors(successors);
+        let unsplittable = successors.iter().filter(|edge| !edge.splittable);
+        let unsplittable: Vec<_> = unsplittable.map(|edge| edge.block).collect();
+        if !unsplittable.is_empty() {
+            self.list("unsplittable", &unsplittable, Self::block);
+        }
+        self.live_ins(&self.function.blocks[block].live_ins);
+        for inst in self.function.insts_of(block) {
+            self.dump_inst(inst);
+        }
+    }
+
+    fn dump_inst(&mut self, id: InstId) {
+        let inst = &self.function.insts[id];
+        let described = inst.opcode.map_or(Traits::empty(), |op| self.target.opcodes[op].traits);
+        let own = (inst.traits - described).iter_names();
+        let flags: Vec<_> =
+            own.map(|(name, _)| format!("{TRAIT_PREFIX}{}", name.to_ascii_lowercase())).collect();
+        let frame = Frame { flags: &flags.join(" "), ..Frame::default() };
+        self.inst(inst.opcode, self.function.operands_of(id), &frame);
+        self.text("\n");
+    }
+}

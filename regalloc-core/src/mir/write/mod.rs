@@ -1,0 +1,15 @@
+//! From functions and allocations to text.
+//!
+//! A [`printer::Printer`] knows the syntax of a body. With it, [`body`] prints allocated code and
+//! [`mod@dump`] prints the allocator's input. [`mod@document`] fits an allocated body into the document
+//! that the function came from.
+
+mod body;
+mod document;
+mod dump;
+mod metadata;
+mod printer;
+
+pub use body::listing;
+pub(super) use document::document;
+pub use dump::dump;
