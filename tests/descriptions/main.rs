@@ -1,5 +1,6 @@
 //! The description language, from text to tables, policies and types.
 
+mod allocation;
 mod mistakes;
 mod policy;
 mod rebuild;

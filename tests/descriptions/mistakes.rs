@@ -162,7 +162,10 @@ fn policies() {
 fn a_mistake_inside_a_string_is_pointed_at() {
     let found = mistakes(&MANIFEST.replace("long - sp", "long - spp"), RULES);
     let snippet = "index = \"long - spp\"\n   |                 ^^^";
-    assert!(found.iter().any(|it| it.ends_with(snippet)), "{}", found.join("\n"));
+    let line = MANIFEST.lines().position(|line| line.contains("long - sp")).unwrap() + 1;
+    let is_right =
+        |it: &String| it.contains(&format!("target.toml:{line}:17")) && it.ends_with(snippet);
+    assert!(found.iter().any(is_right), "{}", found.join("\n"));
 }
 
 /// Drops or replaces every few tokens in turn. Each result must compile or be refused with a place.

@@ -65,16 +65,12 @@ impl<M: Machine> Builder<M> {
     }
 
     /// Appends an instruction, with its opcode's implicit operands, to the current block.
-    pub fn push(&mut self, inst: impl VirtualInst<Machine = M>) {
+    pub fn push(&mut self, inst: M::Inst) {
         self.push_with(inst, []);
     }
 
     /// Like [`Self::push`], with further operands such as a call's mask and arguments.
-    pub fn push_with(
-        &mut self,
-        inst: impl VirtualInst<Machine = M>,
-        extra: impl IntoIterator<Item = Operand>,
-    ) {
+    pub fn push_with(&mut self, inst: M::Inst, extra: impl IntoIterator<Item = Operand>) {
         let mut operands = Vec::new();
         let opcode = inst.encode(&mut operands);
         let info = &M::TARGET.opcodes[opcode];

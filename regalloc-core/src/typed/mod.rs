@@ -29,6 +29,8 @@ pub trait Machine: Sized + 'static {
     type Reg: Copy + Debug + PartialEq + Into<RegId> + TryFrom<RegId>;
     /// Its sub-register indices.
     type SubReg: Into<SubRegId>;
+    /// Its instructions before allocation.
+    type Inst: VirtualInst;
     /// Its tables.
     const TARGET: &'static Target;
 }
@@ -71,9 +73,6 @@ impl Phase for Allocated {
 
 /// A target's instructions before allocation. `target!` implements this.
 pub trait VirtualInst {
-    /// The target.
-    type Machine: Machine;
-
     /// Appends the described operands, and returns the opcode.
     fn encode(&self, operands: &mut Vec<Operand>) -> OpcodeId;
 }

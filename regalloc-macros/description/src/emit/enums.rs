@@ -26,6 +26,7 @@ pub fn all(machine: &Machine) -> TokenStream {
         impl ::regalloc_core::typed::Machine for Machine {
             type Reg = Reg;
             type SubReg = SubReg;
+            type Inst = Inst<::regalloc_core::typed::Virtual>;
             const TARGET: &'static ::regalloc_core::tables::Target = &TARGET;
         }
 

@@ -170,8 +170,6 @@ impl<'a> Emitter<'a> {
                 use ::regalloc_core::{ir::Operand, tables::OpcodeId};
 
                 impl VirtualInst for Inst<Virtual> {
-                    type Machine = Machine;
-
                     #[inline]
                     fn encode(&self, _operands: &mut Vec<Operand>) -> OpcodeId {
                         match self { #(#arms)* }
