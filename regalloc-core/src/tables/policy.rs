@@ -112,6 +112,8 @@ pub enum Operator {
     Fields,
     /// The integer that a text spells, or the second argument.
     Number,
+    /// The largest integer that any of the texts spells, or a default.
+    Largest,
     /// Whether a text is in a list.
     In,
     /// `==`
@@ -263,6 +265,9 @@ impl<'a> Evaluator<'a> {
             (Operator::Field, [Text(path)]) => Text(facts.field(path).first().unwrap_or(&"")),
             (Operator::Fields, [Text(path)]) => Texts(facts.field(path).into()),
             (Operator::Number, &[Text(text), Int(default)]) => Int(text.parse().unwrap_or(default)),
+            (Operator::Largest, [Texts(texts), Int(default)]) => {
+                Int(texts.iter().filter_map(|text| text.parse().ok()).max().unwrap_or(*default))
+            }
             (Operator::In, [Text(text), Texts(list)]) => Bool(list.contains(text)),
             (Operator::Equal, [a, b]) => Bool(a == b),
             (Operator::Less, [Int(a), Int(b)]) => Bool(a < b),

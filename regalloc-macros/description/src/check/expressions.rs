@@ -36,6 +36,7 @@ const FUNCTIONS: &[(&str, &str, &[Type], Type)] = &[
     ("field", "Field", &[Text], Text),
     ("fields", "Fields", &[Text], Texts),
     ("number", "Number", &[Text, Int], Int),
+    ("largest", "Largest", &[Texts, Int], Int),
     ("min", "Min", &[Int, Int], Int),
     ("max", "Max", &[Int, Int], Int),
     ("in", "In", &[Text, Texts], Bool),
