@@ -21,6 +21,8 @@ pub struct Allocation {
     pub operands: Vec<Operand>,
     /// Indexed by [`SlotId`](super::SlotId). Different slots never overlap.
     pub slots: Vec<Slot>,
+    /// The registers that are set aside for whole-wave code.
+    pub whole_wave: Vec<RegId>,
 }
 
 /// A block of allocated code.

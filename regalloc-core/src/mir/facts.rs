@@ -5,7 +5,7 @@ use super::attributes::Definition;
 use super::diagnostic::{Fault, Parsed, fail};
 use super::module::Module;
 use super::yaml::{Kind, Node};
-use crate::tables::{Facts, ModeId, RegId, Setup};
+use crate::tables::{BankId, Facts, ModeId, OccupancyStep, RegId, Setup, SpillLanes};
 
 /// The header key under which a dump says what LLVM's own keys cannot.
 pub(super) const DUMP_KEY: &str = "regalloc";
@@ -38,7 +38,34 @@ fn stated_setup<'a>(module: &Module<'a>, stated: Node<'_, 'a>) -> Parsed<'a, Set
         stated.list(key)?.map(|reg| module.physical(reg.value())).collect()
     };
     let (reserved, callee_saved) = (regs("reserved")?, regs("calleeSaved")?);
-    Ok(Setup { mode: ModeId::new(mode), reserved, callee_saved })
+    let step = |node: Node<'_, 'a>| {
+        let (registers, waves) = (count(node, "registers")?, count(node, "waves")?);
+        Ok(OccupancyStep { bank: bank(module, node, "bank")?, registers, waves })
+    };
+    let occupancy = stated.list("occupancy")?.map(step).collect::<Parsed<_>>()?;
+    let lanes = |node: Node<'_, 'a>| {
+        let (from, to) = (bank(module, node, "from")?, bank(module, node, "to")?);
+        Ok(SpillLanes { from, to, bytes_per_unit: count(node, "bytesPerUnit")? })
+    };
+    let spill_lanes = stated.get("spillLanes").map(lanes).transpose()?;
+    Ok(Setup { mode: ModeId::new(mode), reserved, callee_saved, occupancy, spill_lanes })
+}
+
+fn bank<'a>(module: &Module<'a>, map: Node<'_, 'a>, key: &str) -> Parsed<'a, BankId> {
+    let name = map.require(key)?;
+    match module.target.bank_named(name.value()) {
+        Some(bank) => Ok(bank),
+        None => fail!(name.text(), "{} has no bank `{}`", module.target.name, name.value()),
+    }
+}
+
+fn count<'a, T: TryFrom<u32>>(map: Node<'_, 'a>, key: &str) -> Parsed<'a, T> {
+    let node = map.require(key)?;
+    let count = Some(node.number()?).filter(|&count| count > 0);
+    match count.and_then(|count| count.try_into().ok()) {
+        Some(count) => Ok(count),
+        None => fail!(node.text(), "`{key}` is out of range"),
+    }
 }
 
 struct FunctionFacts<'a> {

@@ -15,7 +15,7 @@ entity! {
 bitflags::bitflags! {
     /// What an instruction is, as far as allocation cares.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Traits: u16 {
+    pub struct Traits: u32 {
         /// Copies operand 1 to operand 0 and does nothing else.
         const COPY = 1;
         /// Leaves operand 0 undefined and does nothing else.
@@ -39,6 +39,19 @@ bitflags::bitflags! {
         const INVARIANT = 1 << 9;
         /// Set on an instance: it carries a label or the like, and must occur exactly once.
         const UNIQUE = 1 << 10;
+        /// A branch whose block operand names the edge that is taken when all threads are parked.
+        const PARKS_WHEN_TAKEN = 1 << 11;
+        /// A branch that is not taken when all threads are parked: its block's other edges are.
+        const PARKS_WHEN_NOT_TAKEN = 1 << 12;
+        /// An instance that writes a bank's mask wakes parked threads. Never a terminator.
+        const WAKES = 1 << 13;
+        /// Parks threads with no branch, to retry from the start of its block. Always
+        /// [`Self::LEAVES`] too.
+        const NARROWS = 1 << 14;
+        /// Starts code that runs in every thread, parked or not.
+        const WHOLE_WAVE_BEGIN = 1 << 15;
+        /// Ends that code, in the same block.
+        const WHOLE_WAVE_END = 1 << 16;
     }
 }
 

@@ -3,13 +3,18 @@
 //! `regalloc-macros` writes these tables from a description and has checked them, so the engine
 //! trusts them. Their layout is a contract between the two crates, which are released together.
 
+mod evaluator;
+mod hand_off;
 mod instructions;
 mod policy;
 mod registers;
+mod setup;
 
+pub use hand_off::*;
 pub use instructions::*;
 pub use policy::*;
 pub use registers::*;
+pub use setup::*;
 
 /// A whole machine.
 #[derive(Debug)]
@@ -56,6 +61,11 @@ impl Target {
     /// The class with this name.
     pub fn class_named(&self, name: &str) -> Option<ClassId> {
         self.classes.iter().position(|class| class.name == name).map(ClassId::new)
+    }
+
+    /// The bank with this name.
+    pub fn bank_named(&self, name: &str) -> Option<BankId> {
+        self.banks.iter().position(|bank| bank.name == name).map(BankId::new)
     }
 
     /// How many units all banks have together.

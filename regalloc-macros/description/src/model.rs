@@ -47,6 +47,7 @@ pub struct Bank {
     pub units: Range<usize>,
     pub bytes: u8,
     pub order: Vec<usize>,
+    pub mask: Option<usize>,
 }
 
 /// The same bytes of a run of lanes.
@@ -210,7 +211,11 @@ pub struct Policy {
     pub refusals: Vec<(Expr, Vec<Expr>)>,
     pub modes: Vec<(Expr, usize)>,
     pub reserved: Vec<(Expr, Vec<usize>)>,
+    pub reserving_fields: Vec<String>,
     pub callee_saved: Vec<(Expr, Vec<usize>)>,
+    pub budgets: Vec<(Vec<usize>, Expr)>,
+    pub occupancy: Option<Expr>,
+    pub spill_lanes: Option<(usize, usize, Expr)>,
 }
 
 #[derive(Clone)]
@@ -220,6 +225,7 @@ pub enum Expr {
     Text(String),
     Texts(Vec<String>),
     Cpu,
+    Used(usize),
     Fact(usize),
     Lookup {
         table: String,

@@ -8,7 +8,7 @@ use super::printer::{Frame, Printer};
 use crate::ir::{BlockId, Function, InstId, Mask};
 use crate::mir::facts::{DUMP_KEY, DUMP_VERSION};
 use crate::mir::spelling::{Spelling, TRAIT_PREFIX};
-use crate::tables::{RegId, Target, Traits};
+use crate::tables::{OccupancyStep, RegId, SpillLanes, Target, Traits};
 
 /// `function` as a MIR document that [`parse`](crate::mir::parse) and `alloc` read back.
 pub fn dump(target: &Target, function: &Function) -> String {
@@ -53,17 +53,38 @@ impl Printer<'_> {
         let list = |regs: &[RegId]| regs.iter().map(name).collect::<Vec<_>>().join(", ");
         self.text(&format!(
             "---\nname: {}\nexposesReturnsTwice: {}\ntracksRegLiveness: true\n{DUMP_KEY}:\n  \
-             version: {DUMP_VERSION}\n  mode: {}\n  reserved: [{}]\n  calleeSaved: [{}]\nregisters:\n",
+             version: {DUMP_VERSION}\n  mode: {}\n  reserved: [{}]\n  calleeSaved: [{}]\n",
             quoted(&function.name),
             function.returns_twice,
             quoted(target.modes[function.setup.mode].name),
             list(&function.setup.reserved),
             list(&function.setup.callee_saved),
         ));
+        self.dump_occupancy();
+        self.text("registers:\n");
         for (id, vreg) in function.vregs.iter().enumerate() {
             let class = target.classes[vreg.class].name;
             let hint = vreg.preferred.map(|reg| format!(", preferred-register: {}", name(&reg)));
             self.text(&format!("  - {{ id: {id}, class: {class}{} }}\n", hint.unwrap_or_default()));
+        }
+    }
+
+    fn dump_occupancy(&mut self) {
+        let (banks, setup) = (self.target.banks, &self.function.setup);
+        if !setup.occupancy.is_empty() {
+            self.text("  occupancy:\n");
+        }
+        for &OccupancyStep { bank, registers, waves } in &setup.occupancy {
+            let bank = banks[bank].name;
+            self.text(&format!(
+                "    - {{ bank: {bank}, registers: {registers}, waves: {waves} }}\n"
+            ));
+        }
+        if let Some(SpillLanes { from, to, bytes_per_unit }) = setup.spill_lanes {
+            let (from, to) = (banks[from].name, banks[to].name);
+            self.text(&format!(
+                "  spillLanes: {{ from: {from}, to: {to}, bytesPerUnit: {bytes_per_unit} }}\n"
+            ));
         }
     }
 

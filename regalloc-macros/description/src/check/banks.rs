@@ -59,7 +59,7 @@ impl Declarer<'_> {
         } else if !fits(whole, MAX_LANE_BYTES) {
             errors.report(bank.name.span, format!("a unit has 1 to {MAX_LANE_BYTES} bytes"));
         }
-        let declared = Bank { units, bytes: bank.bytes, order: Vec::new() };
+        let declared = Bank { units, bytes: bank.bytes, order: Vec::new(), mask: None };
         self.registers.banks.declare(&bank.name, declared, errors)?;
 
         self.row(&names, whole);
@@ -75,6 +75,9 @@ impl Declarer<'_> {
                     .report(extra.span, format!("`{}` has no unit left for `{extra}`", bank.name));
             }
             self.row(&parts[..parts.len().min(names.len())], part);
+            if let Some(index) = &view.index {
+                self.index(index, Part { lane: 0, ..part });
+            }
         }
         for tuples in &bank.tuples {
             self.tuples(tuples.get_ref(), Span::in_manifest(tuples.span()), &names, whole);
@@ -101,7 +104,18 @@ impl Declarer<'_> {
 
     fn tuples(&mut self, tuples: &manifest::Tuples, span: Span, units: &[Word], whole: Part) {
         let align = tuples.align.unwrap_or(1);
-        let units: Vec<_> = units.iter().map(|unit| unit.text.as_str()).collect();
+        let mut units: Vec<_> = units.iter().map(|unit| unit.text.as_str()).collect();
+        let mut first = whole.lane;
+        if let Some(over) = &tuples.over {
+            let run = spell_out(over, self.errors);
+            let is_run = |it: &[&str]| it.iter().eq(run.iter().map(|unit| &unit.text));
+            let Some(start) = units.windows(run.len().max(1)).position(is_run) else {
+                return self
+                    .errors
+                    .report(over.span, "these are not consecutive units of the bank");
+            };
+            (units, first) = (units[start..start + run.len()].to_vec(), first + start);
+        }
         for &lanes in &tuples.widths {
             if align == 0 || !(2..=units.len()).contains(&lanes.into()) {
                 let message =
@@ -115,10 +129,7 @@ impl Declarer<'_> {
                     }
                     None => run.join("_"),
                 };
-                self.register(
-                    &Word::new(name, span),
-                    Part { lane: whole.lane + start, lanes, ..whole },
-                );
+                self.register(&Word::new(name, span), Part { lane: first + start, lanes, ..whole });
             }
         }
     }
@@ -132,18 +143,28 @@ impl Declarer<'_> {
             widths().max().or_else(|| self.errors.fail(pattern.span, "this bank has no tuples"))?;
         let names: Vec<_> =
             (0..widest).map(|n| pattern.text.replace("{n}", &n.to_string())).collect();
-        let sub_regs = &mut self.registers.sub_regs;
         for lanes in [1].into_iter().chain(widths()).filter(|lanes| (1..widest).contains(lanes)) {
             for (lane, run) in names.windows(lanes.into()).enumerate() {
                 let name = Word::new(run.join("_"), pattern.span);
-                let part = Part { lane, lanes, offset: 0, bytes: bank.bytes };
-                // Banks with the same size of lane share their indices.
-                if sub_regs.position(&name.text).is_none_or(|known| sub_regs[known] != part) {
-                    sub_regs.declare(&name, part, self.errors);
-                }
+                self.index(&name, Part { lane, lanes, offset: 0, bytes: bank.bytes });
+            }
+        }
+        for &manifest::View { ref index, offset, bytes, .. } in &bank.views {
+            let Some(index) = index else { continue };
+            for (lane, name) in names.iter().enumerate().skip(1) {
+                let name = Word::new(format!("{name}_{index}"), index.span);
+                self.index(&name, Part { lane, lanes: 1, offset, bytes });
             }
         }
         Some(())
+    }
+
+    /// Declares a sub-register index, which banks share where they mean the same by it.
+    fn index(&mut self, name: &Word, part: Part) {
+        let sub_regs = &mut self.registers.sub_regs;
+        if sub_regs.position(&name.text).is_none_or(|known| sub_regs[known] != part) {
+            sub_regs.declare(name, part, self.errors);
+        }
     }
 }
 
@@ -152,6 +173,7 @@ impl Declarer<'_> {
 pub struct Allocation {
     orders: Vec<(usize, IndexSet<usize>)>,
     constants: Vec<usize>,
+    masks: Vec<(usize, Word)>,
 }
 
 pub fn allocation(
@@ -187,17 +209,25 @@ pub fn allocation(
         }
         allocation.orders.push((index, order));
         allocation.constants.extend(constants);
+        allocation.masks.extend(bank.mask.clone().map(|mask| (index, mask)));
     }
     allocation
 }
 
 impl Allocation {
-    pub fn apply(self, registers: &mut Registers) {
+    pub fn apply(self, registers: &mut Registers, errors: &Diagnostics) {
         for (bank, order) in self.orders {
             registers.banks[bank].order = order.into_iter().collect();
         }
         for reg in self.constants {
             registers.regs[reg].constant = true;
+        }
+        for (bank, name) in self.masks {
+            let mask = registers.regs.find(&name, errors);
+            if mask.is_some_and(|reg| registers.is_allocated(reg)) {
+                errors.report(name.span, format!("`{name}` is allocated, so it cannot be a mask"));
+            }
+            registers.banks[bank].mask = mask;
         }
     }
 }

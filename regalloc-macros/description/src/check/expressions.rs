@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use crate::model::Expr;
+use crate::model::{Bank, Expr};
 use crate::names::{Names, unknown, words};
 use crate::parse::{Node, Rule, manifest, parse};
 use crate::source::{Diagnostics, Span, Word};
@@ -37,6 +37,7 @@ const FUNCTIONS: &[(&str, &str, &[Type], Type)] = &[
     ("fields", "Fields", &[Text], Texts),
     ("number", "Number", &[Text, Int], Int),
     ("largest", "Largest", &[Texts, Int], Int),
+    ("item", "Item", &[Text, Int], Text),
     ("min", "Min", &[Int, Int], Int),
     ("max", "Max", &[Int, Int], Int),
     ("in", "In", &[Text, Texts], Bool),
@@ -73,11 +74,16 @@ pub struct Expressions<'a> {
     values: Names<Meaning<'a>>,
     tables: Names<Option<Table>>,
     facts: Vec<Expr>,
+    banks: &'a Names<Bank>,
     errors: &'a Diagnostics,
 }
 
 impl<'a> Expressions<'a> {
-    pub fn new(policy: &'a manifest::Policy, errors: &'a Diagnostics) -> Self {
+    pub fn new(
+        policy: &'a manifest::Policy,
+        banks: &'a Names<Bank>,
+        errors: &'a Diagnostics,
+    ) -> Self {
         let mut values = Names::new("fact or list");
         let built_in = [
             ("cpu", Expr::Cpu, Text),
@@ -107,13 +113,17 @@ impl<'a> Expressions<'a> {
                 errors,
             );
         }
-        Self { values, tables, facts: Vec::new(), errors }
+        Self { values, tables, facts: Vec::new(), banks, errors }
     }
 
     /// A boolean expression. Where none is written, it always holds.
     pub fn condition(&mut self, text: Option<&Word>) -> Expr {
         let checked = text.and_then(|text| self.formula(text)).and_then(|it| self.expect(it, Bool));
         checked.unwrap_or(Expr::Bool(true))
+    }
+
+    pub fn integer(&mut self, text: &Word) -> Expr {
+        self.formula(text).and_then(|it| self.expect(it, Int)).unwrap_or(Expr::Int(0))
     }
 
     /// The pieces of a text in which `{name}` stands for a value.
@@ -183,6 +193,7 @@ impl<'a> Expressions<'a> {
                 let (condition, then) = (self.expect(condition?, Bool)?, then?);
                 (choice(condition, then.expr, self.expect(otherwise?, then.ty)?), then.ty)
             }
+            Rule::used => (Expr::Used(self.banks.find(&node.child(0).word(), self.errors)?), Int),
             Rule::call => {
                 let arguments: Vec<_> =
                     node.all(Rule::expression).map(|it| self.term(&it)).collect();

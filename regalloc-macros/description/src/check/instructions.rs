@@ -227,6 +227,9 @@ impl Checker<'_> {
     fn check_trait(&self, name: &str, span: Span, instruction: &Word, opcode: &Opcode) {
         let roles: Vec<_> = opcode.operands.iter().map(|operand| operand.role).collect();
         let one_def = roles.iter().filter(|role| role.is_def()).count() == 1;
+        let has = |name| opcode.traits.contains(name);
+        let branches =
+            has("terminator") && opcode.operands.iter().any(|it| it.holds == Holds::Block);
         let needs = match name {
             "copy" if roles != [Role::Def, Role::Use] || !opcode.clobbers.is_empty() => {
                 "a def, then a use, and nothing else"
@@ -236,6 +239,11 @@ impl Checker<'_> {
             "remat" if EFFECTS.iter().any(|&it| opcode.traits.contains(it)) => {
                 "no other effect, and all of its operands described"
             }
+            "parks_when_taken" | "parks_when_not_taken" if !branches => {
+                "a block operand, and the trait `terminator`"
+            }
+            "wakes" if has("terminator") || has("leaves") => "neither `terminator` nor `leaves`",
+            "narrows" if !has("leaves") => "the trait `leaves`",
             _ => return,
         };
         let message = format!("to be `{name}`, `{instruction}` must have {needs}");
@@ -244,7 +252,8 @@ impl Checker<'_> {
 
     /// Alone on its line, a misspelt trait reads as an instruction with no clauses.
     fn check_not_a_misspelt_trait(&self, Declaration { name, clauses, .. }: &Declaration) {
-        let traits = EFFECTS.into_iter().chain(["copy", "undefined", "remat", "loads"]);
+        let traits =
+            EFFECTS.into_iter().chain(["copy", "undefined", "remat", "loads", "wakes", "narrows"]);
         if clauses.is_empty() && nearest(&name.text, traits.clone()).is_some() {
             unknown::<()>("trait", name, traits, self.context.errors);
         }

@@ -32,9 +32,9 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
     let mut sets = sets::Sets::new(manifest, &registers, errors);
     let allocation = banks::allocation(manifest, &registers, &mut sets, errors);
     let mut modes = policy::modes(manifest, &mut sets, errors);
-    let policy = policy::check(manifest, &mut sets, errors);
+    let policy = policy::check(manifest, &registers, &mut sets, errors);
     (registers.classes, registers.masks) = sets.finish();
-    allocation.apply(&mut registers);
+    allocation.apply(&mut registers, errors);
 
     let context = Context { registers: &registers, modes: &modes, errors };
     let (groups, opcodes) = instructions::check(rules, context);

@@ -2,7 +2,7 @@
 
 use super::expressions::Expressions;
 use super::sets::Sets;
-use crate::model::{Expr, Mode, Policy};
+use crate::model::{Expr, Mode, Policy, Registers};
 use crate::names::{Names, unknown, words};
 use crate::parse::manifest::{self, GuardedSet, Manifest};
 use crate::source::{Diagnostics, Word};
@@ -26,9 +26,14 @@ pub fn modes(manifest: &Manifest, sets: &mut Sets, errors: &Diagnostics) -> Name
     modes
 }
 
-pub fn check(manifest: &Manifest, sets: &mut Sets, errors: &Diagnostics) -> Policy {
+pub fn check(
+    manifest: &Manifest,
+    registers: &Registers,
+    sets: &mut Sets,
+    errors: &Diagnostics,
+) -> Policy {
     let written = &manifest.policy;
-    let mut expressions = Expressions::new(written, errors);
+    let mut expressions = Expressions::new(written, &registers.banks, errors);
     let mut guarded = |rules: &[GuardedSet]| -> Vec<_> {
         let rules = rules.iter();
         rules.map(|it| (expressions.condition(it.when.as_ref()), sets.members(&it.regs))).collect()
@@ -42,6 +47,14 @@ pub fn check(manifest: &Manifest, sets: &mut Sets, errors: &Diagnostics) -> Poli
         (expressions.condition(Some(&it.when)), expressions.message(&it.because))
     };
     let refusals = written.refuse.iter().map(refusal).collect();
+    let budgets = counted(&written.budgets, registers, sets, errors);
+    let limits = written.budgets.iter().map(|it| expressions.integer(&it.at_most));
+    let budgets = budgets.into_iter().zip(limits).collect();
+    let occupancy = written.occupancy.as_ref().map(|it| expressions.integer(it));
+    let spill_lanes = written.spill_lanes.as_ref().and_then(|it| {
+        let [from, to] = [&it.from, &it.to].map(|name| registers.banks.find(name, errors));
+        Some((from?, to?, expressions.integer(&it.bytes_per_unit)))
+    });
     let (default_cpu, cpus) = cpus(written, errors);
     Policy {
         default_cpu,
@@ -50,8 +63,35 @@ pub fn check(manifest: &Manifest, sets: &mut Sets, errors: &Diagnostics) -> Poli
         refusals,
         modes,
         reserved,
+        reserving_fields: written.reserving_fields.clone(),
         callee_saved,
+        budgets,
+        occupancy,
+        spill_lanes,
     }
+}
+
+/// The registers that each budget counts.
+fn counted(
+    budgets: &[manifest::Budget],
+    registers: &Registers,
+    sets: &mut Sets,
+    errors: &Diagnostics,
+) -> Vec<Vec<usize>> {
+    let mut banks = std::collections::HashSet::new();
+    let count = |budget: &manifest::Budget| {
+        let regs = sets.members(&budget.regs);
+        let bank = regs.first().map(|&reg| registers.regs[reg].bank);
+        let units = bank.map(|bank| registers.banks[bank].units.clone().take(regs.len()));
+        if !units.is_some_and(|it| it.eq(regs.iter().flat_map(|&reg| registers.regs[reg].units())))
+        {
+            errors.report(budget.regs.span, "a budget counts the first units of a bank, in order");
+        } else if !banks.insert(bank) {
+            errors.report(budget.regs.span, "this bank already has a budget");
+        }
+        regs
+    };
+    budgets.iter().map(count).collect()
 }
 
 /// The default processor, and all known ones.

@@ -3,17 +3,26 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
-use super::{id, ids};
+use super::{id, ids, option};
 use crate::model::{Expr, Policy};
 use crate::parse::manifest::HandOff;
 
 impl ToTokens for Policy {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self { default_cpu, cpus, facts, .. } = self;
+        let Self { default_cpu, cpus, facts, reserving_fields, .. } = self;
         let refusals = guarded(&self.refusals, |pieces| quote!(&[#(#pieces),*]));
         let modes = guarded(&self.modes, |&mode| id("ModeId", mode));
         let reserved = guarded(&self.reserved, |regs| ids("RegId", regs));
         let callee_saved = guarded(&self.callee_saved, |regs| ids("RegId", regs));
+        let budgets = self.budgets.iter().map(|(regs, at_most)| {
+            let regs = ids("RegId", regs);
+            quote!(Budget { regs: #regs, at_most: #at_most })
+        });
+        let occupancy = option(self.occupancy.as_ref());
+        let spill_lanes = option(self.spill_lanes.as_ref().map(|(from, to, bytes)| {
+            let (from, to) = (id("BankId", *from), id("BankId", *to));
+            quote!((#from, #to, #bytes))
+        }));
         tokens.extend(quote!(Policy {
             default_cpu: #default_cpu,
             cpus: &[#(#cpus),*],
@@ -21,7 +30,11 @@ impl ToTokens for Policy {
             refusals: #refusals,
             modes: #modes,
             reserved: #reserved,
+            reserving_fields: &[#(#reserving_fields),*],
             callee_saved: #callee_saved,
+            budgets: &[#(#budgets),*],
+            occupancy: #occupancy,
+            spill_lanes: #spill_lanes,
         }));
     }
 }
@@ -40,6 +53,10 @@ impl ToTokens for Expr {
             Self::Text(text) => quote!(Expr::Text(#text)),
             Self::Texts(texts) => quote!(Expr::Texts(&[#(#texts),*])),
             Self::Cpu => quote!(Expr::Cpu),
+            Self::Used(bank) => {
+                let bank = id("BankId", *bank);
+                quote!(Expr::Used(#bank))
+            }
             Self::Fact(index) => quote!(Expr::Fact(#index)),
             Self::Lookup { table, entries, key } => {
                 let entries = entries.iter().map(|(key, value)| quote!((#key, #value)));

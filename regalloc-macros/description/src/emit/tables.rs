@@ -56,7 +56,10 @@ fn registers(registers: &Registers) -> TokenStream {
     let banks = registers.banks.iter().map(|(name, bank)| {
         let (first, len) = (id("Unit", bank.units.start), number(bank.units.len()));
         let (bytes, order) = (bank.bytes, ids("Unit", &bank.order));
-        quote!(Bank { name: #name, first: #first, len: #len, lane_bytes: #bytes, order: #order })
+        let mask = option(bank.mask.map(|reg| id("RegId", reg)));
+        quote!(Bank {
+            name: #name, first: #first, len: #len, lane_bytes: #bytes, order: #order, mask: #mask,
+        })
     });
     let regs = registers.regs.iter().map(|(name, reg)| {
         let Part { lane, lanes, offset, bytes } = reg.part;

@@ -95,6 +95,7 @@ pub struct Bank {
     pub units: Word,
     pub order: Option<Word>,
     pub constant: Option<Word>,
+    pub mask: Option<Word>,
     #[serde(default)]
     pub views: Vec<View>,
     #[serde(default)]
@@ -109,6 +110,7 @@ pub struct View {
     #[serde(default)]
     pub offset: u8,
     pub bytes: u8,
+    pub index: Option<Word>,
 }
 
 #[derive(Deserialize)]
@@ -117,6 +119,7 @@ pub struct Tuples {
     pub widths: Vec<u8>,
     pub align: Option<u8>,
     pub name: Option<String>,
+    pub over: Option<Word>,
 }
 
 #[derive(Deserialize)]
@@ -186,6 +189,25 @@ pub struct Policy {
     pub reserve: Vec<GuardedSet>,
     pub callee_saved: Vec<GuardedSet>,
     pub refuse: Vec<Refusal>,
+    pub reserving_fields: Vec<String>,
+    pub budgets: Vec<Budget>,
+    pub occupancy: Option<Word>,
+    pub spill_lanes: Option<SpillLanes>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Budget {
+    pub regs: Word,
+    pub at_most: Word,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SpillLanes {
+    pub from: Word,
+    pub to: Word,
+    pub bytes_per_unit: Word,
 }
 
 #[derive(Deserialize)]

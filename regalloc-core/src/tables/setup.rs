@@ -1,0 +1,130 @@
+//! What a target's policy makes of one function.
+
+use super::evaluator::Evaluator;
+use super::{BankId, Expr, Facts, ModeId, RegId, Target};
+
+/// The part of the machine that one function may use.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The variant of the machine.
+    pub mode: ModeId,
+    /// Registers that this function must leave alone, besides those that its mode lacks. They
+    /// include all that lie past a budget.
+    pub reserved: Vec<RegId>,
+    /// Registers that cost a save and a restore if the function writes them.
+    pub callee_saved: Vec<RegId>,
+    /// Bank after bank, by rising `registers` and falling `waves`. A bank's last step is its
+    /// budget; the units that no budget counts, at the bank's end, are free to use.
+    pub occupancy: Vec<OccupancyStep>,
+    /// Where slots go that do not go to memory.
+    pub spill_lanes: Option<SpillLanes>,
+}
+
+/// Using only the first `registers` units of `bank` lets `waves` waves run at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OccupancyStep {
+    /// The bank.
+    pub bank: BankId,
+    /// How many of its units may be used.
+    pub registers: u16,
+    /// The waves that this allows, as far as anything else about the function does.
+    pub waves: u8,
+}
+
+/// A later pass puts the slots of one bank into unused units of another, which must be left free.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SpillLanes {
+    /// The bank that is spilled.
+    pub from: BankId,
+    /// The bank that holds the slots.
+    pub to: BankId,
+    /// How many bytes of slots each of its units holds.
+    pub bytes_per_unit: u16,
+}
+
+impl Target {
+    /// Applies the description's rules to a function's facts. An error says why it is refused.
+    pub fn setup(&self, facts: &dyn Facts) -> Result<Setup, String> {
+        let policy = &self.policy;
+        let mut evaluator = Evaluator::new(policy, facts);
+        if !policy.cpus.is_empty() && !policy.cpus.contains(&evaluator.cpu) {
+            let (cpu, known) = (evaluator.cpu, policy.cpus.join(", "));
+            return Err(format!("unknown CPU `{cpu}`; {} knows {known}", self.name));
+        }
+        if let Some(reason) = evaluator.first(policy.refusals)? {
+            return Err(evaluator.join(reason)?);
+        }
+
+        let mut setup = Setup {
+            mode: evaluator.first(policy.modes)?.unwrap_or_default(),
+            reserved: self.reserved_by_fields(facts)?,
+            callee_saved: evaluator.first(policy.callee_saved)?.unwrap_or_default().to_vec(),
+            ..Setup::default()
+        };
+        for rule in policy.reserved {
+            if evaluator.holds(&rule.when)? {
+                setup.reserved.extend(rule.then);
+            }
+        }
+        self.apply_budgets(&mut evaluator, &mut setup)?;
+        if let Some((from, to, ref bytes)) = policy.spill_lanes {
+            let bytes_per_unit = evaluator.count(bytes, &[])?.max(1);
+            setup.spill_lanes = Some(SpillLanes { from, to, bytes_per_unit });
+        }
+        Ok(setup)
+    }
+
+    /// How many waves of a function can run at once if it uses the first `used[bank]` units of each
+    /// bank. This is exact where banks share storage, which the steps of a [`Setup`] cannot be.
+    pub fn occupancy(&self, facts: &dyn Facts, used: &[u16]) -> Result<Option<u16>, String> {
+        let occupancy = self.policy.occupancy.as_ref();
+        occupancy.map(|waves| Evaluator::new(&self.policy, facts).count(waves, used)).transpose()
+    }
+
+    fn reserved_by_fields(&self, facts: &dyn Facts) -> Result<Vec<RegId>, String> {
+        let texts = self.policy.reserving_fields.iter().flat_map(|path| facts.field(path));
+        let reg = |text: &str| {
+            let reg = text.strip_prefix('$').and_then(|name| self.reg_named(name));
+            reg.ok_or_else(|| format!("{} has no register `{text}`", self.name))
+        };
+        texts.filter(|text| !text.is_empty() && *text != "$noreg").map(reg).collect()
+    }
+
+    fn apply_budgets(&self, evaluator: &mut Evaluator, setup: &mut Setup) -> Result<(), String> {
+        for budget in self.policy.budgets {
+            let allowed = evaluator.count(&budget.at_most, &[])?.min(budget.regs.len() as u16);
+            setup.reserved.extend(&budget.regs[allowed.into()..]);
+            if let Some(waves) = &self.policy.occupancy {
+                let bank = self.regs[budget.regs[0]].bank;
+                setup.occupancy.extend(steps(evaluator, waves, bank, allowed)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The steps of one bank while the others are unused. Each is found by bisection.
+fn steps(
+    evaluator: &mut Evaluator,
+    occupancy: &Expr,
+    bank: BankId,
+    budget: u16,
+) -> Result<Vec<OccupancyStep>, String> {
+    let mut used = vec![0; bank.index() + 1];
+    let mut waves_with = |registers| {
+        used[bank] = registers;
+        evaluator.count(occupancy, &used)
+    };
+    let (mut steps, mut registers) = (Vec::new(), 0);
+    while registers < budget {
+        registers += 1;
+        let (waves, mut too_many) = (waves_with(registers)?, budget + 1);
+        while registers + 1 < too_many {
+            let middle = registers.midpoint(too_many);
+            *(if waves_with(middle)? == waves { &mut registers } else { &mut too_many }) = middle;
+        }
+        steps.push(OccupancyStep { bank, registers, waves: waves.try_into().unwrap_or(u8::MAX) });
+    }
+    Ok(steps)
+}
