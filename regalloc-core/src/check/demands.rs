@@ -60,7 +60,7 @@ pub(super) struct Demands {
 /// What is known about the start of each block.
 struct Entries {
     predecessors: Vec<SmallVec<[BlockGroup; 2]>>,
-    /// For each block, the units of its live-ins.
+    /// For each block, the units that may carry something into it.
     listed: FixedBitSet,
     /// The units that hold the function's arguments.
     arguments: FixedBitSet,
@@ -263,7 +263,15 @@ impl Entries {
         let units_of = |&reg| subject.reg(reg).units().map(|unit| unit.index());
         let mut predecessors = vec![SmallVec::<[BlockGroup; 2]>::new(); blocks.len()];
         let mut listed = FixedBitSet::with_capacity(blocks.len() * units);
+        let special: Vec<_> = subject.machine.allocatable.zeroes().collect();
         for (number, block) in blocks.iter().enumerate() {
+            // Of the registers that are never allocated, the input knows which need listing: flags
+            // do, and a stack pointer does not.
+            let original = block.split_edge.map_or(number, |(_, to)| to.index());
+            let declared =
+                subject.function.blocks.get(original).into_iter().flat_map(|b| &b.live_ins);
+            listed.extend(special.iter().map(|unit| number * units + unit));
+            declared.flat_map(units_of).for_each(|unit| listed.remove(number * units + unit));
             listed.extend(block.live_ins.iter().flat_map(units_of).map(|u| number * units + u));
             let (group, member) = (number as u32 / u64::BITS, 1 << (number as u32 % u64::BITS));
             for edge in &block.successors {

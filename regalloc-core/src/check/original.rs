@@ -176,7 +176,12 @@ impl Walk<'_> {
         let subject = self.subject;
         let (to, from) = (subject.view(dest), subject.view(source));
         let undefined = source.flags.contains(Flags::UNDEF);
-        if !undefined && (subject.names_reserved(dest) || subject.names_reserved(source)) {
+        // What is not allocated, such as a stack pointer, may be used in ways that do not show.
+        let is_special = |operand: &RegOperand| match operand.reg {
+            Register::Physical(reg) => !subject.is_allocatable(reg),
+            Register::Virtual(_) => false,
+        };
+        if !undefined && (is_special(dest) || is_special(source)) {
             return Err(self.missing(id));
         }
         if undefined || (to.lanes, to.offset) != (from.lanes, from.offset) {
