@@ -128,7 +128,9 @@ fn against_description(opcode: &OpcodeInfo, id: InstId, operands: &[Operand]) ->
     if opcode.traits.contains(Traits::DEBUG) {
         return Ok(());
     }
-    let is_implicit = |operand: &&Operand| operand.as_reg().is_some_and(RegOperand::is_implicit);
+    let is_implicit = |operand: &&Operand| {
+        matches!(operand, Operand::Mask(_)) || operand.as_reg().is_some_and(RegOperand::is_implicit)
+    };
     let explicit = operands.len() - operands.iter().rev().take_while(is_implicit).count();
     let expected = opcode.operands.len();
     if explicit < expected || (explicit > expected && !opcode.traits.contains(Traits::VARIADIC)) {
