@@ -1,0 +1,88 @@
+//! Operands, implicit registers and traits.
+
+use std::collections::BTreeMap;
+
+use regalloc_core::tables::{ClassId, OpcodeInfo, OperandInfo, Role, Traits};
+
+use super::{Comparison, Differences, Names};
+use crate::probe::{Opcode, Operand};
+
+/// The members of each class that a value can be given. Thousands of operands share a few classes.
+struct Choices<'a> {
+    ours: Vec<Names<'a>>,
+    llvm: BTreeMap<&'a str, Names<'a>>,
+}
+
+impl<'a> Comparison<'a> {
+    /// Every opcode must be declared as LLVM declares it, with the widest classes that it allows.
+    pub fn opcodes(&self) -> Differences {
+        let mut found = Differences::default();
+        let choices = self.choices();
+        for opcode in self.target.opcodes {
+            let llvm = found.known(opcode.name, self.llvm.opcodes.get(opcode.name));
+            let Some(llvm) = llvm.filter(|_| opcode.refusal.is_none()) else { continue };
+            let counts = (opcode.operands.len(), llvm.operands.len());
+            found.equal(opcode.name, "the number of operands", counts.0, counts.1);
+            for (operand, llvm) in opcode.operands.iter().zip(&llvm.operands) {
+                let subject = format!("{} {}", opcode.name, operand.name);
+                compare_roles(&subject, operand, llvm, &mut found);
+                choices.compare(&subject, operand.class(self.mode), llvm, &mut found);
+            }
+            for (what, ours, llvm) in [
+                ("clobbers", opcode.implicit_defs, &llvm.implicit_defs),
+                ("reads", opcode.implicit_uses, &llvm.implicit_uses),
+            ] {
+                let llvm = llvm.iter().map(String::as_str).collect();
+                found.same_names(opcode.name, what, &self.names(ours), &llvm);
+            }
+            compare_traits(opcode, llvm, &mut found);
+        }
+        found
+    }
+
+    fn choices(&self) -> Choices<'a> {
+        let allocated = |mut names: Names<'a>| {
+            names.retain(|name| self.is_allocated(name));
+            names
+        };
+        let ours = self.target.classes.iter().map(|class| allocated(self.names(class.regs)));
+        let llvm = (self.llvm.classes.iter())
+            .map(|(name, class)| (name.as_str(), allocated(self.described(&class.members))));
+        Choices { ours: ours.collect(), llvm: llvm.collect() }
+    }
+}
+
+impl Choices<'_> {
+    fn compare(
+        &self,
+        subject: &str,
+        ours: Option<ClassId>,
+        llvm: &Operand,
+        found: &mut Differences,
+    ) {
+        match (ours, llvm.class.as_deref()) {
+            (Some(ours), Some(llvm)) => {
+                found.same_names(subject, "class", &self.ours[ours], &self.llvm[llvm]);
+            }
+            (ours, llvm) => found.equal(subject, "having a class", ours.is_some(), llvm.is_some()),
+        }
+    }
+}
+
+fn compare_roles(subject: &str, ours: &OperandInfo, llvm: &Operand, found: &mut Differences) {
+    found.equal(subject, "being a def", matches!(ours.role, Role::Def | Role::EarlyDef), llvm.def);
+    found.equal(subject, "being early", ours.role == Role::EarlyDef, llvm.early);
+    found.equal(subject, "the tie", ours.tied_to, llvm.tied_to);
+}
+
+fn compare_traits(opcode: &OpcodeInfo, llvm: &Opcode, found: &mut Differences) {
+    let has = |wanted| opcode.traits.contains(wanted);
+    found.equal(opcode.name, "terminator", has(Traits::TERMINATOR), llvm.terminator);
+    found.equal(opcode.name, "barrier", has(Traits::BARRIER), llvm.barrier);
+    found.equal(opcode.name, "variadic", has(Traits::VARIADIC), llvm.variadic);
+    // LLVM's flag is a permission, which a description need not use.
+    if has(Traits::REMAT) {
+        found.equal(opcode.name, "remat", true, llvm.rematerializable);
+        found.equal(opcode.name, "loads", has(Traits::LOADS), llvm.loads);
+    }
+}

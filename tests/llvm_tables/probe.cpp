@@ -1,0 +1,318 @@
+// Prints, as JSON, what LLVM knows about a machine.
+//
+//   probe machine TRIPLE CPU FEATURES < OPCODES   registers, classes, masks and
+//                                                 the opcodes named, one a line
+//   probe functions TRIPLE CPU FEATURES < MIR     what each function reserves
+//                                                 and saves
+//
+// It uses only interfaces that every back end has, and it judges nothing.
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/CodeGen/MIRParser/MIRParser.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCInst.h"
+#include "llvm/MC/MCInstPrinter.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace {
+
+constexpr unsigned LargestAlignment = 64;
+
+[[noreturn]] void fail(const Twine &Message) {
+  errs() << "probe: " << Message << '\n';
+  std::exit(1);
+}
+
+/// Registers as MIR spells them.
+template <typename Range> json::Array names(const TargetRegisterInfo &TRI, const Range &Regs) {
+  json::Array Names;
+  for (MCRegister Reg : Regs)
+    Names.push_back(StringRef(TRI.getName(Reg)).lower());
+  return Names;
+}
+
+json::Array features(const MCSubtargetInfo &Subtarget) {
+  json::Array Features;
+  for (const SubtargetFeatureKV &F : Subtarget.getEnabledProcessorFeatures())
+    Features.push_back(F.Key);
+  return Features;
+}
+
+/// The features of every processor.
+json::Object processors(const TargetMachine &TM) {
+  json::Object Processors;
+  for (const auto &CPU : TM.getMCSubtargetInfo()->getAllProcessorDescriptions()) {
+    std::unique_ptr<MCSubtargetInfo> Subtarget(
+        TM.getTarget().createMCSubtargetInfo(TM.getTargetTriple(), CPU.Key, ""));
+    Processors[CPU.Key] = features(*Subtarget);
+  }
+  return Processors;
+}
+
+/// Answers questions about one subtarget, with an empty function to try
+/// instructions in.
+class Machine {
+public:
+  explicit Machine(MachineFunction &MF)
+      : MF(MF), TRI(*MF.getSubtarget().getRegisterInfo()), TII(*MF.getSubtarget().getInstrInfo()),
+        Block(*MF.CreateMachineBasicBlock()) {
+    MF.push_back(&Block);
+    // On x86 the second dialect is Intel's, which spells out access widths.
+    const TargetMachine &TM = MF.getTarget();
+    Printer.reset(TM.getTarget().createMCInstPrinter(
+        TM.getTargetTriple(), TM.getTargetTriple().isX86(), *TM.getMCAsmInfo(), TII, TRI));
+  }
+
+  json::Object describe(const StringSet<> &Wanted) {
+    json::Object Opcodes;
+    for (unsigned Opcode : seq(TII.getNumOpcodes()))
+      if (Wanted.contains(TII.getName(Opcode)))
+        Opcodes[TII.getName(Opcode)] = opcode(TII.get(Opcode));
+    return json::Object{{"registers", registers()},
+                        {"sub_registers", subRegisters()},
+                        {"classes", classes()},
+                        {"masks", masks()},
+                        {"processors", processors(MF.getTarget())},
+                        {"opcodes", std::move(Opcodes)}};
+  }
+
+private:
+  std::string name(MCRegister Reg) const { return StringRef(TRI.getName(Reg)).lower(); }
+
+  std::string name(const TargetRegisterClass *Class) const {
+    return StringRef(TRI.getRegClassName(Class)).lower();
+  }
+
+  json::Object registers() const {
+    json::Object Registers;
+    for (unsigned Reg : seq(1u, TRI.getNumRegs())) {
+      json::Array Units;
+      for (MCRegUnit Unit : TRI.regunits(Reg))
+        Units.push_back(static_cast<unsigned>(Unit));
+      json::Object Parts;
+      for (MCSubRegIndexIterator Part(Reg, &TRI); Part.isValid(); ++Part)
+        Parts[TRI.getSubRegIndexName(Part.getSubRegIndex())] = name(Part.getSubReg());
+      Registers[name(Reg)] = json::Object{{"units", std::move(Units)}, {"parts", std::move(Parts)}};
+    }
+    return Registers;
+  }
+
+  json::Object subRegisters() const {
+    json::Object Indices;
+    for (unsigned Index : seq(1u, TRI.getNumSubRegIndices()))
+      Indices[TRI.getSubRegIndexName(Index)] = json::Object{
+          {"offset_bits", TRI.getSubRegIdxOffset(Index)}, {"bits", TRI.getSubRegIdxSize(Index)}};
+    return Indices;
+  }
+
+  json::Object classes() const {
+    json::Object Classes;
+    for (const TargetRegisterClass *Class : TRI.regclasses())
+      Classes[name(Class)] = json::Object{{"members", names(TRI, *Class)},
+                                          {"allocatable", Class->isAllocatable()},
+                                          {"spill_bytes", TRI.getSpillSize(*Class)}};
+    return Classes;
+  }
+
+  json::Object masks() const {
+    json::Object Masks;
+    for (auto [Mask, Name] : zip(TRI.getRegMasks(), TRI.getRegMaskNames())) {
+      BitVector Preserved(TRI.getNumRegs());
+      Preserved.setBitsInMask(Mask);
+      Masks[StringRef(Name).lower()] = names(TRI, Preserved.set_bits());
+    }
+    return Masks;
+  }
+
+  json::Object opcode(const MCInstrDesc &Desc) {
+    json::Array Operands;
+    for (unsigned Index : seq(Desc.getNumOperands()))
+      Operands.push_back(operand(Desc, Index));
+    return json::Object{{"operands", std::move(Operands)},
+                        {"implicit_defs", names(TRI, Desc.implicit_defs())},
+                        {"implicit_uses", names(TRI, Desc.implicit_uses())},
+                        {"terminator", Desc.isTerminator()},
+                        {"barrier", Desc.isBarrier()},
+                        {"variadic", Desc.isVariadic()},
+                        {"rematerializable", Desc.isRematerializable()},
+                        {"loads", Desc.mayLoad()},
+                        {"assembly", assembly(Desc)}};
+  }
+
+  json::Object operand(const MCInstrDesc &Desc, unsigned Index) {
+    json::Object Operand{{"def", Index < Desc.getNumDefs()},
+                         {"early", Desc.getOperandConstraint(Index, MCOI::EARLY_CLOBBER) >= 0}};
+    int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO);
+    if (Tie >= 0)
+      Operand["tied_to"] = Tie;
+    if (const TargetRegisterClass *Class = TII.getRegClass(Desc, Index)) {
+      Operand["class"] = name(Class);
+      // A tied use is folded together with its def.
+      if (Tie < 0)
+        Operand["folds"] = folds(Desc, Index);
+    }
+    return Operand;
+  }
+
+  /// A sample of an instruction that touches memory, as assembly.
+  std::string assembly(const MCInstrDesc &Desc) const {
+    auto IsMemory = [](const MCOperandInfo &Info) {
+      return Info.OperandType == MCOI::OPERAND_MEMORY;
+    };
+    MCInst Inst;
+    Inst.setOpcode(Desc.getOpcode());
+    if (Desc.isPseudo() || none_of(Desc.operands(), IsMemory) || !Printer->getMnemonic(Inst).first)
+      return "";
+    for (unsigned Index : seq(Desc.getNumOperands())) {
+      const TargetRegisterClass *Class = TII.getRegClass(Desc, Index);
+      Inst.addOperand(Class ? MCOperand::createReg(*Class->begin()) : MCOperand::createImm(1));
+    }
+    std::string Text;
+    raw_string_ostream Stream(Text);
+    Printer->printInst(&Inst, 0, "", MF.getSubtarget(), Stream);
+    return Text;
+  }
+
+  /// An instance in which untied registers differ and every number is 1.
+  MachineInstr &sample(const MCInstrDesc &Desc) {
+    MachineRegisterInfo &MRI = MF.getRegInfo();
+    MachineInstrBuilder Inst = BuildMI(&Block, DebugLoc(), Desc);
+    for (unsigned Index : seq(Desc.getNumOperands())) {
+      const TargetRegisterClass *Class = TII.getRegClass(Desc, Index);
+      int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO);
+      if (!Class)
+        Inst.addImm(1);
+      else if (Tie >= 0)
+        Inst.addReg(Inst.getReg(Tie));
+      else if (!Class->isAllocatable())
+        Inst.addReg(*Class->begin());
+      else if (Index < Desc.getNumDefs())
+        Inst.addDef(MRI.createVirtualRegister(Class));
+      else
+        Inst.addUse(MRI.createVirtualRegister(Class));
+    }
+    return *Inst;
+  }
+
+  /// Each way to fold an operand, at the least alignment that allows it. We ask
+  /// the back end itself: its tables are private, and it makes exceptions.
+  json::Array folds(const MCInstrDesc &Desc, unsigned Index) {
+    json::Array Folds;
+    unsigned Size = TRI.getSpillSize(*TII.getRegClass(Desc, Index));
+    unsigned Previous = 0;
+    for (unsigned Bytes = 1; Bytes <= LargestAlignment; Bytes *= 2) {
+      Block.clear();
+      int Slot = MF.getFrameInfo().CreateSpillStackObject(Size, Align(Bytes));
+      MachineInstr &Inst = sample(Desc);
+      // Folding may commute the instruction.
+      SmallVector<MachineOperand> Before(Inst.explicit_operands());
+      MachineInstr *Folded = TII.foldMemoryOperand(Inst, Index, Slot);
+      if (!Folded || Folded->getOpcode() == Previous)
+        continue;
+      Previous = Folded->getOpcode();
+      Folds.push_back(json::Object{{"opcode", TII.getName(Previous)},
+                                   {"align", Bytes},
+                                   {"operands", origins(*Folded, Before)}});
+    }
+    return Folds;
+  }
+
+  /// What each operand of a folded instruction is.
+  static json::Array origins(const MachineInstr &Folded, ArrayRef<MachineOperand> Before) {
+    json::Array Origins;
+    for (const MachineOperand &Operand : Folded.explicit_operands()) {
+      auto IsSource = [&](const MachineOperand &Old) { return Old.isIdenticalTo(Operand); };
+      if (Operand.isFI())
+        Origins.push_back("slot");
+      else if (Operand.isImm())
+        Origins.push_back(json::Object{{"number", Operand.getImm()}});
+      else if (auto *Old = find_if(Before, IsSource); Old != Before.end())
+        Origins.push_back(json::Object{{"operand", Old - Before.begin()}});
+      else
+        Origins.push_back("absent");
+    }
+    return Origins;
+  }
+
+  MachineFunction &MF;
+  const TargetRegisterInfo &TRI;
+  const TargetInstrInfo &TII;
+  MachineBasicBlock &Block;
+  std::unique_ptr<MCInstPrinter> Printer;
+};
+
+json::Value describeMachine(const TargetMachine &TM, StringRef Opcodes) {
+  LLVMContext Context;
+  Module M("probe", Context);
+  M.setDataLayout(TM.createDataLayout());
+  Function *F = Function::Create(FunctionType::get(Type::getVoidTy(Context), {}),
+                                 Function::ExternalLinkage, "probe", M);
+  MachineModuleInfo MMI(&TM);
+  StringSet<> Wanted;
+  Wanted.insert_range(split(Opcodes, '\n'));
+  return Machine(MMI.getOrCreateMachineFunction(*F)).describe(Wanted);
+}
+
+json::Object describeFunction(const MachineFunction &MF) {
+  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  BitVector Reserved = TRI.getReservedRegs(MF);
+  SmallVector<MCPhysReg> Saved;
+  for (const MCPhysReg *Reg = MF.getRegInfo().getCalleeSavedRegs(); *Reg; ++Reg)
+    Saved.push_back(*Reg);
+  return json::Object{{"reserved", names(TRI, Reserved.set_bits())},
+                      {"callee_saved", names(TRI, Saved)},
+                      {"features", features(MF.getSubtarget())}};
+}
+
+json::Value describeFunctions(const TargetMachine &TM, std::unique_ptr<MemoryBuffer> Text) {
+  LLVMContext Context;
+  std::unique_ptr<MIRParser> Parser = createMIRParser(std::move(Text), Context);
+  std::unique_ptr<Module> M = Parser->parseIRModule();
+  MachineModuleInfo MMI(&TM);
+  if (!M || Parser->parseMachineFunctions(*M, MMI))
+    fail("cannot read the MIR");
+  json::Object Functions;
+  for (const Function &F : *M)
+    if (const MachineFunction *MF = MMI.getMachineFunction(F))
+      Functions[F.getName().str()] = describeFunction(*MF);
+  return Functions;
+}
+
+} // namespace
+
+int main(int Count, char **Arguments) {
+  if (Count != 5)
+    fail("usage: probe machine|functions TRIPLE CPU FEATURES");
+  InitializeAllTargetInfos();
+  InitializeAllTargets();
+  InitializeAllTargetMCs();
+
+  Triple TheTriple(Arguments[2]);
+  std::string Error;
+  const Target *TheTarget = TargetRegistry::lookupTarget(TheTriple, Error);
+  if (!TheTarget)
+    fail(Error);
+  std::unique_ptr<TargetMachine> TM(
+      TheTarget->createTargetMachine(TheTriple, Arguments[3], Arguments[4], {}, Reloc::PIC_));
+
+  auto Input = MemoryBuffer::getSTDIN();
+  if (!Input)
+    fail(Input.getError().message());
+  if (StringRef(Arguments[1]) == "machine")
+    outs() << describeMachine(*TM, (*Input)->getBuffer());
+  else
+    outs() << describeFunctions(*TM, std::move(*Input));
+}

@@ -1,0 +1,261 @@
+//! x86-64 against LLVM.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regalloc_core::mir;
+use regalloc_core::tables::ModeId;
+use regalloc_targets::x86_64::TARGET;
+
+use crate::compare::{Comparison, Differences};
+use crate::probe::{self, Machine, Opcode, Origin};
+
+/// No operand's class depends on the mode, so the richest subtarget answers for all.
+static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "x86-64-v4", ""));
+
+fn against(llvm: &Machine) -> Comparison<'_> {
+    Comparison { target: &TARGET, mode: ModeId::default(), llvm, access_bytes }
+}
+
+/// Reads `dword ptr` and the like.
+fn access_bytes(assembly: &str) -> Option<u8> {
+    Some(match assembly.split_once(" ptr ")?.0.split_whitespace().last()? {
+        "byte" => 1,
+        "word" => 2,
+        "dword" => 4,
+        "qword" => 8,
+        "tbyte" => 10,
+        "xmmword" => 16,
+        "ymmword" => 32,
+        "zmmword" => 64,
+        other => panic!("`{other} ptr` has no known size"),
+    })
+}
+
+/// The classes of x32, MMX, AMX, VP2INTERSECT and privileged code.
+fn is_left_out_class(name: &str) -> bool {
+    name.contains("low32_addr")
+        || name.contains("pair")
+        || ["vr64", "tile", "control_reg", "debug_reg"].contains(&name)
+}
+
+/// The masks of 32-bit code, of other systems, and of interprocedural allocation.
+fn is_left_out_mask(name: &str) -> bool {
+    ["csr_32", "win32", "cxx_tls_darwin", "win64_intel_ocl", "ipra"]
+        .iter()
+        .any(|it| name.contains(it))
+}
+
+fn has(features: &[String], name: &str) -> bool {
+    features.iter().any(|feature| feature == name)
+}
+
+fn mode_for(features: &[String]) -> &'static str {
+    let modes = [("avx512vl", "avx512"), ("avx512f", "avx512f"), ("avx", "avx")];
+    modes.iter().find(|(feature, _)| has(features, feature)).map_or("sse", |&(_, mode)| mode)
+}
+
+/// An empty function.
+#[derive(Clone, Default)]
+struct Case {
+    convention: &'static str,
+    attributes: String,
+    header: String,
+}
+
+impl Case {
+    fn with(attributes: impl Into<String>) -> Self {
+        Self { attributes: attributes.into(), ..Self::default() }
+    }
+}
+
+/// The name of each function spells out its case, for the sake of failures.
+fn module(cases: &[Case]) -> String {
+    let (mut ir, mut functions) = (String::new(), String::new());
+    for (index, Case { convention, attributes, header }) in cases.iter().enumerate() {
+        let words = format!("{convention} {attributes} {header}");
+        let words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let name = format!("f{index}_{}", words.collect::<Vec<_>>().join("_"));
+        writeln!(ir, "  define {convention} void @{name}() {attributes} {{ ret void }}").unwrap();
+        writeln!(functions, "---\nname: {name}\n{header}\nbody: |\n  bb.0:\n    RET 0\n...")
+            .unwrap();
+    }
+    format!("--- |\n{ir}...\n{functions}")
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn registers_match() {
+    against(&LLVM).registers().assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn classes_match() {
+    against(&LLVM).classes(is_left_out_class).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn masks_match() {
+    against(&LLVM).masks(is_left_out_mask).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn opcodes_match() {
+    against(&LLVM).opcodes().assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn folds_match() {
+    against(&LLVM).folds().assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_states_the_width_of_every_fold() {
+    for fold in TARGET.opcodes.iter().flat_map(|opcode| opcode.folds) {
+        let name = TARGET.opcodes[fold.form.opcode].name;
+        assert!(access_bytes(&LLVM.opcodes[name].assembly).is_some(), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn spills_and_reloads_have_their_widths_in_every_mode() {
+    for mode in (0..TARGET.modes.len()).map(ModeId::new) {
+        Comparison { mode, ..against(&LLVM) }.slot_forms().assert_none();
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn every_processor_gets_its_mode_or_is_refused() {
+    let mut supported = Vec::new();
+    for (cpu, features) in &LLVM.processors {
+        let case = Case::with(format!(r#""target-cpu"="{cpu}""#));
+        if has(features, "64bit") && !has(features, "egpr") {
+            supported.push(case);
+        } else {
+            let error = mir::parse(&TARGET, &module(&[case])).expect_err(cpu).to_string();
+            let reason = if has(features, "egpr") { "APX" } else { "unknown CPU" };
+            assert!(error.contains(reason), "{error}");
+        }
+    }
+    against(&LLVM).functions(&module(&supported), mode_for).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn features_override_the_processor() {
+    let features = "+avx +avx2 +fma +f16c +avx512f +avx512vl +avx512bw +avx512dq +avx512cd +avx10.1 \
+                    -avx512vl -avx512bw -avx512f -fma -f16c -avx2 -avx +avx512f,-avx512f,+avx";
+    let mut cases = Vec::new();
+    for cpu in ["x86-64", "x86-64-v3", "x86-64-v4", "knl"] {
+        cases.extend(features.split_whitespace().map(|features| {
+            Case::with(format!(r#""target-cpu"="{cpu}" "target-features"="{features}""#))
+        }));
+    }
+    against(&LLVM).functions(&module(&cases), mode_for).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn frames_reserve_what_llvm_reserves() {
+    let attributes = [
+        "",
+        r#""frame-pointer"="none""#,
+        r#""frame-pointer"="all""#,
+        r#""frame-pointer"="non-leaf""#,
+        r#""frame-pointer"="non-leaf-no-reserve""#,
+        r#""frame-pointer"="reserved""#,
+        r#""stackrealign""#,
+        r#""no-realign-stack""#,
+        "alignstack(8)",
+        "alignstack(64)",
+    ];
+    let frames = [
+        "",
+        "frameInfo: { hasCalls: true }",
+        "frameInfo: { maxAlignment: 16 }",
+        "frameInfo: { maxAlignment: 32 }",
+        "frameInfo: { isFrameAddressTaken: true }",
+        "frameInfo: { isReturnAddressTaken: true }",
+        "frameInfo: { hasOpaqueSPAdjustment: true }",
+        "frameInfo: { hasOpaqueSPAdjustment: true, maxAlignment: 64 }",
+        "frameInfo: { hasStackMap: true }",
+        "frameInfo: { hasPatchPoint: true }",
+        "callsEHReturn: true",
+        "callsUnwindInit: true",
+        "hasEHFunclets: true",
+    ];
+    let stacks = [
+        "",
+        "stack: [{ id: 0, type: variable-sized, alignment: 1 }]",
+        "stack: [{ id: 0, size: 8, alignment: 16 }, { id: 1, size: 8, alignment: 128 }]",
+    ];
+    let mut cases = Vec::new();
+    for attributes in attributes {
+        for frame in frames {
+            let case =
+                |stack| Case { header: format!("{frame}\n{stack}"), ..Case::with(attributes) };
+            cases.extend(stacks.map(case));
+        }
+    }
+    against(&LLVM).functions(&module(&cases), mode_for).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn calling_conventions_save_what_llvm_saves() {
+    let conventions = "ccc fastcc coldcc tailcc ghccc anyregcc swiftcc swifttailcc win64cc \
+                       x86_64_sysvcc x86_regcallcc x86_vectorcallcc intel_ocl_bicc \
+                       preserve_mostcc preserve_allcc preserve_nonecc";
+    let mut cases = Vec::new();
+    for cpu in ["x86-64", "x86-64-v3", "x86-64-v4"] {
+        let cpu = format!(r#""target-cpu"="{cpu}""#);
+        let conventions = conventions.split_whitespace();
+        cases.extend(conventions.map(|convention| Case { convention, ..Case::with(&cpu) }));
+        for who in ["caller", "callee"] {
+            cases.push(Case::with(format!(r#"{cpu} "no_{who}_saved_registers""#)));
+        }
+    }
+    against(&LLVM).functions(&module(&cases), mode_for).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_changed_table_is_noticed() {
+    fn opcode<'a>(llvm: &'a mut Machine, name: &str) -> &'a mut Opcode {
+        llvm.opcodes.get_mut(name).unwrap()
+    }
+    let mut llvm = LLVM.clone();
+    llvm.registers.get_mut("ah").unwrap().units = llvm.registers["al"].units.clone();
+    llvm.classes.get_mut("gr64_tc").unwrap().members.push("rbx".into());
+    llvm.classes.get_mut("fr32").unwrap().spill_bytes = 8;
+    llvm.masks.get_mut("csr_win64").unwrap().push("ymm6".into());
+    opcode(&mut llvm, "ADD8rr").operands[1].tied_to = None;
+    opcode(&mut llvm, "ADD16rr").operands[0].early = true;
+    opcode(&mut llvm, "LEA64r").operands[1].class = Some("gr64_abcd".into());
+    opcode(&mut llvm, "NOT32r").implicit_defs.push("eflags".into());
+    opcode(&mut llvm, "JCC_1").barrier = true;
+    opcode(&mut llvm, "MOV32ri").rematerializable = false;
+    opcode(&mut llvm, "ADDSSrm").assembly = "addss xmm0, qword ptr [rax]".into();
+    opcode(&mut llvm, "VADDPSrr").operands[2].folds[0].align = 16;
+    opcode(&mut llvm, "SUB32rr").operands[2].folds[0].operands[1] = Origin::Operand(2);
+    opcode(&mut llvm, "SUB64rr").operands[2].folds.clear();
+
+    let changed = against(&llvm);
+    let expect = |found: Differences, texts: &[&str]| {
+        texts.iter().for_each(|text| assert!(found.mention(text), "{text} is not in {found:?}"));
+    };
+    expect(changed.registers(), &["ah: aliases"]);
+    expect(changed.classes(|_| false), &["gr64_tc: members", "fr32: the size", "tile: the class"]);
+    expect(changed.masks(|_| false), &["csr_win64: preserved", "csr_32: the mask"]);
+    expect(changed.opcodes(), &["ADD8rr a: the tie", "ADD16rr d: being early", "LEA64r mem"]);
+    expect(changed.opcodes(), &["NOT32r: clobbers", "JCC_1: barrier", "MOV32ri: remat"]);
+    expect(changed.folds(), &["ADDSSrm: the width", "VADDPSrm: the alignment"]);
+    expect(changed.folds(), &["SUB32rm: the order", "SUB64rm: LLVM does not"]);
+}
