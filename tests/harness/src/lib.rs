@@ -9,17 +9,21 @@
 //!                                     +-> our allocator -> llc --> what is under test
 //! ```
 //!
-//! All but the last line is independent of our allocator, and kept in the [`Cache`].
+//! All but the last line is independent of our allocator, and kept in the [`Cache`]. The
+//! [`amdgpu`] module does the same for OpenCL kernels.
 
+pub mod amdgpu;
 mod build;
 mod cache;
 mod corpus;
 mod level;
 pub mod llvm;
+mod table;
 mod tool;
 
 pub use build::{Build, Corpus};
 pub use cache::{Cache, fingerprint};
 pub use corpus::{PROGRAMS, Program};
 pub use level::Level;
+pub use table::{Pair, Table};
 pub use tool::{Printed, Tool};

@@ -43,3 +43,24 @@ pub fn link(input: impl AsRef<Path>) -> Tool {
     let libraries = ["-lm", "-lpthread", "-lgcc_s"];
     tool("clang").arg(input.as_ref()).args(["-fuse-ld=lld", "-o", "program"]).args(libraries)
 }
+
+/// Reads the last column of a row of `-time-passes`, such as `0.09 ( 75.0%)   0.17 ( 78.3%)  Name`.
+pub fn wall_time(report: &str, pass: &str) -> Option<f64> {
+    let mut rows = report.lines().filter_map(|line| line.rsplit_once("%)"));
+    let (columns, _) = rows.find(|(_, name)| name.trim() == pass)?;
+    columns.rsplit_once('(')?.0.split_whitespace().last()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pass_is_found_by_its_whole_name() {
+        let report = "  0.0927 ( 75.0%)   0.1728 (100.0%)  Greedy Register Allocator #2\n\
+                        0.0006 (  0.5%)   0.0007 (  0.3%)  Greedy Register Allocator\n";
+        assert_eq!(wall_time(report, "Greedy Register Allocator #2"), Some(0.1728));
+        assert_eq!(wall_time(report, "Greedy Register Allocator"), Some(0.0007));
+        assert_eq!(wall_time(report, "Greedy"), None);
+    }
+}

@@ -63,7 +63,8 @@ fn of_ours(alloc: &Tool, mir: &Path, directory: &Path) -> Result<Cost> {
 fn of_greedy(mir: &Path, directory: &Path) -> Result<Cost> {
     let flags = ["-stop-after=stack-slot-coloring", "-filetype=null", "-o", "-", "-time-passes"];
     let (report, peak_bytes) = run(llvm::resume_with_greedy(mir).args(flags), directory)?;
-    let row = |pass| wall_time(&report, pass).with_context(|| format!("llc did not time {pass}"));
+    let row =
+        |pass| llvm::wall_time(&report, pass).with_context(|| format!("llc did not time {pass}"));
     Ok(Cost { seconds: GREEDY_PASSES.into_iter().map(row).sum::<Result<_>>()?, peak_bytes })
 }
 
@@ -73,25 +74,4 @@ fn run(tool: Tool, directory: &Path) -> Result<(String, f64)> {
     let printed = tool.under(time).run(directory)?;
     let kibibytes: f64 = fs::read_to_string(directory.join("peak"))?.trim().parse()?;
     Ok((printed.stderr, kibibytes * 1024.0))
-}
-
-/// Reads the last column of a row such as `0.09 ( 75.0%)   0.17 ( 78.3%)  Name`.
-fn wall_time(report: &str, pass: &str) -> Option<f64> {
-    let mut rows = report.lines().filter_map(|line| line.rsplit_once("%)"));
-    let (columns, _) = rows.find(|(_, name)| name.trim() == pass)?;
-    columns.rsplit_once('(')?.0.split_whitespace().last()?.parse().ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_pass_is_found_by_its_whole_name() {
-        let report = "  0.0927 ( 75.0%)   0.1728 (100.0%)  Greedy Register Allocator #2\n\
-                        0.0006 (  0.5%)   0.0007 (  0.3%)  Greedy Register Allocator\n";
-        assert_eq!(wall_time(report, "Greedy Register Allocator #2"), Some(0.1728));
-        assert_eq!(wall_time(report, "Greedy Register Allocator"), Some(0.0007));
-        assert_eq!(wall_time(report, "Greedy"), None);
-    }
 }

@@ -5,7 +5,6 @@ mod listing;
 mod profile;
 mod quality;
 mod report;
-mod table;
 
 use std::collections::BTreeMap;
 use std::env;
@@ -16,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use rayon::prelude::*;
-use regalloc_harness::{Corpus, Level, PROGRAMS, Program, Tool};
+use regalloc_harness::{Corpus, Level, PROGRAMS, Pair, Program, Tool};
 
 use cost::Cost;
 use quality::Quality;
@@ -56,19 +55,6 @@ struct Options {
     /// Further arguments for `regalloc-x86_64 alloc`
     #[arg(last = true)]
     alloc_arguments: Vec<String>,
-}
-
-/// One figure from each allocator.
-#[derive(Clone, Copy, Default)]
-struct Pair<T> {
-    ours: T,
-    greedy: T,
-}
-
-impl<T> Pair<T> {
-    fn map<'a, U>(&'a self, figure: impl Fn(&'a T) -> U) -> Pair<U> {
-        Pair { ours: figure(&self.ours), greedy: figure(&self.greedy) }
-    }
 }
 
 /// A program that both allocators have compiled.

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use regalloc_harness::Table;
+
 use crate::listing::{Charge, Function};
-use crate::table::Table;
 use crate::{Measured, Pair};
 
 const BLOCKS_SHOWN: usize = 4;

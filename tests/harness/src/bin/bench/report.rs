@@ -1,10 +1,9 @@
 //! The two tables of results, with their geometric means.
 
-use regalloc_harness::{PROGRAMS, Program};
+use regalloc_harness::{PROGRAMS, Program, Table};
 
 use crate::cost::Cost;
 use crate::quality::Quality;
-use crate::table::Table;
 use crate::{Measured, Pair};
 
 /// A figure that gets three columns: ours, greedy's and their ratio.

@@ -2,16 +2,34 @@
 
 use std::fmt;
 
+/// One figure from each allocator.
+#[derive(Clone, Copy, Default)]
+pub struct Pair<T> {
+    /// Ours.
+    pub ours: T,
+    /// Greedy's.
+    pub greedy: T,
+}
+
+impl<T> Pair<T> {
+    /// Takes the same figure from both.
+    pub fn map<'a, U>(&'a self, figure: impl Fn(&'a T) -> U) -> Pair<U> {
+        Pair { ours: figure(&self.ours), greedy: figure(&self.greedy) }
+    }
+}
+
 /// The first column holds names and the others numbers.
 pub struct Table {
     rows: Vec<Vec<String>>,
 }
 
 impl Table {
+    /// A table with only its header.
     pub fn new(header: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { rows: vec![header.into_iter().map(Into::into).collect()] }
     }
 
+    /// Appends a row, whose last cells may be left out.
     pub fn push(&mut self, mut row: Vec<String>) {
         row.resize(self.rows[0].len(), String::new());
         self.rows.push(row);

@@ -1,0 +1,132 @@
+//! Compares our allocator with greedy on OpenCL kernels. `docs/performance.md` gives the method.
+
+mod quality;
+mod report;
+mod time;
+
+use std::path::{self, Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use rayon::prelude::*;
+use regalloc_harness::amdgpu::{Corpus, SUITES, Suite, Unit};
+use regalloc_harness::{Cache, Pair, Tool};
+
+use quality::Compared;
+
+/// Compare regalloc-amdgpu with LLVM's greedy allocator, both resumed from the same MIR.
+#[derive(Parser)]
+#[command(name = "tests/bench-amdgpu", bin_name = "tests/bench-amdgpu")]
+struct Options {
+    /// Measure the files whose names, such as darktable-gfx900-tight-blurs, contain all of these
+    filters: Vec<String>,
+
+    /// Skip allocation time
+    #[arg(long)]
+    quick: bool,
+
+    /// How many of the worst kernels to show for each figure
+    #[arg(long, default_value_t = 5, value_name = "N")]
+    top: usize,
+
+    /// Show every kernel
+    #[arg(long)]
+    kernels: bool,
+
+    /// Take the best time of this many runs
+    #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+
+    /// The allocator to measure [default: the release build]
+    #[arg(long, value_name = "PATH")]
+    allocator: Option<PathBuf>,
+
+    /// Further arguments for `regalloc-amdgpu alloc`
+    #[arg(last = true)]
+    alloc_arguments: Vec<String>,
+}
+
+/// A file that both allocators have compiled.
+struct Measured {
+    unit: Unit,
+    kernels: Vec<Compared>,
+    seconds: Option<Pair<f64>>,
+}
+
+struct Bench {
+    corpus: Corpus,
+    /// Our allocator's command line, short of its input and output.
+    alloc: Tool,
+    directory: PathBuf,
+}
+
+impl Bench {
+    fn new(options: &Options) -> Result<Self> {
+        let this = env::current_exe()?;
+        let target = this.parent().and_then(Path::parent).context("no target directory")?;
+        let allocator =
+            options.allocator.clone().unwrap_or_else(|| this.with_file_name("regalloc-amdgpu"));
+        let alloc =
+            Tool::new(path::absolute(allocator)?).arg("alloc").args(&options.alloc_arguments);
+        Ok(Self { corpus: Corpus::open(target)?, alloc, directory: target.join("bench") })
+    }
+
+    fn directory_of(&self, unit: Unit) -> PathBuf {
+        self.directory.join(unit.suite.to_string()).join(unit.file)
+    }
+
+    fn allocate(&self, unit: Unit) -> Result<Tool> {
+        let outputs = ["-o", "allocated.mir", "--stats", "stats.json"];
+        Ok(self.alloc.clone().arg(self.corpus.mir(unit)?).args(outputs))
+    }
+
+    fn measure(&self, unit: Unit) -> Result<Measured> {
+        let directory = self.directory_of(unit);
+        Cache::empty_directory(&directory)?;
+        fs::copy(self.corpus.mir(unit)?, directory.join("cut.mir"))?;
+        fs::copy(self.corpus.greedy_assembly(unit)?, directory.join("greedy.s"))?;
+        self.allocate(unit)?.run(&directory)?;
+        let finish = unit.suite.gpu.resume_allocated(Path::new("allocated.mir"));
+        finish.args(["-o", "ours.s"]).run(&directory)?;
+        Ok(Measured { unit, kernels: quality::compare(unit, &directory)?, seconds: None })
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(&Options::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(options: &Options) -> Result<()> {
+    let chosen = |unit: &Unit| options.filters.iter().all(|part| unit.to_string().contains(part));
+    let units: Vec<_> = SUITES.iter().flat_map(Suite::units).filter(chosen).collect();
+    ensure!(!units.is_empty(), "no file's name contains all of {:?}", options.filters);
+    let bench = Bench::new(options)?;
+
+    // A file that fails is reported, and spares the others.
+    let measure = |&unit: &Unit| {
+        let outcome = bench.measure(unit);
+        outcome.inspect_err(|error| eprintln!("{unit} failed: {error:#}")).ok()
+    };
+    eprintln!("measuring {} files in {}", units.len(), bench.directory.display());
+    let mut measured: Vec<_> = units.par_iter().with_max_len(1).filter_map(measure).collect();
+    if !options.quick {
+        // One at a time, so that nothing of ours competes for the machine.
+        eprintln!("timing them");
+        for file in &mut measured {
+            file.seconds = Some(time::measure(&bench, file.unit, options.runs)?);
+        }
+    }
+
+    if options.kernels {
+        report::print_kernels(&measured);
+    }
+    report::print_worst(&measured, options.top);
+    report::print_totals(&measured);
+    let failed = units.len() - measured.len();
+    ensure!(failed == 0, "{failed} of {} files failed", units.len());
+    Ok(())
+}
