@@ -1,0 +1,205 @@
+//! A hand-written function, the registers that it may use, and the code that comes out.
+
+use std::fmt;
+
+use regalloc_core::ir::{AllocatedInst, Allocation, BlockId, Function, Operand, Origin, Register};
+use regalloc_core::tables::{RegId, Target};
+use regalloc_core::{Allocator, Error, check, mir};
+
+pub static X86: &Target = &regalloc_targets::x86_64::TARGET;
+
+/// A call that leaves nothing in a register.
+pub const CLOBBER_ALL: &str = "CALL64pcrel32 &f, csr_noregs";
+/// A call by the System V convention.
+pub const CALL: &str = "CALL64pcrel32 &f, csr_64";
+
+/// One line, or more, for each number.
+pub fn each(numbers: impl IntoIterator<Item = usize>, line: impl Fn(usize) -> String) -> String {
+    numbers.into_iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Defines a 64-bit value that cannot be computed again.
+pub fn load(vreg: usize) -> String {
+    format!("%{vreg}:gr64 = MOV64rm $rip, 1, $noreg, &in{vreg}, $noreg")
+}
+
+/// Reads a 64-bit value, in a way that needs a register.
+pub fn store(vreg: usize) -> String {
+    format!("MOV64mr $rip, 1, $noreg, &out{vreg}, $noreg, %{vreg}")
+}
+
+#[derive(Clone)]
+pub struct Case {
+    pub target: &'static Target,
+    pub function: Function,
+}
+
+impl Case {
+    /// The body of an x86-64 function. A leading `bb.0:` may be left out.
+    pub fn new(body: &str) -> Self {
+        Self::on(X86, "", body)
+    }
+
+    /// `header` holds further keys of the MIR document.
+    pub fn on(target: &'static Target, header: &str, body: &str) -> Self {
+        let label = if body.trim_start().starts_with("bb.") { "" } else { "  bb.0:\n" };
+        let lines: String = body.lines().map(|line| format!("  {}\n", line.trim())).collect();
+        let text = format!("---\nname: f\n{header}\nbody: |\n{label}{lines}...\n");
+        let mut functions = mir::parse(target, &text).unwrap_or_else(|e| panic!("{e}\n{text}"));
+        Self { target, function: functions.remove(0) }
+    }
+
+    /// Reserves all other registers of the banks that these belong to.
+    pub fn only(mut self, names: &str) -> Self {
+        let regs = self.target.regs;
+        let kept: Vec<_> = names.split_whitespace().map(|name| &regs[self.reg(name)]).collect();
+        let mut units: Vec<_> = (kept.iter())
+            .flat_map(|reg| self.target.banks[reg.bank].order)
+            .filter(|&&unit| kept.iter().all(|reg| reg.unit != unit))
+            .collect();
+        units.sort_unstable();
+        units.dedup();
+        let name = |&unit| regs.iter().position(|reg| reg.unit == unit && reg.lanes == 1);
+        self.function.setup.reserved.extend(units.into_iter().filter_map(name).map(RegId::new));
+        self
+    }
+
+    pub fn mode(mut self, name: &str) -> Self {
+        let mode = self.target.modes.iter().position(|mode| mode.name == name);
+        self.function.setup.mode = regalloc_core::tables::ModeId::new(mode.expect("a known mode"));
+        self
+    }
+
+    pub fn reg(&self, name: &str) -> RegId {
+        self.target.reg_named(name).unwrap_or_else(|| panic!("no register is called {name}"))
+    }
+
+    #[track_caller]
+    pub fn allocate(&self) -> Code {
+        self.allocate_with(&mut Allocator::new(self.target))
+    }
+
+    #[track_caller]
+    pub fn allocate_with(&self, allocator: &mut Allocator) -> Code {
+        match self.try_with(allocator) {
+            Ok(code) => code,
+            Err(fault) => panic!("{fault}\n{}", mir::dump(self.target, &self.function)),
+        }
+    }
+
+    /// The checked code, or why there is none.
+    pub fn try_with(&self, allocator: &mut Allocator) -> Result<Code, String> {
+        let allocation = allocator.allocate(&self.function).map_err(|e| format!("{e:?}"))?;
+        let code = Code { case: self.clone(), allocation };
+        match check(self.target, &self.function, &code.allocation) {
+            Ok(()) => Ok(code),
+            Err(error) => Err(format!("{:?}: {error}\n{code}", error.kind)),
+        }
+    }
+
+    #[track_caller]
+    pub fn error(&self) -> Error {
+        match Allocator::new(self.target).allocate(&self.function) {
+            Ok(allocation) => panic!("allocated:\n{}", Code { case: self.clone(), allocation }),
+            Err(error) => error,
+        }
+    }
+}
+
+/// How much code the allocator added. A folded reload adds no instruction, but is counted too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Added {
+    pub moves: usize,
+    pub spills: usize,
+    pub reloads: usize,
+    pub folds: usize,
+    pub remats: usize,
+}
+
+pub const NOTHING: Added = Added { moves: 0, spills: 0, reloads: 0, folds: 0, remats: 0 };
+
+/// An allocation that has passed the checker.
+pub struct Code {
+    case: Case,
+    pub allocation: Allocation,
+}
+
+impl Code {
+    pub fn added(&self) -> Added {
+        count(&self.allocation.insts)
+    }
+
+    /// What was added to these blocks, and on the edges between them.
+    pub fn added_in(&self, blocks: &[usize]) -> Added {
+        let is_listed = |block: BlockId| blocks.contains(&block.index());
+        let chosen = self.allocation.layout.iter().filter(|&&block| {
+            let ends = self.allocation.blocks[block].split_edge;
+            ends.map_or(is_listed(block), |(from, to)| is_listed(from) && is_listed(to))
+        });
+        count(chosen.flat_map(|&block| self.allocation.insts_of(block)))
+    }
+
+    #[track_caller]
+    pub fn assert_adds(&self, expected: Added) {
+        assert_eq!(self.added(), expected, "\n{self}");
+    }
+
+    #[track_caller]
+    pub fn assert_adds_in(&self, blocks: &[usize], expected: Added) {
+        assert_eq!(self.added_in(blocks), expected, "in {blocks:?} of\n{self}");
+    }
+
+    /// The instructions with this opcode, in the order of their blocks' numbers.
+    pub fn all(&self, opcode: &str) -> Vec<&AllocatedInst> {
+        let opcode = Some(self.case.target.opcode_named(opcode).expect("a known opcode"));
+        self.allocation.insts.iter().filter(|inst| inst.opcode == opcode).collect()
+    }
+
+    /// The register at an operand position of the first instruction with this opcode.
+    #[track_caller]
+    pub fn reg(&self, opcode: &str, position: usize) -> &'static str {
+        match self.regs(opcode, position).first() {
+            Some(name) => name,
+            None => panic!("there is no {opcode} in\n{self}"),
+        }
+    }
+
+    /// The register at an operand position of each instruction with this opcode.
+    pub fn regs(&self, opcode: &str, position: usize) -> Vec<&'static str> {
+        let name = |inst| match self.allocation.operands_of(inst).get(position) {
+            Some(Operand::Reg(operand)) => match operand.reg {
+                Register::Physical(reg) => self.case.target.regs[reg].name,
+                Register::Virtual(_) => unreachable!("the checker admits no virtual register"),
+            },
+            _ => "",
+        };
+        self.all(opcode).into_iter().map(name).collect()
+    }
+
+    /// The edges that got a block of their own.
+    pub fn split_edges(&self) -> Vec<(usize, usize)> {
+        let edges = self.allocation.blocks.iter().filter_map(|block| block.split_edge);
+        edges.map(|(from, to)| (from.index(), to.index())).collect()
+    }
+}
+
+fn count<'a>(insts: impl IntoIterator<Item = &'a AllocatedInst>) -> Added {
+    let mut added = NOTHING;
+    for inst in insts {
+        match inst.origin {
+            Origin::Move | Origin::Swap => added.moves += 1,
+            Origin::Spill(_) => added.spills += 1,
+            Origin::Reload(_) => added.reloads += 1,
+            Origin::Folded(..) => added.folds += 1,
+            Origin::Remat(_) => added.remats += 1,
+            _ => {}
+        }
+    }
+    added
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&mir::listing(self.case.target, &self.case.function, &self.allocation))
+    }
+}

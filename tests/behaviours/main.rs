@@ -1,0 +1,11 @@
+//! What the allocator promises, shown on small functions. Every allocation goes through the checker.
+
+mod case;
+mod classes;
+mod colouring;
+mod control_flow;
+mod errors;
+mod recomputing;
+mod shapes;
+mod slots;
+mod undefined;
