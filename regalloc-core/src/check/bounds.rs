@@ -14,6 +14,10 @@ pub(super) fn check(subject: &Subject) -> Checked {
     if let Some(&block) = allocation.layout.iter().find(|block| block.index() >= blocks) {
         return Err(ControlFlow.at(block, None, "it is laid out but does not exist".into()));
     }
+    if allocation.whole_wave.iter().any(|reg| reg.index() >= target.regs.len()) {
+        let message = "a register that does not exist is set aside";
+        return Err(WholeWave.at(BlockId::new(0), None, message.into()));
+    }
     for (id, block) in allocation.blocks.iter().enumerate() {
         let id = BlockId::new(id);
         let sound = block.successors.iter().all(|edge| edge.block.index() < blocks)

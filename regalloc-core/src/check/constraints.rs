@@ -4,8 +4,8 @@ use super::error::{CheckErrorKind::*, Checked};
 use super::machine::share_unit;
 use super::pairing::Pair;
 use super::walk::Walk;
-use crate::ir::{Flags, Operand, Register, SlotId, VReg};
-use crate::tables::{BankId, RegId, Role};
+use crate::ir::{Flags, InstId, Operand, Register, SlotId, VReg};
+use crate::tables::{BankId, RegId, Role, Traits};
 
 impl Walk<'_> {
     /// `described` is whether the description has the instruction's opcode.
@@ -62,11 +62,17 @@ impl Walk<'_> {
         if (info.lanes, info.offset, info.bytes) != (view.lanes, view.offset, view.width) {
             return Err(self.fault(Class, format!("{} has the wrong shape", self.show(pair))));
         }
+        if subject.is_masked(pair.input.reg) != subject.is_masked(Register::Physical(reg)) {
+            let message = format!("{} is in a bank that is not masked alike", self.show(pair));
+            return Err(self.fault(Class, message));
+        }
         let own = subject.function.vregs[vreg].class;
         let described =
             pair.described.and_then(|(_, info)| info.class(subject.function.setup.mode));
         let fits = match described {
             Some(class) => subject.machine.in_class(reg, class),
+            None if self.needs_no_alignment(pair) => (0..subject.shape(pair.input.reg).lanes)
+                .any(|lane| subject.machine.is_lane_in_class(info.unit, lane, own)),
             None => subject.machine.is_lane_in_class(info.unit, view.lane, own),
         };
         if fits {
@@ -74,6 +80,14 @@ impl Walk<'_> {
         }
         let class = subject.target.classes[described.unwrap_or(own)].name;
         Err(self.fault(Class, format!("{} is outside the class {class}", self.show(pair))))
+    }
+
+    /// The lanes of a tuple live apart, so a part of one need not lie as it would in the whole.
+    fn needs_no_alignment(&self, pair: &Pair) -> bool {
+        let lane_by_lane = |id: InstId| {
+            self.subject.function.insts[id].traits.intersects(Traits::COPY | Traits::UNDEFINED)
+        };
+        pair.input.sub.is_some() && (pair.view.lanes == 1 || self.inst.is_some_and(lane_by_lane))
     }
 
     /// Compares one def with each of the other operands.

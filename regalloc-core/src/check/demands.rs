@@ -3,6 +3,7 @@
 use super::contents::{Cell, Contents, Piece, Pieces, Source};
 use super::error::{CheckError, CheckErrorKind, Checked};
 use super::machine::Bytes;
+use super::parking::Waterfalls;
 use super::sharing::SlotRead;
 use super::subject::Subject;
 use crate::ir::{BlockId, InstId, Operand};
@@ -20,6 +21,8 @@ pub(super) struct Reader {
     pub name: Operand,
     /// Where the output reads it: a register, a slot, or none if it is taken to be undefined.
     pub place: Operand,
+    /// Whether the value goes with a thread and not with the wave.
+    pub per_thread: bool,
 }
 
 /// Some bytes of `wanted` must be undefined or the same as those of `found`.
@@ -47,6 +50,9 @@ struct BlockGroup {
     members: u64,
 }
 
+/// For each block, the blocks that lead to it.
+struct Predecessors(Vec<SmallVec<[BlockGroup; 2]>>);
+
 #[derive(Default)]
 pub(super) struct Demands {
     readers: Vec<Reader>,
@@ -59,7 +65,9 @@ pub(super) struct Demands {
 
 /// What is known about the start of each block.
 struct Entries {
-    predecessors: Vec<SmallVec<[BlockGroup; 2]>>,
+    of_wave: Predecessors,
+    /// A thread's edges, if they are not the wave's.
+    of_thread: Option<Predecessors>,
     /// For each block, the units that may carry something into it.
     listed: FixedBitSet,
     /// The units that hold the function's arguments.
@@ -106,8 +114,13 @@ impl Demands {
     }
 
     /// Follows the demands that their own blocks left open until all are met.
-    pub fn prove(&mut self, subject: &Subject, contents: &Contents) -> Checked {
-        let entries = Entries::new(subject);
+    pub fn prove(
+        &mut self,
+        subject: &Subject,
+        contents: &Contents,
+        waterfalls: &Waterfalls,
+    ) -> Checked {
+        let entries = Entries::new(subject, waterfalls);
         let units = subject.target.unit_count();
         // The earliest read is the most telling one to report.
         self.open.reverse();
@@ -121,7 +134,9 @@ impl Demands {
             if block.index() == 0 {
                 self.enter_function(subject, contents, &entries, demand)?;
             }
-            for &predecessors in &entries.predecessors[block] {
+            let per_thread = |_: &_| self.readers[demand.reader as usize].per_thread;
+            let edges = entries.of_thread.as_ref().filter(per_thread).unwrap_or(&entries.of_wave);
+            for &predecessors in &edges.0[block] {
                 self.enter_from(subject, contents, predecessors, demand)?;
             }
         }
@@ -256,12 +271,40 @@ impl Demand {
     }
 }
 
+impl Predecessors {
+    /// The allocation's edges, as a thread takes them through these loops.
+    fn new(subject: &Subject, waterfalls: &Waterfalls) -> Self {
+        let blocks = &subject.allocation.blocks;
+        let mut predecessors = Self(vec![SmallVec::new(); blocks.len()]);
+        for (from, block) in (0..).map(BlockId::new).zip(blocks) {
+            let is_new = from.index() >= subject.function.blocks.len();
+            for to in block.successors.iter().map(|edge| edge.block) {
+                if !waterfalls
+                    .is_back_edge(block.split_edge.filter(|_| is_new).unwrap_or((from, to)))
+                {
+                    predecessors.add(from, to);
+                }
+            }
+        }
+        waterfalls.heads.iter().for_each(|&head| predecessors.add(head, head));
+        predecessors
+    }
+
+    fn add(&mut self, from: BlockId, to: BlockId) {
+        let number = from.index() as u32;
+        let (group, member) = (number / u64::BITS, 1 << (number % u64::BITS));
+        match self.0[to].last_mut().filter(|last| last.group == group) {
+            Some(last) => last.members |= member,
+            None => self.0[to].push(BlockGroup { group, members: member }),
+        }
+    }
+}
+
 impl Entries {
-    fn new(subject: &Subject) -> Self {
+    fn new(subject: &Subject, waterfalls: &Waterfalls) -> Self {
         let blocks = &subject.allocation.blocks;
         let units = subject.target.unit_count();
         let units_of = |&reg| subject.reg(reg).units().map(|unit| unit.index());
-        let mut predecessors = vec![SmallVec::<[BlockGroup; 2]>::new(); blocks.len()];
         let mut listed = FixedBitSet::with_capacity(blocks.len() * units);
         let special: Vec<_> = subject.machine.allocatable.zeroes().collect();
         for (number, block) in blocks.iter().enumerate() {
@@ -273,16 +316,15 @@ impl Entries {
             listed.extend(special.iter().map(|unit| number * units + unit));
             declared.flat_map(units_of).for_each(|unit| listed.remove(number * units + unit));
             listed.extend(block.live_ins.iter().flat_map(units_of).map(|u| number * units + u));
-            let (group, member) = (number as u32 / u64::BITS, 1 << (number as u32 % u64::BITS));
-            for edge in &block.successors {
-                match predecessors[edge.block].last_mut().filter(|last| last.group == group) {
-                    Some(last) => last.members |= member,
-                    None => predecessors[edge.block].push(BlockGroup { group, members: member }),
-                }
-            }
         }
         let declared = subject.function.blocks.iter().take(1).flat_map(|entry| &entry.live_ins);
-        Self { predecessors, listed, arguments: declared.flat_map(units_of).collect() }
+        Self {
+            of_wave: Predecessors::new(subject, &Waterfalls::default()),
+            of_thread: (!waterfalls.heads.is_empty())
+                .then(|| Predecessors::new(subject, waterfalls)),
+            listed,
+            arguments: declared.flat_map(units_of).collect(),
+        }
     }
 }
 

@@ -35,12 +35,17 @@ pub enum CheckErrorKind {
     Reserved,
     /// Inserted, folded or repeated code is not what the target allows.
     Form,
-    /// A slot is too small, misaligned, of another bank, or shared where it must not be.
+    /// A slot is too small, misaligned, of another bank, shared where it must not be, or left
+    /// without the registers that are to hold it.
     Slot,
     /// An instruction is missing, repeated, changed or out of place.
     Stream,
     /// The blocks and edges are not the input's.
     ControlFlow,
+    /// Code for a masked bank is inserted where it would miss some threads.
+    Divergence,
+    /// Whole-wave code or its registers are disturbed, or it writes other registers.
+    WholeWave,
 }
 
 impl CheckErrorKind {

@@ -82,6 +82,7 @@ impl Walk<'_> {
         let code = &code[..form.code.len()];
         for reg in holes.dest.into_iter().chain(holes.source) {
             self.check_allocatable(reg)?;
+            self.check_not_set_aside(reg)?;
             if let Some(slot) = holes.slot {
                 self.slot_fits(slot, self.subject.reg(reg).bank, (lanes, form.bytes), form.align)?;
             }
@@ -145,6 +146,7 @@ impl Walk<'_> {
             let message = format!("{} repeats it, which is not allowed", subject.show_inst(inst));
             return Err(self.fault(CheckErrorKind::Form, message));
         };
+        self.check_names_no_resident(id, "repeated")?;
         let flagless = subject.opcode(subject.function.insts[id].opcode).and_then(|o| o.flagless);
         let flagless = flagless.filter(|template| inst.opcode == Some(template.opcode));
         let mut pairs = Pairs::new();
@@ -153,6 +155,7 @@ impl Walk<'_> {
             None => self.pair_in_place(id, inst, &mut pairs)?,
         }
         self.check_constraints(&pairs, inst.opcode.is_some())?;
+        self.check_residence(&pairs)?;
         for pair in pairs.iter().filter(|pair| pair.input.is_def()) {
             let Some(reg) = pair.reg() else { continue };
             if subject.names_reserved(&pair.input) && !pair.flags.contains(Flags::DEAD) {

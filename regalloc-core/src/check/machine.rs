@@ -57,6 +57,16 @@ impl<'t> Machine<'t> {
         Self { target, allocatable, members, first_units, high_bytes }
     }
 
+    pub fn has_masks(&self) -> bool {
+        self.target.banks.iter().any(|bank| bank.mask.is_some())
+    }
+
+    /// Whether `reg` overlaps the mask of a bank.
+    pub fn is_mask(&self, reg: RegId) -> bool {
+        let Target { banks, regs, .. } = *self.target;
+        banks.iter().filter_map(|bank| bank.mask).any(|mask| share_unit(&regs[mask], &regs[reg]))
+    }
+
     pub fn in_class(&self, reg: RegId, class: ClassId) -> bool {
         self.members[class.index() * self.target.regs.len() + reg.index()]
     }

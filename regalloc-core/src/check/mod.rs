@@ -35,6 +35,13 @@
 //! become the same or its name becomes undefined, and broken when they become different things.
 //! The allocation is right if the least fixed point holds no broken demand.
 //!
+//! # Threads
+//!
+//! A demand on a masked bank speaks of one thread, and follows that thread's edges. The rules above
+//! hold for it as long as it runs the inserted code that it passes ([`parking`]), and nothing
+//! writes its registers while it is parked ([`whole_wave`]). A scalar is the wave's and changes
+//! while a thread is parked, so it never stands in for a masked name.
+//!
 //! # The method
 //!
 //! Each block is run once, forwards, in terms of what names and places held at its start. That
@@ -53,10 +60,13 @@ mod inserted;
 mod machine;
 mod original;
 mod pairing;
+mod parking;
 mod sharing;
+mod spill_lanes;
 mod subject;
 mod template;
 mod walk;
+mod whole_wave;
 
 pub use error::{CheckError, CheckErrorKind};
 
@@ -67,6 +77,7 @@ use demands::Demands;
 use machine::Machine;
 use subject::Subject;
 use walk::Walk;
+use whole_wave::Residents;
 
 /// Checks one allocation. For many, a [`Checker`] is faster.
 pub fn check(
@@ -106,12 +117,15 @@ impl<'t> Checker<'t> {
         let subject = &Subject::new(machine, function, allocation);
         bounds::check(subject)?;
         let blocks = cfg::check(subject)?;
+        let waterfalls = parking::check(subject, &blocks)?;
+        let mut residents = Residents::find(subject, &blocks)?;
         contents.reset(subject);
         demands.reset();
         for &block in &blocks {
-            Walk::new(subject, contents, demands, block).run()?;
+            Walk::new(subject, contents, demands, &mut residents, block).run()?;
         }
-        demands.prove(subject, contents)?;
+        demands.prove(subject, contents, &waterfalls)?;
+        spill_lanes::check(subject, &blocks)?;
         sharing::check(subject, contents, demands.slot_reads())
     }
 }

@@ -5,7 +5,7 @@ use super::demands::Reader;
 use super::error::{CheckError, CheckErrorKind::Stream, Checked};
 use super::machine::{Bytes, WHOLE};
 use super::pairing::{Pair, Pairs, Place};
-use super::subject::View;
+use super::subject::{View, physical};
 use super::walk::Walk;
 use crate::ir::{AllocatedInst, Flags, InstId, Operand, Origin, RegOperand, Register};
 use crate::tables::{MAX_UNITS, Traits};
@@ -24,6 +24,7 @@ impl Walk<'_> {
             _ => self.pair_in_place(id, inst, &mut pairs)?,
         }
         self.check_constraints(&pairs, inst.opcode.is_some())?;
+        self.check_residence(&pairs)?;
         for pair in pairs.iter().filter(|pair| !pair.input.is_def()) {
             self.read(id, pair)?;
         }
@@ -52,12 +53,22 @@ impl Walk<'_> {
                 self.define_name(dest, |_| Source::Undefined);
                 Ok(())
             }
-            [Operand::Reg(dest), Operand::Reg(source), ..] if is(Traits::COPY) => {
+            [Operand::Reg(dest), Operand::Reg(source), extra @ ..]
+                if is(Traits::COPY) && extra.iter().all(|operand| self.only_orders(operand)) =>
+            {
                 self.dropped_copy(id, dest, source)
             }
             _ if self.subject.constant_def(id).is_some() => self.dropped_constant(id),
             _ => Err(self.missing(id)),
         }
+    }
+
+    /// Whether an operand is an implicit use of something that is never allocated, such as a mask.
+    fn only_orders(&self, operand: &Operand) -> bool {
+        physical(operand).is_some_and(|(reg, flags)| {
+            flags & (Flags::IMPLICIT | Flags::DEF) == Flags::IMPLICIT
+                && !self.subject.is_allocatable(reg)
+        })
     }
 
     fn missing(&self, id: InstId) -> CheckError {
@@ -92,12 +103,22 @@ impl Walk<'_> {
         (place, shown): (Option<Cell>, Operand),
         bytes: Bytes,
     ) -> Checked {
-        if operand.flags.contains(Flags::UNDEF) || self.subject.names_reserved(operand) {
+        if operand.flags.contains(Flags::UNDEF) {
             return Ok(());
         }
-        let reader = Reader { block: self.block, inst, name: Operand::Reg(*operand), place: shown };
+        let per_thread =
+            self.subject.is_masked(operand.reg) && !self.residents.contains(operand.reg);
+        let reader = Reader {
+            block: self.block,
+            inst,
+            name: Operand::Reg(*operand),
+            place: shown,
+            per_thread,
+        };
         let name = self.name(operand, view);
-        (0..view.lanes).try_for_each(|lane| {
+        let mut lanes =
+            (0..view.lanes).filter(|&lane| !self.subject.is_reserved_lane(operand.reg, lane));
+        lanes.try_for_each(|lane| {
             let cells = (name.lane(lane), place.map(|place| place.lane(lane)));
             self.demands.demand(self.subject, self.contents, reader, cells, view.read & bytes)
         })
@@ -154,6 +175,7 @@ impl Walk<'_> {
     /// The physical results get contents that no place has, so any read of them fails.
     fn dropped_constant(&mut self, id: InstId) -> Checked {
         let subject = self.subject;
+        self.check_names_no_resident(id, "dropped")?;
         let opcode = subject.opcode(subject.function.insts[id].opcode);
         for &reg in opcode.map_or(&[][..], |opcode| opcode.implicit_defs) {
             let def = RegOperand::new(Register::Physical(reg), Flags::DEF);
@@ -184,12 +206,25 @@ impl Walk<'_> {
         if !undefined && (is_special(dest) || is_special(source)) {
             return Err(self.missing(id));
         }
+        if !undefined {
+            self.check_names_no_resident(id, "dropped")?;
+            if subject.is_masked(dest.reg) != subject.is_masked(source.reg) {
+                // A thread keeps what the scalar was when it last came by, which no place has.
+                self.define_name(dest, |_| Source::Result(id, RESULT_DROPPED));
+                return Ok(());
+            }
+        }
         if undefined || (to.lanes, to.offset) != (from.lanes, from.offset) {
             // Bytes would have to change position, which is only free if there are none.
             self.demand(id, (source, from), (None, Operand::NoReg), WHOLE)?;
             self.define_name(dest, |_| Source::Undefined);
             return Ok(());
         }
+        self.copy_name((dest, to), (source, from));
+        Ok(())
+    }
+
+    fn copy_name(&mut self, (dest, to): (&RegOperand, View), (source, from): (&RegOperand, View)) {
         let carried = to.written
             & match (dest.reg, source.reg) {
                 (Register::Physical(_), _) => from.read,
@@ -210,6 +245,5 @@ impl Walk<'_> {
         for (lane, pieces) in (0..).zip(&lanes) {
             self.contents.write(new.lane(lane), pieces, Source::Undefined);
         }
-        Ok(())
     }
 }

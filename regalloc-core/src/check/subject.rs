@@ -59,8 +59,30 @@ impl<'a> Subject<'a> {
     }
 
     pub fn is_allocatable(&self, reg: RegId) -> bool {
-        let free = |unit: usize| self.machine.allocatable[unit] && !self.reserved[unit];
-        self.reg(reg).units().all(|unit| free(unit.index()))
+        self.reg(reg).units().all(|unit| self.is_allocatable_unit(unit.index()))
+    }
+
+    pub fn is_allocatable_unit(&self, unit: usize) -> bool {
+        self.machine.allocatable[unit] && !self.reserved[unit]
+    }
+
+    /// Whether this lane of a register of the input is a reserved unit.
+    pub fn is_reserved_lane(&self, reg: Register, lane: u8) -> bool {
+        let unit = |reg| self.reg(reg).unit.index() + usize::from(lane);
+        matches!(reg, Register::Physical(reg) if self.reserved[unit(reg)])
+    }
+
+    /// A physical register with the bank and shape of `reg`.
+    pub fn shape(&self, reg: Register) -> &'a RegInfo {
+        self.reg(match reg {
+            Register::Virtual(vreg) => self.target.classes[self.function.vregs[vreg].class].regs[0],
+            Register::Physical(reg) => reg,
+        })
+    }
+
+    /// Whether each thread has its own copy of `reg`.
+    pub fn is_masked(&self, reg: Register) -> bool {
+        self.target.banks[self.shape(reg).bank].mask.is_some()
     }
 
     /// Whether it is a physical register that the function may only use as the input does.
@@ -111,7 +133,7 @@ impl<'a> Subject<'a> {
         if !traits.contains(Traits::REMAT) || traits.contains(Traits::UNIQUE) || varies {
             return None;
         }
-        let mut result = None;
+        let (mut result, mut under_mask) = (None, false);
         for (position, operand) in self.function.operands_of(inst).iter().enumerate() {
             let operand = match operand {
                 Operand::Reg(operand) => operand,
@@ -120,14 +142,18 @@ impl<'a> Subject<'a> {
             };
             match operand.reg {
                 Register::Physical(reg) if operand.is_def() || self.reg(reg).constant => {}
+                Register::Physical(reg) if operand.is_implicit() && self.machine.is_mask(reg) => {
+                    under_mask = true;
+                }
                 Register::Virtual(_) if operand.is_def() && result.is_none() => {
                     (self.view(operand).written == WHOLE).then_some(())?;
-                    result = Some(position);
+                    result = Some((position, operand.reg));
                 }
                 _ => return None,
             }
         }
-        result
+        // The mask only says which threads get a masked result. To a scalar it is data.
+        result.filter(|&(_, reg)| !under_mask || self.is_masked(reg)).map(|(position, _)| position)
     }
 
     pub fn show_opcode(&self, opcode: Option<OpcodeId>) -> &'a str {

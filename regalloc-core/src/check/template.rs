@@ -43,21 +43,25 @@ impl Holes {
 }
 
 /// Whether every operand from position `from` on is implicit and tells nothing new: the opcode
-/// always has it, or it encloses a register that an earlier operand writes.
+/// always has it, it reads a mask, or it is a wider view of what an earlier operand writes.
 pub(super) fn ends_harmlessly(subject: &Subject, inst: &AllocatedInst, from: usize) -> bool {
     let (known, extra) = subject.allocation.operands_of(inst).split_at(from);
     let opcode = subject.opcode(inst.opcode);
     extra.iter().all(|operand| {
         physical(operand).is_some_and(|(reg, flags)| {
+            let is_def = flags.contains(Flags::DEF);
+            let reads_mask = !is_def && subject.machine.is_mask(reg);
             let always = opcode.is_some_and(|opcode| {
-                let is_def = flags.contains(Flags::DEF);
                 (if is_def { opcode.implicit_defs } else { opcode.implicit_uses }).contains(&reg)
             });
             let encloses = |(part, flags): (RegId, Flags)| {
-                flags.contains(Flags::DEF) && share_unit(subject.reg(part), subject.reg(reg))
+                let (part, whole) = (subject.reg(part), subject.reg(reg));
+                // Later passes would take a def of a longer tuple to end its other lanes.
+                let no_longer = !is_def || (part.unit, part.lanes) == (whole.unit, whole.lanes);
+                flags.contains(Flags::DEF) && share_unit(part, whole) && no_longer
             };
             flags.contains(Flags::IMPLICIT)
-                && (always || known.iter().filter_map(physical).any(encloses))
+                && (always || reads_mask || known.iter().filter_map(physical).any(encloses))
         })
     })
 }

@@ -7,6 +7,7 @@ use super::contents::Contents;
 use super::demands::Demands;
 use super::error::{CheckError, CheckErrorKind, CheckErrorKind::Stream, Checked};
 use super::subject::Subject;
+use super::whole_wave::Residents;
 use crate::ir::{AllocatedInst, BlockId, InstId, Origin};
 use crate::tables::Traits;
 use core::ops::Range;
@@ -15,6 +16,7 @@ pub(super) struct Walk<'a> {
     pub subject: &'a Subject<'a>,
     pub contents: &'a mut Contents,
     pub demands: &'a mut Demands,
+    pub residents: &'a mut Residents,
     pub block: BlockId,
     /// The position in the allocation of the instruction in hand.
     pub position: u32,
@@ -29,11 +31,12 @@ impl<'a> Walk<'a> {
         subject: &'a Subject<'a>,
         contents: &'a mut Contents,
         demands: &'a mut Demands,
+        residents: &'a mut Residents,
         block: BlockId,
     ) -> Self {
         let input = subject.function.blocks.get(block.index());
         let waiting = input.map_or(0..0, |block| block.insts.range());
-        Self { subject, contents, demands, block, position: 0, inst: None, waiting }
+        Self { subject, contents, demands, residents, block, position: 0, inst: None, waiting }
     }
 
     pub fn run(mut self) -> Checked {
