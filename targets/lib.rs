@@ -10,3 +10,12 @@ pub mod x86_64 {
     #[cfg(not(feature = "typed"))]
     regalloc_macros::tables!("x86_64/target.toml");
 }
+
+/// AMD's compute GPUs, from gfx900 to gfx1101.
+#[cfg(feature = "amdgpu")]
+pub mod amdgpu {
+    #[cfg(feature = "typed")]
+    regalloc_macros::target!("amdgpu/target.toml");
+    #[cfg(not(feature = "typed"))]
+    regalloc_macros::tables!("amdgpu/target.toml");
+}

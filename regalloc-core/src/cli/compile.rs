@@ -43,6 +43,7 @@ impl Compile {
             return Err(Failure::new(Blame::Usage, message));
         };
         let needs_clang = self.needs_clang()?;
+        self.check_cpu(target, hand_off)?;
         let llc = Tool::find("llc", "llvm", self.llvm.as_deref())?;
         let ir = if needs_clang { self.front_end(hand_off)? } else { files::read(&self.input)? };
         let mir = llvm::run(self.llc(&llc, hand_off).arg(hand_off.cut), [ir], |_| Blame::Input)?;
@@ -54,6 +55,22 @@ impl Compile {
         let pipeline = Pipeline { target, file, options, jobs: None, check: true, stats: false };
         let code = self.back_end(&llc, hand_off, &pipeline.run(&source)?)?;
         Staged::write(&self.output, [code])?.commit()
+    }
+
+    /// Comes before LLVM runs, which would only warn and carry on for some other processor.
+    fn check_cpu(&self, target: &Target, hand_off: &HandOff) -> Result<(), Failure> {
+        let (name, known) = (target.name, target.policy.cpus.join(", "));
+        match self.mcpu.as_deref() {
+            None if hand_off.needs_cpu => {
+                let message = format!("an object for {name} needs --mcpu, one of {known}");
+                Err(Failure::new(Blame::Usage, message))
+            }
+            Some(cpu) if hand_off.needs_cpu && !target.policy.cpus.contains(&cpu) => {
+                let message = format!("unknown CPU `{cpu}`; {name} knows {known}");
+                Err(Failure::new(Blame::Input, message))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn needs_clang(&self) -> Result<bool, Failure> {

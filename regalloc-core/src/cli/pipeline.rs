@@ -4,7 +4,7 @@
 //! order, so the output, the warnings and the error are the same with any number of threads.
 
 use super::failure::{self, Blame, Failure};
-use super::stats::{Counts, FunctionStats};
+use super::stats::{self, Counts, FunctionStats};
 use crate::mir::{Diagnostic, MirFunction, Module, Options, Source};
 use crate::tables::{Target, Traits};
 use crate::{Allocator, CheckError, Checker, Error, ErrorKind};
@@ -110,13 +110,16 @@ impl Pipeline<'_> {
         let stats = self.stats.then(|| {
             let mut counts = Counts::of(self.target, function, &allocation);
             (counts.alloc_ns, counts.check_ns) = (alloc_ns, check_ns);
-            FunctionStats { name: function.name.clone(), counts }
+            let used = stats::extents(self.target, &allocation);
+            let occupancy = module.occupancy(&input, &used);
+            let registers = stats::by_bank(self.target, &used);
+            FunctionStats { name: function.name.clone(), counts, registers, occupancy }
         });
         Ok(Finished {
             text: input.write(&allocation),
             undescribed: input.undescribed_opcodes().to_vec(),
             stats,
-            has_asm_goto: function.insts.iter().any(|inst| inst.traits.contains(Traits::LEAVES)),
+            has_asm_goto: function.insts.iter().any(|inst| is_asm_goto(inst.traits)),
         })
     }
 
@@ -148,6 +151,11 @@ impl Pipeline<'_> {
             failure::warn(self.file, &Diagnostic::new(module.text(), first, message));
         }
     }
+}
+
+/// Nothing else leaves a block from its middle by a branch.
+fn is_asm_goto(traits: Traits) -> bool {
+    traits.contains(Traits::LEAVES) && !traits.contains(Traits::NARROWS)
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, u64) {

@@ -4,6 +4,7 @@ use crate::ir::{Allocation, Flags, Function, Operand, Origin, RegOperand, Regist
 use crate::tables::{Target, Traits};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 const VERSION: u32 = 1;
 
@@ -30,6 +31,12 @@ pub(super) struct FunctionStats {
     pub name: String,
     #[serde(flatten)]
     pub counts: Counts,
+    /// For each bank that has a budget, how much of it is taken.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub registers: BTreeMap<&'static str, u16>,
+    /// The waves that can run at once with those registers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub occupancy: Option<u16>,
 }
 
 impl Counts {
@@ -87,6 +94,35 @@ fn units_used(target: &Target, function: &Function, allocation: &Allocation) -> 
         used.remove(&unit);
     }
     target.banks.iter().flat_map(|bank| bank.order).filter(|unit| used.contains(unit)).count()
+}
+
+/// For each bank, how far into its budget the allocation reaches.
+pub(super) fn extents(target: &Target, allocation: &Allocation) -> Vec<u16> {
+    let mut counted = vec![0; target.banks.len()];
+    for budget in target.policy.budgets {
+        counted[target.regs[budget.regs[0]].bank] = budget.regs.len();
+    }
+    let mut extents = vec![0; target.banks.len()];
+    for inst in &allocation.insts {
+        // These name the stack pointer, which a later pass drops unless the function needs it.
+        let has_slot = matches!(inst.origin, Origin::Spill(_) | Origin::Reload(_));
+        for operand in allocation.operands_of(inst).iter().filter_map(Operand::as_reg) {
+            let Register::Physical(reg) = operand.reg else { continue };
+            let reg = &target.regs[reg];
+            let end =
+                reg.unit.index() - target.banks[reg.bank].first.index() + usize::from(reg.lanes);
+            if end <= counted[reg.bank] && (!has_slot || operand.flags.contains(Flags::RENAMABLE)) {
+                extents[reg.bank] = (end as u16).max(extents[reg.bank]);
+            }
+        }
+    }
+    extents
+}
+
+/// The extents of the banks that have a budget, by name.
+pub(super) fn by_bank(target: &Target, extents: &[u16]) -> BTreeMap<&'static str, u16> {
+    let banks = target.policy.budgets.iter().map(|budget| target.regs[budget.regs[0]].bank);
+    banks.map(|bank| (target.banks[bank].name, extents[bank])).collect()
 }
 
 pub(super) fn to_json(functions: &[&FunctionStats]) -> String {

@@ -5,16 +5,25 @@ use super::attributes::Definition;
 use super::diagnostic::{Fault, Parsed, fail};
 use super::module::Module;
 use super::yaml::{Kind, Node};
-use crate::tables::{BankId, Facts, ModeId, OccupancyStep, RegId, Setup, SpillLanes};
+use crate::tables::{BankId, Facts, ModeId, OccupancyStep, RegId, Setup, SpillLanes, Target};
 
 /// The header key under which a dump says what LLVM's own keys cannot.
 pub(super) const DUMP_KEY: &str = "regalloc";
 pub(super) const DUMP_VERSION: u32 = 1;
 
 pub(super) fn setup<'a>(module: &Module<'a>, header: Node<'_, 'a>) -> Parsed<'a, Setup> {
-    if let Some(stated) = header.get(DUMP_KEY) {
-        return stated_setup(module, stated);
+    match header.get(DUMP_KEY) {
+        Some(stated) => stated_setup(module, stated),
+        None => ask(module, header, Target::setup),
     }
+}
+
+/// Puts a question about a function to the target's policy.
+pub(super) fn ask<'a, T>(
+    module: &Module<'a>,
+    header: Node<'_, 'a>,
+    question: impl FnOnce(&Target, &dyn Facts) -> Result<T, String>,
+) -> Parsed<'a, T> {
     let name = header.require("name")?;
     let definition = match module.ir.as_ref().map(|ir| ir.definition(&name.decoded())) {
         Some(None) => fail!(name.text(), "the LLVM IR above does not define `{}`", name.value()),
@@ -22,7 +31,7 @@ pub(super) fn setup<'a>(module: &Module<'a>, header: Node<'_, 'a>) -> Parsed<'a,
         None => Definition::default(),
     };
     let facts = FunctionFacts { cpu: module.options.cpu.as_deref(), header, definition };
-    module.target.setup(&facts).map_err(|message| Fault::new(name.text(), message))
+    question(module.target, &facts).map_err(|message| Fault::new(name.text(), message))
 }
 
 fn stated_setup<'a>(module: &Module<'a>, stated: Node<'_, 'a>) -> Parsed<'a, Setup> {

@@ -4,7 +4,7 @@ use super::diagnostic::{Diagnostic, Parsed};
 use super::module::Module;
 use super::spelling::Spelling;
 use super::yaml::Document;
-use super::{read, write};
+use super::{facts, read, write};
 use crate::Error;
 use crate::ir::{Allocation, Function};
 use crate::tables::Target;
@@ -15,6 +15,8 @@ pub struct MirFunction<'a> {
     pub(super) function: Function,
     pub(super) spelling: Spelling<'a>,
     pub(super) header: Document<'a>,
+    /// The header fields that the target's policy sets in the output.
+    pub(super) amendments: Vec<(&'static str, String)>,
     /// Its whole document.
     pub(super) text: &'a str,
     file: &'a str,
@@ -24,7 +26,12 @@ impl<'a> MirFunction<'a> {
     pub(super) fn read(module: &Module<'a>, text: &'a str) -> Parsed<'a, Self> {
         let header = Document::parse(text)?;
         let (function, spelling) = read::function(module, &header)?;
-        Ok(Self { target: module.target, function, spelling, header, text, file: module.text })
+        let amendments = match module.target.policy.amendments {
+            [] => Vec::new(),
+            _ => facts::ask(module, header.root(), Target::amendments)?,
+        };
+        let (target, file) = (module.target, module.text);
+        Ok(Self { target, function, spelling, header, amendments, text, file })
     }
 
     /// What the allocator works on.

@@ -2,10 +2,11 @@
 
 use super::attributes::IrIndex;
 use super::diagnostic::{Diagnostic, Parsed, fail, range_in};
+use super::facts;
 use super::function::MirFunction;
 use super::names::Names;
 use super::yaml::is_marker;
-use crate::tables::{ClassId, RegId, Target};
+use crate::tables::{ClassId, Facts, RegId, Target};
 
 /// The text of a file, without a byte-order mark or carriage returns.
 #[derive(Clone, Debug)]
@@ -82,6 +83,14 @@ impl<'a> Module<'a> {
     /// Reads the function at this position of the file.
     pub fn read(&self, index: usize) -> Result<MirFunction<'a>, Diagnostic> {
         MirFunction::read(self, self.document(index)).map_err(|fault| fault.locate(self.text))
+    }
+
+    /// How many waves of a function can run at once if it uses the first `used[bank]` units of
+    /// each bank, on a target that has such a notion.
+    pub fn occupancy(&self, function: &MirFunction<'a>, used: &[u16]) -> Option<u16> {
+        self.target.policy.occupancy.as_ref()?;
+        let waves = |target: &Target, facts: &dyn Facts| target.occupancy(facts, used);
+        facts::ask(self, function.header.root(), waves).ok()?
     }
 
     fn find_documents(&mut self) -> Parsed<'a, ()> {

@@ -127,6 +127,7 @@ impl<'a> Evaluator<'a> {
             (Operator::Largest, [Texts(texts), Int(default)]) => {
                 Int(texts.iter().filter_map(|text| text.parse().ok()).max().unwrap_or(*default))
             }
+            (Operator::Count, [Texts(texts)]) => Int(texts.len().try_into().ok()?),
             (Operator::Item, &[Text(text), Int(position)]) => {
                 Text(text.split(',').nth(position.try_into().ok()?).unwrap_or("").trim())
             }

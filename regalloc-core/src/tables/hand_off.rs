@@ -1,5 +1,7 @@
 //! What it takes to stand in for LLVM's allocator.
 
+use super::BankId;
+
 /// How to stop llc before its allocator and resume it after.
 #[derive(Debug)]
 pub struct HandOff {
@@ -17,4 +19,23 @@ pub struct HandOff {
     pub cut: &'static str,
     /// The flag that starts the second run.
     pub resume: &'static str,
+    /// An object serves one processor only, so `compile` must be told which.
+    pub needs_cpu: bool,
+    /// The address space of spill slots.
+    pub slot_address_space: u32,
+    /// The path of the header field that lists the registers of whole-wave code.
+    pub whole_wave_field: Option<&'static str>,
+    /// The banks whose slots are not just ordinary stack objects.
+    pub slots: &'static [SlotKind],
+}
+
+/// What LLVM must be told about the slots of one bank.
+#[derive(Debug)]
+pub struct SlotKind {
+    /// The bank.
+    pub bank: BankId,
+    /// Their `stack-id`.
+    pub stack_id: Option<&'static str>,
+    /// The path of a header field that must be `true` if there are any.
+    pub flag: Option<&'static str>,
 }

@@ -43,6 +43,8 @@ pub struct Policy {
     pub budgets: &'static [Budget],
     /// How many waves can run at once. It never rises as [`Expr::Used`] does.
     pub occupancy: Option<Expr>,
+    /// All that hold are made to the header of the allocated function.
+    pub amendments: &'static [Guarded<Amendment>],
     /// The bank whose slots end up in another, that other, and how many bytes its units take.
     pub spill_lanes: Option<(BankId, BankId, Expr)>,
 }
@@ -60,8 +62,18 @@ impl Policy {
         callee_saved: &[],
         budgets: &[],
         occupancy: None,
+        amendments: &[],
         spill_lanes: None,
     };
+}
+
+/// A header field that must be set for LLVM to finish a function rightly from text.
+#[derive(Debug)]
+pub struct Amendment {
+    /// Its dotted path.
+    pub field: &'static str,
+    /// The pieces of its value.
+    pub value: &'static [Expr],
 }
 
 /// A limit on how much of a bank a function may use.
@@ -133,6 +145,8 @@ pub enum Operator {
     Number,
     /// The largest integer that any of the texts spells, or a default.
     Largest,
+    /// How many texts a list has.
+    Count,
     /// The piece of a text, between commas, at a position; or the empty text.
     Item,
     /// Whether a text is in a list.

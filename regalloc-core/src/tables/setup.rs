@@ -1,7 +1,7 @@
 //! What a target's policy makes of one function.
 
 use super::evaluator::Evaluator;
-use super::{BankId, Expr, Facts, ModeId, RegId, Target};
+use super::{BankId, Expr, Facts, Guarded, ModeId, RegId, Target};
 
 /// The part of the machine that one function may use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,6 +80,18 @@ impl Target {
     pub fn occupancy(&self, facts: &dyn Facts, used: &[u16]) -> Result<Option<u16>, String> {
         let occupancy = self.policy.occupancy.as_ref();
         occupancy.map(|waves| Evaluator::new(&self.policy, facts).count(waves, used)).transpose()
+    }
+
+    /// The header fields to set in a function's output, and their values.
+    pub fn amendments(&self, facts: &dyn Facts) -> Result<Vec<(&'static str, String)>, String> {
+        let mut evaluator = Evaluator::new(&self.policy, facts);
+        let mut fields = Vec::new();
+        for Guarded { when, then } in self.policy.amendments {
+            if evaluator.holds(when)? {
+                fields.push((then.field, evaluator.join(then.value)?));
+            }
+        }
+        Ok(fields)
     }
 
     fn reserved_by_fields(&self, facts: &dyn Facts) -> Result<Vec<RegId>, String> {

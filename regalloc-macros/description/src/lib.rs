@@ -81,7 +81,8 @@ fn describe(
     read: impl FnMut(&Path) -> io::Result<String>,
     errors: &Diagnostics,
 ) -> Option<model::Machine> {
-    let manifest = parse::manifest(sources.manifest(), errors)?;
+    let mut manifest = parse::manifest(sources.manifest(), errors)?;
+    expand::families(&mut manifest, errors);
     sources.load(&manifest.rules, read, errors);
     let trees: Vec<_> =
         sources.rule_files().filter_map(|file| parse::rules(file, errors)).collect();

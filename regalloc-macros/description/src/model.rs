@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::names::Names;
-use crate::parse::manifest::HandOff;
+use crate::parse::manifest;
 
 /// `regalloc_core::tables::MAX_UNITS`. The emitted code asserts that the two agree.
 pub const MAX_UNITS: usize = 704;
@@ -25,6 +25,12 @@ pub struct Machine {
     pub undefined: Option<Template>,
     pub policy: Policy,
     pub llvm: Option<HandOff>,
+}
+
+pub struct HandOff {
+    pub written: manifest::HandOff,
+    /// The bank of each of its kinds of slot.
+    pub slot_banks: Vec<usize>,
 }
 
 pub struct Registers {
@@ -215,6 +221,7 @@ pub struct Policy {
     pub callee_saved: Vec<(Expr, Vec<usize>)>,
     pub budgets: Vec<(Vec<usize>, Expr)>,
     pub occupancy: Option<Expr>,
+    pub amendments: Vec<(Expr, (String, Vec<Expr>))>,
     pub spill_lanes: Option<(usize, usize, Expr)>,
 }
 

@@ -22,17 +22,26 @@ pub struct Span {
     quoted: bool,
     /// For a quoted run, the part of its text that is meant.
     part: Option<(usize, usize)>,
+    /// Holes in its text were filled, so no part of that can be found in the file.
+    filled: bool,
 }
 
 impl Span {
     /// A key or value of `target.toml`.
     pub fn in_manifest(range: Range<usize>) -> Self {
-        Self { file: 0, start: range.start, end: range.end, quoted: true, part: None }
+        Self { file: 0, start: range.start, end: range.end, quoted: true, ..Self::default() }
+    }
+
+    /// The place of a text that is made from the one here.
+    pub fn filled(self) -> Self {
+        Self { filled: true, ..self }
     }
 
     /// A part of the text that is written here.
     pub fn part(self, range: Range<usize>) -> Self {
-        if self.quoted {
+        if self.filled {
+            self
+        } else if self.quoted {
             let base = self.part.map_or(0, |(start, _)| start);
             Self { part: Some((base + range.start, base + range.end)), ..self }
         } else {

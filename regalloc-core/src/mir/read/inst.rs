@@ -1,10 +1,10 @@
 //! One instruction: `defs = flags OPCODE operands, trailer :: memory`.
 
 use super::{Reader, memory};
-use crate::ir::{Flags, Inst, Operand, Register, Span};
+use crate::ir::{Flags, Inst, Operand, RegOperand, Register, Span};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::spelling::{InstText, TRAIT_PREFIX};
-use crate::tables::{OpcodeId, OpcodeInfo, Traits};
+use crate::tables::{OpcodeId, OpcodeInfo, RegId, Traits};
 
 /// The words that may stand before an opcode.
 const INST_FLAGS: &[&str] = &[
@@ -130,15 +130,61 @@ impl<'a> Reader<'_, 'a> {
         let defs = opcode.implicit_defs.iter().map(|&reg| (reg, Flags::IMPLICIT | Flags::DEF));
         let uses = opcode.implicit_uses.iter().map(|&reg| (reg, Flags::IMPLICIT));
         for (reg, flags) in defs.chain(uses) {
-            let mut written = self.function.operands[first..].iter().filter_map(Operand::as_reg);
-            if !written.any(|operand| {
-                operand.reg == Register::Physical(reg)
-                    && operand.flags & (Flags::IMPLICIT | Flags::DEF) == flags
-            }) {
+            if !self.finds_implicit(first, reg, flags) {
                 self.push_operand(Operand::physical(reg, flags), text.opcode);
             }
         }
         Ok(opcode.traits)
+    }
+
+    /// Whether the instruction has this implicit operand. LLVM may have narrowed it to its first
+    /// lanes, as it does a lane mask for a small wave, but reads back only the whole.
+    fn finds_implicit(&mut self, first: usize, reg: RegId, flags: Flags) -> bool {
+        let regs = self.module.target.regs;
+        let mut narrowed = None;
+        for operand in &mut self.function.operands[first..] {
+            if let Operand::Reg(RegOperand { reg: Register::Physical(it), flags: has, .. }) =
+                operand
+                && *has & (Flags::IMPLICIT | Flags::DEF) == flags
+            {
+                if *it == reg {
+                    return true;
+                } else if regs[*it].unit == regs[reg].unit && regs[*it].lanes < regs[reg].lanes {
+                    narrowed.get_or_insert(it);
+                }
+            }
+        }
+        narrowed.map(|part| *part = reg).is_some()
+    }
+
+    /// Nothing can be assumed of an instruction that may act on parked threads, or wake them.
+    pub(super) fn refuse_undescribed_under_masks(&self) -> Parsed<'a, ()> {
+        let (target, function) = (self.module.target, &self.function);
+        let is_masked = |operand: &RegOperand| {
+            let reg = &target.regs[match operand.reg {
+                Register::Physical(reg) => reg,
+                Register::Virtual(vreg) => target.classes[function.vregs[vreg].class].regs[0],
+            }];
+            let masks = target.banks.iter().filter_map(|bank| bank.mask);
+            let mut masks = masks.flat_map(|mask| target.regs[mask].units());
+            target.banks[reg.bank].mask.is_some() || masks.any(|unit| unit == reg.unit)
+        };
+        let insts = function.insts.iter().zip(&self.spelling.insts);
+        for (inst, &InstText { opcode, .. }) in insts.filter(|(inst, _)| inst.opcode.is_none()) {
+            if function.operands[inst.operands.range()]
+                .iter()
+                .filter_map(Operand::as_reg)
+                .any(is_masked)
+            {
+                fail!(
+                    opcode,
+                    "the description of {} lacks `{opcode}`, and what it does under the execution \
+                     mask cannot be guessed",
+                    target.name
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The traits that the text shows for an opcode that the description lacks.

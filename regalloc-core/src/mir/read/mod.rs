@@ -58,6 +58,7 @@ pub(super) fn function<'a>(
     reader.read_blocks()?;
     reader.resolve_labels()?;
     reader.vregs.finish(&mut reader.function, module.target)?;
+    reader.refuse_undescribed_under_masks()?;
     reader.read_jump_tables(header)?;
     reader.connect_blocks()?;
     if !document.closed {

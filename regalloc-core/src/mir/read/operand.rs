@@ -141,12 +141,26 @@ impl<'a> Reader<'_, 'a> {
             _ => RegOperand::new(Register::Physical(self.module.physical(name)?), flags),
         };
         let text = self.cursor.since(start);
+        self.skip_type()?;
         if self.cursor.eat_token("(") {
             self.cursor.expect("tied-def")?;
             operand.tied_to = Some(self.cursor.number()?);
             self.cursor.expect(")")?;
         }
         self.push_operand(Operand::Reg(operand), text);
+        Ok(())
+    }
+
+    /// A type such as `(s32)`, `(p4)` or `(<2 x s16>)` says nothing that the class does not.
+    #[inline]
+    fn skip_type(&mut self) -> Parsed<'a, ()> {
+        if self.cursor.peek() == b'(' && matches!(self.cursor.peek_at(1), b's' | b'p' | b'<') {
+            self.cursor.eat("(");
+            while ["<", ">", " "].iter().any(|mark| self.cursor.eat(mark))
+                || !self.cursor.word().is_empty()
+            {}
+            self.cursor.expect(")")?;
+        }
         Ok(())
     }
 

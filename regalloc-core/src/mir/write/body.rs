@@ -2,9 +2,12 @@
 
 use super::metadata::{Metadata, SlotAccess};
 use super::printer::{Frame, Printer};
-use crate::ir::{AllocatedInst, Allocation, BlockId, Function, Operand};
+use crate::ir::{
+    AllocatedInst, Allocation, BlockId, Flags, Function, Operand, RegOperand, Register,
+};
 use crate::mir::spelling::Spelling;
-use crate::tables::{Target, Traits};
+use crate::tables::{BankId, Target, Traits};
+use std::borrow::Cow;
 
 /// The allocated code of `function`, as the body of a MIR document.
 ///
@@ -19,6 +22,7 @@ pub fn listing(target: &Target, function: &Function, allocation: &Allocation) ->
 
 impl<'p> Printer<'p> {
     pub(super) fn allocated_body(&mut self, allocation: &Allocation) {
+        let pinned = self.pinned(allocation);
         for (position, &block) in allocation.layout.iter().enumerate() {
             if position > 0 {
                 self.text("\n");
@@ -31,9 +35,18 @@ impl<'p> Printer<'p> {
             }
             self.live_ins(&allocation.blocks[block].live_ins);
             for inst in allocation.insts_of(block) {
-                self.allocated_inst(allocation, inst);
+                self.allocated_inst(allocation, inst, pinned);
             }
         }
+    }
+
+    /// The bank, if any, of which LLVM will reserve registers once it has this function back: for
+    /// spill lanes or for whole-wave code. It lets no reserved register be `renamable`.
+    fn pinned(&self, allocation: &Allocation) -> Option<BankId> {
+        let lanes = self.function.setup.spill_lanes;
+        let lanes = lanes.filter(|lanes| allocation.slots.iter().any(|it| it.bank == lanes.from));
+        let whole_wave = allocation.whole_wave.first().map(|&reg| self.target.regs[reg].bank);
+        lanes.map(|lanes| lanes.to).or(whole_wave)
     }
 
     fn has_trait(&self, inst: &AllocatedInst, wanted: Traits) -> bool {
@@ -48,9 +61,25 @@ impl<'p> Printer<'p> {
             && !operands.any(|operand| matches!(operand, Operand::Block(_)))
     }
 
-    fn allocated_inst(&mut self, allocation: &Allocation, inst: &AllocatedInst) {
+    fn allocated_inst(
+        &mut self,
+        allocation: &Allocation,
+        inst: &AllocatedInst,
+        pinned: Option<BankId>,
+    ) {
         let metadata = Metadata::of(inst, self.target, self.function, self.spelling);
-        let operands = allocation.operands_of(inst);
+        let mut operands = Cow::Borrowed(allocation.operands_of(inst));
+        if let Some(bank) = pinned {
+            for operand in operands.to_mut() {
+                if let Operand::Reg(RegOperand { reg: Register::Physical(reg), flags, .. }) =
+                    operand
+                    && self.target.regs[*reg].bank == bank
+                {
+                    flags.remove(Flags::RENAMABLE);
+                }
+            }
+        }
+        let operands = &*operands;
         let frame =
             Frame { flags: metadata.flags, name: metadata.name, trailer: &metadata.trailer };
         self.inst(inst.opcode, operands, &frame);
@@ -83,6 +112,11 @@ impl<'p> Printer<'p> {
             if allocation.slots[slot].align != access.bytes {
                 self.text(", align ");
                 self.number(allocation.slots[slot].align);
+            }
+            let space = self.target.llvm.as_ref().map_or(0, |llvm| llvm.slot_address_space);
+            if space != 0 {
+                self.text(", addrspace ");
+                self.number(space);
             }
             self.text(")");
         }

@@ -25,17 +25,18 @@ pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation)
     let header = input.header.root();
     let mut editor = Editor { input, header, edits: Vec::new() };
     editor.replace_outdated();
+    editor.set_target_fields(allocation);
     editor.add_slots(allocation);
     editor.redirect_jump_tables(allocation);
     editor.replace_body(allocation);
     editor.finish()
 }
 
-struct Editor<'d, 'a> {
-    input: &'d MirFunction<'a>,
-    header: Node<'d, 'a>,
+pub(super) struct Editor<'d, 'a> {
+    pub input: &'d MirFunction<'a>,
+    pub header: Node<'d, 'a>,
     /// Parts of the document that do not overlap, and their new text.
-    edits: Vec<(Range<usize>, Cow<'static, str>)>,
+    pub edits: Vec<(Range<usize>, Cow<'static, str>)>,
 }
 
 impl<'d, 'a> Editor<'d, 'a> {
@@ -44,12 +45,12 @@ impl<'d, 'a> Editor<'d, 'a> {
     }
 
     /// The extent of `key: value`.
-    fn entry(&self, node: Node<'_, '_>) -> Range<usize> {
+    pub fn entry(&self, node: Node<'_, '_>) -> Range<usize> {
         self.range(node.key()).start..self.range(node.text()).end
     }
 
     /// A line end, and blanks up to the column of `text`.
-    fn new_line_at(&self, text: &str) -> String {
+    pub fn new_line_at(&self, text: &str) -> String {
         let before = &self.input.text[..self.range(text).start];
         let column = before.bytes().rev().take_while(|&byte| byte != b'\n').count();
         format!("\n{:column$}", "")
@@ -79,9 +80,11 @@ impl<'d, 'a> Editor<'d, 'a> {
             let slots = (self.input.spelling.free_stack_id..).zip(&allocation.slots);
             let object = |(id, slot): (u64, &Slot)| {
                 let (size, align) = (slot.bytes, slot.align);
-                format!(
-                    "{separator}{{ id: {id}, type: spill-slot, size: {size}, alignment: {align} }}"
-                )
+                let mut kinds = self.input.target.llvm.iter().flat_map(|llvm| llvm.slots);
+                let stack = kinds.find(|kind| kind.bank == slot.bank).and_then(|it| it.stack_id);
+                let stack = stack.map(|name| format!(", stack-id: {name}")).unwrap_or_default();
+                let rest = format!("size: {size}, alignment: {align}{stack}");
+                format!("{separator}{{ id: {id}, type: spill-slot, {rest} }}")
             };
             slots.map(object).collect()
         };

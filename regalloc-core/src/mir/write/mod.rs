@@ -7,6 +7,7 @@
 mod body;
 mod document;
 mod dump;
+mod fields;
 mod metadata;
 mod printer;
 

@@ -37,6 +37,7 @@ const FUNCTIONS: &[(&str, &str, &[Type], Type)] = &[
     ("fields", "Fields", &[Text], Texts),
     ("number", "Number", &[Text, Int], Int),
     ("largest", "Largest", &[Texts, Int], Int),
+    ("count", "Count", &[Texts], Int),
     ("item", "Item", &[Text, Int], Text),
     ("min", "Min", &[Int, Int], Int),
     ("max", "Max", &[Int, Int], Int),

@@ -13,7 +13,7 @@ mod sets;
 mod templates;
 
 use crate::expand::Declarations;
-use crate::model::{Machine, Mode, NeighbourRule, Registers};
+use crate::model::{HandOff, Machine, Mode, NeighbourRule, Registers};
 use crate::names::Names;
 use crate::parse::manifest::Manifest;
 use crate::source::Diagnostics;
@@ -43,6 +43,11 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
     let forms = forms::check(&manifest.forms, templates);
     let (jump, undefined) = forms.apply(&mut modes);
 
+    let llvm = manifest.llvm.clone().map(|written| {
+        let banks = written.slots.iter().filter_map(|it| registers.banks.find(&it.bank, errors));
+        HandOff { slot_banks: banks.collect(), written }
+    });
+
     registers.banks.limit(1 << u8::BITS, errors);
     registers.regs.limit(1 << u16::BITS, errors);
     registers.sub_regs.limit(1 << u16::BITS, errors);
@@ -59,7 +64,7 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
         jump: jump?,
         undefined,
         policy,
-        llvm: manifest.llvm.clone(),
+        llvm,
     })
 }
 

@@ -47,6 +47,10 @@ pub fn check(
         (expressions.condition(Some(&it.when)), expressions.message(&it.because))
     };
     let refusals = written.refuse.iter().map(refusal).collect();
+    let amendment = |it: &manifest::Amendment| {
+        (expressions.condition(Some(&it.when)), (it.field.clone(), expressions.message(&it.value)))
+    };
+    let amendments = written.amend.iter().map(amendment).collect();
     let budgets = counted(&written.budgets, registers, sets, errors);
     let limits = written.budgets.iter().map(|it| expressions.integer(&it.at_most));
     let budgets = budgets.into_iter().zip(limits).collect();
@@ -67,6 +71,7 @@ pub fn check(
         callee_saved,
         budgets,
         occupancy,
+        amendments,
         spill_lanes,
     }
 }

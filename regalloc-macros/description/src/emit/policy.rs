@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
 use super::{id, ids, option};
-use crate::model::{Expr, Policy};
-use crate::parse::manifest::HandOff;
+use crate::model::{Expr, HandOff, Policy};
+use crate::parse::manifest;
 
 impl ToTokens for Policy {
     fn to_tokens(&self, tokens: &mut TokenStream) {
@@ -18,6 +18,10 @@ impl ToTokens for Policy {
             let regs = ids("RegId", regs);
             quote!(Budget { regs: #regs, at_most: #at_most })
         });
+        let amendments = guarded(
+            &self.amendments,
+            |(field, value)| quote!(Amendment { field: #field, value: &[#(#value),*] }),
+        );
         let occupancy = option(self.occupancy.as_ref());
         let spill_lanes = option(self.spill_lanes.as_ref().map(|(from, to, bytes)| {
             let (from, to) = (id("BankId", *from), id("BankId", *to));
@@ -34,6 +38,7 @@ impl ToTokens for Policy {
             callee_saved: #callee_saved,
             budgets: &[#(#budgets),*],
             occupancy: #occupancy,
+            amendments: #amendments,
             spill_lanes: #spill_lanes,
         }));
     }
@@ -76,8 +81,25 @@ impl ToTokens for Expr {
 
 impl ToTokens for HandOff {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self { triple, architectures, clang_flags, clang_cpu_flag, llc_flags, cut, resume } =
-            self;
+        let manifest::HandOff {
+            triple,
+            architectures,
+            clang_flags,
+            clang_cpu_flag,
+            llc_flags,
+            cut,
+            resume,
+            needs_cpu,
+            slot_address_space,
+            whole_wave_field,
+            slots,
+        } = &self.written;
+        let whole_wave_field = option(whole_wave_field.as_ref());
+        let slots = slots.iter().zip(&self.slot_banks).map(|(kind, &bank)| {
+            let bank = id("BankId", bank);
+            let (stack_id, flag) = (option(kind.stack_id.as_ref()), option(kind.flag.as_ref()));
+            quote!(SlotKind { bank: #bank, stack_id: #stack_id, flag: #flag })
+        });
         tokens.extend(quote!(HandOff {
             triple: #triple,
             architectures: &[#(#architectures),*],
@@ -86,6 +108,10 @@ impl ToTokens for HandOff {
             llc_flags: &[#(#llc_flags),*],
             cut: #cut,
             resume: #resume,
+            needs_cpu: #needs_cpu,
+            slot_address_space: #slot_address_space,
+            whole_wave_field: #whole_wave_field,
+            slots: &[#(#slots),*],
         }));
     }
 }

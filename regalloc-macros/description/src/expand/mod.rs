@@ -9,6 +9,7 @@
 //! wait for a second pass, so that a shape may be declared after its uses.
 
 mod declarations;
+mod families;
 mod scope;
 
 use std::cell::Cell;
@@ -19,6 +20,7 @@ use crate::names::Names;
 use crate::parse::{Node, Rule};
 use crate::source::{Diagnostics, Word};
 pub use declarations::*;
+pub use families::families;
 pub use scope::Scope;
 
 /// How many members and shapes may be visited. Far more than any machine needs, and few enough

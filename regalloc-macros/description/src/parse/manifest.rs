@@ -77,6 +77,8 @@ pub struct Manifest {
     pub classes: Table<Word>,
     #[serde(default)]
     pub inferred: Inferred,
+    #[serde(default, rename = "family")]
+    pub families: Vec<Family>,
     #[serde(default)]
     pub masks: Table<Word>,
     #[serde(rename = "mode")]
@@ -131,6 +133,18 @@ pub struct SubRegister {
     #[serde(default)]
     pub offset: u8,
     pub bytes: u8,
+}
+
+/// Classes and slot forms that are repeated for each member.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Family {
+    pub variables: Word,
+    pub members: Vec<Word>,
+    #[serde(default)]
+    pub classes: Table<Word>,
+    #[serde(default)]
+    pub slots: Vec<SlotForm>,
 }
 
 #[derive(Default, Deserialize)]
@@ -192,7 +206,16 @@ pub struct Policy {
     pub reserving_fields: Vec<String>,
     pub budgets: Vec<Budget>,
     pub occupancy: Option<Word>,
+    pub amend: Vec<Amendment>,
     pub spill_lanes: Option<SpillLanes>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Amendment {
+    pub when: Word,
+    pub field: String,
+    pub value: Word,
 }
 
 #[derive(Deserialize)]
@@ -236,4 +259,19 @@ pub struct HandOff {
     pub llc_flags: Vec<String>,
     pub cut: String,
     pub resume: String,
+    #[serde(default)]
+    pub needs_cpu: bool,
+    #[serde(default)]
+    pub slot_address_space: u32,
+    pub whole_wave_field: Option<String>,
+    #[serde(default)]
+    pub slots: Vec<SlotKind>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SlotKind {
+    pub bank: Word,
+    pub stack_id: Option<String>,
+    pub flag: Option<String>,
 }

@@ -1,0 +1,5 @@
+//! The AMDGPU register allocator.
+
+fn main() -> std::process::ExitCode {
+    regalloc_core::cli::main(&regalloc_targets::amdgpu::TARGET)
+}
