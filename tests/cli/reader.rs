@@ -1,0 +1,155 @@
+//! What the reader makes of headers and instructions.
+
+use crate::{EXAMPLE, TARGET, allocated, assert_has, document, parse};
+use regalloc_core::ir::{Function, InstId};
+use regalloc_core::mir;
+use regalloc_core::tables::Traits;
+
+fn dump(text: &str) -> String {
+    mir::dump(&TARGET, &parse(text))
+}
+
+fn reserves_rbp(function: &Function) -> bool {
+    function.setup.reserved.contains(&TARGET.reg_named("rbp").unwrap())
+}
+
+#[test]
+fn the_way_a_file_is_saved_does_not_matter() {
+    let clean = allocated(EXAMPLE);
+    assert_eq!(allocated(&EXAMPLE.replace('\n', "\r\n")), clean);
+    assert_eq!(allocated(&format!("\u{feff}{EXAMPLE}")), clean);
+    assert_eq!(allocated(EXAMPLE.trim_end()), clean);
+    assert_eq!(dump(&EXAMPLE.replace('\n', " \t\n")), dump(EXAMPLE));
+    assert_eq!(dump(&EXAMPLE.replace("---\n", "").replace("...\n", "")), dump(EXAMPLE));
+}
+
+#[test]
+fn a_file_may_have_no_functions() {
+    for text in ["", "# nothing\n---\n...\n", "--- |\n  @g = global i32 0\n...\n"] {
+        assert_eq!(allocated(text), text);
+    }
+}
+
+#[test]
+fn yaml_may_be_in_block_or_flow_style() {
+    let headers = [
+        "registers:\n  - { id: 0, class: gr32, preferred-register: '$ecx', flags: [  ] }\n",
+        "registers: [ { id: 0, class: \"gr32\", # why not\n    preferred-register: $ecx }, ]\n",
+        "'registers' :\n# a comment\n- id: 0 # another\n  class: gr32\n\n  preferred-register: $ecx\n",
+        "registers:\n  -\n    flags:\n    id: 0\n    class:\n      gr32\n    preferred-register: $ecx\n",
+    ];
+    for header in headers {
+        let vreg = parse(&document(header, "bb.0:\n%0 = MOV32ri 1\nRET 0")).vregs[0];
+        assert_eq!(Some(vreg.class), TARGET.class_named("gr32"), "{header}");
+        assert_eq!(vreg.preferred, TARGET.reg_named("ecx"), "{header}");
+    }
+}
+
+#[test]
+fn numbered_registers_keep_their_numbers_and_others_follow() {
+    let body = "bb.0:\n%x:gr32 = MOV32ri 1\n%3:gr32 = COPY %x\n%4000000000:gr8 = COPY %3.sub_8bit";
+    assert_has(
+        &dump(&document("", body)),
+        "%4 = MOV32ri 1\n    %3 = COPY %4\n    %5 = COPY %3.sub_8bit",
+    );
+}
+
+#[test]
+fn implicit_operands_are_added_once() {
+    let body = "bb.0:\nDIV32r $ecx\nCMP32rr $eax, $ecx, implicit-def dead $eflags";
+    let dump = dump(&document("", body));
+    let division = dump.lines().find(|line| line.contains("DIV32r")).unwrap();
+    for operand in ["implicit-def $eax", "implicit-def $edx", "implicit $eax", "implicit $edx"] {
+        assert_has(division, operand);
+    }
+    assert_has(&dump, "CMP32rr $eax, $ecx, implicit-def dead $eflags\n");
+}
+
+#[test]
+fn inline_asm_keeps_its_string_and_ties() {
+    let asm = r#"INLINEASM &"a; b, $0 :: (", 0 /* x, y */, 10, def %0:gr32, 9, killed %0(tied-def 3), !1 ; end"#;
+    let dump = dump(&document("", &format!("bb.0:\n{asm}")));
+    assert_has(&dump, "INLINEASM &\"a; b, $0 :: (\", 0, 10, def %0, 9, %0(tied-def 3), !1\n");
+}
+
+#[test]
+fn only_loads_of_unchanging_memory_are_invariant() {
+    let cases = [
+        ("(load (s64) from constant-pool)", true),
+        ("(load (s64) from got, align 16)", true),
+        ("(load (s32) from jump-table)", true),
+        ("(dereferenceable invariant load (s64) from %ir.p, !tbaa !1)", true),
+        ("(load (s64) from %fixed-stack.0 + 8)", true),
+        ("(load (s64) from %fixed-stack.1)", false),
+        ("(invariant load (s64) from %ir.p)", false),
+        ("(dereferenceable load (s64) from %ir.got)", false),
+        ("(volatile load (s64) from got)", false),
+        ("(dereferenceable invariant load acquire (s64) from %ir.p)", false),
+        ("(load store (s64) on got)", false),
+        ("(load (s64) from got), (load (s64) from %ir.p)", false),
+        ("(load (s64) from got), (load (s64) from got)", true),
+    ];
+    let header = "fixedStack: [ { id: 0, isImmutable: true }, { id: 1, isImmutable: false } ]\n";
+    for (memory, expected) in cases {
+        let body = format!("bb.0:\n$rax = MOV64rm $rip, 1, $noreg, 0, $noreg :: {memory}");
+        let traits = parse(&document(header, &body)).insts[0].traits;
+        assert_eq!(traits.contains(Traits::INVARIANT), expected, "{memory}");
+    }
+}
+
+#[test]
+fn a_symbol_makes_an_instruction_unique() {
+    let body = "bb.0:
+        $eax = MOV32ri 1, pre-instr-symbol <mcsymbol .La>, debug-location !3
+        $eax = MOV32ri 1, debug-location !DILocation(line: 1, scope: !2)";
+    let function = parse(&document("", body));
+    let unique = function.insts.iter().map(|inst| inst.traits.contains(Traits::UNIQUE));
+    assert_eq!(unique.collect::<Vec<_>>(), [true, false]);
+    assert_eq!(function.operands_of(InstId::new(1)).len(), 2);
+}
+
+#[test]
+fn facts_come_from_the_header_and_from_each_functions_own_attributes() {
+    let ir = r#"--- |
+  define { i64, i64 } @"\01a é"(ptr byval({ i8 }) %p) #1 !dbg !0 {
+    unreachable
+  }
+  define preserve_mostcc void @"it's"() #0 { ret void }
+  define void @c()
+      "frame-pointer"="all" { ret void }
+  attributes #0 = { memory(argmem: read) "target-features"="+avx,-avx" }
+  attributes #1 = { nounwind "frame-pointer"="all" "target-features"="-avx,+avx" }
+...
+"#;
+    let named = |name| document("", "bb.0:\nRET 0").replace("name: f", &format!("name: {name}"));
+    let text = ir.to_owned() + &[r#""\x01a é""#, "'it''s'", "c"].map(named).concat();
+    let functions = mir::parse(&TARGET, &text).unwrap();
+    let [a, b, c] = &functions[..] else { panic!("there are three functions") };
+    assert_eq!([&a.name, &b.name], ["\u{1}a é", "it's"]);
+    assert_eq!([a, b, c].map(reserves_rbp), [true, false, true]);
+    assert!(a.setup.mode != b.setup.mode && b.setup.mode == c.setup.mode);
+    assert!(b.setup.callee_saved.len() > c.setup.callee_saved.len());
+
+    let header =
+        "exposesReturnsTwice: true\nstack: [ { id: 0 }, { id: 1, type: variable-sized } ]\n";
+    let dynamic = parse(&document(header, "bb.0:\nRET 0"));
+    assert!(reserves_rbp(&dynamic) && dynamic.returns_twice);
+}
+
+#[test]
+fn a_dump_reads_back_as_the_same_function() {
+    let mut function = parse(EXAMPLE);
+    function.name = "a \"b\"\n".into();
+    function.returns_twice = true;
+    function.setup.reserved.push(TARGET.reg_named("r12").unwrap());
+    function.vregs[1].preferred = TARGET.reg_named("r13");
+    function.blocks[1].successors[0].splittable = false;
+    function.blocks[1].successors[1].weight = Some(7);
+    function.insts[4].traits |= Traits::INVARIANT | Traits::UNIQUE;
+    function.insts[13].opcode = None;
+    assert_eq!(format!("{:?}", parse(&mir::dump(&TARGET, &function))), format!("{function:?}"));
+
+    function.masks[0].preserved.truncate(2);
+    let again = parse(&mir::dump(&TARGET, &function));
+    assert_eq!(again.masks[0].preserved, function.masks[0].preserved);
+}
