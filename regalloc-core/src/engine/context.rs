@@ -1,13 +1,13 @@
 //! The analysed function, which the deciding phases read and never change.
 
-use super::cfg::{Cfg, EdgeId, Node};
+use super::cfg::{Cfg, Edge, EdgeId, Node};
 use super::liveness::{Crossing, Liveness};
 use super::machine::{Constraint, Fixed, Machine};
 use super::physical::Physical;
 use super::ssa::{Port, Ssa, StepId};
 use super::unit_set::UnitSet;
 use crate::ir::{Function, InstId};
-use crate::tables::OpcodeInfo;
+use crate::tables::{BankId, OpcodeInfo};
 use crate::{Error, ErrorKind};
 
 pub(crate) struct Context<'a> {
@@ -19,10 +19,44 @@ pub(crate) struct Context<'a> {
     pub liveness: Liveness,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub fn analyse(function: &'a Function, machine: &'a mut Machine) -> Result<Self, Error> {
+        let cfg = Cfg::new(function, machine.target)?;
+        let physical = Physical::new(function, machine, &cfg);
+        let ssa = super::ssa::import(function, machine, &cfg, &physical)?;
+        let liveness = Liveness::new(&ssa, &cfg);
+        Ok(Self { function, machine, cfg, physical, ssa, liveness })
+    }
+
     #[inline]
     pub fn across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> + Clone {
         self.liveness.across(&self.ssa, &self.cfg, edge)
+    }
+
+    /// Whether the crossing's moves go ahead of the terminators.
+    #[inline]
+    pub fn is_rigid(&self, edge: EdgeId, crossing: &Crossing) -> bool {
+        self.cfg.edges[edge].rigid.include(self.ssa.values[crossing.value].masked)
+    }
+
+    /// The defined values whose moves for `edge` go ahead of the terminators.
+    pub fn rigidly_across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> {
+        self.across(edge)
+            .filter(move |crossing| crossing.source.is_defined() && self.is_rigid(edge, crossing))
+    }
+
+    /// The values whose moves go on `edge` itself.
+    #[inline]
+    pub fn loosely_across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> {
+        let Edge { rigid, carries, .. } = self.cfg.edges[edge];
+        self.across(edge).filter(move |crossing| {
+            let masked = self.ssa.values[crossing.value].masked;
+            carries.include(masked) && !rigid.include(masked)
+        })
+    }
+
+    pub fn is_masked(&self, bank: BankId) -> bool {
+        self.machine.target.banks[bank].mask.is_some()
     }
 
     #[inline]

@@ -150,7 +150,10 @@ fn entry_lists(ssa: &Ssa, cfg: &Cfg) -> Lists<Value> {
         while let Some(node) = pending.pop() {
             if core::mem::replace(&mut reached_by[node], value) != value {
                 live.push((node.index() as u32, value));
-                pending.extend(cfg.preds(node).iter().map(|&edge| cfg.edges[edge].from));
+                let edges = cfg.preds(node).iter().map(|&edge| &cfg.edges[edge]);
+                pending.extend(
+                    edges.filter(|edge| edge.carries.include(info.masked)).map(|edge| edge.from),
+                );
             }
         }
     }

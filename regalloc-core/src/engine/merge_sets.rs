@@ -8,7 +8,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::cfg::Frequency;
 use super::context::Context;
-use super::ranges::LiveRange;
+use super::ranges::{LiveRange, register_ranges};
+use super::spill::Plan;
 use super::ssa::Value;
 
 /// The wish that `b` sit `distance` lanes after `a`.
@@ -51,7 +52,7 @@ pub(crate) fn phi_affinities<'a>(cx: &'a Context) -> impl Iterator<Item = Affini
 }
 
 /// Those of phis, ties and tuples.
-pub(crate) fn register_affinities(cx: &Context) -> Vec<Affinity> {
+fn register_affinities(cx: &Context) -> Vec<Affinity> {
     let mut affinities: Vec<Affinity> = phi_affinities(cx).collect();
     for node in cx.cfg.node_ids() {
         let frequency = cx.cfg.nodes[node].frequency;
@@ -75,6 +76,10 @@ pub(crate) fn register_affinities(cx: &Context) -> Vec<Affinity> {
 }
 
 impl MergeSets {
+    pub fn for_registers(cx: &Context, plan: &Plan) -> Self {
+        Self::new(register_ranges(cx, plan), register_affinities(cx), cx.ssa.max_lanes)
+    }
+
     /// Merges along `affinities`, hottest first, into sets at most `max_lanes` wide.
     pub fn new(ranges: Vec<LiveRange>, mut affinities: Vec<Affinity>, max_lanes: usize) -> Self {
         let alone = |value| Member { leader: value, offset: 0, next: value };
@@ -102,8 +107,10 @@ impl MergeSets {
         self.members[value].offset.into()
     }
 
-    pub fn lane_count(&self, value: Value) -> usize {
-        self.lanes[self.leader(value)].len()
+    /// When each lane of the value's set is in use.
+    #[inline]
+    pub fn lanes(&self, value: Value) -> &[LiveRange] {
+        &self.lanes[self.leader(value)]
     }
 
     /// Where the first lane of `b`'s set would lie in `a`'s, if `b` is to be `distance` after `a`.

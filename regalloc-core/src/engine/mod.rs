@@ -2,7 +2,7 @@
 //!
 //! Values may be permuted before any instruction, so a function can be coloured whenever each
 //! instruction on its own has room. The spiller sees to that, and the colourer then only has to
-//! keep the permutations few. [`Allocator::allocate`] lists the phases.
+//! keep the permutations few. `Allocator::run_phases` lists the phases.
 
 mod cfg;
 mod colour;
@@ -13,6 +13,7 @@ mod liveness;
 mod machine;
 mod merge_sets;
 mod moves;
+mod occupancy;
 mod physical;
 mod placement;
 mod ranges;
@@ -22,17 +23,16 @@ mod ssa;
 mod stores;
 mod unit_set;
 mod validate;
+mod whole_wave;
 
-use crate::Error;
 use crate::ir::{Allocation, Function};
 use crate::tables::{Setup, Target};
-use cfg::Cfg;
+use crate::{Error, ErrorKind};
 use context::Context;
 use emit::Decisions;
-use liveness::Liveness;
 use machine::Machine;
 use merge_sets::MergeSets;
-use physical::Physical;
+use occupancy::Limits;
 use slots::Slots;
 use stores::Stores;
 
@@ -58,18 +58,36 @@ impl Allocator {
     /// If the function is malformed, asks for the impossible, or needs something unsupported.
     pub fn allocate(&mut self, function: &Function) -> Result<Allocation, Error> {
         validate::validate(self.target, function)?;
-        let machine = self.machine(&function.setup);
-        let cfg = Cfg::new(function);
-        let physical = Physical::new(function, machine, &cfg);
-        let ssa = ssa::import(function, machine, &cfg, &physical)?;
-        let liveness = Liveness::new(&ssa, &cfg);
-        let cx = &Context { function, machine, cfg, physical, ssa, liveness };
+        match whole_wave::set_aside(function, self.machine(&function.setup))? {
+            Some((function, whole_wave)) => {
+                Ok(Allocation { whole_wave, ..self.for_occupancy(&function)? })
+            }
+            None => self.for_occupancy(function),
+        }
+    }
 
+    /// Runs the phases with as few registers as is worthwhile.
+    fn for_occupancy(&mut self, function: &Function) -> Result<Allocation, Error> {
+        if function.setup.occupancy.is_empty() {
+            return self.run_phases(function, &function.setup);
+        }
+        let mut limits = Limits::new(&Context::analyse(function, self.machine(&function.setup))?);
+        loop {
+            let attempt = self.run_phases(function, &limits.setup());
+            let is_our_fault =
+                attempt.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::Internal(_)));
+            if is_our_fault || !limits.revise(attempt.as_ref().ok()) {
+                return attempt;
+            }
+        }
+    }
+
+    fn run_phases(&mut self, function: &Function, setup: &Setup) -> Result<Allocation, Error> {
+        let cx = &Context::analyse(function, self.machine(setup))?;
         let plan = spill::spill(cx)?;
-        let ranges = ranges::live_ranges(cx);
-        let slots = Slots::assign(cx, &plan, &ranges)?;
+        let slots = Slots::assign(cx, &plan)?;
         let stores = Stores::place(cx, &plan, &slots);
-        let sets = MergeSets::new(ranges, merge_sets::register_affinities(cx), cx.ssa.max_lanes);
+        let sets = MergeSets::for_registers(cx, &plan);
         let colouring = colour::colour(cx, &plan, &slots, &sets)?;
         emit::emit(cx, &Decisions { plan, slots, stores, colouring })
     }

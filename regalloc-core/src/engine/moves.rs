@@ -87,6 +87,19 @@ pub(crate) enum Transfer {
     },
 }
 
+impl Transfer {
+    pub fn bank(&self) -> BankId {
+        match *self {
+            Self::Move(Move { bank, .. }) | Self::Swap { bank, .. } => bank,
+        }
+    }
+
+    /// Marking a register as undefined takes no instruction.
+    pub fn is_mark(&self) -> bool {
+        matches!(self, Self::Move(Move { from: Source::Undefined, .. }))
+    }
+}
+
 /// The state around a parallel move.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Surroundings<'a> {

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::cfg::Node;
 use super::context::Context;
 use super::liveness::NextUse;
+use super::spill::Plan;
 use super::ssa::{StepId, Value};
 
 /// Half-open intervals of points, in order and apart.
@@ -18,6 +19,10 @@ fn reads_at(step: StepId) -> u32 {
 }
 
 impl LiveRange {
+    pub fn start(&self) -> Option<u32> {
+        self.0.first().map(|&(start, _)| start)
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         let (few, many) = if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
         few.0.iter().any(|&(start, end)| {
@@ -56,26 +61,50 @@ impl LiveRange {
     }
 }
 
-/// The range of each value.
+/// When each value is live.
 pub(crate) fn live_ranges(cx: &Context) -> Vec<LiveRange> {
+    ranges(cx, |_| true, |_| &[])
+}
+
+/// When each value is in a register.
+pub(crate) fn register_ranges(cx: &Context, plan: &Plan) -> Vec<LiveRange> {
+    ranges(cx, |position| plan.entry[position].in_register, |step| plan.evicted.of(step.index()))
+}
+
+/// A range starts at a def, at an entry where the value `is_present`, or at a read. It ends at the
+/// last read, or where the value is `dropped`.
+fn ranges<'a>(
+    cx: &Context,
+    is_present: impl Fn(usize) -> bool,
+    dropped: impl Fn(StepId) -> &'a [Value],
+) -> Vec<LiveRange> {
     let mut ranges = vec![LiveRange::default(); cx.ssa.values.len()];
-    // Where each value that is live at the point reached became so in this node.
-    let mut since = vec![0; cx.ssa.values.len()];
+    // Where the open interval of each value starts.
+    let mut since = vec![None; cx.ssa.values.len()];
     for node in cx.cfg.node_ids() {
         let start = reads_at(cx.ssa.first_step(node));
-        cx.liveness.at_entry(node).for_each(|(_, value)| since[value] = start);
+        for (position, value) in cx.liveness.at_entry(node) {
+            since[value] = is_present(position).then_some(start);
+        }
         for step in cx.ssa.steps_of(node) {
             let point = reads_at(step);
             for port in cx.ssa.ports_of(step) {
                 for (lane, value) in cx.ssa.defined(port.reads.range()) {
+                    let start = *since[value].get_or_insert(point);
                     if cx.liveness.next_use[lane] == NextUse::NEVER {
-                        ranges[value].append(since[value], point + 1);
+                        ranges[value].append(start, point + 1);
                     }
                 }
                 for &value in cx.ssa.writes(port) {
-                    since[value] = point + 1;
+                    since[value] = Some(point + 1);
                     ranges[value].append(point + 1, point + 2);
                 }
+            }
+            for &value in dropped(step) {
+                since[value]
+                    .take()
+                    .into_iter()
+                    .for_each(|start| ranges[value].append(start, point + 1));
             }
         }
         extend_to_exits(cx, node, &since, &mut ranges);
@@ -83,16 +112,15 @@ pub(crate) fn live_ranges(cx: &Context) -> Vec<LiveRange> {
     ranges
 }
 
-fn extend_to_exits(cx: &Context, node: Node, since: &[u32], ranges: &mut [LiveRange]) {
+fn extend_to_exits(cx: &Context, node: Node, since: &[Option<u32>], ranges: &mut [LiveRange]) {
     let last = reads_at(cx.ssa.leaving_step(node));
     let mut early_phis = Vec::<Value>::new();
     for edge in cx.cfg.succs(node) {
-        // The phis behind a rigid edge take over from their inputs ahead of the terminators.
-        let is_rigid = cx.cfg.edges[edge].rigid;
-        for crossing in cx.across(edge).filter(|crossing| crossing.source.is_defined()) {
-            let hands_over = is_rigid && crossing.source != crossing.value;
-            let end = if hands_over { last + 1 } else { last + 2 };
-            ranges[crossing.source].append(since[crossing.source], end);
+        for crossing in cx.across(edge) {
+            let Some(start) = since[crossing.source] else { continue };
+            // The phis behind a rigid edge take over from their inputs ahead of the terminators.
+            let hands_over = crossing.source != crossing.value && cx.is_rigid(edge, &crossing);
+            ranges[crossing.source].append(start, if hands_over { last + 1 } else { last + 2 });
             early_phis.extend(hands_over.then_some(crossing.value));
         }
     }

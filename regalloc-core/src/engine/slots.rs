@@ -5,7 +5,7 @@
 
 use super::context::Context;
 use super::merge_sets::{Affinity, MergeSets, phi_affinities};
-use super::ranges::LiveRange;
+use super::ranges::{LiveRange, live_ranges};
 use super::spill::Plan;
 use super::ssa::Value;
 use crate::ir::{Slot, SlotId};
@@ -23,12 +23,13 @@ pub(crate) struct Slots {
 }
 
 impl Slots {
-    pub fn assign(cx: &Context, plan: &Plan, ranges: &[LiveRange]) -> Result<Self, Error> {
+    pub fn assign(cx: &Context, plan: &Plan) -> Result<Self, Error> {
         let spilled = spilled_values(cx, plan);
         if spilled.is_empty() {
             return Ok(Self::default());
         }
-        let chunks = chunks(cx, &spilled, ranges);
+        let ranges = live_ranges(cx);
+        let chunks = chunks(cx, &spilled, &ranges);
         let mut contents = vec![(0, LiveRange::default()); spilled.len()];
         for (position, &value) in spilled.iter().enumerate() {
             let (width, range) = &mut contents[chunks.leader(Value::new(position + 1)).index() - 1];

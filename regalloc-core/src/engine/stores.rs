@@ -5,7 +5,7 @@
 //! through it. A value that is evicted only on a cold path is stored there, and one that is evicted
 //! in a loop is stored ahead of the loop.
 
-use super::cfg::{EdgeId, Frequency, Node};
+use super::cfg::{Awake, EdgeId, Frequency, Node};
 use super::context::Context;
 use super::lists::Lists;
 use super::slots::Slots;
@@ -86,8 +86,10 @@ fn deadlines(cx: &Context, plan: &Plan, slots: &Slots) -> Vec<(Value, Deadline)>
         let info = &cx.cfg.edges[edge];
         // An input that does not share its phi's slot is written there by the edge's own moves.
         let unsaved = plan.unsaved_on(cx, edge).filter(|c| slots.of(c.source) == slots.of(c.value));
-        let deadline = Deadline { node: info.from, edge: (!info.rigid).then_some(edge) };
-        deadlines.extend(unsaved.map(|crossing| (crossing.source, deadline)));
+        deadlines.extend(unsaved.map(|crossing| {
+            let edge = Some(edge).filter(|&edge| !cx.is_rigid(edge, &crossing));
+            (crossing.source, Deadline { node: info.from, edge })
+        }));
     }
     deadlines.sort_by_key(|&(value, _)| value);
     deadlines
@@ -152,6 +154,7 @@ impl Tree<'_> {
                 (step != cx.ssa.leaving_step(node)).then_some(frequency)
             }
             _ if self.plan.entry[cx.liveness.entry_position(node, value)].in_slot => Some(0.0),
+            _ if info.masked && cx.cfg.nodes[node].awake == Awake::Never => None,
             _ => cx.cfg.nodes[node].block.map(|_| frequency),
         }
     }

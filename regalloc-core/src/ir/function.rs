@@ -1,6 +1,6 @@
 //! The allocator's input.
 
-use super::{MaskId, Operand, Span, SymbolId, VReg};
+use super::{MaskId, Operand, Register, Span, SymbolId, VReg};
 use crate::entity::entity;
 use crate::tables::{ClassId, OpcodeId, RegId, Setup, Target, Traits};
 
@@ -169,6 +169,14 @@ impl Function {
     /// The instructions of a block.
     pub fn insts_of(&self, block: BlockId) -> impl DoubleEndedIterator<Item = InstId> + use<> {
         self.blocks[block].insts.range().map(InstId::new)
+    }
+
+    /// Every physical register operand.
+    pub(crate) fn physical_regs(&self) -> impl Iterator<Item = RegId> {
+        self.operands.iter().filter_map(|operand| match operand.as_reg()?.reg {
+            Register::Physical(reg) => Some(reg),
+            Register::Virtual(_) => None,
+        })
     }
 
     /// The operands of an instruction.

@@ -77,6 +77,11 @@ pub struct RegInfo {
 }
 
 impl RegInfo {
+    /// Whether the two share a unit.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.units().any(|unit| other.units().any(|theirs| theirs == unit))
+    }
+
     /// The units it covers.
     pub fn units(&self) -> impl Iterator<Item = Unit> + use<> {
         (self.unit.index()..self.unit.index() + usize::from(self.lanes)).map(Unit::new)

@@ -1,17 +1,33 @@
 //! Builds the graph's shape: blocks, then the root, then a hub for each bundle of rigid edges.
 
+use super::divergence::{Banks, Divergence};
 use crate::engine::lists::Lists;
 use crate::ir::{BlockId, Function, Successor};
 
 /// Marks the weights of a block whose edges do not all have one.
 pub(super) const UNKNOWN_WEIGHT: f32 = -1.0;
+/// Of the edge that waiting threads take in a waterfall loop. The real back edge has the trips.
+const WAITING_WEIGHT: f32 = 0.1;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Arc {
     pub to: usize,
     pub target: Option<BlockId>,
     pub weight: f32,
-    pub rigid: bool,
+    pub rigid: Banks,
+    pub carries: Banks,
+}
+
+impl Arc {
+    fn straight_to(block: BlockId, weight: f32) -> Self {
+        Self {
+            to: block.index(),
+            target: Some(block),
+            weight,
+            rigid: Banks::None,
+            carries: Banks::All,
+        }
+    }
 }
 
 pub(super) struct Graph {
@@ -20,43 +36,75 @@ pub(super) struct Graph {
     hub_count: usize,
 }
 
-impl Graph {
-    pub fn with_hubs(function: &Function) -> Self {
-        let root = function.blocks.len();
-        let (hub_of, hub_count) = bundle(function);
-        let mut arcs = Lists::default();
-        // A hub sends each target the share that the bundle's edges give it.
-        let mut demand = vec![0.0; root];
-        let mut add_arcs = |successors: &[Successor]| {
-            let known = successors.iter().all(|successor| successor.weight.is_some());
-            let total: f32 = successors.iter().map(weight_of).sum();
-            let mut rigid: Option<Arc> = None;
-            for successor in successors {
-                let (block, share) = (successor.block, weight_of(successor) / total);
-                let hub = hub_of[block].map(|hub| root + 1 + hub);
-                let weight = if known { share } else { UNKNOWN_WEIGHT };
-                let arc = Arc { to: block.index(), target: Some(block), weight, rigid: false };
-                demand[block] += share;
-                match (hub, &mut rigid) {
-                    (None, _) => arcs.push(arc),
-                    (Some(to), _) if successor.splittable => arcs.push(Arc { to, ..arc }),
-                    (Some(_), Some(merged)) => merged.weight += weight,
-                    (Some(to), None) => rigid = Some(Arc { to, target: None, weight, rigid: true }),
-                }
-            }
-            arcs.items.extend(rigid);
-            arcs.close();
-        };
-        function.blocks.iter().for_each(|block| add_arcs(&block.successors));
-        add_arcs(&[Successor::new(BlockId::new(0))]);
+struct Builder<'a> {
+    divergence: &'a Divergence<'a>,
+    /// The vertex of the hub that each block sits behind.
+    hub_of: Vec<Option<usize>>,
+    /// A hub sends each block the share that the bundle's edges give it.
+    demand: Vec<f32>,
+    arcs: Lists<Arc>,
+}
 
-        let members = hub_of.iter().enumerate().filter_map(|(to, hub)| Some(((*hub)? as u32, to)));
+impl Builder<'_> {
+    fn add_block(&mut self, from: BlockId, successors: &[Successor]) {
+        let known = successors.iter().all(|successor| successor.weight.is_some());
+        let total: f32 = successors.iter().map(weight_of).sum();
+        let mut unsplittable: Option<Arc> = None;
+        for successor in successors {
+            let (block, share) = (successor.block, weight_of(successor) / total);
+            self.demand[block] += share;
+            let arc = self.arc(from, block, if known { share } else { UNKNOWN_WEIGHT });
+            match &mut unsplittable {
+                _ if successor.splittable || self.hub_of[block].is_none() => self.arcs.push(arc),
+                Some(merged) => merged.weight += arc.weight,
+                None => unsplittable = Some(Arc { target: None, rigid: Banks::All, ..arc }),
+            }
+        }
+        self.arcs.items.extend(unsplittable);
+        if let Some(to) = self.hub_of[from].filter(|_| self.divergence.narrows(from)) {
+            let (weight, masked) =
+                (if known { WAITING_WEIGHT } else { UNKNOWN_WEIGHT }, Banks::Masked);
+            self.arcs.push(Arc { to, target: None, weight, rigid: masked, carries: masked });
+        }
+        self.arcs.close();
+    }
+
+    fn arc(&self, from: BlockId, block: BlockId, weight: f32) -> Arc {
+        let (divergence, mut arc) = (self.divergence, Arc::straight_to(block, weight));
+        if let Some(hub) = self.hub_of[block] {
+            arc.to = hub;
+            if divergence.retries(from, block) {
+                arc.carries = Banks::Plain;
+            } else if divergence.parks(from, block) && !divergence.is_frozen(from) {
+                arc.rigid = Banks::Masked;
+            }
+        }
+        arc
+    }
+}
+
+impl Graph {
+    pub fn with_hubs(function: &Function, divergence: &Divergence) -> Self {
+        let root = function.blocks.len();
+        let (hubs, hub_count) = bundle(function, divergence);
+        let hub_of = hubs.iter().map(|hub| hub.map(|hub| root + 1 + hub)).collect();
+        let mut builder =
+            Builder { divergence, hub_of, demand: vec![0.0; root], arcs: Lists::default() };
+        for (from, block) in function.blocks.iter().enumerate() {
+            builder.add_block(BlockId::new(from), &block.successors);
+        }
+        let Builder { mut arcs, mut demand, hub_of, .. } = builder;
+        demand[0] += 1.0;
+        arcs.push(Arc { to: hub_of[0].unwrap_or(0), ..Arc::straight_to(BlockId::new(0), 1.0) });
+        arcs.close();
+
+        let members = hubs
+            .iter()
+            .enumerate()
+            .filter_map(|(to, hub)| Some(((*hub)? as u32, BlockId::new(to))));
         let members = Lists::group(hub_count, &members.collect::<Vec<_>>());
         for hub in 0..hub_count {
-            for &to in members.of(hub) {
-                let target = Some(BlockId::new(to));
-                arcs.push(Arc { to, target, weight: demand[to], rigid: false });
-            }
+            arcs.items.extend(members.of(hub).iter().map(|&to| Arc::straight_to(to, demand[to])));
             arcs.close();
         }
         Self { arcs, root, hub_count }
@@ -93,18 +141,21 @@ fn weight_of(successor: &Successor) -> f32 {
 }
 
 /// The hub that each block sits behind, if any, and the number of hubs.
-fn bundle(function: &Function) -> (Vec<Option<usize>>, usize) {
+fn bundle(function: &Function, divergence: &Divergence) -> (Vec<Option<usize>>, usize) {
     let count = function.blocks.len();
-    let mut pred_counts = vec![0; count];
-    pred_counts[0] = 1;
-    for successor in function.blocks.iter().flat_map(|block| &block.successors) {
-        pred_counts[successor.block] += 1;
-    }
+    let pred_counts = reachable_pred_counts(function);
     let mut leaders: Vec<Option<usize>> = vec![None; count];
-    for block in &function.blocks {
+    for from in (0..count).filter(|&block| pred_counts[block] > 0).map(BlockId::new) {
+        // Nothing can move in a frozen block, so its two ends must have one state.
+        let is_frozen = divergence.is_frozen(from);
+        let stuck = function.blocks[from].successors.iter().filter(|to| {
+            is_frozen
+                || pred_counts[to.block] > 1 && (!to.splittable || divergence.parks(from, to.block))
+        });
+        let own = (is_frozen || divergence.narrows(from)).then_some(from);
         let mut first = None;
-        for stuck in block.successors.iter().filter(|s| !s.splittable && pred_counts[s.block] > 1) {
-            let leader = find(&mut leaders, stuck.block.index());
+        for member in stuck.map(|successor| successor.block).chain(own) {
+            let leader = find(&mut leaders, member.index());
             leaders[leader] = Some(*first.get_or_insert(leader));
         }
     }
@@ -120,6 +171,19 @@ fn bundle(function: &Function) -> (Vec<Option<usize>>, usize) {
         }
     }
     (hub_of, hub_count)
+}
+
+/// Edges from unreachable blocks do not count: a hub would bring their other targets to life.
+fn reachable_pred_counts(function: &Function) -> Vec<usize> {
+    let mut counts = vec![0; function.blocks.len()];
+    let mut arrivals = vec![BlockId::new(0)];
+    while let Some(block) = arrivals.pop() {
+        counts[block] += 1;
+        if counts[block] == 1 {
+            arrivals.extend(function.blocks[block].successors.iter().map(|edge| edge.block));
+        }
+    }
+    counts
 }
 
 fn find(leaders: &mut [Option<usize>], mut block: usize) -> usize {

@@ -3,7 +3,7 @@
 //! Nodes are the reachable blocks in reverse post-order, after an empty root. An edge that cannot
 //! be split and leads to a join has nowhere to put its moves, so such edges are bundled through a
 //! *hub*: an empty node with one state, which each predecessor reaches before it leaves. A dispatch
-//! of n² edges becomes 2n.
+//! of n² edges becomes 2n. The edges of parked threads are rigid too, for masked banks alone.
 //!
 //! ```text
 //!     A   B   C            A   B   C
@@ -13,13 +13,19 @@
 //!     D   E   F            D   E   F
 //! ```
 
+mod divergence;
 mod dominators;
 mod frequency;
 mod hubs;
 
+pub(crate) use divergence::{Awake, Banks};
+
 use super::lists::Lists;
+use crate::Error;
 use crate::entity::entity;
 use crate::ir::{BlockId, Function, Span};
+use crate::tables::Target;
+use divergence::Divergence;
 use hubs::Graph;
 
 entity! {
@@ -42,6 +48,7 @@ pub(crate) struct NodeInfo {
     /// The edge to a hub that must be in its final state before the terminators run.
     pub rigid_exit: Option<EdgeId>,
     pub is_hub: bool,
+    pub awake: Awake,
     /// An edge leads back to it.
     pub is_header: bool,
     succs: Span,
@@ -59,7 +66,10 @@ pub(crate) struct Edge {
     pub position: u32,
     pub probability: f32,
     pub frequency: Frequency,
-    pub rigid: bool,
+    /// The banks whose moves go ahead of the terminators.
+    pub rigid: Banks,
+    /// The banks whose values flow along it.
+    pub carries: Banks,
 }
 
 #[derive(Debug)]
@@ -74,12 +84,16 @@ pub(crate) struct Cfg {
 impl Cfg {
     pub const ROOT: Node = Node::new(0);
 
-    pub fn new(function: &Function) -> Self {
-        let graph = Graph::with_hubs(function);
+    pub fn new(function: &Function, target: &Target) -> Result<Self, Error> {
+        let divergence = Divergence::new(function, target)?;
+        let graph = Graph::with_hubs(function, &divergence);
         let mut cfg = Self::number(&graph, function.blocks.len());
+        for node in &mut cfg.nodes {
+            node.awake = node.block.map_or(Awake::Never, |block| divergence.awake(block));
+        }
         dominators::fill(&mut cfg);
         frequency::fill(&mut cfg);
-        cfg
+        Ok(cfg)
     }
 
     fn number(graph: &Graph, block_count: usize) -> Self {
@@ -96,7 +110,7 @@ impl Cfg {
             for arc in graph.arcs.of(vertex) {
                 let to = node_of[arc.to].expect("what a reachable node leads to is reachable");
                 nodes[to].is_header |= to.index() <= from;
-                if arc.rigid {
+                if arc.rigid != Banks::None {
                     nodes[from].rigid_exit = Some(EdgeId::new(edges.len()));
                 }
                 edges.push(Edge {
@@ -107,6 +121,7 @@ impl Cfg {
                     probability: arc.weight,
                     frequency: 0.0,
                     rigid: arc.rigid,
+                    carries: arc.carries,
                 });
                 pred_counts[to] += 1;
             }

@@ -6,6 +6,7 @@
 
 use super::Colourer;
 use super::penalties::{Cost, Vector, cost_of};
+use crate::engine::ranges::LiveRange;
 use crate::engine::ssa::{Port, Value};
 use crate::tables::Unit;
 
@@ -20,6 +21,10 @@ pub(super) struct Prices<'a> {
     colourer: &'a Colourer<'a>,
     vector: Vector<'a>,
     preferred: Option<Unit>,
+    /// Where its tuple is planned to be.
+    home: Option<Unit>,
+    /// When it, or another value that should share its unit, is in a register.
+    range: &'a LiveRange,
 }
 
 impl Prices<'_> {
@@ -29,6 +34,17 @@ impl Prices<'_> {
         let crowding = self.colourer.penalties.demand(unit).min(self.colourer.move_cost) / 4;
         let hint = Cost::from(self.preferred == Some(unit));
         self.vector.at(unit) + self.colourer.first_use_cost(unit) + crowding - hint
+            + self.tuple_cost(unit)
+    }
+
+    #[inline]
+    fn tuple_cost(&self, unit: Unit) -> Cost {
+        let Colourer { homes, move_cost, .. } = self.colourer;
+        if self.home == Some(unit) {
+            -move_cost - move_cost / 2
+        } else {
+            Cost::from(homes.is_promised(unit, self.range)) * move_cost
+        }
     }
 }
 
@@ -36,7 +52,9 @@ impl Colourer<'_> {
     #[inline]
     pub(super) fn prices(&self, value: Value) -> Prices<'_> {
         let preferred = self.cx.ssa.values[value].preferred;
-        Prices { colourer: self, vector: self.penalties.of(value), preferred }
+        let (home, range) =
+            (self.homes.of(self.sets, value), &self.sets.lanes(value)[self.sets.offset(value)]);
+        Prices { colourer: self, vector: self.penalties.of(value), preferred, home, range }
     }
 
     #[inline]

@@ -10,6 +10,7 @@
 
 mod choice;
 mod entries;
+mod homes;
 mod penalties;
 mod steps;
 
@@ -27,6 +28,7 @@ use super::unit_set::UnitSet;
 use crate::Error;
 use crate::ir::Span;
 use crate::tables::Unit;
+use homes::Homes;
 use penalties::{Cost, Penalties, cost_of};
 
 /// The parallel move ahead of a step.
@@ -97,7 +99,9 @@ struct Colourer<'a> {
     plan: &'a Plan,
     slots: &'a Slots,
     out: Colouring,
+    sets: &'a MergeSets,
     penalties: Penalties<'a>,
+    homes: Homes,
     claims: Claims,
     status: Vec<Status>,
     /// The value in each unit, undefined if there is none.
@@ -121,6 +125,7 @@ struct Colourer<'a> {
 impl<'a> Colourer<'a> {
     fn new(cx: &'a Context<'a>, plan: &'a Plan, slots: &'a Slots, sets: &'a MergeSets) -> Self {
         let units = cx.machine.target.unit_count();
+        let penalties = Penalties::new(cx, plan, sets);
         let out = Colouring {
             bases: vec![Unit::default(); cx.ssa.ports.len()],
             entry: vec![None; plan.entry.len()],
@@ -135,7 +140,9 @@ impl<'a> Colourer<'a> {
             plan,
             slots,
             out,
-            penalties: Penalties::new(cx, plan, sets),
+            sets,
+            homes: Homes::plan(cx, sets, &penalties),
+            penalties,
             claims: Claims::new(cx),
             status: vec![Status::default(); cx.ssa.values.len()],
             holder: vec![Value::UNDEFINED; units],
@@ -170,7 +177,10 @@ impl<'a> Colourer<'a> {
             }
             self.place_step(rigid_exit.filter(|_| step == leaving))?;
         }
-        cx.cfg.succs(node).filter(|&e| Some(e) != rigid_exit).for_each(|e| self.record_exit(e));
+        cx.cfg.succs(node).for_each(|edge| self.record_exit(edge));
+        for crossing in rigid_exit.into_iter().flat_map(|edge| cx.rigidly_across(edge)) {
+            self.out.exit[crossing.exit] = self.out.entry[crossing.entry];
+        }
         let occupied = self.occupied;
         occupied.iter().for_each(|unit| self.vacate(unit));
         Ok(())

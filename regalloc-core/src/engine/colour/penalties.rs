@@ -101,7 +101,7 @@ impl<'a> Penalties<'a> {
     #[inline]
     fn locate(&self, value: Value) -> (usize, usize) {
         let bank = &self.cx.machine.target.banks[self.cx.ssa.values[value].bank];
-        let lanes_after = self.sets.lane_count(value) - 1 - self.sets.offset(value);
+        let lanes_after = self.sets.lanes(value).len() - 1 - self.sets.offset(value);
         (self.start[self.sets.leader(value)] as usize + lanes_after, bank.first.index())
     }
 
@@ -112,7 +112,7 @@ impl<'a> Penalties<'a> {
         if self.start[leader] == 0 {
             self.start[leader] = self.entries.len() as u32;
             self.entries
-                .resize(self.entries.len() + bank.len() + self.sets.lane_count(value) - 1, 0);
+                .resize(self.entries.len() + bank.len() + self.sets.lanes(value).len() - 1, 0);
         }
         let (start, first_unit) = self.locate(value);
         for unit in units.into_iter().filter(|unit| bank.contains(&unit.index())) {
@@ -140,14 +140,14 @@ impl<'a> Penalties<'a> {
             if let Some(source) = port.source {
                 self.add(ssa.writes(port)[0], [source], -weight);
             } else if !constraint.whole_bank {
+                // One lane speaks for a tuple, and the shorter list for a class.
+                let (units, weight) = match constraint.excluded.len() < constraint.order.len() {
+                    true => (&constraint.excluded, weight),
+                    false => (&constraint.order, -weight),
+                };
                 for values in [ssa.reads(port), ssa.writes(port)] {
-                    for (lane, &value) in values.iter().enumerate().filter(|(_, v)| v.is_defined())
-                    {
-                        self.add(
-                            value,
-                            constraint.order.iter().map(|base| base.plus(lane)),
-                            -weight,
-                        );
+                    if let Some(lane) = values.iter().position(|value| value.is_defined()) {
+                        self.add(values[lane], units.iter().map(|base| base.plus(lane)), weight);
                     }
                 }
             }

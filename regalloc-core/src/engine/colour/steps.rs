@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::{Colourer, Fresh, Shuffle};
-use crate::engine::cfg::EdgeId;
+use crate::engine::cfg::{Banks, EdgeId};
 use crate::engine::liveness::NextUse;
 use crate::engine::machine::FixedId;
 use crate::engine::moves::{Move, Place, Source};
@@ -76,8 +76,11 @@ impl Colourer<'_> {
         rigid_exit: Option<EdgeId>,
     ) -> Result<(), Error> {
         let (status, step) = (&self.status, self.step);
-        let survives =
-            |value: Value| rigid_exit.is_none() && status[value].released_by != Some(step);
+        let rigid = rigid_exit.map_or(Banks::None, |edge| self.cx.cfg.edges[edge].rigid);
+        let values = &self.cx.ssa.values;
+        let survives = |value: Value| {
+            !rigid.include(values[value].masked) && status[value].released_by != Some(step)
+        };
         for (port, base) in self.claims.solve(self.cx, step, folded, &survives)? {
             self.out.bases[port] = base;
         }
@@ -93,7 +96,7 @@ impl Colourer<'_> {
     }
 
     fn hold_hub_state(&mut self, edge: EdgeId) {
-        for crossing in self.cx.across(edge).filter(|crossing| crossing.source.is_defined()) {
+        for crossing in self.cx.rigidly_across(edge) {
             if let Some(unit) = self.out.entry[crossing.entry] {
                 self.claims.hold(unit, crossing.source, self.cx.ssa.values[crossing.value].width);
             }
@@ -172,7 +175,7 @@ impl Colourer<'_> {
             moves.extend(self.fetch(value, unit, self.cx.ssa.values[value].width));
         }
         self.add_physical_moves(&mut moves);
-        for crossing in rigid_exit.into_iter().flat_map(|edge| self.cx.across(edge)) {
+        for crossing in rigid_exit.into_iter().flat_map(|edge| self.cx.rigidly_across(edge)) {
             let unit = self.status[crossing.source].unit;
             moves.extend(Move::into_phi_slot(self.cx, self.plan, self.slots, crossing, unit));
         }

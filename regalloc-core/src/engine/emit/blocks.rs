@@ -4,9 +4,10 @@ use super::Decisions;
 use super::code::{Code, Op, flags_live_on};
 use super::edges::{Site, transfers};
 use super::prune::LiveUnits;
+use super::queue::Queue;
 use super::rewrite::Rewriter;
 use crate::Error;
-use crate::engine::cfg::{EdgeId, Node};
+use crate::engine::cfg::{Awake, EdgeId, Node};
 use crate::engine::context::Context;
 use crate::engine::ssa::{StepKind, Value};
 use crate::engine::unit_set::UnitSet;
@@ -21,7 +22,16 @@ pub(super) fn write(
     sites: &[Site],
 ) -> Result<Allocation, Error> {
     let out = Rewriter::new(cx, decisions, code.slots.clone());
-    let mut writer = Writer { cx, decisions, code, live, sites, out, splits: Vec::new() };
+    let mut writer = Writer {
+        cx,
+        decisions,
+        code,
+        live,
+        sites,
+        out,
+        queue: Queue::default(),
+        splits: Vec::new(),
+    };
     for block in (0..cx.function.blocks.len()).map(BlockId::new) {
         let allocated = match cx.cfg.node_of[block] {
             Some(node) => writer.block(block, node)?,
@@ -68,6 +78,7 @@ struct Writer<'a> {
     live: &'a LiveUnits,
     sites: &'a [Site],
     out: Rewriter<'a>,
+    queue: Queue,
     splits: Vec<Split>,
 }
 
@@ -76,11 +87,12 @@ impl Writer<'_> {
         let cx = self.cx;
         let start = self.out.allocation.insts.len();
         let mut live_ins = cx.physical.live_ins(cx.function, cx.machine, block, node);
+        self.queue.awake = cx.cfg.nodes[node].awake;
         if let &[edge] = cx.cfg.preds(node)
             && self.sites[edge] == Site::Entry
         {
             self.add_live_at_edge_start(&mut live_ins, edge);
-            self.edge_code(edge)?;
+            self.edge_code(edge);
         } else {
             let entry = &self.decisions.colouring.entry;
             let values =
@@ -127,15 +139,16 @@ impl Writer<'_> {
         for &op in self.code.nodes.of(node.index()) {
             match op {
                 Op::Transfer(transfer) => {
-                    self.out.transfer(transfer, cx.ssa.step(next_step).flags_live)?
+                    self.queue.push(transfer, cx.ssa.step(next_step).flags_live)
                 }
                 Op::Step(id) => {
                     let step = cx.ssa.step(id);
                     if step.kind == StepKind::Leave {
                         let hoisted =
                             cx.cfg.succs(node).find(|&edge| self.sites[edge] == Site::Exit);
-                        hoisted.map_or(Ok(()), |edge| self.edge_code(edge))?;
+                        hoisted.into_iter().for_each(|edge| self.edge_code(edge));
                     }
+                    self.queue.flush_ahead_of(cx, id, &mut self.out)?;
                     let end = if step.kind == StepKind::Leave { old.insts } else { step.insts }
                         .range()
                         .end;
@@ -156,14 +169,14 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn edge_code(&mut self, edge: EdgeId) -> Result<(), Error> {
+    fn edge_code(&mut self, edge: EdgeId) {
         let cx = self.cx;
         let flags_live = match self.sites[edge] {
             Site::Exit => flags_live_on(cx, edge),
             _ => cx.physical.at_entry[cx.cfg.edges[edge].to].flags_live,
         };
         transfers(self.code.edges.of(edge.index()))
-            .try_for_each(|transfer| self.out.transfer(transfer, flags_live))
+            .for_each(|transfer| self.queue.push(transfer, flags_live));
     }
 
     fn split_block(&mut self, Split { edge, from, to }: Split) -> Result<AllocatedBlock, Error> {
@@ -171,7 +184,9 @@ impl Writer<'_> {
         let start = self.out.allocation.insts.len();
         let mut live_ins = cx.physical.live_ins(cx.function, cx.machine, to, cx.cfg.edges[edge].to);
         self.add_live_at_edge_start(&mut live_ins, edge);
-        self.edge_code(edge)?;
+        self.queue.awake = Awake::Throughout;
+        self.edge_code(edge);
+        self.queue.flush(cx, &mut self.out)?;
         if !falls_through((from, to)) {
             self.out.jump(to);
         }

@@ -45,9 +45,7 @@ impl Code {
             nodes.close();
         }
         for edge in cx.cfg.edge_ids() {
-            if !cx.cfg.edges[edge].rigid {
-                builder.edge(edge, &mut edges.items)?;
-            }
+            builder.edge(edge, &mut edges.items)?;
             edges.close();
         }
         Ok(Self { nodes, edges, slots: builder.sequencer.slots })
@@ -99,7 +97,7 @@ impl Builder<'_> {
         let (cx, Decisions { plan, slots, stores, colouring }) = (self.cx, self.decisions);
         self.moves.clear();
         let mut to_store = stores.on_edge.of(edge.index()).to_vec();
-        for crossing in cx.across(edge) {
+        for crossing in cx.loosely_across(edge) {
             let (from, value) = (colouring.exit[crossing.exit], &cx.ssa.values[crossing.value]);
             if let Some(unit) = colouring.entry[crossing.entry].filter(|&unit| Some(unit) != from) {
                 let from = Source::of(cx, slots, crossing.source, from);

@@ -5,7 +5,7 @@ use super::code::{Code, Op};
 use super::prune::LiveUnits;
 use crate::engine::cfg::{EdgeId, Node};
 use crate::engine::context::Context;
-use crate::engine::moves::{Move, Place, Source, Transfer};
+use crate::engine::moves::{Move, Place, Transfer};
 use crate::engine::unit_set::UnitSet;
 
 /// A new block's jump can often be laid out as a fall-through.
@@ -38,12 +38,13 @@ pub(super) fn choose_sites(
             if transfers(ops).next().is_none() {
                 continue;
             }
-            let (info, only_marks) = (&cx.cfg.edges[edge], transfers(ops).all(is_mark));
+            let (info, only_marks) =
+                (&cx.cfg.edges[edge], transfers(ops).all(|transfer| transfer.is_mark()));
             if cx.cfg.preds(info.to).len() == 1 && !cx.cfg.nodes[info.to].is_hub {
                 sites[edge] = Site::Entry;
                 continue;
             }
-            let others_pay = transfers(ops).filter(|&t| !is_mark(t)).count() as f32
+            let others_pay = transfers(ops).filter(|t| !t.is_mark()).count() as f32
                 * (cx.cfg.nodes[node].frequency - info.frequency);
             let is_worthwhile =
                 !cx.cfg.is_critical(edge) || others_pay <= JUMP_COST * info.frequency;
@@ -68,11 +69,6 @@ pub(super) fn transfers(ops: &[Op]) -> impl Iterator<Item = Transfer> {
         Op::Transfer(transfer) => Some(*transfer),
         _ => None,
     })
-}
-
-/// Marking a register as undefined takes no instruction, and is not worth a block.
-fn is_mark(transfer: Transfer) -> bool {
-    matches!(transfer, Transfer::Move(Move { from: Source::Undefined, .. }))
 }
 
 /// Whether the terminators and the other edges would not notice the edge's code.

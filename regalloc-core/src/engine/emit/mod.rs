@@ -8,6 +8,7 @@ mod blocks;
 mod code;
 mod edges;
 mod prune;
+mod queue;
 mod rewrite;
 
 use super::colour::Colouring;

@@ -117,11 +117,35 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
+    /// Writes two moves between neighbouring lanes as one, if a form allows. Returns whether it did.
+    pub fn paired_move(&mut self, first: Transfer, second: Transfer) -> bool {
+        let ends = |transfer| match transfer {
+            Transfer::Move(Move {
+                to: Place::Unit(to),
+                from: Source::Place(Place::Unit(from)),
+                bank,
+                bytes,
+            }) => Some((to, from, bank, bytes)),
+            _ => None,
+        };
+        let (Some(first), Some(second)) = (ends(first), ends(second)) else { return false };
+        let ((to, from, bank, bytes), high) = (first.min(second), first.max(second));
+        let mut forms = self.cx.machine.forms.carrying(FormKind::Move, bank, 2, bytes.max(high.3));
+        let found = forms.find_map(|form| Some((form.form, form.reg_at(to)?, form.reg_at(from)?)));
+        let is_pair =
+            (to.plus(1), from.plus(1), bank) == (high.0, high.1, high.2) && second.1 != first.0;
+        let Some((form, dest, source)) = found.filter(|_| is_pair) else { return false };
+        self.generate(form.code[0], Holes { dest, source, ..Holes::default() }, Origin::Move);
+        true
+    }
+
     #[inline]
     fn assign(&mut self, operand: RegOperand, position: usize) -> Operand {
         let (cx, id) = (self.cx, self.cx.ssa.port_of[position]);
         let (port, base) = (&cx.ssa.ports[id], self.decisions.colouring.bases[id]);
-        let reg = cx.constraint(port).reg_at(base);
+        let (constraint, lane) =
+            cx.ssa.parts.get(&position).copied().unwrap_or((port.constraint, 0));
+        let reg = cx.machine.constraints[constraint].reg_at(base.plus(lane));
         let mut flags = (operand.flags - Flags::UNDEF - Flags::DEAD) | Flags::RENAMABLE;
         if operand.is_def() {
             let is_dead =
@@ -131,6 +155,8 @@ impl<'a> Rewriter<'a> {
             if let &[value] = cx.ssa.writes(port) {
                 self.name_enclosing(value, reg, port.updates);
             }
+        } else if cx.ssa.parts.contains_key(&position) {
+            flags |= operand.flags & Flags::UNDEF;
         } else if port.is_read() && !cx.ssa.reads(port).iter().any(|value| value.is_defined()) {
             flags |= Flags::UNDEF;
         }

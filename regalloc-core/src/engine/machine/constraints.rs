@@ -46,6 +46,8 @@ pub(crate) struct Constraint {
     pub bases: UnitSet,
     /// The same, best first.
     pub order: Vec<Unit>,
+    /// The bank's other allocatable units.
+    pub excluded: Vec<Unit>,
     /// Any allocatable unit of the bank will do.
     pub whole_bank: bool,
     /// Indexed by first unit.
@@ -160,7 +162,7 @@ fn tabulate(target: &Target, registers: &Registers, shape: Shape, members: &[Reg
             bases.insert(reg.unit);
         }
     }
-    let order = registers.order[shape.bank].iter().copied().filter(|&u| bases.contains(u));
+    let (order, excluded) = registers.order[shape.bank].iter().partition(|&&u| bases.contains(u));
     let whole_bank = shape.lanes == 1 && bases == registers.banks[shape.bank];
-    Constraint { shape, bases, order: order.collect(), whole_bank, regs }
+    Constraint { shape, bases, order, excluded, whole_bank, regs }
 }

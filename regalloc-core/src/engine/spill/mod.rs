@@ -32,6 +32,11 @@ pub(crate) struct Residence {
     pub in_slot: bool,
 }
 
+impl Residence {
+    /// What is undefined needs neither a reload nor a store.
+    const EVERYWHERE: Self = Self { in_register: true, in_slot: true };
+}
+
 /// A use that reads its slot directly.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Folded {
@@ -74,7 +79,7 @@ impl Plan {
 pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
     let mut spiller = Spiller::new(cx)?;
     spiller.pass()?;
-    if spiller.is_short_of_registers && cx.cfg.has_loops {
+    if spiller.is_short_of_registers && (cx.cfg.has_loops || !spiller.plan.hub_units.is_empty()) {
         spiller.learn_store_costs();
         spiller.pass()?;
     }
@@ -107,13 +112,13 @@ impl<'a> Spiller<'a> {
         let mut claims = Claims::new(cx);
         let plan = Plan {
             entry: vec![Residence::default(); cx.liveness.entries.items.len()],
-            exit: vec![Residence::default(); cx.liveness.edge_table_len()],
+            exit: vec![Residence::EVERYWHERE; cx.liveness.edge_table_len()],
             folds: vec![None; cx.ssa.steps.items.len()],
             hub_units: rigid::hub_units(cx, &mut claims)?,
             ..Plan::default()
         };
         let mut residence = vec![Residence::default(); values];
-        residence[Value::UNDEFINED] = Residence { in_register: true, in_slot: true };
+        residence[Value::UNDEFINED] = Residence::EVERYWHERE;
         Ok(Self {
             cx,
             plan,
@@ -139,15 +144,13 @@ impl<'a> Spiller<'a> {
             self.enter(node);
             let rigid_exit = cx.cfg.nodes[node].rigid_exit;
             for step in cx.ssa.steps_of(node) {
-                match rigid_exit {
-                    Some(edge) if step == cx.ssa.leaving_step(node) => {
-                        self.leave_rigidly(step, edge)?
-                    }
-                    _ => self.step(step)?,
+                self.step(step)?;
+                if let Some(edge) = rigid_exit.filter(|_| step == cx.ssa.leaving_step(node)) {
+                    self.reach_hub_state(step, edge)?;
                 }
                 self.finish_step(step);
             }
-            cx.cfg.succs(node).filter(|&e| Some(e) != rigid_exit).for_each(|e| self.record_exit(e));
+            cx.cfg.succs(node).for_each(|edge| self.record_exit(edge, cx.loosely_across(edge)));
         }
         Ok(())
     }
@@ -165,9 +168,9 @@ impl<'a> Spiller<'a> {
         }
     }
 
-    fn record_exit(&mut self, edge: EdgeId) {
+    fn record_exit(&mut self, edge: EdgeId, crossings: impl Iterator<Item = Crossing>) {
         self.edge_seen[edge] = true;
-        for crossing in self.cx.across(edge) {
+        for crossing in crossings {
             self.plan.exit[crossing.exit] = self.residence[crossing.source];
         }
     }

@@ -1,8 +1,9 @@
 //! Rigid edges: the hub's state is reached ahead of the terminators, and must survive them.
 
 use super::Spiller;
-use crate::engine::cfg::{EdgeId, Node};
+use crate::engine::cfg::{Banks, EdgeId, Node};
 use crate::engine::context::Context;
+use crate::engine::liveness::Crossing;
 use crate::engine::placement::Claims;
 use crate::engine::ssa::{Def, StepId, Value};
 use crate::engine::unit_set::UnitSet;
@@ -14,11 +15,16 @@ pub(super) fn hub_units(cx: &Context, claims: &mut Claims) -> Result<Vec<(Node, 
     let mut hubs = Vec::new();
     for hub in cx.cfg.node_ids().filter(|&node| cx.cfg.nodes[node].is_hub) {
         let mut units = cx.machine.registers.allocatable - *cx.pinned_at_entry(hub);
-        for edge in cx.cfg.preds(hub).iter().map(|&edge| &cx.cfg.edges[edge]).filter(|e| e.rigid) {
+        let edges = cx.cfg.preds(hub).iter().map(|&edge| &cx.cfg.edges[edge]);
+        for edge in edges.filter(|edge| edge.rigid != Banks::None) {
             let step = cx.ssa.leaving_step(edge.from);
             claims.solve(cx, step, None, &|_| false)?;
-            let fixed = cx.fixed(step);
-            units = (units & fixed.safe) - fixed.units.truncated - claims.units().collect();
+            let (fixed, registers) = (cx.fixed(step), &cx.machine.registers);
+            let needed = (units - fixed.safe) | fixed.units.truncated | claims.units().collect();
+            for bank in registers.bank_ids().filter(|&bank| edge.rigid.include(cx.is_masked(bank)))
+            {
+                units = units - (needed & registers.banks[bank]);
+            }
         }
         hubs.push((hub, units));
     }
@@ -26,24 +32,27 @@ pub(super) fn hub_units(cx: &Context, claims: &mut Claims) -> Result<Vec<(Node, 
 }
 
 impl Spiller<'_> {
-    pub(super) fn leave_rigidly(&mut self, step: StepId, edge: EdgeId) -> Result<(), Error> {
+    pub(super) fn reach_hub_state(&mut self, step: StepId, edge: EdgeId) -> Result<(), Error> {
         let cx = self.cx;
-        if cx.across(edge).any(|crossing| cx.ssa.values[crossing.source].def == Def::Step(step)) {
+        if cx
+            .rigidly_across(edge)
+            .any(|crossing| cx.ssa.values[crossing.source].def == Def::Step(step))
+        {
             let cause = "a terminator's result is live on an edge that cannot be split";
             return Err(cx.error_at(step, ErrorKind::Unsupported(cause.to_owned())));
         }
         let hub = cx.cfg.edges[edge].to;
-        self.record_exit(edge);
+        let exists = |crossing: &Crossing| cx.ssa.values[crossing.source].def != Def::Step(step);
+        self.record_exit(edge, cx.across(edge).filter(exists));
         self.decide_entry(hub);
-        self.read_operands(step, None);
-        self.evict_truncated(step);
-        let held: Vec<Value> = (cx.across(edge))
-            .filter(|crossing| self.plan.entry[crossing.entry].in_register)
-            .map(|crossing| crossing.source)
-            .filter(|source| source.is_defined())
-            .collect();
+        let in_register =
+            cx.rigidly_across(edge).filter(|crossing| self.plan.entry[crossing.entry].in_register);
+        let held: Vec<Value> = in_register.map(|crossing| crossing.source).collect();
         let room = cx.machine.registers.count_by_bank(*self.plan.units_of_hub(hub));
-        for bank in cx.machine.registers.bank_ids() {
+        let rigid = cx.cfg.edges[edge].rigid;
+        for bank in
+            cx.machine.registers.bank_ids().filter(|&bank| rigid.include(cx.is_masked(bank)))
+        {
             let taken = held.iter().filter(|&&value| cx.ssa.values[value].bank == bank).count();
             let others = self.resident[bank].iter().filter(|value| !held.contains(value)).count();
             for _ in room[bank]..taken + others {

@@ -11,6 +11,8 @@ use crate::tables::{BankId, Fold};
 
 /// Recomputing a value takes an instruction, like a reload, but mostly no memory access.
 const RECIPE_COST: f32 = 0.6;
+/// A masked bank's slots are in memory for every thread, which is far slower still.
+const MASKED_RECIPE_COST: f32 = 0.02;
 /// A store is paid whether or not the value is read soon.
 const STORE_HEAT: f32 = 0.1;
 /// A value that is still this hot after a use is reloaded rather than folded, if there is room.
@@ -36,7 +38,7 @@ impl Spiller<'_> {
     }
 
     /// Leaves in `resident` the values that would be in registers after the step, results aside.
-    pub(super) fn read_operands(&mut self, step: StepId, folded: Option<PortId>) {
+    fn read_operands(&mut self, step: StepId, folded: Option<PortId>) {
         let (ssa, liveness) = (&self.cx.ssa, &self.cx.liveness);
         let delivers = ssa.step(step).kind == StepKind::Deliver;
         for port in ssa.port_ids(step) {
@@ -98,7 +100,7 @@ impl Spiller<'_> {
     }
 
     /// Evicts the values that are too wide for the registers that a call keeps only in part.
-    pub(super) fn evict_truncated(&mut self, step: StepId) {
+    fn evict_truncated(&mut self, step: StepId) {
         let cx = self.cx;
         let units = &cx.fixed(step).units;
         if cx.ssa.step(step).fixed == FixedId::NONE || units.truncated.is_empty() {
@@ -177,7 +179,7 @@ impl Spiller<'_> {
     fn eviction_cost(&mut self, step: StepId, value: Value) -> f32 {
         let heat = self.heat.at_step(self.node, step, value, self.next_use[value]);
         if self.cx.ssa.values[value].recipe.is_some() {
-            heat * RECIPE_COST
+            heat * if self.cx.ssa.values[value].masked { MASKED_RECIPE_COST } else { RECIPE_COST }
         } else if self.residence[value].in_slot {
             heat
         } else {
@@ -209,6 +211,7 @@ impl Spiller<'_> {
         let readers =
             cx.ssa.ports_of(step).iter().filter(|port| cx.ssa.reads(port).contains(&value));
         if cx.ssa.step(step).kind != StepKind::Execute
+            || cx.ssa.step(step).insts.len() > 1
             || port.is_written()
             || info.recipe.is_some()
             || readers.count() > 1

@@ -17,8 +17,12 @@ impl Importer<'_> {
     pub(super) fn absorb_copy(&mut self, id: InstId) -> bool {
         let traits = self.function.insts[id].traits;
         match self.function.operands_of(id) {
-            [Operand::Reg(def), Operand::Reg(source)] if traits.contains(Traits::COPY) => {
-                self.is_plain_copy(def, source) && self.copy(id, def, source)
+            [Operand::Reg(def), Operand::Reg(source), rest @ ..]
+                if traits.contains(Traits::COPY) =>
+            {
+                rest.iter().all(|operand| self.reads_machine_state(operand))
+                    && self.is_plain_copy(def, source)
+                    && self.copy(id, def, source)
             }
             [Operand::Reg(def)] if traits.contains(Traits::UNDEFINED) => {
                 let Register::Virtual(vreg) = def.reg else { return false };
@@ -29,6 +33,13 @@ impl Importer<'_> {
             }
             _ => false,
         }
+    }
+
+    fn reads_machine_state(&self, operand: &Operand) -> bool {
+        operand.as_reg().is_some_and(|operand| {
+            matches!(operand.reg, Register::Physical(reg) if !self.machine.is_allocatable(reg))
+                && !operand.is_def()
+        })
     }
 
     /// Whether it copies whole lanes, or their low ends, between allocatable places of one bank.

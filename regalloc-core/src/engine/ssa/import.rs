@@ -3,7 +3,7 @@
 use super::variables::Variables;
 use super::{Def, Port, Ssa, Step, StepId, StepKind, Value, ValueInfo, simplify};
 use crate::Error;
-use crate::engine::cfg::{Cfg, Node};
+use crate::engine::cfg::{Awake, Cfg, Node};
 use crate::engine::machine::{FixedId, FixedUnits, Machine, Shape};
 use crate::engine::physical::{Physical, Point};
 use crate::ir::{Flags, Function, InstId, Operand, Register, Span};
@@ -25,7 +25,7 @@ pub(crate) fn import(
     let mut ssa = importer.finish();
     simplify::simplify(&mut ssa, cfg);
     ssa.widest = vec![0; machine.target.banks.len()];
-    for value in &ssa.values {
+    for value in &ssa.values[1..] {
         ssa.widest[value.bank] = ssa.widest[value.bank].max(value.width);
     }
     ssa.max_lanes = ssa.ports.iter().map(Port::lane_count).fold(1, usize::max);
@@ -100,7 +100,8 @@ impl<'a> Importer<'a> {
         // A hub's phi may be written ahead of a predecessor's other exits. Renaming it behind the
         // hub keeps its last value from being live there.
         let behind_hub = preds.iter().any(|&edge| self.cfg.nodes[self.cfg.edges[edge].from].is_hub);
-        let needs_phis = behind_hub || self.cfg.nodes[node].is_header;
+        let needs_phis = behind_hub && self.cfg.nodes[node].awake != Awake::Never
+            || self.cfg.nodes[node].is_header;
         for (position, &variable) in self.variables.merging.of(node.index()).iter().enumerate() {
             let mut inputs = preds.iter().map(|&e| self.carried[self.carried_start[e] + position]);
             let first = inputs.next().unwrap_or(Value::UNDEFINED);
@@ -117,15 +118,18 @@ impl<'a> Importer<'a> {
     fn instructions(&mut self) -> Result<(), Error> {
         let block = self.cfg.nodes[self.node].block;
         let insts = block.map_or(0..0, |block| self.function.blocks[block].insts.range());
+        let mut in_whole_wave = false;
         for id in insts.clone().map(InstId::new) {
             let inst = &self.function.insts[id];
-            if inst.traits.contains(Traits::DEBUG) || self.absorb_copy(id) {
+            if inst.traits.contains(Traits::DEBUG) || !in_whole_wave && self.absorb_copy(id) {
                 continue;
             }
             let kind = if inst.is_terminator() { StepKind::Leave } else { StepKind::Execute };
-            if kind == StepKind::Execute || !self.continues(kind, id) {
+            if !((in_whole_wave || kind == StepKind::Leave) && self.continues(kind, id)) {
                 self.start_step(kind, id.index());
             }
+            in_whole_wave |= inst.traits.contains(Traits::WHOLE_WAVE_BEGIN);
+            in_whole_wave &= !inst.traits.contains(Traits::WHOLE_WAVE_END);
             self.add_ports(id)?;
         }
         if !self.open.is_some_and(|step| step.kind == StepKind::Leave) {
@@ -151,12 +155,16 @@ impl<'a> Importer<'a> {
     /// Fills in the phis' inputs, now that back edges are known too.
     fn finish(mut self) -> Ssa {
         for &(phi, position) in &self.phis {
-            let phi = &mut self.ssa.values[phi];
-            phi.def = Def::Phi(self.ssa.phi_inputs.len() as u32);
-            let preds = self.cfg.preds(phi.node).iter();
-            self.ssa
-                .phi_inputs
-                .extend(preds.map(|&e| self.carried[self.carried_start[e] + position]));
+            let info = &mut self.ssa.values[phi];
+            info.def = Def::Phi(self.ssa.phi_inputs.len() as u32);
+            for &edge in self.cfg.preds(info.node) {
+                let flows = self.cfg.edges[edge].carries.include(info.masked);
+                self.ssa.phi_inputs.push(if flows {
+                    self.carried[self.carried_start[edge] + position]
+                } else {
+                    phi
+                });
+            }
         }
         self.ssa
     }
@@ -169,7 +177,9 @@ impl<'a> Importer<'a> {
         let preferred = vreg.preferred.and_then(|reg| {
             target.regs[reg].units().nth(variable - self.variables.all_of(owner).start)
         });
-        let info = ValueInfo { bank, width: 0, node: self.node, def, recipe: None, preferred };
+        let masked = target.banks[bank].mask.is_some();
+        let info =
+            ValueInfo { bank, masked, width: 0, node: self.node, def, recipe: None, preferred };
         self.ssa.values.push(info);
         Value::new(self.ssa.values.len() - 1)
     }

@@ -21,8 +21,11 @@ mod simplify;
 mod variables;
 
 pub(crate) use import::import;
+pub(crate) use variables::virtual_operands;
 
 use core::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use super::cfg::{Edge, Node};
 use super::lists::Lists;
@@ -60,6 +63,8 @@ impl Value {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ValueInfo {
     pub bank: BankId,
+    /// Its bank is under an execution mask.
+    pub masked: bool,
     /// The most bytes that are read of it through any phi or update: what a move must carry.
     pub width: u8,
     pub node: Node,
@@ -86,7 +91,7 @@ pub(crate) struct Recipe {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum StepKind {
-    /// One instruction.
+    /// One instruction, or a stretch of whole-wave code.
     Execute,
     /// Copies from physical registers. Its moves are all of its code.
     Receive,
@@ -158,6 +163,8 @@ pub(crate) struct Ssa {
     pub phi_inputs: Vec<Value>,
     /// The port of each of the function's virtual operands.
     pub port_of: Vec<PortId>,
+    /// The operands that name only part of their port: their own constraint, and their first lane.
+    pub parts: FxHashMap<usize, (ConstraintId, usize)>,
     /// The greatest width of a value in each bank.
     pub widest: Vec<u8>,
     /// The most lanes that a port has.
@@ -228,6 +235,7 @@ impl Ssa {
     #[inline]
     pub fn source(&self, value: Value, edge: &Edge) -> Value {
         match self.values[value] {
+            ValueInfo { masked, .. } if !edge.carries.include(masked) => Value::UNDEFINED,
             ValueInfo { node, def: Def::Phi(inputs), .. } if node == edge.to => {
                 self.phi_inputs[(inputs + edge.position) as usize]
             }

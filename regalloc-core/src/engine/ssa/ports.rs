@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::import::Importer;
 use super::variables::virtual_operands;
-use super::{Def, Port, PortId, Recipe, StepKind, Value};
+use super::{Def, Port, PortId, Recipe, Value};
 use crate::engine::machine::{ConstraintId, Shape, Wanted};
 use crate::ir::{Flags, InstId, Operand, RegOperand, Register, Span, VReg};
 use crate::tables::{BankId, ClassId, OpcodeInfo, OperandInfo, Role, Traits};
@@ -74,11 +74,12 @@ impl<'a> Importer<'a> {
         let first_port = self.ssa.ports.len();
         let mut tied = SmallVec::<[(usize, PortId); 2]>::new();
         for (position, vreg, operand) in virtual_operands(site.operands) {
-            if !operand.is_def() {
+            if !operand.is_def() && self.enclosing_use(&site, vreg, operand).is_none() {
                 let port = self.add_use(&site, position, vreg, operand, &mut tied)?;
                 self.ssa.port_of[site.first_operand + position] = port;
             }
         }
+        self.add_parts(&site)?;
         if self.ssa.ports.len() > first_port {
             self.hold_earlier_results(first_port);
         }
@@ -120,14 +121,16 @@ impl<'a> Importer<'a> {
             let cause = "a virtual register tied to a physical one";
             return Err(site.error(position, ErrorKind::Unsupported, cause));
         }
-        let reads = self.read_values(vreg, operand);
-        if let Some(port) = self.result_of_earlier_terminator(reads) {
+        // Even an `undef` use counts here: that is how whole-wave code names the saved mask.
+        if let Some(port) =
+            self.result_of_this_step(&self.current[self.variables.named(vreg, operand)])
+        {
             return match self.narrow(port, constraint) && tie.is_none() {
                 true => Ok(port),
-                false => Err(site.error(position, ErrorKind::Unsupported, CHAINED_TERMINATORS)),
+                false => Err(site.error(position, ErrorKind::Unsupported, CHAINED)),
             };
         }
-        let bytes = self.bytes_read(vreg, operand);
+        let (reads, bytes) = (self.read_values(vreg, operand), self.bytes_read(vreg, operand));
         let already_tied = tie.and_then(|def| tied.iter().find(|&&(other, _)| other == def));
         let shared = already_tied.map(|&(_, port)| port).or_else(|| match tie {
             Some(_) => None,
@@ -143,6 +146,43 @@ impl<'a> Importer<'a> {
         let id = self.push_port(Port { reads, bytes, sole_use, ..Port::new(constraint, bank) });
         tied.extend(tie.map(|def| (def, id)));
         Ok(id)
+    }
+
+    /// The position of an implicit use of the whole tuple that `part` is part of. An instruction
+    /// that indexes registers names its base this way, so the part cannot be a copy.
+    #[inline]
+    fn enclosing_use(&self, site: &Site, vreg: VReg, part: &RegOperand) -> Option<usize> {
+        if part.is_def() || self.variables.named(vreg, part) == self.variables.all_of(vreg) {
+            return None;
+        }
+        let is_whole =
+            |other: &RegOperand| other.is_implicit() && !other.is_def() && other.sub.is_none();
+        virtual_operands(site.operands)
+            .find(|&(_, v, other)| v == vreg && is_whole(other))
+            .map(|(position, ..)| position)
+    }
+
+    #[inline]
+    fn add_parts(&mut self, site: &Site) -> Result<(), Error> {
+        for (position, vreg, operand) in virtual_operands(site.operands) {
+            let Some(whole) = self.enclosing_use(site, vreg, operand) else { continue };
+            let port = self.ssa.port_of[site.first_operand + whole];
+            let constraint = self.constraint_of(site, position, vreg, operand)?;
+            let lane =
+                self.variables.named(vreg, operand).start - self.variables.all_of(vreg).start;
+            let constraints = &self.machine.constraints;
+            let mut bases = constraints[self.ssa.ports[port].constraint].order.iter();
+            if site.tie(position, operand).is_some()
+                || !bases.all(|base| constraints[constraint].bases.contains(base.plus(lane)))
+            {
+                let cause =
+                    "a part that constrains the tuple which the instruction reads implicitly";
+                return Err(site.error(position, ErrorKind::Unsupported, cause));
+            }
+            self.ssa.port_of[site.first_operand + position] = port;
+            self.ssa.parts.insert(site.first_operand + position, (constraint, lane));
+        }
+        Ok(())
     }
 
     fn add_def(
@@ -187,7 +227,7 @@ impl<'a> Importer<'a> {
         self.ssa.ports[id].writes = self.new_values(vreg, def);
         self.ssa.ports[id].early = def.flags.contains(Flags::EARLY_CLOBBER)
             || site.described(position).is_some_and(|operand| operand.role == Role::EarlyDef)
-            || (site.opcode.is_none() && tied.is_none());
+            || site.opcode.is_none();
         Ok(id)
     }
 
@@ -233,17 +273,17 @@ impl<'a> Importer<'a> {
         possible
     }
 
-    fn among_terminators(&self) -> bool {
-        self.open.is_some_and(|step| step.kind == StepKind::Leave && step.insts.len() > 1)
+    fn has_several_instructions(&self) -> bool {
+        self.open.is_some_and(|step| step.insts.len() > 1)
     }
 
-    fn result_of_earlier_terminator(&self, reads: Span) -> Option<PortId> {
-        let reads = &self.ssa.lanes[reads.range()];
-        let mut ports = self.among_terminators().then(|| self.open_ports())?.map(PortId::new);
+    fn result_of_this_step(&self, reads: &[Value]) -> Option<PortId> {
+        let mut ports =
+            self.has_several_instructions().then(|| self.open_ports())?.map(PortId::new);
         ports.find(|&port| self.ssa.writes(&self.ssa.ports[port]).iter().any(|v| reads.contains(v)))
     }
 
-    /// What earlier terminators wrote must not overwrite what this one reads.
+    /// What the step's earlier instructions wrote must not overwrite what this one reads.
     fn hold_earlier_results(&mut self, first_port: usize) {
         let earlier = self.open_ports().start..first_port;
         self.ssa.ports[earlier].iter_mut().for_each(|port| port.early = port.is_written());
@@ -307,11 +347,15 @@ impl<'a> Importer<'a> {
     fn note_recipe(&mut self, site: &Site, first_port: usize) {
         let traits = self.function.insts[site.id].traits;
         let (Some(opcode), [port]) = (site.opcode, &self.ssa.ports[first_port..]) else { return };
+        let (regs, mask) = (self.machine.target.regs, self.machine.target.banks[port.bank].mask);
+        let is_own_mask = |reg| mask.is_some_and(|mask| regs[mask].overlaps(reg));
         let depends_on_nothing = |operand: &Operand| match operand {
             Operand::Reg(operand @ RegOperand { reg: Register::Physical(reg), .. }) => {
                 match operand.is_def() {
                     true => opcode.flagless.is_some() && opcode.implicit_defs.contains(reg),
-                    false => self.machine.target.regs[*reg].constant,
+                    false => {
+                        regs[*reg].constant || operand.is_implicit() && is_own_mask(&regs[*reg])
+                    }
                 }
             }
             other => !matches!(other, Operand::Mask(_)),
@@ -320,6 +364,7 @@ impl<'a> Importer<'a> {
             && !traits.intersects(Traits::UNIQUE | Traits::TERMINATOR)
             && (!traits.contains(Traits::LOADS) || traits.contains(Traits::INVARIANT))
             && !port.is_read()
+            && !self.has_several_instructions()
             && self.machine.constraints[port.constraint].whole_bank
             && site.operands.iter().all(depends_on_nothing)
         {
@@ -362,5 +407,5 @@ impl<'a> Importer<'a> {
     }
 }
 
-const CHAINED_TERMINATORS: &str =
-    "a terminator that ties or reshapes an earlier terminator's result";
+const CHAINED: &str =
+    "among terminators or in whole-wave code, a tied or partial use of a result of that same code";

@@ -1,0 +1,81 @@
+//! Plans where each tuple will go, before anything is coloured.
+//!
+//! The lanes of a tuple are often defined one by one, long before they are read together. Each
+//! merge set of several lanes therefore gets a *home*, packed first-fit by live ranges, widest
+//! first. Its members are drawn there, and other values keep clear for as long as it is needed. A
+//! home is advice: where it does not work out, the step that reads the tuple gathers it.
+
+use super::penalties::Penalties;
+use crate::engine::context::Context;
+use crate::engine::merge_sets::MergeSets;
+use crate::engine::ranges::LiveRange;
+use crate::engine::ssa::Value;
+use crate::tables::Unit;
+
+/// Empty for a function without tuples.
+#[derive(Default)]
+pub(super) struct Homes {
+    /// The first unit of each set, under its leader.
+    base: Vec<Option<Unit>>,
+    /// When each unit is needed as a home.
+    promised: Vec<LiveRange>,
+}
+
+impl Homes {
+    pub fn plan(cx: &Context, sets: &MergeSets, penalties: &Penalties) -> Self {
+        if cx.ssa.max_lanes == 1 {
+            return Self::default();
+        }
+        let mut homes = Self {
+            base: vec![None; cx.ssa.values.len()],
+            promised: vec![LiveRange::default(); cx.machine.target.unit_count()],
+        };
+        let values = (1..cx.ssa.values.len()).map(Value::new);
+        let mut wide: Vec<Value> =
+            values.filter(|&v| sets.leader(v) == v && sets.lanes(v).len() > 1).collect();
+        let start = |leader| sets.lanes(leader).iter().filter_map(LiveRange::start).min();
+        wide.sort_by_cached_key(|&leader| {
+            (core::cmp::Reverse(sets.lanes(leader).len()), start(leader))
+        });
+        wide.into_iter().for_each(|leader| homes.settle(cx, sets, penalties, leader));
+        homes
+    }
+
+    /// The unit planned for a member of a tuple.
+    #[inline]
+    pub fn of(&self, sets: &MergeSets, value: Value) -> Option<Unit> {
+        Some((*self.base.get(sets.leader(value).index())?)?.plus(sets.offset(value)))
+    }
+
+    /// Whether a tuple will want `unit` at some time in `range`.
+    #[inline]
+    pub fn is_promised(&self, unit: Unit, range: &LiveRange) -> bool {
+        self.promised.get(unit.index()).is_some_and(|promised| promised.overlaps(range))
+    }
+
+    fn settle(&mut self, cx: &Context, sets: &MergeSets, penalties: &Penalties, leader: Value) {
+        let (lanes, bank) = (sets.lanes(leader), cx.ssa.values[leader].bank);
+        let (registers, vector) = (&cx.machine.registers, penalties.of(leader));
+        let end = cx.machine.target.banks[bank].units().end;
+        let fits = |base: &Unit| {
+            base.index() + lanes.len() <= end
+                && (1..lanes.len()).all(|lane| registers.allocatable.contains(base.plus(lane)))
+        };
+        let mut bases: Vec<Unit> = registers.order[bank].iter().copied().filter(fits).collect();
+        let penalty = |base: Unit| vector.at(base.plus(sets.offset(leader)));
+        bases.sort_by_key(|&base| penalty(base));
+        let clashes = |base: Unit| {
+            let promised = self.promised[base.index()..].iter();
+            promised.zip(lanes).filter(|(promised, range)| promised.overlaps(range))
+        };
+        let Some(&base) = bases.iter().find(|&&base| clashes(base).next().is_none()) else {
+            self.base[leader] =
+                bases.into_iter().min_by_key(|&base| (penalty(base), clashes(base).count()));
+            return;
+        };
+        self.base[leader] = Some(base);
+        for (lane, range) in lanes.iter().enumerate() {
+            self.promised[base.plus(lane)].absorb(range.clone());
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! On a machine where fewer registers mean more waves, chooses how many registers to allow.
+//!
+//! The engine's phases take the number of registers as given. So the first attempt gets just
+//! above the peak of live lanes, or less if recomputing a few constants reaches a better occupancy
+//! step. A bank that then spills gets more, up to its budget.
+
+use super::context::Context;
+use super::liveness::NextUse;
+use super::ssa::Value;
+use crate::ir::Allocation;
+use crate::tables::{BankId, RegId, Setup, Target};
+
+/// Registers allowed above the peak, so that tuples seldom have to be shuffled into a gap.
+const SLACK: usize = 2;
+/// The most constants to do without for the sake of a wave.
+const MAX_RECOMPUTED: usize = 8;
+
+#[derive(Debug)]
+struct BankLimit {
+    bank: BankId,
+    /// The register counts at which waves are lost, from the one being aimed at to the budget.
+    steps: Vec<usize>,
+    /// How many units to allow.
+    cap: usize,
+    /// The units of the step that are left free for another bank's slots.
+    held_back: usize,
+    times_loosened: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Limits {
+    target: &'static Target,
+    setup: Setup,
+    banks: Vec<BankLimit>,
+}
+
+impl Limits {
+    /// `cx` is the function analysed under its whole budget.
+    pub fn new(cx: &Context) -> Self {
+        let (target, setup) = (cx.machine.target, &cx.machine.setup);
+        let (peak, peak_without_constants) =
+            (peak_pressure(cx, |_| true), peak_pressure(cx, |v| cx.ssa.values[v].recipe.is_none()));
+        let banks = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).map(|steps| {
+            let (bank, budget) = (steps[0].bank, usize::from(steps[steps.len() - 1].registers));
+            let least = peak_without_constants[bank].max(peak[bank].saturating_sub(MAX_RECOMPUTED));
+            let least = units_for(cx, bank, least, budget);
+            let steps = steps.iter().map(|step| usize::from(step.registers));
+            let steps: Vec<usize> = steps.filter(|&registers| registers >= least).collect();
+            let cap = units_for(cx, bank, peak[bank] + SLACK, budget);
+            BankLimit { bank, steps, cap, held_back: 0, times_loosened: 0 }
+        });
+        Self { target, setup: setup.clone(), banks: banks.collect() }
+    }
+
+    /// The function's setup, with everything past the limits reserved.
+    pub fn setup(&self) -> Setup {
+        let mut setup = self.setup.clone();
+        for limit in &self.banks {
+            let (bank, budget) =
+                (&self.target.banks[limit.bank], limit.steps[limit.steps.len() - 1]);
+            let past = bank.first.plus(limit.allowed())..bank.first.plus(budget);
+            let regs = self.target.regs.iter().enumerate();
+            let lanes = regs.filter(|(_, reg)| reg.lanes == 1 && past.contains(&reg.unit));
+            setup.reserved.extend(lanes.map(|(id, _)| RegId::new(id)));
+        }
+        setup
+    }
+
+    /// Changes the limits if the attempt failed or shows the need. Returns whether to try again.
+    pub fn revise(&mut self, attempt: Option<&Allocation>) -> bool {
+        let spilled = |bank| attempt.map(|allocation| spilled_bytes(allocation, bank));
+        let mut changed = false;
+        for limit in self.banks.iter_mut().filter(|limit| spilled(limit.bank) != Some(0)) {
+            changed |= limit.loosen();
+        }
+        if let Some(lanes) = self.setup.spill_lanes.filter(|_| !changed)
+            && let Some(limit) = self.banks.iter_mut().find(|limit| limit.bank == lanes.to)
+            && let Some(bytes) = spilled(lanes.from)
+        {
+            let before = limit.allowed();
+            limit.held_back = limit.held_back.max(bytes.div_ceil(lanes.bytes_per_unit.into()));
+            changed = limit.allowed() != before;
+        }
+        changed
+    }
+}
+
+impl BankLimit {
+    fn allowed(&self) -> usize {
+        self.cap.min(self.steps[0].saturating_sub(self.held_back))
+    }
+
+    /// Allows the whole step, then the next step, then the budget. Returns whether that is more.
+    fn loosen(&mut self) -> bool {
+        let before = self.allowed();
+        self.cap = usize::MAX;
+        if self.allowed() == before {
+            let last = self.steps.len() - 1;
+            self.steps.drain(..if self.times_loosened == 0 { last.min(1) } else { last });
+            self.times_loosened += 1;
+        }
+        self.allowed() != before
+    }
+}
+
+fn spilled_bytes(allocation: &Allocation, bank: BankId) -> usize {
+    allocation
+        .slots
+        .iter()
+        .filter(|slot| slot.bank == bank)
+        .map(|slot| usize::from(slot.bytes))
+        .sum()
+}
+
+/// How far into the bank to go to have `count` allocatable units, and all that the input names.
+fn units_for(cx: &Context, bank: BankId, count: usize, budget: usize) -> usize {
+    let (target, allocatable) = (cx.machine.target, &cx.machine.registers.banks[bank]);
+    let end_of = |unit: crate::tables::Unit| unit.index() + 1 - target.banks[bank].first.index();
+    let enough =
+        count.checked_sub(1).map_or(0, |last| allocatable.iter().nth(last).map_or(budget, end_of));
+    let named = cx.function.physical_regs().flat_map(|reg| target.regs[reg].units());
+    let named =
+        named.filter(|&unit| allocatable.contains(unit)).map(end_of).filter(|&end| end <= budget);
+    named.fold(enough.min(budget), usize::max)
+}
+
+/// For each bank, the most units that the `counted` values and pinned registers need at once.
+fn peak_pressure(cx: &Context, counted: impl Fn(Value) -> bool) -> Vec<usize> {
+    let (ssa, registers) = (&cx.ssa, &cx.machine.registers);
+    let mut peak = vec![0; registers.banks.len()];
+    let mut is_live = vec![false; ssa.values.len()];
+    for node in cx.cfg.node_ids() {
+        let mut live = vec![0; registers.banks.len()];
+        for (_, value) in cx.liveness.at_entry(node).filter(|&(_, value)| counted(value)) {
+            is_live[value] = true;
+            live[ssa.values[value].bank] += 1;
+        }
+        for step in ssa.steps_of(node) {
+            let pinned = |bank: usize| match ssa.step(step).is_call {
+                true => 0,
+                false => registers.order[bank].len() - cx.fixed(step).room[bank],
+            };
+            let mut note = |live: &[usize]| {
+                (0..live.len()).for_each(|b| peak[b] = peak[b].max(live[b] + pinned(b)))
+            };
+            note(&live);
+            let lanes = |of: fn(&super::ssa::Port) -> crate::ir::Span| {
+                ssa.ports_of(step).iter().flat_map(move |port| ssa.defined(of(port).range()))
+            };
+            for (_, value) in lanes(|port| port.reads)
+                .filter(|&(lane, _)| cx.liveness.next_use[lane] == NextUse::NEVER)
+            {
+                live[ssa.values[value].bank] -= usize::from(core::mem::take(&mut is_live[value]));
+            }
+            for (lane, value) in lanes(|port| port.writes).filter(|&(_, value)| counted(value)) {
+                is_live[value] = cx.liveness.next_use[lane] != NextUse::NEVER;
+                live[ssa.values[value].bank] += usize::from(is_live[value]);
+            }
+        }
+    }
+    peak
+}
