@@ -1,11 +1,16 @@
 //! Mutation tests for the checker. Each allocates a small function, sees the checker accept the
-//! result, breaks one thing, and expects to be told which rule that was.
+//! result, breaks one thing, and expects to be told which rule that was. Those
+//! about threads spell out both the right allocation and the wrong one.
 
 mod case;
 mod constraints;
 mod control_flow;
 mod forms;
+mod parking;
 mod slots;
 mod stream;
 mod tuples;
 mod values;
+mod vectors;
+mod whole_wave;
+mod written;
