@@ -7,6 +7,7 @@ use regalloc_core::tables::{RegId, Target};
 use regalloc_core::{Allocator, Error, check, mir};
 
 pub static X86: &Target = &regalloc_targets::x86_64::TARGET;
+pub static AMDGPU: &Target = &regalloc_targets::amdgpu::TARGET;
 
 /// A call that leaves nothing in a register.
 pub const CLOBBER_ALL: &str = "CALL64pcrel32 &f, csr_noregs";
@@ -61,6 +62,15 @@ impl Case {
         units.dedup();
         let name = |&unit| regs.iter().position(|reg| reg.unit == unit && reg.lanes == 1);
         self.function.setup.reserved.extend(units.into_iter().filter_map(name).map(RegId::new));
+        // A budget ends with a register that can be used.
+        for step in &mut self.function.setup.occupancy {
+            let first = self.target.banks[step.bank].first.index();
+            let ends = kept.iter().filter(|reg| reg.bank == step.bank);
+            let ends = ends.map(|reg| (reg.unit.index() + 1 - first) as u16);
+            step.registers =
+                ends.filter(|&end| end <= step.registers).max().unwrap_or(step.registers);
+        }
+        self.function.setup.occupancy.dedup_by_key(|step| (step.bank, step.registers));
         self
     }
 
@@ -166,14 +176,20 @@ impl Code {
 
     /// The register at an operand position of each instruction with this opcode.
     pub fn regs(&self, opcode: &str, position: usize) -> Vec<&'static str> {
-        let name = |inst| match self.allocation.operands_of(inst).get(position) {
-            Some(Operand::Reg(operand)) => match operand.reg {
-                Register::Physical(reg) => self.case.target.regs[reg].name,
-                Register::Virtual(_) => unreachable!("the checker admits no virtual register"),
-            },
-            _ => "",
-        };
-        self.all(opcode).into_iter().map(name).collect()
+        let name = |inst| self.name(self.allocation.operands_of(inst).get(position)?);
+        self.all(opcode).into_iter().map(|inst| name(inst).unwrap_or_default()).collect()
+    }
+
+    /// The registers that an instruction names.
+    pub fn names(&self, inst: &AllocatedInst) -> impl Iterator<Item = &'static str> {
+        self.allocation.operands_of(inst).iter().filter_map(|operand| self.name(operand))
+    }
+
+    fn name(&self, operand: &Operand) -> Option<&'static str> {
+        match operand.as_reg()?.reg {
+            Register::Physical(reg) => Some(self.case.target.regs[reg].name),
+            Register::Virtual(_) => None,
+        }
     }
 
     /// The edges that got a block of their own.

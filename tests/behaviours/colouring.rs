@@ -102,7 +102,21 @@ fn a_callee_saved_register_that_is_paid_for_is_used_again() {
     code.assert_adds(NOTHING);
 }
 
+#[test]
+fn a_move_is_preferred_to_saving_a_callee_saved_register() {
+    let clobber = |reg| format!("${reg} = MOV64ri 1\n{}", store(0));
+    let body = format!("{}\n{}\n{}", load(0), clobber("rcx"), clobber("rax"));
+    let code = Case::new(&body).only("rax rcx rbx").allocate();
+    assert_eq!(code.regs("MOV64mr", 5), ["rax", "rcx"]);
+}
+
 // ---- Shared vectors ----
+
+#[test]
+fn a_hint_reaches_back_through_a_tie() {
+    let body = format!("{}\n%0 = INC64r %0\n$r8 = COPY %0\nRET 0, $r8", load(0));
+    Case::new(&body).allocate().assert_adds(NOTHING);
+}
 
 #[test]
 fn a_loop_carried_chain_through_ties_and_a_phi_has_no_move() {

@@ -172,6 +172,13 @@ fn a_cold_call_puts_no_reload_or_store_on_the_hot_path() {
 }
 
 #[test]
+fn a_dispatch_that_cannot_be_reached_does_not_bring_its_targets_to_life() {
+    let dispatch = "successors: %bb.2, %bb.3\n JMP64r undef %0:gr64";
+    let body = format!("JMP_1 %bb.3\n bb.1:\n {dispatch}\n bb.2:\n {dispatch}\n bb.3:\n RET 0");
+    assert_eq!(Case::new(&body).allocate().all("JMP64r").len(), 0);
+}
+
+#[test]
 fn a_block_that_cannot_be_reached_is_emptied() {
     let body = format!("JMP_1 %bb.2\nbb.1:\n{}\nbb.2:\nRET 0", store(0).replace("%0", "%0:gr64"));
     let code = Case::new(&body).allocate();

@@ -123,3 +123,9 @@ fn one_accumulator_too_many_is_spilled_outside_the_inner_loop() {
     code.assert_adds_in(&[2], NOTHING);
     assert_eq!(code.allocation.slots.len(), 1, "{code}");
 }
+
+#[test]
+fn the_tied_result_of_an_undescribed_opcode_shares_with_no_other_use() {
+    let body = format!("{}\n%1:gr64 = COPY %0\n%1 = UNDESCRIBED %1, %0", load(0));
+    Case::new(&body).allocate().assert_adds(Added { moves: 1, ..NOTHING });
+}

@@ -79,7 +79,7 @@ fn phis_that_change_places_in_memory_are_not_merged() {
     ))
     .only("rax")
     .allocate();
-    assert!(code.allocation.slots.len() >= 2, "{code}");
+    assert!(code.added_in(&[1]).spills > 0, "{code}");
 }
 
 #[test]

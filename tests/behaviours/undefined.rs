@@ -64,3 +64,27 @@ fn an_undefined_tied_use_is_not_moved_into_place() {
     let body = format!("{}\n%1:gr64 = BSF64rr undef %1, %0\nFAKE_USE %0, %1", load(0));
     Case::new(&body).allocate().assert_adds(NOTHING);
 }
+
+#[test]
+fn an_undefined_vector_does_not_widen_a_borrowed_register() {
+    // With one register, and that one busy, a copy between slots has to borrow it.
+    let code = Case::new(&format!(
+        "FAKE_USE undef %4:vr256
+        {}
+        bb.1:
+        %3:gr64 = COPY %0
+        %0 = COPY %1
+        %1 = COPY %3
+        %2 = INC64r %2
+        %2 = INC64r %2
+        JCC_1 %bb.1, 4
+        bb.2:
+        {}",
+        each(0..3, load),
+        each((0..3).rev(), store),
+    ))
+    .mode("avx")
+    .only("rax")
+    .allocate();
+    assert!(code.allocation.slots.iter().all(|slot| slot.bytes == 8), "{code}");
+}
