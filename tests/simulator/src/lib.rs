@@ -24,6 +24,7 @@ mod trace;
 mod wave;
 mod word;
 
+use std::fmt;
 use std::ops::AddAssign;
 
 use anyhow::{Context, Result, ensure};
@@ -68,6 +69,14 @@ impl AddAssign for Coverage {
         self.words_compared += other.words_compared;
         self.runs += other.runs;
         self.runs_finished += other.runs_finished;
+    }
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} of {} blocks reached, ", self.blocks_reached, self.blocks)?;
+        write!(out, "{} of {} words compared, ", self.words_compared, self.words)?;
+        write!(out, "{} of {} runs finished", self.runs_finished, self.runs)
     }
 }
 
