@@ -7,10 +7,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use regalloc_harness::{Level, Tool, llvm};
+use regalloc_harness::{Level, Tool, llvm, machine_code};
 
 use crate::Case;
-use crate::workspace::{Workspace, machine_code};
+use crate::workspace::Workspace;
 
 struct Feature {
     /// Of the test, and of its file in `programs`.

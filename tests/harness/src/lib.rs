@@ -18,6 +18,7 @@ mod cache;
 mod corpus;
 mod level;
 pub mod llvm;
+mod scratch;
 mod table;
 mod tool;
 
@@ -25,5 +26,6 @@ pub use build::{Build, Corpus};
 pub use cache::{Cache, fingerprint};
 pub use corpus::{PROGRAMS, Program};
 pub use level::Level;
+pub use scratch::{Scratch, machine_code};
 pub use table::{Pair, Table};
 pub use tool::{Printed, Tool};
