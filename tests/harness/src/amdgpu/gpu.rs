@@ -58,10 +58,11 @@ impl Gpu {
         self.llc(mir).arg("-start-before=greedy")
     }
 
-    /// Compiles allocated MIR to assembly. Greedy still runs, for the registers that hold scalar
-    /// spills, and would quietly allocate anything else that was left.
+    /// Compiles allocated MIR to assembly. LLVM still allocates the registers that hold scalar
+    /// spills, and quietly anything else that is left. Greedy loses spills when it splits those
+    /// registers around a call, so the basic allocator takes them.
     pub fn resume_allocated(self, mir: &Path) -> Tool {
-        self.llc(mir).arg("-start-before=si-lower-sgpr-spills")
+        self.llc(mir).args(["-start-before=si-lower-sgpr-spills", "-wwm-regalloc=basic"])
     }
 
     /// Assembles to an object file.
