@@ -85,6 +85,14 @@ fn values_take_turns_only_if_no_masked_code_writes_them() {
 }
 
 #[test]
+fn a_region_reads_its_saved_mask_even_through_undef() {
+    let reading = |code| region(&[("after", &format!("%2:sreg@s0 = SAVE_MASK\n{code}"))]);
+    reading("S_OUT undef %2@s0\nAS_BEFORE").is_accepted();
+    reading("AS_BEFORE\nS_OUT undef %2@s1").is_accepted();
+    reading("S_OUT undef %2@s1\nAS_BEFORE").is_rejected(Value, "S_OUT reads %2");
+}
+
+#[test]
 fn a_region_ends_in_its_block() {
     region(&[("after", "ALL_THREADS")]).is_rejected(WholeWave, "ends in whole-wave code");
 }

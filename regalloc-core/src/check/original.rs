@@ -24,6 +24,7 @@ impl Walk<'_> {
             _ => self.pair_in_place(id, inst, &mut pairs)?,
         }
         self.check_constraints(&pairs, inst.opcode.is_some())?;
+        self.follow_saved_mask(id, &mut pairs);
         self.check_residence(&pairs)?;
         for pair in pairs.iter().filter(|pair| !pair.input.is_def()) {
             self.read(id, pair)?;

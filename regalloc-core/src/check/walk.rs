@@ -8,7 +8,7 @@ use super::demands::Demands;
 use super::error::{CheckError, CheckErrorKind, CheckErrorKind::Stream, Checked};
 use super::subject::Subject;
 use super::whole_wave::Residents;
-use crate::ir::{AllocatedInst, BlockId, InstId, Origin};
+use crate::ir::{AllocatedInst, BlockId, InstId, Origin, Register};
 use crate::tables::Traits;
 use core::ops::Range;
 
@@ -22,6 +22,8 @@ pub(super) struct Walk<'a> {
     pub position: u32,
     /// The instruction of the input that is in hand, if any.
     pub inst: Option<InstId>,
+    /// In whole-wave code, the register in which its first instruction saved the mask.
+    pub saved_mask: Option<Register>,
     /// The block's instructions of the input that have not taken effect yet.
     waiting: Range<usize>,
 }
@@ -36,7 +38,17 @@ impl<'a> Walk<'a> {
     ) -> Self {
         let input = subject.function.blocks.get(block.index());
         let waiting = input.map_or(0..0, |block| block.insts.range());
-        Self { subject, contents, demands, residents, block, position: 0, inst: None, waiting }
+        Self {
+            subject,
+            contents,
+            demands,
+            residents,
+            block,
+            position: 0,
+            inst: None,
+            saved_mask: None,
+            waiting,
+        }
     }
 
     pub fn run(mut self) -> Checked {

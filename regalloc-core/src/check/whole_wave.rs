@@ -10,7 +10,7 @@ use super::pairing::Pair;
 use super::parking::is_inserted_code;
 use super::subject::Subject;
 use super::walk::Walk;
-use crate::ir::{BlockId, InstId, Operand, Origin, RegOperand, Register, VReg};
+use crate::ir::{BlockId, Flags, InstId, Operand, Origin, RegOperand, Register, VReg};
 use crate::tables::{RegId, Traits};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -115,6 +115,22 @@ impl Walk<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whole-wave code tells the parked threads by the saved mask, and so reads it even where the
+    /// operand is marked as undefined.
+    pub fn follow_saved_mask(&mut self, id: InstId, pairs: &mut [Pair]) {
+        let traits = self.subject.function.insts[id].traits;
+        let is_saved = |pair: &&mut Pair| Some(pair.input.reg) == self.saved_mask;
+        for pair in pairs.iter_mut().filter(is_saved).filter(|pair| !pair.input.is_def()) {
+            pair.input.flags -= Flags::UNDEF;
+            pair.flags -= Flags::UNDEF;
+        }
+        if traits.intersects(Traits::WHOLE_WAVE_BEGIN | Traits::WHOLE_WAVE_END) {
+            let saves = |pair: &&Pair| pair.input.is_def() && pair.is_virtual();
+            let saved = pairs.iter().find(saves).map(|pair| pair.input.reg);
+            self.saved_mask = saved.filter(|_| traits.contains(Traits::WHOLE_WAVE_BEGIN));
+        }
     }
 
     pub fn check_not_set_aside(&self, reg: RegId) -> Checked {
