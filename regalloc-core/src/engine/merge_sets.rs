@@ -77,7 +77,13 @@ fn register_affinities(cx: &Context) -> Vec<Affinity> {
 
 impl MergeSets {
     pub fn for_registers(cx: &Context, plan: &Plan) -> Self {
-        Self::new(register_ranges(cx, plan), register_affinities(cx), cx.ssa.max_lanes)
+        let affinities = register_affinities(cx);
+        // Among tuples every value needs its range, to keep clear of their homes.
+        let mut wanted = vec![cx.ssa.max_lanes > 1; cx.ssa.values.len()];
+        affinities
+            .iter()
+            .for_each(|affinity| (wanted[affinity.a], wanted[affinity.b]) = (true, true));
+        Self::new(register_ranges(cx, plan, &wanted), affinities, cx.ssa.max_lanes)
     }
 
     /// Merges along `affinities`, hottest first, into sets at most `max_lanes` wide.

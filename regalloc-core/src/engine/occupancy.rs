@@ -46,7 +46,12 @@ impl Limits {
             let least = units_for(cx, bank, least, budget);
             let steps = steps.iter().map(|step| usize::from(step.registers));
             let steps: Vec<usize> = steps.filter(|&registers| registers >= least).collect();
-            let cap = units_for(cx, bank, peak[bank] + SLACK, budget);
+            let cap = units_for(
+                cx,
+                bank,
+                peak[bank] + std::env::var("SLACK").map_or(SLACK, |s| s.parse().unwrap()),
+                budget,
+            );
             BankLimit { bank, steps, cap, held_back: 0, times_loosened: 0 }
         });
         Self { target, setup: setup.clone(), banks: banks.collect() }

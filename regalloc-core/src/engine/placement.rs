@@ -8,7 +8,7 @@
 use smallvec::SmallVec;
 
 use super::context::Context;
-use super::machine::Fixed;
+use super::machine::{Fixed, FixedId};
 use super::ssa::{Port, PortId, StepId, Value};
 use crate::tables::{BankId, Unit};
 use crate::{Error, ErrorKind};
@@ -174,6 +174,47 @@ impl Claims {
         );
         fixed.room[bank] - lost.count()
     }
+}
+
+/// What [`Claims::room`] would say after solving, for the common step whose ports in `bank` can go
+/// anywhere: each untied def takes the unit of a dying use while there are any.
+#[inline]
+pub(crate) fn plain_room(
+    cx: &Context,
+    step: StepId,
+    folded: Option<PortId>,
+    bank: BankId,
+    survives: &impl Fn(Value) -> bool,
+) -> Option<usize> {
+    let ssa = &cx.ssa;
+    let ports = || {
+        ssa.port_ids(step)
+            .filter(|&id| Some(id) != folded)
+            .map(|id| &ssa.ports[id])
+            .filter(|port| port.bank == bank)
+    };
+    let (mut tied, mut dying, mut defs) = (0, 0, 0);
+    for (position, port) in ports().enumerate() {
+        let read = ssa.reads(port).first().copied();
+        let is_repeated = read.is_some()
+            && ports().take(position).any(|other| ssa.reads(other).first().copied() == read);
+        if port.early
+            || !cx.constraint(port).whole_bank
+            || is_repeated
+            || read == Some(Value::UNDEFINED)
+        {
+            return None;
+        }
+        match read {
+            None => defs += 1,
+            Some(_) if port.is_written() => tied += 1,
+            Some(value) => dying += usize::from(!survives(value)),
+        }
+    }
+    let units = cx.fixed(step).room[bank];
+    // With fewer units than ports, only a search can tell whether there is a placement at all.
+    (ssa.step(step).fixed == FixedId::NONE && units > ports().count())
+        .then(|| units - tied - dying.max(defs))
 }
 
 /// Whether the claim keeps its unit from being the home of a surviving value.

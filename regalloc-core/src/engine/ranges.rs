@@ -61,20 +61,26 @@ impl LiveRange {
     }
 }
 
-/// When each value is live.
-pub(crate) fn live_ranges(cx: &Context) -> Vec<LiveRange> {
-    ranges(cx, |_| true, |_| &[])
+/// When each `wanted` value is live.
+pub(crate) fn live_ranges(cx: &Context, wanted: &[bool]) -> Vec<LiveRange> {
+    ranges(cx, wanted, |_| true, |_| &[])
 }
 
-/// When each value is in a register.
-pub(crate) fn register_ranges(cx: &Context, plan: &Plan) -> Vec<LiveRange> {
-    ranges(cx, |position| plan.entry[position].in_register, |step| plan.evicted.of(step.index()))
+/// When each `wanted` value is in a register.
+pub(crate) fn register_ranges(cx: &Context, plan: &Plan, wanted: &[bool]) -> Vec<LiveRange> {
+    ranges(
+        cx,
+        wanted,
+        |position| plan.entry[position].in_register,
+        |step| plan.evicted.of(step.index()),
+    )
 }
 
 /// A range starts at a def, at an entry where the value `is_present`, or at a read. It ends at the
 /// last read, or where the value is `dropped`.
 fn ranges<'a>(
     cx: &Context,
+    wanted: &[bool],
     is_present: impl Fn(usize) -> bool,
     dropped: impl Fn(StepId) -> &'a [Value],
 ) -> Vec<LiveRange> {
@@ -84,18 +90,19 @@ fn ranges<'a>(
     for node in cx.cfg.node_ids() {
         let start = reads_at(cx.ssa.first_step(node));
         for (position, value) in cx.liveness.at_entry(node) {
-            since[value] = is_present(position).then_some(start);
+            since[value] = (wanted[value] && is_present(position)).then_some(start);
         }
         for step in cx.ssa.steps_of(node) {
             let point = reads_at(step);
             for port in cx.ssa.ports_of(step) {
-                for (lane, value) in cx.ssa.defined(port.reads.range()) {
+                for (lane, value) in cx.ssa.defined(port.reads.range()).filter(|&(_, v)| wanted[v])
+                {
                     let start = *since[value].get_or_insert(point);
                     if cx.liveness.next_use[lane] == NextUse::NEVER {
                         ranges[value].append(start, point + 1);
                     }
                 }
-                for &value in cx.ssa.writes(port) {
+                for &value in cx.ssa.writes(port).iter().filter(|&&value| wanted[value]) {
                     since[value] = Some(point + 1);
                     ranges[value].append(point + 1, point + 2);
                 }

@@ -24,11 +24,13 @@ pub(crate) struct Slots {
 
 impl Slots {
     pub fn assign(cx: &Context, plan: &Plan) -> Result<Self, Error> {
-        let spilled = spilled_values(cx, plan);
+        let is_spilled = spilled_values(cx, plan);
+        let spilled: Vec<Value> =
+            (0..is_spilled.len()).filter(|&v| is_spilled[v]).map(Value::new).collect();
         if spilled.is_empty() {
             return Ok(Self::default());
         }
-        let ranges = live_ranges(cx);
+        let ranges = live_ranges(cx, &is_spilled);
         let chunks = chunks(cx, &spilled, &ranges);
         let mut contents = vec![(0, LiveRange::default()); spilled.len()];
         for (position, &value) in spilled.iter().enumerate() {
@@ -93,7 +95,7 @@ pub(crate) fn no_form(cx: &Context, action: &str, bank: BankId, bytes: u8) -> Er
     .into()
 }
 
-fn spilled_values(cx: &Context, plan: &Plan) -> Vec<Value> {
+fn spilled_values(cx: &Context, plan: &Plan) -> Vec<bool> {
     let at_entries = cx.liveness.entries.items.iter().zip(&plan.entry).filter(|(_, at)| at.in_slot);
     let mut is_spilled = vec![false; cx.ssa.values.len()];
     for &value in
@@ -101,7 +103,7 @@ fn spilled_values(cx: &Context, plan: &Plan) -> Vec<Value> {
     {
         is_spilled[value] = cx.ssa.values[value].recipe.is_none();
     }
-    (0..is_spilled.len()).filter(|&value| is_spilled[value]).map(Value::new).collect()
+    is_spilled
 }
 
 /// Merge sets in which `spilled[n]` goes by the number `n + 1`.

@@ -1,5 +1,7 @@
 //! Chooses the units on entry to a node.
 
+use smallvec::SmallVec;
+
 use super::Colourer;
 use super::penalties::{Cost, cost_of};
 use crate::engine::cfg::{EdgeId, Node};
@@ -26,8 +28,12 @@ impl Colourer<'_> {
             true => *self.plan.units_of_hub(node),
             false => cx.machine.registers.allocatable - *cx.pinned_at_entry(node),
         };
-        let (walked, waiting): (Vec<EdgeId>, Vec<EdgeId>) =
-            cx.cfg.preds(node).iter().partition(|&&other| self.walked[cx.cfg.edges[other].from]);
+        let (walked, waiting): (SmallVec<[EdgeId; 4]>, SmallVec<[EdgeId; 4]>) = cx
+            .cfg
+            .preds(node)
+            .iter()
+            .copied()
+            .partition(|&other| self.walked[cx.cfg.edges[other].from]);
         core::iter::once(edge).chain(walked).for_each(|edge| self.inherit(edge, &mut free));
         self.seat_the_rest(node, &mut free);
         if info.is_header {

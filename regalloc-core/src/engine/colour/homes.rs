@@ -30,6 +30,9 @@ impl Homes {
             base: vec![None; cx.ssa.values.len()],
             promised: vec![LiveRange::default(); cx.machine.target.unit_count()],
         };
+        // What arrives in a physical register has the first claim on it.
+        let received = cx.ssa.ports.iter().filter(|port| port.source.is_some());
+        let received = received.map(|port| sets.leader(cx.ssa.writes(port)[0]));
         let values = (1..cx.ssa.values.len()).map(Value::new);
         let mut wide: Vec<Value> =
             values.filter(|&v| sets.leader(v) == v && sets.lanes(v).len() > 1).collect();
@@ -37,7 +40,11 @@ impl Homes {
         wide.sort_by_cached_key(|&leader| {
             (core::cmp::Reverse(sets.lanes(leader).len()), start(leader))
         });
-        wide.into_iter().for_each(|leader| homes.settle(cx, sets, penalties, leader));
+        for leader in received.chain(wide) {
+            if homes.base[leader].is_none() {
+                homes.settle(cx, sets, penalties, leader);
+            }
+        }
         homes
     }
 

@@ -171,11 +171,12 @@ impl<'a> Colourer<'a> {
         let (leaving, rigid_exit) = (cx.ssa.leaving_step(node), cx.cfg.nodes[node].rigid_exit);
         for step in cx.ssa.steps_of(node) {
             self.step = step;
-            self.penalties.pass_step(step, self.move_cost);
+            self.penalties.reach_step(step, self.move_cost);
             if step == leaving {
                 self.prepare_to_leave(node);
             }
             self.place_step(rigid_exit.filter(|_| step == leaving))?;
+            self.penalties.pass_step(step, self.move_cost);
         }
         cx.cfg.succs(node).for_each(|edge| self.record_exit(edge));
         for crossing in rigid_exit.into_iter().flat_map(|edge| cx.rigidly_across(edge)) {

@@ -5,10 +5,11 @@
 //!
 //! - living across a write to a unit costs a move in that unit;
 //! - being copied to or from a physical register saves a move in that one;
+//! - being defined in the input's preferred register saves half a move;
 //! - being read in a narrow class saves a move in its members;
 //! - flowing into a join that has been decided saves a move in the unit chosen there.
 //!
-//! A term is withdrawn when the colourer passes it, so a vector speaks only of what is to come.
+//! A term is withdrawn once the colourer has passed it, so a vector speaks only of what is to come.
 
 use crate::engine::cfg::{EdgeId, Frequency};
 use crate::engine::context::Context;
@@ -41,9 +42,16 @@ pub(super) struct Penalties<'a> {
 pub(super) struct Vector<'a> {
     entries: &'a [Cost],
     first_unit: usize,
+    /// The units that are worth a look for the least entry: none if there are no terms.
+    order: &'a [Unit],
 }
 
 impl Vector<'_> {
+    #[inline]
+    pub fn least(&self) -> Cost {
+        self.order.iter().map(|&unit| self.at(unit)).min().unwrap_or(0)
+    }
+
     #[inline]
     pub fn at(&self, unit: Unit) -> Cost {
         self.entries[unit.index() - self.first_unit]
@@ -63,7 +71,10 @@ impl<'a> Penalties<'a> {
         };
         for node in cx.cfg.node_ids() {
             let weight = cost_of(cx.cfg.nodes[node].frequency);
-            cx.ssa.steps_of(node).for_each(|step| penalties.step_terms(step, weight));
+            for step in cx.ssa.steps_of(node) {
+                penalties.step_terms(step, weight);
+                penalties.preference_terms(step, weight);
+            }
         }
         penalties
     }
@@ -71,7 +82,13 @@ impl<'a> Penalties<'a> {
     #[inline]
     pub fn of(&self, value: Value) -> Vector<'_> {
         let (start, first_unit) = self.locate(value);
-        Vector { entries: &self.entries[start..], first_unit }
+        let order = &self.cx.machine.registers.order[self.cx.ssa.values[value].bank];
+        let has_terms = self.start[self.sets.leader(value)] != 0;
+        Vector {
+            entries: &self.entries[start..],
+            first_unit,
+            order: if has_terms { order } else { &[] },
+        }
     }
 
     #[inline]
@@ -79,9 +96,25 @@ impl<'a> Penalties<'a> {
         self.demand[unit]
     }
 
+    /// Withdraws the terms for moves that placing the step is about to make or avoid.
+    #[inline]
+    pub fn reach_step(&mut self, step: StepId, weight: Cost) {
+        self.step_terms(step, -weight);
+    }
+
     #[inline]
     pub fn pass_step(&mut self, step: StepId, weight: Cost) {
-        self.step_terms(step, -weight);
+        self.preference_terms(step, -weight);
+    }
+
+    #[inline]
+    fn preference_terms(&mut self, step: StepId, weight: Cost) {
+        let ssa = &self.cx.ssa;
+        for &value in ssa.ports_of(step).iter().filter_map(|port| ssa.writes(port).first()) {
+            if let Some(preferred) = ssa.values[value].preferred {
+                self.add(value, [preferred], -weight / 2);
+            }
+        }
     }
 
     /// Draws what crosses `edge` towards the units just chosen at its end.

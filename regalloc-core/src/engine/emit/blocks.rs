@@ -210,6 +210,7 @@ impl Writer<'_> {
         values: impl Iterator<Item = (Value, Option<Unit>)>,
         live: &UnitSet,
     ) {
+        live_ins.reserve(live.len());
         for (value, unit) in values {
             let info = &self.cx.ssa.values[value];
             let unit = unit.filter(|&unit| live.contains(unit));

@@ -1,14 +1,17 @@
 //! Decides where each value is on entry to a node.
 
+use smallvec::SmallVec;
+
 use super::{Residence, Spiller};
 use crate::engine::cfg::{Frequency, Node};
 use crate::engine::ssa::Value;
+use crate::tables::BankId;
 
 /// A reload on an edge cannot be folded and may need a block, so it must be clearly worth it.
 const EDGE_RELOAD_COST: f32 = 1.5;
 
 /// How a value arrives at a join, as frequencies summed over the edges.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Arrivals {
     without_register: Frequency,
     unsaved: Frequency,
@@ -32,7 +35,7 @@ impl Spiller<'_> {
     fn decide_join(&mut self, node: Node) {
         let cx = self.cx;
         let first = cx.liveness.entries.range(node.index()).start;
-        let mut wanted = vec![Vec::new(); self.resident.len()];
+        let mut wanted = SmallVec::<[usize; 8]>::from_elem(0, self.resident.len());
         for (position, value) in cx.liveness.at_entry(node) {
             let arrivals = self.arrivals(node, position - first, value);
             let saving = self.saving(node, value, &arrivals);
@@ -40,34 +43,44 @@ impl Spiller<'_> {
                 || self.gain(node, position, &arrivals, saving) > 0.0;
             let in_slot = !in_register || saving <= 0.0 && self.stays_saved(node, value, &arrivals);
             self.plan.entry[position] = Residence { in_register, in_slot };
-            if in_register {
-                wanted[cx.ssa.values[value].bank].push((position, arrivals, saving));
-            }
+            wanted[cx.ssa.values[value].bank.index()] += usize::from(in_register);
         }
-        let room = self.room_at_entry(node);
-        for (wanted, room) in wanted.iter().zip(room).filter(|(wanted, room)| wanted.len() > *room)
+        for (bank, wanted) in
+            cx.machine.registers.bank_ids().zip(wanted).filter(|&(_, wanted)| wanted > 0)
         {
-            self.is_short_of_registers = true;
-            let mut ranked: Vec<_> = (wanted.iter())
-                .map(|(position, arrivals, saving)| {
-                    (self.gain(node, *position, arrivals, *saving), *position)
-                })
-                .collect();
-            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-            for &(_, position) in &ranked[room..] {
-                self.plan.entry[position] = Residence { in_register: false, in_slot: true };
+            let room = self.room_at_entry(node, bank);
+            if wanted > room {
+                self.keep_only(node, bank, room);
             }
         }
     }
 
-    fn room_at_entry(&self, node: Node) -> Vec<usize> {
+    /// Leaves registers to the `count` values of `bank` that gain most by them.
+    fn keep_only(&mut self, node: Node, bank: BankId, count: usize) {
+        let cx = self.cx;
+        self.is_short_of_registers = true;
+        let mut ranked = Vec::new();
+        for (column, (position, value)) in cx.liveness.at_entry(node).enumerate() {
+            if cx.ssa.values[value].bank == bank && self.plan.entry[position].in_register {
+                let arrivals = self.arrivals(node, column, value);
+                let saving = self.saving(node, value, &arrivals);
+                ranked.push((self.gain(node, position, &arrivals, saving), position));
+            }
+        }
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for &(_, position) in &ranked[count..] {
+            self.plan.entry[position] = Residence { in_register: false, in_slot: true };
+        }
+    }
+
+    fn room_at_entry(&self, node: Node, bank: BankId) -> usize {
         let (cx, registers) = (self.cx, &self.cx.machine.registers);
         if cx.cfg.nodes[node].is_hub {
-            registers.count_by_bank(*self.plan.units_of_hub(node))
+            (registers.banks[bank] & *self.plan.units_of_hub(node)).len()
         } else if cx.physical.at_entry[node].has_pinned() {
-            registers.count_by_bank(registers.allocatable - *cx.pinned_at_entry(node))
+            (registers.banks[bank] - *cx.pinned_at_entry(node)).len()
         } else {
-            registers.order.iter().map(Vec::len).collect()
+            registers.order[bank].len()
         }
     }
 

@@ -6,6 +6,7 @@ use super::{Folded, Residence, Spiller};
 use crate::Error;
 use crate::engine::liveness::NextUse;
 use crate::engine::machine::FixedId;
+use crate::engine::placement::plain_room;
 use crate::engine::ssa::{Port, PortId, StepId, StepKind, Value};
 use crate::tables::{BankId, Fold};
 
@@ -153,6 +154,9 @@ impl Spiller<'_> {
             return Ok(cx.fixed(step).room[bank]);
         }
         let survives = |value: Value| self.residence[value].in_register;
+        if let Some(room) = plain_room(cx, step, folded, bank, &survives) {
+            return Ok(room);
+        }
         self.claims.solve(cx, step, folded, &survives)?;
         Ok(self.claims.room(cx, step, bank, &survives))
     }
