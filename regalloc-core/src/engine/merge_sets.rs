@@ -4,6 +4,9 @@
 //! lane ends up with two values that are live at once. The test is pure and symmetric, and a merge
 //! happens for all lanes or none.
 
+#[cfg(test)]
+mod tests;
+
 use smallvec::{SmallVec, smallvec};
 
 use super::cfg::Frequency;

@@ -71,13 +71,17 @@ impl Allocator {
         if function.setup.occupancy.is_empty() {
             return self.run_phases(function, &function.setup);
         }
-        let mut limits = Limits::new(&Context::analyse(function, self.machine(&function.setup))?);
+        let target = self.target;
+        let blame_budget = |error| occupancy::blame_budget(target, &function.setup, error);
+        let mut limits = Limits::new(
+            &Context::analyse(function, self.machine(&function.setup)).map_err(blame_budget)?,
+        );
         loop {
             let attempt = self.run_phases(function, &limits.setup());
             let is_our_fault =
                 attempt.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::Internal(_)));
             if is_our_fault || !limits.revise(attempt.as_ref().ok()) {
-                return attempt;
+                return attempt.map_err(blame_budget);
             }
         }
     }

@@ -152,9 +152,8 @@ impl<'a> Sequencer<'a> {
         self.index(moves);
         let mut ready: Vec<usize> =
             (0..moves.len()).filter(|&m| !self.is_read(moves[m].to)).collect();
-        ready.sort_by_key(|&m| {
-            (matches!(moves[m].from, Source::Place(Place::Unit(_))), core::cmp::Reverse(m))
-        });
+        // Slots are written first, while the registers that are about to be written can help.
+        ready.sort_by_key(|&m| (matches!(moves[m].to, Place::Slot(_)), core::cmp::Reverse(m)));
         let mut next_in_cycle = 0;
         loop {
             while let Some(position) = ready.pop() {
@@ -279,10 +278,15 @@ impl<'a> Sequencer<'a> {
             return Ok(());
         }
         let (cx, bank) = (self.cx, next.bank);
-        let borrowed =
-            cx.machine.registers.order[bank].iter().find(|&&unit| !pinned.contains(unit));
+        let unpinned =
+            cx.machine.registers.order[bank].iter().filter(|&&unit| !pinned.contains(unit));
+        let borrowed = unpinned.min_by_key(|&&unit| !busy.contains(unit));
         let &borrowed =
             borrowed.ok_or_else(|| no_form(cx, "copy between slots", bank, next.bytes))?;
+        if !busy.contains(borrowed) {
+            through(borrowed).into_iter().for_each(out);
+            return Ok(());
+        }
         let bytes = cx.ssa.widest[bank];
         let (unit, slot) = (Place::Unit(borrowed), Place::Slot(self.scratch_slot(1, bank, bytes)?));
         out(Transfer::Move(Move { to: slot, from: Source::Place(unit), bank, bytes }));
@@ -293,7 +297,9 @@ impl<'a> Sequencer<'a> {
 
     fn free_unit(&self, bank: BankId, busy: &UnitSet) -> Option<Unit> {
         let mut order = self.cx.machine.registers.order[bank].iter().copied();
-        order.find(|&unit| self.cheap.contains(unit) && !busy.contains(unit))
+        let is_doomed =
+            |unit| self.writer.contains_key(&Place::Unit(unit)) && !self.is_read(Place::Unit(unit));
+        order.find(|&unit| self.cheap.contains(unit) && !busy.contains(unit) || is_doomed(unit))
     }
 
     fn scratch_slot(&mut self, purpose: usize, bank: BankId, bytes: u8) -> Result<SlotId, Error> {

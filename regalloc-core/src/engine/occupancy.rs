@@ -6,9 +6,11 @@
 
 use super::context::Context;
 use super::liveness::NextUse;
-use super::ssa::Value;
-use crate::ir::Allocation;
-use crate::tables::{BankId, RegId, Setup, Target};
+use super::ssa::{Port, Value};
+use super::unit_set::UnitSet;
+use crate::ir::{Allocation, Span};
+use crate::tables::{BankId, RegId, RegInfo, Setup, Target, Unit};
+use crate::{Error, ErrorKind};
 
 /// Registers allowed above the peak, so that tuples seldom have to be shuffled into a gap.
 const SLACK: usize = 2;
@@ -20,6 +22,8 @@ struct BankLimit {
     bank: BankId,
     /// The register counts at which waves are lost, from the one being aimed at to the budget.
     steps: Vec<usize>,
+    /// The allocatable units, counted from the start of the bank.
+    usable: Vec<usize>,
     /// How many units to allow.
     cap: usize,
     /// The units of the step that are left free for another bank's slots.
@@ -46,13 +50,11 @@ impl Limits {
             let least = units_for(cx, bank, least, budget);
             let steps = steps.iter().map(|step| usize::from(step.registers));
             let steps: Vec<usize> = steps.filter(|&registers| registers >= least).collect();
-            let cap = units_for(
-                cx,
-                bank,
-                peak[bank] + std::env::var("SLACK").map_or(SLACK, |s| s.parse().unwrap()),
-                budget,
-            );
-            BankLimit { bank, steps, cap, held_back: 0, times_loosened: 0 }
+            let cap = units_for(cx, bank, peak[bank] + SLACK, budget);
+            let first = target.banks[bank].first.index();
+            let usable =
+                cx.machine.registers.banks[bank].iter().map(|unit| unit.index() - first).collect();
+            BankLimit { bank, steps, usable, cap, held_back: 0, times_loosened: 0 }
         });
         Self { target, setup: setup.clone(), banks: banks.collect() }
     }
@@ -80,19 +82,39 @@ impl Limits {
         }
         if let Some(lanes) = self.setup.spill_lanes.filter(|_| !changed)
             && let Some(limit) = self.banks.iter_mut().find(|limit| limit.bank == lanes.to)
-            && let Some(bytes) = spilled(lanes.from)
+            && let Some(bytes) = spilled(lanes.from).filter(|&bytes| bytes > 0)
         {
+            // The prologue's saves are put in lanes first, and in units of their own.
+            let saved = self.setup.callee_saved.iter().map(|&reg| &self.target.regs[reg]);
+            let saved: UnitSet =
+                saved.filter(|reg| reg.bank == lanes.from).flat_map(RegInfo::units).collect();
+            let saved = saved.len() * usize::from(self.target.banks[lanes.from].lane_bytes);
+            let units = |bytes: usize| bytes.div_ceil(lanes.bytes_per_unit.into());
             let before = limit.allowed();
-            limit.held_back = limit.held_back.max(bytes.div_ceil(lanes.bytes_per_unit.into()));
+            limit.held_back = limit.held_back.max(units(bytes) + units(saved));
             changed = limit.allowed() != before;
         }
         changed
     }
 }
 
+/// Adds the budgets to an error that more registers might have avoided.
+pub(crate) fn blame_budget(target: &Target, setup: &Setup, mut error: Error) -> Error {
+    if let ErrorKind::Unsatisfiable(cause) = &mut error.kind {
+        let budgets = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).filter_map(<[_]>::last);
+        let budgets: Vec<_> = budgets
+            .map(|step| format!("{} {}", step.registers, target.banks[step.bank].name))
+            .collect();
+        *cause = format!("{cause} (the function's register budget is {})", budgets.join(", "));
+    }
+    error
+}
+
 impl BankLimit {
     fn allowed(&self) -> usize {
-        self.cap.min(self.steps[0].saturating_sub(self.held_back))
+        let within_step = self.usable.partition_point(|&unit| unit < self.steps[0]);
+        let first_held = self.usable.get(within_step.saturating_sub(self.held_back));
+        self.cap.min(self.steps[0]).min(first_held.copied().unwrap_or(usize::MAX))
     }
 
     /// Allows the whole step, then the next step, then the budget. Returns whether that is more.
@@ -120,7 +142,7 @@ fn spilled_bytes(allocation: &Allocation, bank: BankId) -> usize {
 /// How far into the bank to go to have `count` allocatable units, and all that the input names.
 fn units_for(cx: &Context, bank: BankId, count: usize, budget: usize) -> usize {
     let (target, allocatable) = (cx.machine.target, &cx.machine.registers.banks[bank]);
-    let end_of = |unit: crate::tables::Unit| unit.index() + 1 - target.banks[bank].first.index();
+    let end_of = |unit: Unit| unit.index() + 1 - target.banks[bank].first.index();
     let enough =
         count.checked_sub(1).map_or(0, |last| allocatable.iter().nth(last).map_or(budget, end_of));
     let named = cx.function.physical_regs().flat_map(|reg| target.regs[reg].units());
@@ -149,7 +171,7 @@ fn peak_pressure(cx: &Context, counted: impl Fn(Value) -> bool) -> Vec<usize> {
                 (0..live.len()).for_each(|b| peak[b] = peak[b].max(live[b] + pinned(b)))
             };
             note(&live);
-            let lanes = |of: fn(&super::ssa::Port) -> crate::ir::Span| {
+            let lanes = |of: fn(&Port) -> Span| {
                 ssa.ports_of(step).iter().flat_map(move |port| ssa.defined(of(port).range()))
             };
             for (_, value) in lanes(|port| port.reads)

@@ -31,6 +31,14 @@ impl LiveRange {
         })
     }
 
+    /// The range with these intervals, which are in order.
+    #[cfg(test)]
+    pub fn of(intervals: impl Iterator<Item = (u32, u32)>) -> Self {
+        let mut range = Self::default();
+        intervals.for_each(|(start, end)| range.append(start, end));
+        range
+    }
+
     /// Adds a range that does not overlap this one.
     pub fn absorb(&mut self, mut other: Self) {
         if self.0.len() < other.0.len() {

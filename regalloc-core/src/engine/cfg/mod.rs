@@ -160,6 +160,11 @@ impl Cfg {
         self.nodes[above].dominated.range().contains(&self.nodes[below].dominated.range().start)
     }
 
+    /// Whether some loop has more than one entry.
+    pub fn is_irreducible(&self) -> bool {
+        self.edges.iter().any(|edge| edge.to <= edge.from && !self.dominates(edge.to, edge.from))
+    }
+
     /// Whether code on `edge` would need a block of its own.
     pub fn is_critical(&self, edge: EdgeId) -> bool {
         let edge = &self.edges[edge];

@@ -7,13 +7,11 @@
 use smallvec::SmallVec;
 
 use super::Colourer;
-use super::penalties::{Cost, Vector, cost_of};
+use super::penalties::{Cost, Vector, saving_cost};
 use crate::engine::ranges::LiveRange;
 use crate::engine::ssa::{Port, Value};
 use crate::tables::Unit;
 
-/// A callee-saved register costs a save and a restore for each call of the function.
-const SAVE_AND_RESTORE: f32 = 2.0;
 /// Dearer than any arrangement that works.
 const HOMELESS: Cost = Cost::MAX / 1024;
 
@@ -81,7 +79,7 @@ impl Colourer<'_> {
     fn first_use_cost(&self, unit: Unit) -> Cost {
         let needs_saving =
             self.cx.machine.registers.callee_saved.contains(unit) && !self.out.used.contains(unit);
-        if needs_saving { cost_of(SAVE_AND_RESTORE) } else { 0 }
+        if needs_saving { saving_cost(self.frame_cost.max(self.move_cost)) } else { 0 }
     }
 
     /// Where a port's values already are, if the port can use them there at no cost.

@@ -23,7 +23,7 @@ use super::moves::Move;
 use super::placement::Claims;
 use super::slots::Slots;
 use super::spill::Plan;
-use super::ssa::{PortId, StepId, Value};
+use super::ssa::{PortId, StepId, StepKind, Value};
 use super::unit_set::UnitSet;
 use crate::Error;
 use crate::ir::Span;
@@ -118,6 +118,8 @@ struct Colourer<'a> {
     step: StepId,
     /// What one move costs at the point reached.
     move_cost: Cost,
+    /// What one costs in the hottest code so far that calls or uses a callee-saved register.
+    frame_cost: Cost,
     entered: Vec<bool>,
     walked: Vec<bool>,
 }
@@ -153,6 +155,7 @@ impl<'a> Colourer<'a> {
             rehoused: Vec::new(),
             step: StepId::default(),
             move_cost: 0,
+            frame_cost: 0,
             entered: vec![false; cx.cfg.nodes.len()],
             walked: vec![false; cx.cfg.nodes.len()],
         }
@@ -183,6 +186,18 @@ impl<'a> Colourer<'a> {
             self.out.exit[crossing.exit] = self.out.entry[crossing.entry];
         }
         let occupied = self.occupied;
+        let calls = || {
+            cx.ssa
+                .steps
+                .of(node.index())
+                .iter()
+                .any(|step| step.is_call && step.kind != StepKind::Leave)
+        };
+        if self.move_cost > self.frame_cost
+            && (calls() || !(occupied & cx.machine.registers.callee_saved).is_empty())
+        {
+            self.frame_cost = self.move_cost;
+        }
         occupied.iter().for_each(|unit| self.vacate(unit));
         Ok(())
     }

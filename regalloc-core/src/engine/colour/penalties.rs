@@ -26,6 +26,12 @@ pub(super) fn cost_of(frequency: Frequency) -> Cost {
     (frequency * 65536.0) as Cost + 16
 }
 
+/// What a callee-saved register costs if code where a move costs `move_cost` is the hottest to
+/// need a frame. The save and the restore can be wrapped around that code, but not put in a loop.
+pub(super) fn saving_cost(move_cost: Cost) -> Cost {
+    2 * move_cost.min(cost_of(1.0))
+}
+
 pub(super) struct Penalties<'a> {
     cx: &'a Context<'a>,
     plan: &'a Plan,
@@ -194,7 +200,11 @@ impl<'a> Penalties<'a> {
                 });
                 self.add(value, units, weight);
             } else {
-                self.add(value, cx.fixed(step).written.iter().copied(), weight);
+                // Whatever unit it starts in, a value that crosses a call will need a saved one.
+                let saving = Cost::from(ssa.step(step).is_call)
+                    * weight.signum()
+                    * saving_cost(weight.abs());
+                self.add(value, cx.fixed(step).written.iter().copied(), weight + saving);
             }
         }
     }

@@ -27,23 +27,56 @@ fn inputs<'a>(ssa: &'a Ssa, cfg: &Cfg, value: Value) -> &'a [Value] {
 
 fn remove_trivial_phis(ssa: &mut Ssa, cfg: &Cfg, phis: &mut Vec<Value>) {
     let mut alias: Vec<Value> = (0..ssa.values.len()).map(Value::new).collect();
+    alias_trivial_phis(ssa, cfg, &mut alias, phis);
+    if cfg.is_irreducible() {
+        alias_redundant_cycles(ssa, cfg, &mut alias, phis);
+        alias_trivial_phis(ssa, cfg, &mut alias, phis);
+    }
+    for value in ssa.lanes.iter_mut().chain(&mut ssa.phi_inputs) {
+        *value = resolve(&mut alias, *value);
+    }
+}
+
+fn alias_trivial_phis(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phis: &mut Vec<Value>) {
     loop {
         let count = phis.len();
         phis.retain(|&phi| {
-            let Some(same) = only_input(ssa, cfg, &mut alias, phi) else { return true };
+            let Some(same) = only_input(ssa, cfg, alias, phi) else { return true };
             alias[phi] = same;
             false
         });
         if phis.len() == count {
-            break;
+            return phis.sort_unstable();
         }
         // Outer loops wait for inner ones and later nodes for earlier ones, so go both ways.
         phis.reverse();
     }
-    phis.sort_unstable();
-    for value in ssa.lanes.iter_mut().chain(&mut ssa.phi_inputs) {
-        *value = resolve(&mut alias, *value);
+}
+
+/// A loop with several entries has phis that only pass one value round among themselves. Each phi
+/// is taken to be the first value that reaches it, until a second does.
+fn alias_redundant_cycles(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phis: &mut Vec<Value>) {
+    let mut guess: Vec<Option<Value>> =
+        (0..alias.len()).map(|value| Some(Value::new(value))).collect();
+    phis.iter().for_each(|&phi| guess[phi] = None);
+    let mut changed = true;
+    while core::mem::take(&mut changed) {
+        for &phi in phis.iter() {
+            let is_guard =
+                renamed_hub_phi(ssa, cfg, alias, phi).is_some_and(|hub| guess[hub] == Some(hub));
+            let mut known =
+                inputs(ssa, cfg, phi).iter().filter_map(|&input| guess[resolve(alias, input)]);
+            let first = known.next();
+            let merges =
+                guess[phi] == Some(phi) || is_guard || known.any(|other| Some(other) != first);
+            let new = if merges { Some(phi) } else { first };
+            changed |= core::mem::replace(&mut guess[phi], new) != new;
+        }
     }
+    phis.retain(|&phi| {
+        alias[phi] = guess[phi].unwrap_or(Value::UNDEFINED);
+        alias[phi] == phi
+    });
 }
 
 fn resolve(alias: &mut [Value], mut value: Value) -> Value {
