@@ -4,6 +4,7 @@
 //! `probe.cpp` asks LLVM the same questions, and `compare` lists every answer that differs. Both
 //! work for any target; a target's module says which subtarget to ask, and what it leaves out.
 
+mod amdgpu;
 mod compare;
 mod probe;
 mod x86_64;

@@ -2,6 +2,8 @@
 //
 //   probe machine TRIPLE CPU FEATURES < OPCODES   registers, classes, masks and
 //                                                 the opcodes named, one a line
+//   probe opcodes TRIPLE CPU FEATURES < OPCODES   only the opcodes, without
+//                                                 their folds
 //   probe functions TRIPLE CPU FEATURES < MIR     what each function reserves
 //                                                 and saves
 //
@@ -76,17 +78,21 @@ public:
         TM.getTargetTriple(), TM.getTargetTriple().isX86(), *TM.getMCAsmInfo(), TII, TRI));
   }
 
-  json::Object describe(const StringSet<> &Wanted) {
+  json::Object opcodes(const StringSet<> &Wanted, bool WithFolds) {
     json::Object Opcodes;
     for (unsigned Opcode : seq(TII.getNumOpcodes()))
       if (Wanted.contains(TII.getName(Opcode)))
-        Opcodes[TII.getName(Opcode)] = opcode(TII.get(Opcode));
+        Opcodes[TII.getName(Opcode)] = opcode(TII.get(Opcode), WithFolds);
+    return Opcodes;
+  }
+
+  json::Object describe(const StringSet<> &Wanted) {
     return json::Object{{"registers", registers()},
                         {"sub_registers", subRegisters()},
                         {"classes", classes()},
                         {"masks", masks()},
                         {"processors", processors(MF.getTarget())},
-                        {"opcodes", std::move(Opcodes)}};
+                        {"opcodes", opcodes(Wanted, true)}};
   }
 
 private:
@@ -137,10 +143,10 @@ private:
     return Masks;
   }
 
-  json::Object opcode(const MCInstrDesc &Desc) {
+  json::Object opcode(const MCInstrDesc &Desc, bool WithFolds) {
     json::Array Operands;
     for (unsigned Index : seq(Desc.getNumOperands()))
-      Operands.push_back(operand(Desc, Index));
+      Operands.push_back(operand(Desc, Index, WithFolds));
     return json::Object{{"operands", std::move(Operands)},
                         {"implicit_defs", names(TRI, Desc.implicit_defs())},
                         {"implicit_uses", names(TRI, Desc.implicit_uses())},
@@ -152,7 +158,8 @@ private:
                         {"assembly", assembly(Desc)}};
   }
 
-  json::Object operand(const MCInstrDesc &Desc, unsigned Index) {
+  json::Object operand(const MCInstrDesc &Desc, unsigned Index,
+                       bool WithFolds) {
     json::Object Operand{{"def", Index < Desc.getNumDefs()},
                          {"early", Desc.getOperandConstraint(Index, MCOI::EARLY_CLOBBER) >= 0}};
     int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO);
@@ -161,7 +168,7 @@ private:
     if (const TargetRegisterClass *Class = TII.getRegClass(Desc, Index)) {
       Operand["class"] = name(Class);
       // A tied use is folded together with its def.
-      if (Tie < 0)
+      if (WithFolds && Tie < 0)
         Operand["folds"] = folds(Desc, Index);
     }
     return Operand;
@@ -254,7 +261,8 @@ private:
   std::unique_ptr<MCInstPrinter> Printer;
 };
 
-json::Value describeMachine(const TargetMachine &TM, StringRef Opcodes) {
+json::Value describeMachine(const TargetMachine &TM, StringRef Opcodes,
+                            bool OnlyOpcodes) {
   LLVMContext Context;
   Module M("probe", Context);
   M.setDataLayout(TM.createDataLayout());
@@ -263,12 +271,26 @@ json::Value describeMachine(const TargetMachine &TM, StringRef Opcodes) {
   MachineModuleInfo MMI(&TM);
   StringSet<> Wanted;
   Wanted.insert_range(split(Opcodes, '\n'));
-  return Machine(MMI.getOrCreateMachineFunction(*F)).describe(Wanted);
+  Machine Subject(MMI.getOrCreateMachineFunction(*F));
+  return OnlyOpcodes ? Subject.opcodes(Wanted, false)
+                     : Subject.describe(Wanted);
+}
+
+/// Whether a register is a run of others, of 32 bits or more each.
+bool isTuple(const TargetRegisterInfo &TRI, MCRegister Reg) {
+  for (MCSubRegIndexIterator Part(Reg, &TRI); Part.isValid(); ++Part)
+    if (TRI.getSubRegIdxOffset(Part.getSubRegIndex()) == 32)
+      return true;
+  return false;
 }
 
 json::Object describeFunction(const MachineFunction &MF) {
   const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
   BitVector Reserved = TRI.getReservedRegs(MF);
+  // Tuples follow from their lanes, and there may be thousands.
+  for (unsigned Reg : Reserved.set_bits())
+    if (isTuple(TRI, Reg))
+      Reserved.reset(Reg);
   SmallVector<MCPhysReg> Saved;
   for (const MCPhysReg *Reg = MF.getRegInfo().getCalleeSavedRegs(); *Reg; ++Reg)
     Saved.push_back(*Reg);
@@ -295,7 +317,7 @@ json::Value describeFunctions(const TargetMachine &TM, std::unique_ptr<MemoryBuf
 
 int main(int Count, char **Arguments) {
   if (Count != 5)
-    fail("usage: probe machine|functions TRIPLE CPU FEATURES");
+    fail("usage: probe machine|opcodes|functions TRIPLE CPU FEATURES");
   InitializeAllTargetInfos();
   InitializeAllTargets();
   InitializeAllTargetMCs();
@@ -311,8 +333,10 @@ int main(int Count, char **Arguments) {
   auto Input = MemoryBuffer::getSTDIN();
   if (!Input)
     fail(Input.getError().message());
-  if (StringRef(Arguments[1]) == "machine")
-    outs() << describeMachine(*TM, (*Input)->getBuffer());
-  else
+  StringRef Question = Arguments[1];
+  if (Question == "functions")
     outs() << describeFunctions(*TM, std::move(*Input));
+  else
+    outs() << describeMachine(*TM, (*Input)->getBuffer(),
+                              Question == "opcodes");
 }

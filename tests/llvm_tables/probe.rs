@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 /// LLVM's view of one subtarget.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Machine {
     pub registers: BTreeMap<String, Register>,
     pub sub_registers: BTreeMap<String, SubRegister>,
@@ -97,8 +97,21 @@ pub struct Function {
 
 /// Asks about a subtarget, and about every opcode that `target` describes.
 pub fn machine(target: &Target, cpu: &str, features: &str) -> Machine {
-    let opcodes: Vec<_> = target.opcodes.iter().map(|opcode| opcode.name).collect();
-    ask(["machine", triple(target), cpu, features], &opcodes.join("\n"))
+    ask(["machine", triple(target), cpu, features], &opcode_names(target))
+}
+
+/// Asks about everything but opcodes.
+pub fn registers(target: &Target, cpu: &str) -> Machine {
+    ask(["machine", triple(target), cpu, ""], "")
+}
+
+/// Asks only about the opcodes that `target` describes, and not about their folds.
+pub fn opcodes(target: &Target, cpu: &str, features: &str) -> BTreeMap<String, Opcode> {
+    ask(["opcodes", triple(target), cpu, features], &opcode_names(target))
+}
+
+fn opcode_names(target: &Target) -> String {
+    target.opcodes.iter().map(|opcode| opcode.name).collect::<Vec<_>>().join("\n")
 }
 
 /// Asks about each function of a MIR file.
@@ -112,10 +125,15 @@ fn triple(target: &Target) -> &'static str {
 
 fn ask<T: DeserializeOwned>(arguments: [&str; 4], input: &str) -> T {
     static PROBE: LazyLock<PathBuf> = LazyLock::new(build);
+    serde_json::from_str(&filter(Command::new(&*PROBE).args(arguments), input)).unwrap()
+}
+
+/// What a program prints, given `input`.
+pub fn filter(command: &mut Command, input: &str) -> String {
     let mut stdin = tempfile::tempfile().unwrap();
     stdin.write_all(input.as_bytes()).unwrap();
     stdin.rewind().unwrap();
-    serde_json::from_str(&output(Command::new(&*PROBE).args(arguments).stdin(stdin))).unwrap()
+    output(command.stdin(stdin))
 }
 
 fn build() -> PathBuf {

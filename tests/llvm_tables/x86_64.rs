@@ -14,7 +14,7 @@ use crate::probe::{self, Machine, Opcode, Origin};
 static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "x86-64-v4", ""));
 
 fn against(llvm: &Machine) -> Comparison<'_> {
-    Comparison { target: &TARGET, mode: ModeId::default(), llvm, access_bytes }
+    Comparison::new(&TARGET, llvm, access_bytes)
 }
 
 /// Reads `dword ptr` and the like.
@@ -104,7 +104,7 @@ fn masks_match() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn opcodes_match() {
-    against(&LLVM).opcodes().assert_none();
+    against(&LLVM).opcodes(|_| false).assert_none();
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn llvm_states_the_width_of_every_fold() {
 #[ignore = "needs LLVM 22"]
 fn spills_and_reloads_have_their_widths_in_every_mode() {
     for mode in (0..TARGET.modes.len()).map(ModeId::new) {
-        Comparison { mode, ..against(&LLVM) }.slot_forms().assert_none();
+        against(&LLVM).in_mode(mode).slot_forms().assert_none();
     }
 }
 
@@ -254,8 +254,11 @@ fn a_changed_table_is_noticed() {
     expect(changed.registers(), &["ah: aliases"]);
     expect(changed.classes(|_| false), &["gr64_tc: members", "fr32: the size", "tile: the class"]);
     expect(changed.masks(|_| false), &["csr_win64: preserved", "csr_32: the mask"]);
-    expect(changed.opcodes(), &["ADD8rr a: the tie", "ADD16rr d: being early", "LEA64r mem"]);
-    expect(changed.opcodes(), &["NOT32r: clobbers", "JCC_1: barrier", "MOV32ri: remat"]);
+    expect(
+        changed.opcodes(|_| false),
+        &["ADD8rr a: the tie", "ADD16rr d: being early", "LEA64r mem"],
+    );
+    expect(changed.opcodes(|_| false), &["NOT32r: clobbers", "JCC_1: barrier", "MOV32ri: remat"]);
     expect(changed.folds(), &["ADDSSrm: the width", "VADDPSrm: the alignment"]);
     expect(changed.folds(), &["SUB32rm: the order", "SUB64rm: LLVM does not"]);
 }

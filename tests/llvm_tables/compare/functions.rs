@@ -1,9 +1,8 @@
 //! What each function may use.
 
 use regalloc_core::mir;
-use regalloc_core::tables::RegId;
 
-use super::{Comparison, Differences, Names};
+use super::{Comparison, Differences};
 use crate::probe;
 
 impl Comparison<'_> {
@@ -24,18 +23,13 @@ impl Comparison<'_> {
             let lacking = self.sharing_a_unit(mode.reserved);
             let mut reserved = self.described(&llvm.reserved);
             reserved.retain(|name| self.is_allocated(name));
-            let ours = &self.sharing_a_unit(&setup.reserved) - &lacking;
+            let mut ours = &self.sharing_a_unit(&setup.reserved) - &lacking;
+            ours.retain(|name| self.is_allocated(name));
             found.same_names(name, "reserved", &ours, &(&reserved - &lacking));
 
             let saved = self.described(&llvm.callee_saved);
             found.same_names(name, "callee-saved", &self.names(&setup.callee_saved), &saved);
         }
         found
-    }
-
-    fn sharing_a_unit(&self, regs: &[RegId]) -> Names<'_> {
-        let units: Vec<_> = regs.iter().flat_map(|&reg| self.target.regs[reg].units()).collect();
-        let sharing = self.target.regs.iter().filter(|reg| reg.units().any(|u| units.contains(&u)));
-        sharing.map(|reg| reg.name).collect()
     }
 }

@@ -5,21 +5,24 @@ mod functions;
 mod opcodes;
 mod registers;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
 
 use regalloc_core::tables::{ModeId, RegId, Target};
 
 use crate::probe::Machine;
 
+const NAMES_SHOWN: usize = 8;
+
 /// A description in one mode, beside LLVM's view of a subtarget that has this mode.
-#[derive(Clone, Copy)]
 pub struct Comparison<'a> {
     pub target: &'a Target,
     pub mode: ModeId,
     pub llvm: &'a Machine,
     /// The bytes that a line of assembly accesses, if its syntax tells.
     pub access_bytes: fn(&str) -> Option<u8>,
+    /// Each register of the description, and whether a value can ever be given it.
+    regs: HashMap<&'a str, (RegId, bool)>,
 }
 
 /// What a comparison found.
@@ -51,7 +54,8 @@ impl Differences {
 
     fn same_names(&mut self, subject: &str, what: &str, ours: &Names, llvm: &Names) {
         if ours != llvm {
-            let (extra, missing) = (ours - llvm, llvm - ours);
+            let [extra, missing] = [ours.difference(llvm), llvm.difference(ours)]
+                .map(|names| names.take(NAMES_SHOWN).collect::<Vec<_>>());
             self.note(subject, format!("{what}: {extra:?} only here, {missing:?} only in LLVM"));
         }
     }
@@ -68,6 +72,32 @@ impl Differences {
 type Names<'a> = BTreeSet<&'a str>;
 
 impl<'a> Comparison<'a> {
+    /// For the target's first mode.
+    pub fn new(
+        target: &'a Target,
+        llvm: &'a Machine,
+        access_bytes: fn(&str) -> Option<u8>,
+    ) -> Self {
+        let allocated: HashSet<_> = target.banks.iter().flat_map(|bank| bank.order).collect();
+        let regs = target.regs.iter().enumerate().map(|(index, reg)| {
+            (reg.name, (RegId::new(index), reg.units().all(|unit| allocated.contains(&unit))))
+        });
+        Self { target, mode: ModeId::default(), llvm, access_bytes, regs: regs.collect() }
+    }
+
+    /// The same for another mode.
+    pub fn in_mode(self, mode: ModeId) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// The registers of one lane that share a unit with any of `regs`.
+    fn sharing_a_unit(&self, regs: &[RegId]) -> Names<'a> {
+        let units: HashSet<_> =
+            regs.iter().flat_map(|&reg| self.target.regs[reg].units()).collect();
+        let regs = self.target.regs.iter();
+        regs.filter(|reg| reg.lanes == 1 && units.contains(&reg.unit)).map(|reg| reg.name).collect()
+    }
+
     fn names(&self, regs: &[RegId]) -> Names<'a> {
         regs.iter().map(|&reg| self.target.regs[reg].name).collect()
     }
@@ -75,14 +105,11 @@ impl<'a> Comparison<'a> {
     /// Those of LLVM's registers that the description has.
     fn described(&self, names: &'a [String]) -> Names<'a> {
         let names = names.iter().map(String::as_str);
-        names.filter(|name| self.target.reg_named(name).is_some()).collect()
+        names.filter(|name| self.regs.contains_key(name)).collect()
     }
 
     /// Whether a value can ever be given this register.
     fn is_allocated(&self, name: &str) -> bool {
-        self.target.reg_named(name).is_some_and(|reg| {
-            let reg = &self.target.regs[reg];
-            reg.units().all(|unit| self.target.banks[reg.bank].order.contains(&unit))
-        })
+        self.regs.get(name).is_some_and(|&(_, allocated)| allocated)
     }
 }

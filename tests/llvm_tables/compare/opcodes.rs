@@ -1,6 +1,6 @@
 //! Operands, implicit registers and traits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regalloc_core::tables::{ClassId, OpcodeInfo, OperandInfo, Role, Traits};
 
@@ -11,14 +11,17 @@ use crate::probe::{Opcode, Operand};
 struct Choices<'a> {
     ours: Vec<Names<'a>>,
     llvm: BTreeMap<&'a str, Names<'a>>,
+    /// The pairs that were found to be equal.
+    equal: BTreeSet<(ClassId, &'a str)>,
 }
 
 impl<'a> Comparison<'a> {
     /// Every opcode must be declared as LLVM declares it, with the widest classes that it allows.
-    pub fn opcodes(&self) -> Differences {
+    /// Those that the subtarget lacks can be `left_out`.
+    pub fn opcodes(&self, left_out: impl Fn(&str) -> bool) -> Differences {
         let mut found = Differences::default();
-        let choices = self.choices();
-        for opcode in self.target.opcodes {
+        let mut choices = self.choices();
+        for opcode in self.target.opcodes.iter().filter(|opcode| !left_out(opcode.name)) {
             let llvm = found.known(opcode.name, self.llvm.opcodes.get(opcode.name));
             let Some(llvm) = llvm.filter(|_| opcode.refusal.is_none()) else { continue };
             let counts = (opcode.operands.len(), llvm.operands.len());
@@ -41,26 +44,35 @@ impl<'a> Comparison<'a> {
     }
 
     fn choices(&self) -> Choices<'a> {
+        let lacking = self.target.modes[self.mode].reserved.iter();
+        let lacking: BTreeSet<_> = lacking.flat_map(|&reg| self.target.regs[reg].units()).collect();
         let allocated = |mut names: Names<'a>| {
-            names.retain(|name| self.is_allocated(name));
+            let units = |name: &str| self.target.regs[self.regs[name].0].units();
+            names.retain(|name| {
+                self.is_allocated(name) && !units(name).any(|it| lacking.contains(&it))
+            });
             names
         };
         let ours = self.target.classes.iter().map(|class| allocated(self.names(class.regs)));
         let llvm = (self.llvm.classes.iter())
             .map(|(name, class)| (name.as_str(), allocated(self.described(&class.members))));
-        Choices { ours: ours.collect(), llvm: llvm.collect() }
+        Choices { ours: ours.collect(), llvm: llvm.collect(), equal: BTreeSet::new() }
     }
 }
 
-impl Choices<'_> {
+impl<'a> Choices<'a> {
     fn compare(
-        &self,
+        &mut self,
         subject: &str,
         ours: Option<ClassId>,
-        llvm: &Operand,
+        llvm: &'a Operand,
         found: &mut Differences,
     ) {
         match (ours, llvm.class.as_deref()) {
+            (Some(ours), Some(llvm)) if self.equal.contains(&(ours, llvm)) => {}
+            (Some(ours), Some(llvm)) if self.ours[ours] == self.llvm[llvm] => {
+                self.equal.insert((ours, llvm));
+            }
             (Some(ours), Some(llvm)) => {
                 found.same_names(subject, "class", &self.ours[ours], &self.llvm[llvm]);
             }

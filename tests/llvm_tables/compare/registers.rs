@@ -1,6 +1,8 @@
 //! Registers, sub-register indices, classes and call masks.
 
-use regalloc_core::tables::{RegInfo, SubRegInfo};
+use std::collections::{HashMap, HashSet};
+
+use regalloc_core::tables::{RegInfo, SubRegInfo, Unit};
 
 use super::{Comparison, Differences, Names};
 
@@ -8,37 +10,55 @@ impl Comparison<'_> {
     /// Registers must overlap, and have parts, exactly where LLVM's do.
     pub fn registers(&self) -> Differences {
         let mut found = Differences::default();
-        for reg in self.target.regs {
-            let Some(llvm) = found.known(reg.name, self.llvm.registers.get(reg.name)) else {
-                continue;
-            };
-            let aliases = self.regs_where(|other| {
-                let other = self.llvm.registers.get(other.name);
-                other.is_some_and(|other| other.units.iter().any(|unit| llvm.units.contains(unit)))
-            });
-            let ours = self.regs_where(|other| overlap(reg, other));
-            found.same_names(reg.name, "aliases", &ours, &aliases);
-
-            for index in self.target.sub_regs {
-                let part = self.target.regs.iter().find(|part| is_part(reg, index, part));
-                let part = part.map(|part| part.name).filter(|&name| name != reg.name);
-                let theirs = llvm.parts.get(index.name).map(String::as_str);
-                // LLVM has parts that nothing can allocate, such as the low half of the counter.
-                let theirs = theirs.filter(|name| self.target.reg_named(name).is_some());
-                if theirs.is_some() {
-                    found.equal(reg.name, index.name, part, theirs);
-                }
-            }
-        }
+        self.aliases(&mut found);
+        self.parts(&mut found);
+        let tuple = self.target.regs.iter().find(|reg| reg.lanes > 1);
+        let lane_bits = tuple.map_or(0, |tuple| 8 * usize::from(tuple.bytes));
         for index in self.target.sub_regs {
             if let Some(llvm) = found.known(index.name, self.llvm.sub_registers.get(index.name)) {
-                let lane_bits = 8 * usize::from(index.bytes);
                 let start = lane_bits * usize::from(index.lane) + 8 * usize::from(index.offset);
-                let ours = (start, lane_bits * usize::from(index.lanes));
+                let ours = (start, 8 * usize::from(index.bytes) * usize::from(index.lanes));
                 found.equal(index.name, "the span of bits", ours, (llvm.offset_bits, llvm.bits));
             }
         }
         found
+    }
+
+    /// It is enough to know which single lanes each register overlaps.
+    fn aliases(&self, found: &mut Differences) {
+        let mut ours: HashMap<Unit, Vec<&RegInfo>> = HashMap::new();
+        let mut theirs: HashMap<u32, Vec<&str>> = HashMap::new();
+        for reg in self.target.regs.iter().filter(|reg| reg.lanes == 1) {
+            ours.entry(reg.unit).or_default().push(reg);
+            for &unit in self.llvm.registers.get(reg.name).iter().flat_map(|llvm| &llvm.units) {
+                theirs.entry(unit).or_default().push(reg.name);
+            }
+        }
+        for reg in self.target.regs {
+            let Some(llvm) = found.known(reg.name, self.llvm.registers.get(reg.name)) else {
+                continue;
+            };
+            let ours = reg.units().flat_map(|unit| &ours[&unit]).filter(|it| share_bytes(reg, it));
+            let theirs = llvm.units.iter().filter_map(|unit| theirs.get(unit)).flatten();
+            let (ours, theirs) = (ours.map(|it| it.name).collect(), theirs.copied().collect());
+            found.same_names(reg.name, "aliases", &ours, &theirs);
+        }
+    }
+
+    fn parts(&self, found: &mut Differences) {
+        let indices: HashMap<_, _> = self.target.sub_regs.iter().map(|it| (it.name, it)).collect();
+        for reg in self.target.regs {
+            for (index, part) in self.llvm.registers.get(reg.name).iter().flat_map(|it| &it.parts) {
+                // LLVM has parts that nothing can allocate, such as the low half of the counter.
+                if let (Some(index), Some(&(part, _))) =
+                    (indices.get(&**index), self.regs.get(&**part))
+                    && !is_part(reg, index, &self.target.regs[part])
+                {
+                    let part = self.target.regs[part].name;
+                    found.note(reg.name, format!("only in LLVM is its {} {part}", index.name));
+                }
+            }
+        }
     }
 
     /// A class with one of LLVM's names must have its members, and hold all that LLVM would spill.
@@ -71,9 +91,9 @@ impl Comparison<'_> {
             let Some(llvm) = found.known(mask.name, self.llvm.masks.get(mask.name)) else {
                 continue;
             };
-            let preserved = self.regs_where(|part| {
-                mask.preserved.iter().any(|&whole| contains(&self.target.regs[whole], part))
-            });
+            let bytes: HashSet<_> =
+                mask.preserved.iter().flat_map(|&reg| bytes_of(&self.target.regs[reg])).collect();
+            let preserved = self.regs_where(|reg| bytes_of(reg).all(|it| bytes.contains(&it)));
             found.same_names(mask.name, "preserved", &preserved, &self.described(llvm));
         }
         for name in self.llvm.masks.keys().filter(|name| !left_out(name)) {
@@ -89,16 +109,12 @@ impl Comparison<'_> {
     }
 }
 
-fn overlap(a: &RegInfo, b: &RegInfo) -> bool {
-    a.units().any(|unit| b.units().any(|other| other == unit))
-        && a.offset < b.offset + b.bytes
-        && b.offset < a.offset + a.bytes
+fn share_bytes(a: &RegInfo, b: &RegInfo) -> bool {
+    a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes
 }
 
-fn contains(whole: &RegInfo, part: &RegInfo) -> bool {
-    part.units().all(|unit| whole.units().any(|other| other == unit))
-        && whole.offset <= part.offset
-        && part.offset + part.bytes <= whole.offset + whole.bytes
+fn bytes_of(reg: &RegInfo) -> impl Iterator<Item = (Unit, u8)> {
+    reg.units().flat_map(|unit| (reg.offset..reg.offset + reg.bytes).map(move |byte| (unit, byte)))
 }
 
 fn is_part(whole: &RegInfo, index: &SubRegInfo, part: &RegInfo) -> bool {

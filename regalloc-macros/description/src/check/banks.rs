@@ -137,8 +137,9 @@ impl Declarer<'_> {
     /// Declares an index for each lane of the widest tuple, and for each narrower tuple inside it.
     fn lane_indices(&mut self, bank: &manifest::Bank) -> Option<()> {
         let pattern = bank.lane_index.as_ref()?;
-        let widths =
-            || bank.tuples.iter().flat_map(|tuples| tuples.get_ref().widths.iter().copied());
+        let indexed =
+            bank.tuples.iter().map(|it| it.get_ref()).filter(|it| it.indexed != Some(false));
+        let widths = || indexed.clone().flat_map(|tuples| tuples.widths.iter().copied());
         let widest =
             widths().max().or_else(|| self.errors.fail(pattern.span, "this bank has no tuples"))?;
         let names: Vec<_> =

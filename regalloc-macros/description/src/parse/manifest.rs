@@ -122,6 +122,7 @@ pub struct Tuples {
     pub align: Option<u8>,
     pub name: Option<String>,
     pub over: Option<Word>,
+    pub indexed: Option<bool>,
 }
 
 #[derive(Deserialize)]
