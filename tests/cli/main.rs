@@ -1,6 +1,8 @@
-//! MIR in and out, and the command line, on the x86-64 target.
+//! MIR in and out, and the command line, on x86-64 unless a module says otherwise.
 
 mod alloc;
+#[cfg(feature = "amdgpu")]
+mod amdgpu;
 mod bad_input;
 mod compile;
 mod describe;

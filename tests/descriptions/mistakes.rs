@@ -187,3 +187,56 @@ fn damaged_descriptions_never_panic() {
     assert!(!found.is_empty());
     assert_eq!(found.iter().find(|mistake| !mistake.contains("--> ")), None);
 }
+
+#[test]
+fn masks_and_divergence() {
+    assert_rules_refused(&[
+        ("X terminator, parks_when_taken", "a block operand, and the trait `terminator`"),
+        ("X to: block, parks_when_not_taken", "a block operand, and the trait `terminator`"),
+        ("X terminator, wakes", "neither `terminator` nor `leaves`"),
+        ("X narrows", "the trait `leaves`"),
+    ]);
+    assert_edits_refused(&[
+        (
+            "lane_index =",
+            "mask = \"x0\"\nlane_index =",
+            "`x0` is allocated, so it cannot be a mask",
+        ),
+        ("lane_index =", "mask = \"flag\"\nlane_index =", "did you mean `flags`?"),
+        ("widths = [2] }", "widths = [2], over = \"v0 v2\" }", "not consecutive units"),
+    ]);
+}
+
+#[test]
+fn budgets_and_occupancy() {
+    let edits = [
+        (r#"budgets = [{ regs = "v[1-5]", at_most = "4" }]"#, "counts the first units of a bank"),
+        (r#"budgets = [{ regs = "v*", at_most = "wide" }]"#, "expected an integer"),
+        (
+            r#"budgets = [{ regs = "v*", at_most = "4" }, { regs = "v0", at_most = "1" }]"#,
+            "already has a budget",
+        ),
+        (r#"occupancy = "8 / used(vectro)""#, "did you mean `vector`?"),
+        (
+            r#"spill_lanes = { from = "x", to = "vector", bytes_per_unit = "16" }"#,
+            "unknown bank `x`",
+        ),
+    ];
+    for (key, message) in edits {
+        assert_edits_refused(&[("[policy]", &format!("[policy]\n{key}"), message)]);
+    }
+}
+
+#[test]
+fn families_in_the_manifest() {
+    let edits = [
+        (r#"["2", "2 3"]"#, r#""run{n}" = "v0""#, "does not have 1 value(s)"),
+        (r#"["2", "3"]"#, r#"run = "v{n}""#, "the class `run` is declared twice"),
+        (r#"["a_long_name"]"#, r#""run{n}" = "v0 {n}""#, "unknown register or class `a_long_name`"),
+    ];
+    for (members, class, message) in edits {
+        let family = format!("[[family]]\nvariables = \"n\"\nmembers = {members}");
+        let family = format!("{family}\nclasses = {{ {class} }}\n[masks]");
+        assert_edits_refused(&[("[masks]", &family, message)]);
+    }
+}

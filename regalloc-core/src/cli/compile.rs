@@ -8,7 +8,7 @@ use super::failure::{Blame, Failure};
 use super::files::{self, STANDARD_STREAM, Staged};
 use super::llvm::{self, Tool};
 use super::pipeline::{Allocated, Pipeline};
-use crate::mir::Options;
+use crate::mir::{Module, Options, Source};
 use crate::tables::{HandOff, Target};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -46,10 +46,15 @@ impl Compile {
         self.check_cpu(target, hand_off)?;
         let llc = Tool::find("llc", "llvm", self.llvm.as_deref())?;
         let ir = if needs_clang { self.front_end(hand_off)? } else { files::read(&self.input)? };
-        let mir = llvm::run(self.llc(&llc, hand_off).arg(hand_off.cut), [ir], |_| Blame::Input)?;
+        let mut first_half = self.llc(&llc, hand_off);
+        first_half.args(lacks_triple(&ir).then(|| format!("-mtriple={}", hand_off.triple)));
+        let mir = llvm::run(first_half.arg(hand_off.cut), [ir], |_| Blame::Input)?;
 
         let file = &format!("<MIR of {}>", files::input_name(&self.input));
         let source = files::decode(file, mir)?;
+        if hand_off.needs_cpu {
+            self.check_one_cpu(target, file, &source)?;
+        }
         // llc has given its -mcpu to each function that named no processor, and obeys the others.
         let options = Options::default();
         let pipeline = Pipeline { target, file, options, jobs: None, check: true, stats: false };
@@ -70,6 +75,20 @@ impl Compile {
                 Err(Failure::new(Blame::Input, message))
             }
             _ => Ok(()),
+        }
+    }
+
+    /// llc would label the object for --mcpu, and fill it with code for whatever the IR names.
+    fn check_one_cpu(&self, target: &Target, file: &str, source: &Source) -> Result<(), Failure> {
+        let module = Module::new(target, source, Options::default())
+            .map_err(|diagnostic| Failure::at(Blame::Input, file, &diagnostic))?;
+        match module.named_cpus().filter(|&cpu| Some(cpu) != self.mcpu.as_deref()).min() {
+            None => Ok(()),
+            Some(other) => {
+                let name = files::input_name(&self.input);
+                let message = format!("{name} has functions for {other}, which --mcpu must name");
+                Err(Failure::new(Blame::Input, message))
+            }
         }
     }
 
@@ -135,4 +154,9 @@ impl Compile {
         }
         llvm::run(self.clang(hand_off)?.args(["-x", "assembler", "-"]), [code], |_| Blame::Input)
     }
+}
+
+/// llc takes IR text that names no machine to be for the one that it runs on.
+fn lacks_triple(ir: &[u8]) -> bool {
+    str::from_utf8(ir).is_ok_and(|text| !text.contains("target triple"))
 }

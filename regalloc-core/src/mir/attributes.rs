@@ -53,6 +53,12 @@ impl<'a> IrIndex<'a> {
         }
     }
 
+    /// What any attribute group gives for `name`.
+    pub fn values_of(&self, name: &str) -> impl Iterator<Item = &'a str> {
+        let attributes = self.groups.values().flatten();
+        attributes.filter(move |(key, _)| *key == name).map(|&(_, value)| value)
+    }
+
     pub fn definition(&self, name: &str) -> Option<Definition<'a>> {
         let &(keywords, rest) = self.definitions.get(name.as_bytes())?;
         let mut definition = Definition { keywords, attributes: Vec::new() };

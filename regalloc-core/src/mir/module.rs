@@ -85,6 +85,11 @@ impl<'a> Module<'a> {
         MirFunction::read(self, self.document(index)).map_err(|fault| fault.locate(self.text))
     }
 
+    /// The processors that the IR's attribute groups name, in no particular order.
+    pub fn named_cpus(&self) -> impl Iterator<Item = &'a str> {
+        self.ir.iter().flat_map(|ir| ir.values_of("target-cpu"))
+    }
+
     /// How many waves of a function can run at once if it uses the first `used[bank]` units of
     /// each bank, on a target that has such a notion.
     pub fn occupancy(&self, function: &MirFunction<'a>, used: &[u16]) -> Option<u16> {
