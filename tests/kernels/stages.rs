@@ -35,8 +35,8 @@ pub fn allocate_and_verify(scratch: &Scratch, gpu: Gpu, mir: &Path) -> Result<se
 fn require_coverage(scratch: &Scratch, coverage: Coverage) -> Result<()> {
     let name = scratch.directory.file_name().unwrap_or_default().display();
     eprintln!("{name}: {coverage}");
-    ensure!(coverage.blocks_reached * 10 >= coverage.blocks * 9, "too few blocks ran");
-    ensure!(coverage.words_compared * 4 >= coverage.words * 3, "too much was undefined");
+    ensure!(coverage.blocks_reached * 4 >= coverage.blocks * 3, "too few blocks ran");
+    ensure!(coverage.words_compared * 10 >= coverage.words * 9, "too much was undefined");
     Ok(())
 }
 

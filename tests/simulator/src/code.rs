@@ -43,6 +43,13 @@ impl Function<'_> {
         self.has_virtual_registers
     }
 
+    pub(crate) fn successors(&self, position: usize) -> impl Iterator<Item = usize> {
+        let insts = &self.blocks[position].insts;
+        let ends = |inst: &Inst| matches!(inst.meaning, Meaning::Jump | Meaning::Return);
+        let falls = position + 1 < self.blocks.len() && !insts.last().is_some_and(ends);
+        insts.iter().filter_map(Inst::target).chain(falls.then_some(position + 1))
+    }
+
     pub(crate) fn length(&self) -> usize {
         self.blocks.iter().map(|block| block.insts.len()).sum()
     }

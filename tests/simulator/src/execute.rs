@@ -1,6 +1,7 @@
 //! Control, masks and moves.
 
 use crate::code::{EXEC, FIRST_AGPR, File, Function, Input, Inst, M0, Part, Place, SCC, VCC};
+use crate::explore::Dice;
 use crate::meaning::{Condition, Logic, Meaning};
 use crate::trace::{Halt, Trace};
 use crate::wave::{Threads, Wave};
@@ -11,11 +12,13 @@ const SCC_PLACE: Place = Place::new(File::Scalar, SCC, 1);
 /// One execution of a function.
 pub struct Run<'a, T> {
     function: &'a Function<'a>,
-    pub seed: u64,
+    dice: &'a Dice,
     pub wave: Wave,
     pub trace: T,
     pub steps: usize,
-    pub events: u64,
+    events: u64,
+    /// For each block, the events before some thread was first enabled in it.
+    pub arrivals: Vec<Option<u64>>,
     /// An instruction's results wait here until it has read all of its inputs.
     results: Vec<(Place, usize, usize, Word)>,
 }
@@ -27,25 +30,26 @@ enum Next {
 }
 
 impl<'a, T: Trace<'a>> Run<'a, T> {
-    pub fn new(function: &'a Function<'a>, seed: u64, trace: T) -> Self {
-        let wave = Wave::new(function, seed);
-        Self { function, seed, wave, trace, steps: 0, events: 0, results: Vec::new() }
+    pub fn new(function: &'a Function<'a>, dice: &'a Dice, trace: T) -> Self {
+        let wave = Wave::new(function, dice.seed);
+        let arrivals = vec![None; function.blocks.len()];
+        Self { function, dice, arrivals, wave, trace, steps: 0, events: 0, results: Vec::new() }
     }
 
-    /// Runs at most `fuel` instructions, marking the blocks in which some thread is enabled.
-    pub fn execute(&mut self, fuel: usize, reached: &mut [bool]) -> Result<(), Halt> {
+    /// Runs at most `fuel` instructions.
+    pub fn execute(&mut self, fuel: usize) -> Result<(), Halt> {
         let mut position = 0;
         while let Some(block) = self.function.blocks.get(position) {
             let current = position;
             position += 1;
-            reached[current] |= self.wave.exec().0 != 0;
+            self.arrive(current);
             for inst in &block.insts {
                 self.steps += 1;
                 if self.steps > fuel {
                     return Err(Halt::OutOfFuel);
                 }
                 let next = self.step(inst)?;
-                reached[current] |= self.wave.exec().0 != 0;
+                self.arrive(current);
                 match next {
                     Next::Inst => continue,
                     Next::Block(target) => position = target,
@@ -55,6 +59,17 @@ impl<'a, T: Trace<'a>> Run<'a, T> {
             }
         }
         Ok(())
+    }
+
+    fn arrive(&mut self, block: usize) {
+        if self.wave.exec().0 != 0 {
+            self.arrivals[block].get_or_insert(self.events);
+        }
+    }
+
+    /// A random number for the current event.
+    pub fn throw(&self) -> u64 {
+        self.dice.throw(self.events)
     }
 
     fn step(&mut self, inst: &'a Inst<'a>) -> Result<Next, Halt> {
@@ -119,6 +134,7 @@ impl<'a, T: Trace<'a>> Run<'a, T> {
             Meaning::Dpp => self.dpp(inst),
             Meaning::Permute(permutation) => self.permute(inst, permutation),
             Meaning::CountThreads | Meaning::Pure => self.pure(inst),
+            Meaning::Carrying => self.carrying(inst),
             Meaning::Compare(if_equal) => self.compare(inst, if_equal)?,
             Meaning::Effect => self.effect(inst)?,
             Meaning::Call => {

@@ -16,6 +16,7 @@
 mod across;
 mod code;
 mod execute;
+mod explore;
 mod meaning;
 mod opaque;
 mod parse;
@@ -33,6 +34,7 @@ pub use code::Function;
 pub use parse::parse;
 
 use execute::Run;
+use explore::{Dice, Explorer};
 use trace::{Recorder, Replayer};
 
 /// Every function runs with this many seeds, and then until it is covered or has had its share.
@@ -40,7 +42,7 @@ const LEAST_SEEDS: u64 = 8;
 const MOST_SEEDS: u64 = 2000;
 /// How many times its own length a function may execute in one run, and in all further ones.
 const STEPS_PER_RUN: usize = 30;
-const STEPS_IN_ALL: usize = 200;
+const STEPS_IN_ALL: usize = 400;
 /// Added to every length, so that short functions have time for their loops.
 const SPARE_LENGTH: usize = 200;
 
@@ -100,28 +102,32 @@ pub fn compare(original: &str, allocated: &str, threads: usize) -> Result<Covera
 fn compare_function(original: &Function, allocated: &Function) -> Result<Coverage> {
     let length = original.length() + SPARE_LENGTH;
     let mut coverage = Coverage { blocks: original.blocks.len(), ..Coverage::default() };
-    let mut reached = vec![false; original.blocks.len()];
+    let mut explorer = Explorer::new(original);
     let mut steps = 0;
     for seed in 0..MOST_SEEDS {
-        let covered = !reached.contains(&false);
+        let covered = explorer.blocks_reached() == coverage.blocks;
         if seed >= LEAST_SEEDS && (covered || steps > STEPS_IN_ALL * length) {
             break;
         }
-        let mut first = Run::new(original, seed, Recorder::default());
-        let finished = first.execute(STEPS_PER_RUN * length, &mut reached).is_ok();
+        // Some runs start afresh, in case what keeps a block from running was settled long before.
+        let venture = explorer.venture(seed).filter(|_| seed >= LEAST_SEEDS && seed % 3 != 0);
+        let dice = venture.unwrap_or_else(|| Dice::new(seed));
+        let mut first = Run::new(original, &dice, Recorder::default());
+        let finished = first.execute(STEPS_PER_RUN * length).is_ok();
+        explorer.learn(&dice, &first.arrivals);
         steps += first.steps;
 
         // Between two steps of the original there is no room for a loop of inserted code.
         let fuel = (first.steps + 1).saturating_mul(allocated.length());
-        let mut second = Run::new(allocated, seed, Replayer::new(&first.trace));
-        let end = second.execute(fuel, &mut vec![false; allocated.blocks.len()]);
-        second.trace.verdict(end).with_context(|| format!("with seed {seed}"))?;
+        let mut second = Run::new(allocated, &dice, Replayer::new(&first.trace));
+        let end = second.execute(fuel);
+        second.trace.verdict(end).with_context(|| format!("in run {seed}"))?;
 
         coverage.runs += 1;
         coverage.runs_finished += usize::from(finished);
         coverage.words += first.trace.shown;
         coverage.words_compared += first.trace.defined;
     }
-    coverage.blocks_reached = reached.iter().filter(|&&reached| reached).count();
+    coverage.blocks_reached = explorer.blocks_reached();
     Ok(coverage)
 }

@@ -43,6 +43,8 @@ pub enum Meaning {
     CountThreads,
     /// A hash of the inputs.
     Pure,
+    /// The same, but the low lane of the result depends only on the low lanes of the inputs.
+    Carrying,
     /// Shows its inputs to the world, and takes its results from there.
     Effect,
 }
@@ -134,6 +136,8 @@ impl Meaning {
                 Self::Compare(is_equality.then_some(test == "EQ"))
             }
             ["S", "BITCMP0" | "BITCMP1", _] => Self::Compare(None),
+            ["V", "MAD", "U64" | "I64", ..] | ["V", "LSHLREV", "B64", ..] => Self::Carrying,
+            ["V", "LSHL", "ADD", "U64", ..] => Self::Carrying,
             ["V", "MBCNT", ..] => Self::CountThreads,
             ["V", .., "dpp"] => Self::Dpp,
             _ => return None,

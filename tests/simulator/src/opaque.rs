@@ -1,6 +1,6 @@
 //! Instructions whose results are hashes, or are chosen.
 
-use crate::code::{File, Input, Inst, SCC};
+use crate::code::{File, Input, Inst, Place, SCC};
 use crate::execute::Run;
 use crate::meaning::Meaning;
 use crate::trace::{Halt, Trace};
@@ -36,10 +36,21 @@ impl<'a, T: Trace<'a>> Run<'a, T> {
         self.set_all(inst, |thread, index| digests[thread].word(index));
     }
 
+    /// LLVM leaves the high lane of an input undefined if it wants only the low lane of the result.
+    pub fn carrying(&mut self, inst: &Inst) {
+        self.pure(inst);
+        let low = Place { lanes: 1, ..inst.outputs[0].place };
+        self.set_in(low, self.wave.exec(), |wave, _, thread| {
+            let mut digest = Digest::new(inst.opcode_hash);
+            inst.inputs.iter().for_each(|&input| digest.add(wave.read(input, 0, thread)));
+            digest.word(0)
+        });
+    }
+
     /// Memory is not modelled: a load may give anything, so long as it gives both runs the same.
     pub fn effect(&mut self, inst: &'a Inst<'a>) -> Result<(), Halt> {
         self.show_inputs(inst)?;
-        let moment = mix(self.seed, self.events);
+        let moment = self.throw();
         let digests = self.digests(inst);
         let mut results = [Digest::new(moment); MOST_THREADS];
         for thread in self.threads(inst).iter() {
@@ -52,7 +63,7 @@ impl<'a, T: Trace<'a>> Run<'a, T> {
     pub fn compare(&mut self, inst: &'a Inst<'a>, if_equal: Option<bool>) -> Result<(), Halt> {
         self.show_inputs(inst)?;
         // Threads must often agree, or no branch would ever be skipped. Equal inputs always do.
-        let moment = mix(self.seed, self.events);
+        let moment = self.throw();
         let digests = self.digests(inst);
         let mut outcomes = [Word::ZERO; MOST_THREADS];
         for thread in self.threads(inst).iter() {

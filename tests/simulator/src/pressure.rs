@@ -3,7 +3,6 @@
 use fixedbitset::FixedBitSet;
 
 use crate::code::{File, Function, Input, Inst, Part, Place};
-use crate::meaning::Meaning;
 
 impl Function<'_> {
     /// The most VGPR lanes that are live between two instructions. A copy counts beside its source,
@@ -26,13 +25,6 @@ impl Function<'_> {
             }
         }
         peak
-    }
-
-    fn successors(&self, position: usize) -> impl Iterator<Item = usize> {
-        let insts = &self.blocks[position].insts;
-        let ends = |inst: &Inst| matches!(inst.meaning, Meaning::Jump | Meaning::Return);
-        let falls = position + 1 < self.blocks.len() && !insts.last().is_some_and(ends);
-        insts.iter().filter_map(Inst::target).chain(falls.then_some(position + 1))
     }
 }
 
