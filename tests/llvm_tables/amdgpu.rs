@@ -91,7 +91,8 @@ fn subtarget(cpu: &str, features: &str) -> Machine {
 
 /// The opcodes whose classes LLVM gives only for the processors that have them.
 fn is_absent(cpu: &str, opcode: &str) -> bool {
-    let needs_cdna = ["MFMA", "SPILL_A", "_gfx90a"].iter().any(|mark| opcode.contains(mark));
+    let needs_cdna =
+        ["MFMA", "SPILL_A", "_gfx90a", "_agpr"].iter().any(|mark| opcode.contains(mark));
     needs_cdna && !is_cdna(cpu)
 }
 
@@ -106,7 +107,7 @@ fn registers_match() {
 fn classes_match() {
     let mut llvm = Machine { classes: LLVM.classes.clone(), ..Machine::default() };
     assert!(llvm.classes.remove("vreg_1").unwrap().members.is_empty());
-    // The classes of trap handlers and of later processors, and those that LLVM infers for a tuple
+    // The classes of trap handlers and of later processors, and most that LLVM infers for a tuple
     // when one of its lanes is constrained.
     let left_out = ["ttmp", "lo256", "_with_", "lo16", "sgpr_hi16", "pseudo"];
     against(&llvm).classes(|name| left_out.iter().any(|it| name.contains(it))).assert_none();
