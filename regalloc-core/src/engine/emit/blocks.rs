@@ -9,9 +9,10 @@ use super::rewrite::Rewriter;
 use crate::Error;
 use crate::engine::cfg::{Awake, EdgeId, Node};
 use crate::engine::context::Context;
+use crate::engine::spill::Folded;
 use crate::engine::ssa::{StepKind, Value};
 use crate::engine::unit_set::UnitSet;
-use crate::ir::{AllocatedBlock, Allocation, BlockId, InstId, Span, Successor};
+use crate::ir::{AllocatedBlock, Allocation, BlockId, InstId, SlotId, Span, Successor};
 use crate::tables::{RegId, Traits, Unit};
 
 pub(super) fn write(
@@ -141,7 +142,7 @@ impl Writer<'_> {
                 Op::Transfer(transfer) => {
                     self.queue.push(transfer, cx.ssa.step(next_step).flags_live)
                 }
-                Op::Step(id) => {
+                Op::Step(id) | Op::Folded { step: id, .. } => {
                     let step = cx.ssa.step(id);
                     if step.kind == StepKind::Leave {
                         let hoisted =
@@ -157,7 +158,7 @@ impl Writer<'_> {
                         if cx.function.insts[inst].traits.contains(Traits::DEBUG) {
                             self.out.debug(inst);
                         } else if is_code && step.insts.range().contains(&inst.index()) {
-                            self.out.instruction(id, inst, &redirect);
+                            self.out.instruction(inst, self.fold_of(op), &redirect);
                         }
                     }
                     (next_inst, next_step) = (end, id.next());
@@ -167,6 +168,18 @@ impl Writer<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The position among its opcode's folds of the form that a step takes, and the slot.
+    fn fold_of(&self, op: Op) -> Option<(u8, SlotId)> {
+        let (ssa, Decisions { plan, slots, .. }) = (&self.cx.ssa, self.decisions);
+        match op {
+            Op::Folded { form, slot, .. } => Some((form, slot)),
+            Op::Step(step) => plan.folds[step].map(|Folded { port, form }| {
+                (form, slots.of(ssa.reads(&ssa.ports[port])[0]).expect("a folded value has a slot"))
+            }),
+            _ => None,
+        }
     }
 
     fn edge_code(&mut self, edge: EdgeId) {

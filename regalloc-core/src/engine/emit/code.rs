@@ -7,12 +7,18 @@ use crate::engine::context::Context;
 use crate::engine::lists::Lists;
 use crate::engine::moves::{Move, Place, Sequencer, Source, Surroundings, Transfer};
 use crate::engine::ssa::{StepId, Value};
-use crate::ir::Slot;
+use crate::ir::{Slot, SlotId};
 use crate::tables::Unit;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Op {
     Step(StepId),
+    /// A step that has absorbed the reload or the store next to it.
+    Folded {
+        step: StepId,
+        form: u8,
+        slot: SlotId,
+    },
     Transfer(Transfer),
     /// A step whose result turned out to be unnecessary.
     PrunedStep,

@@ -7,6 +7,7 @@
 mod blocks;
 mod code;
 mod edges;
+mod late_folds;
 mod prune;
 mod queue;
 mod rewrite;
@@ -31,6 +32,7 @@ pub(crate) struct Decisions {
 pub(crate) fn emit(cx: &Context, decisions: &Decisions) -> Result<Allocation, Error> {
     let mut code = Code::new(cx, decisions)?;
     let live = prune::prune(cx, decisions, &mut code);
+    late_folds::fold(cx, decisions, &mut code, &live);
     let sites = edges::choose_sites(cx, decisions, &mut code, &live);
     blocks::write(cx, decisions, &code, &live, &sites)
 }

@@ -61,9 +61,11 @@ pub(super) fn prune(cx: &Context, decisions: &Decisions, code: &mut Code) -> Liv
 
 /// Takes `live` from after an operation to before it. Returns whether the operation is needed.
 #[inline]
-fn step_back(cx: &Context, decisions: &Decisions, op: &Op, live: &mut UnitSet) -> bool {
+pub(super) fn step_back(cx: &Context, decisions: &Decisions, op: &Op, live: &mut UnitSet) -> bool {
     match *op {
-        Op::Step(step) => return back_over_step(cx, decisions, step, live),
+        Op::Step(step) | Op::Folded { step, .. } => {
+            return back_over_step(cx, decisions, step, live);
+        }
         Op::Transfer(Transfer::Move(Move { to, from, .. })) => {
             if let Place::Unit(to) = to {
                 if !live.contains(to) {

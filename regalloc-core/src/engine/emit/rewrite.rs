@@ -7,8 +7,7 @@ use crate::engine::liveness::NextUse;
 use crate::engine::machine::FormKind;
 use crate::engine::moves::{Move, Place, Source, Transfer};
 use crate::engine::slots::no_form;
-use crate::engine::spill::Folded;
-use crate::engine::ssa::{StepId, Value};
+use crate::engine::ssa::Value;
 use crate::ir::{
     AllocatedInst, Allocation, BlockId, Flags, InstId, Operand, Origin, RegOperand, Register, Slot,
     SlotId, Span,
@@ -47,12 +46,11 @@ impl<'a> Rewriter<'a> {
 
     pub fn instruction(
         &mut self,
-        step: StepId,
         inst: InstId,
+        fold: Option<(u8, SlotId)>,
         redirect: &impl Fn(BlockId) -> BlockId,
     ) {
         let cx = self.cx;
-        let folded = self.decisions.plan.folds[step];
         let first = cx.function.insts[inst].operands.range().start;
         self.assigned.clear();
         for (position, &operand) in cx.function.operands_of(inst).iter().enumerate() {
@@ -67,8 +65,8 @@ impl<'a> Rewriter<'a> {
             };
             self.assigned.push(assigned);
         }
-        match folded {
-            Some(folded) => self.fold(inst, folded),
+        match fold {
+            Some((form, slot)) => self.fold(inst, form, slot),
             None => self.keep(inst, Origin::Kept(inst)),
         }
     }
@@ -176,11 +174,12 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    fn fold(&mut self, inst: InstId, Folded { port, form }: Folded) {
+    fn fold(&mut self, inst: InstId, form: u8, slot: SlotId) {
         let cx = self.cx;
         let opcode = cx.opcode(inst).expect("only a described instruction has folds");
-        let value = cx.ssa.reads(&cx.ssa.ports[port])[0];
-        let slot = self.decisions.slots.of(value).expect("a folded value has a slot");
+        if opcode.folds[usize::from(form)].store.is_some() {
+            self.enclosing.clear();
+        }
         let template = opcode.folds[usize::from(form)].form;
         let start = self.fill(template, Holes { slot, ..Holes::default() });
         self.allocation.operands.extend_from_slice(&self.assigned[opcode.operands.len()..]);
