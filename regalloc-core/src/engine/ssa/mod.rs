@@ -16,7 +16,9 @@
 
 mod copies;
 mod import;
+mod operands;
 mod ports;
+mod recipes;
 mod simplify;
 mod variables;
 

@@ -1,13 +1,14 @@
-//! Turns an instruction's virtual operands into ports, and finds each one's class.
+//! Turns an instruction's virtual operands into ports.
 
 use smallvec::SmallVec;
 
 use super::import::Importer;
+use super::operands::Site;
 use super::variables::virtual_operands;
-use super::{Def, Port, PortId, Recipe, Value};
-use crate::engine::machine::{ConstraintId, Shape, Wanted};
+use super::{Def, Port, PortId, Value};
+use crate::engine::machine::{ConstraintId, Wanted};
 use crate::ir::{Flags, InstId, Operand, RegOperand, Register, Span, VReg};
-use crate::tables::{BankId, ClassId, OpcodeInfo, OperandInfo, Role, Traits};
+use crate::tables::{BankId, Role};
 use crate::{Error, ErrorKind};
 
 impl Port {
@@ -23,40 +24,6 @@ impl Port {
             source: None,
             sole_use: None,
         }
-    }
-}
-
-/// The instruction being imported.
-struct Site<'a> {
-    id: InstId,
-    opcode: Option<&'static OpcodeInfo>,
-    operands: &'a [Operand],
-    /// Where its operands start among the function's.
-    first_operand: usize,
-    /// The classes that neighbour rules impose, each with the operand that is exempt.
-    imposed: SmallVec<[(ClassId, usize); 2]>,
-}
-
-impl Site<'_> {
-    fn described(&self, position: usize) -> Option<&'static OperandInfo> {
-        self.opcode?.operands.get(position)
-    }
-
-    /// The position of the def that the use at `position` is tied to.
-    fn tie(&self, position: usize, operand: &RegOperand) -> Option<usize> {
-        if let Some(def) = operand.tied_to.or_else(|| self.described(position)?.tied_to) {
-            return Some(usize::from(def));
-        }
-        let is_same = |other: &Operand| {
-            other
-                .as_reg()
-                .is_some_and(|d| d.is_def() && (d.reg, d.sub) == (operand.reg, operand.sub))
-        };
-        self.opcode.is_none().then(|| self.operands.iter().position(is_same))?
-    }
-
-    fn error(&self, position: usize, kind: fn(String) -> ErrorKind, cause: &str) -> Error {
-        kind(cause.to_owned()).at_operand(self.id, position)
     }
 }
 
@@ -273,7 +240,7 @@ impl<'a> Importer<'a> {
         possible
     }
 
-    fn has_several_instructions(&self) -> bool {
+    pub(super) fn has_several_instructions(&self) -> bool {
         self.open.is_some_and(|step| step.insts.len() > 1)
     }
 
@@ -294,84 +261,6 @@ impl<'a> Importer<'a> {
         (start..inst.index())
             .flat_map(|earlier| self.function.operands_of(InstId::new(earlier)))
             .any(|operand| matches!(operand, Operand::Block(_)))
-    }
-
-    fn apply_neighbour_rules(&self, site: &mut Site) {
-        let target = self.machine.target;
-        for (position, operand) in site.operands.iter().enumerate() {
-            let Some(operand) = operand.as_reg().filter(|reg| !reg.is_implicit()) else { continue };
-            for (rule, triggers) in target.neighbour_rules.iter().zip(&self.machine.triggers) {
-                let fires = match operand.reg {
-                    Register::Physical(reg) => target.classes[rule.when].regs.contains(&reg),
-                    Register::Virtual(vreg) => {
-                        let class = self.function.vregs[vreg].class;
-                        triggers.contains(&Shape::of_operand(target, class, operand.sub))
-                    }
-                };
-                site.imposed.extend(fires.then_some((rule.others, position)));
-            }
-        }
-    }
-
-    fn constraint_of(
-        &mut self,
-        site: &Site,
-        position: usize,
-        vreg: VReg,
-        operand: &RegOperand,
-    ) -> Result<ConstraintId, Error> {
-        let (target, mode) = (self.machine.target, self.machine.setup.mode);
-        let described = site.described(position).and_then(|operand| operand.class(mode));
-        let own = self.function.vregs[vreg].class;
-        let mut id = self.machine.constraint(Wanted::Operand { described, own, sub: operand.sub });
-        for &(class, _) in site.imposed.iter().filter(|&&(_, exempt)| exempt != position) {
-            let bank = self.machine.constraints[id].shape.bank;
-            if target.classes[class].regs.iter().any(|&reg| target.regs[reg].bank == bank) {
-                id = self.machine.constraint(Wanted::Within(id, class));
-            }
-        }
-        if self.machine.constraints[id].order.is_empty() {
-            let name = |class: ClassId| target.classes[class].name;
-            let cause = format!(
-                "no allocatable register of class {} suits this {} operand in mode {}",
-                name(described.unwrap_or(own)),
-                operand.sub.map_or(name(own), |sub| target.sub_regs[sub].name),
-                target.modes[mode].name,
-            );
-            return Err(site.error(position, ErrorKind::Unsatisfiable, &cause));
-        }
-        Ok(id)
-    }
-
-    /// Gives the result a recipe if the instruction can be repeated anywhere.
-    fn note_recipe(&mut self, site: &Site, first_port: usize) {
-        let traits = self.function.insts[site.id].traits;
-        let (Some(opcode), [port]) = (site.opcode, &self.ssa.ports[first_port..]) else { return };
-        let (regs, mask) = (self.machine.target.regs, self.machine.target.banks[port.bank].mask);
-        let is_own_mask = |reg| mask.is_some_and(|mask| regs[mask].overlaps(reg));
-        let depends_on_nothing = |operand: &Operand| match operand {
-            Operand::Reg(operand @ RegOperand { reg: Register::Physical(reg), .. }) => {
-                match operand.is_def() {
-                    true => opcode.flagless.is_some() && opcode.implicit_defs.contains(reg),
-                    false => {
-                        regs[*reg].constant || operand.is_implicit() && is_own_mask(&regs[*reg])
-                    }
-                }
-            }
-            other => !matches!(other, Operand::Mask(_)),
-        };
-        if traits.contains(Traits::REMAT)
-            && !traits.intersects(Traits::UNIQUE | Traits::TERMINATOR)
-            && (!traits.contains(Traits::LOADS) || traits.contains(Traits::INVARIANT))
-            && !port.is_read()
-            && !self.has_several_instructions()
-            && self.machine.constraints[port.constraint].whole_bank
-            && site.operands.iter().all(depends_on_nothing)
-        {
-            let value = self.ssa.writes(port)[0];
-            self.ssa.values[value].recipe =
-                Some(Recipe { inst: site.id, constraint: port.constraint });
-        }
     }
 
     pub(super) fn read_values(&mut self, vreg: VReg, operand: &RegOperand) -> Span {
