@@ -131,12 +131,13 @@ fn extend_to_exits(cx: &Context, node: Node, since: &[Option<u32>], ranges: &mut
     let last = reads_at(cx.ssa.leaving_step(node));
     let mut early_phis = Vec::<Value>::new();
     for edge in cx.cfg.succs(node) {
-        for crossing in cx.across(edge) {
-            let Some(start) = since[crossing.source] else { continue };
+        for crossing in cx.across(edge).filter(|crossing| crossing.source.is_defined()) {
             // The phis behind a rigid edge take over from their inputs ahead of the terminators.
             let hands_over = crossing.source != crossing.value && cx.is_rigid(edge, &crossing);
-            ranges[crossing.source].append(start, if hands_over { last + 1 } else { last + 2 });
             early_phis.extend(hands_over.then_some(crossing.value));
+            if let Some(start) = since[crossing.source] {
+                ranges[crossing.source].append(start, if hands_over { last + 1 } else { last + 2 });
+            }
         }
     }
     early_phis.into_iter().for_each(|phi| ranges[phi].append(last + 1, last + 2));

@@ -41,7 +41,9 @@ impl Spiller<'_> {
             let saving = self.saving(node, value, &arrivals);
             let in_register = arrivals.without_register == 0.0
                 || self.gain(node, position, &arrivals, saving) > 0.0;
-            let in_slot = !in_register || saving <= 0.0 && self.stays_saved(node, value, &arrivals);
+            let in_slot = !in_register
+                || cx.ssa.values[value].recipe.is_some()
+                || saving <= 0.0 && self.stays_saved(node, value, &arrivals);
             self.plan.entry[position] = Residence { in_register, in_slot };
             wanted[cx.ssa.values[value].bank.index()] += usize::from(in_register);
         }
@@ -98,9 +100,9 @@ impl Spiller<'_> {
                 arrivals.without_register += edge.frequency;
             }
             let source = cx.ssa.source(value, edge);
-            // A slot that is valid on the way into a loop is still valid on the way round.
+            // A slot that is valid on the way into a loop or a branch is still valid afterwards.
             let is_saved = match source == value {
-                true => brought.in_slot || edge.from >= node,
+                true => brought.in_slot || edge.from >= node || !self.edge_seen[id],
                 false => brought.in_slot && cx.ssa.values[source].recipe.is_none(),
             };
             if !is_saved {
