@@ -158,8 +158,7 @@ private:
                         {"assembly", assembly(Desc)}};
   }
 
-  json::Object operand(const MCInstrDesc &Desc, unsigned Index,
-                       bool WithFolds) {
+  json::Object operand(const MCInstrDesc &Desc, unsigned Index, bool WithFolds) {
     json::Object Operand{{"def", Index < Desc.getNumDefs()},
                          {"early", Desc.getOperandConstraint(Index, MCOI::EARLY_CLOBBER) >= 0}};
     int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO);
@@ -261,8 +260,7 @@ private:
   std::unique_ptr<MCInstPrinter> Printer;
 };
 
-json::Value describeMachine(const TargetMachine &TM, StringRef Opcodes,
-                            bool OnlyOpcodes) {
+json::Value describeMachine(const TargetMachine &TM, StringRef Opcodes, bool OnlyOpcodes) {
   LLVMContext Context;
   Module M("probe", Context);
   M.setDataLayout(TM.createDataLayout());
@@ -272,8 +270,7 @@ json::Value describeMachine(const TargetMachine &TM, StringRef Opcodes,
   StringSet<> Wanted;
   Wanted.insert_range(split(Opcodes, '\n'));
   Machine Subject(MMI.getOrCreateMachineFunction(*F));
-  return OnlyOpcodes ? Subject.opcodes(Wanted, false)
-                     : Subject.describe(Wanted);
+  return OnlyOpcodes ? Subject.opcodes(Wanted, false) : Subject.describe(Wanted);
 }
 
 /// Whether a register is a run of others, of 32 bits or more each.
@@ -337,6 +334,5 @@ int main(int Count, char **Arguments) {
   if (Question == "functions")
     outs() << describeFunctions(*TM, std::move(*Input));
   else
-    outs() << describeMachine(*TM, (*Input)->getBuffer(),
-                              Question == "opcodes");
+    outs() << describeMachine(*TM, (*Input)->getBuffer(), Question == "opcodes");
 }

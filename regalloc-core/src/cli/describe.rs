@@ -93,6 +93,7 @@ impl Page<'_> {
                 let views = target.regs.iter().filter(|reg| reg.unit == unit && reg.lanes == 1);
                 views.max_by_key(|reg| reg.bytes).map(|reg| reg.name)
             });
+            self.row("masked by", bank.mask.map(|mask| self.target.regs[mask].name));
             self.row("order", widest);
         }
     }
