@@ -76,8 +76,18 @@ fn instructions(
             }
             .map_err(|kind| kind.at_operand(id, position))?;
         }
-        if let Some(opcode) = inst.opcode {
-            against_description(&target.opcodes[opcode], id, operands)?;
+        match inst.opcode {
+            Some(opcode) => against_description(&target.opcodes[opcode], id, operands)?,
+            None if operands
+                .iter()
+                .filter_map(Operand::as_reg)
+                .any(|reg| function.is_under_mask(target, reg)) =>
+            {
+                let cause =
+                    "an undescribed opcode that involves an execution mask or a bank under one";
+                return Err(ErrorKind::Unsupported(cause.to_owned()).at(id));
+            }
+            None => {}
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! The allocator's input.
 
-use super::{MaskId, Operand, Register, Span, SymbolId, VReg};
+use super::{MaskId, Operand, RegOperand, Register, Span, SymbolId, VReg};
 use crate::entity::entity;
 use crate::tables::{ClassId, OpcodeId, RegId, Setup, Target, Traits};
 
@@ -169,6 +169,16 @@ impl Function {
     /// The instructions of a block.
     pub fn insts_of(&self, block: BlockId) -> impl DoubleEndedIterator<Item = InstId> + use<> {
         self.blocks[block].insts.range().map(InstId::new)
+    }
+
+    /// Whether an operand is an execution mask, or in a bank that is under one.
+    pub(crate) fn is_under_mask(&self, target: &Target, operand: &RegOperand) -> bool {
+        let reg = &target.regs[match operand.reg {
+            Register::Physical(reg) => reg,
+            Register::Virtual(vreg) => target.classes[self.vregs[vreg].class].regs[0],
+        }];
+        let mut masks = target.banks.iter().filter_map(|bank| bank.mask);
+        target.banks[reg.bank].mask.is_some() || masks.any(|mask| target.regs[mask].overlaps(reg))
     }
 
     /// Every physical register operand.

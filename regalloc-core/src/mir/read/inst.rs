@@ -160,21 +160,12 @@ impl<'a> Reader<'_, 'a> {
     /// Nothing can be assumed of an instruction that may act on parked threads, or wake them.
     pub(super) fn refuse_undescribed_under_masks(&self) -> Parsed<'a, ()> {
         let (target, function) = (self.module.target, &self.function);
-        let is_masked = |operand: &RegOperand| {
-            let reg = &target.regs[match operand.reg {
-                Register::Physical(reg) => reg,
-                Register::Virtual(vreg) => target.classes[function.vregs[vreg].class].regs[0],
-            }];
-            let masks = target.banks.iter().filter_map(|bank| bank.mask);
-            let mut masks = masks.flat_map(|mask| target.regs[mask].units());
-            target.banks[reg.bank].mask.is_some() || masks.any(|unit| unit == reg.unit)
-        };
         let insts = function.insts.iter().zip(&self.spelling.insts);
         for (inst, &InstText { opcode, .. }) in insts.filter(|(inst, _)| inst.opcode.is_none()) {
             if function.operands[inst.operands.range()]
                 .iter()
                 .filter_map(Operand::as_reg)
-                .any(is_masked)
+                .any(|operand| function.is_under_mask(target, operand))
             {
                 fail!(
                     opcode,
