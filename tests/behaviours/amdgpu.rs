@@ -165,3 +165,25 @@ fn a_vector_value_is_not_rebuilt_from_a_scalar_after_its_divergent_loop() {
     let code = case("gfx900", body).only(&vgprs(1)).allocate();
     code.assert_adds(Added { spills: 1, reloads: 1, ..NOTHING });
 }
+
+#[test]
+fn a_constant_is_still_computed_again_after_nested_divergent_branches() {
+    let body = "liveins: $sgpr4_sgpr5
+        %0:vgpr_32 = V_MOV_B32_e32 7
+        %1:sreg_64 = COPY $exec, implicit-def $exec
+        $exec = S_MOV_B64_term $sgpr4_sgpr5
+        S_CBRANCH_EXECZ %bb.4
+        bb.1:
+        %2:sreg_64 = COPY $exec, implicit-def $exec
+        $exec = S_MOV_B64_term %1
+        S_CBRANCH_EXECZ %bb.3
+        bb.2:
+        bb.3:
+        $exec = S_OR_B64 $exec, %2
+        bb.4:
+        $exec = S_OR_B64 $exec, %1
+        FAKE_USE %0
+        INLINEASM &a, 0, csr_amdgpu_noregs
+        FAKE_USE %0";
+    case("gfx900", body).allocate().assert_adds(Added { remats: 1, ..NOTHING });
+}

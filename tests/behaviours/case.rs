@@ -3,7 +3,7 @@
 use std::fmt;
 
 use regalloc_core::ir::{AllocatedInst, Allocation, BlockId, Function, Operand, Origin, Register};
-use regalloc_core::tables::{RegId, Target};
+use regalloc_core::tables::{ModeId, RegId, Target};
 use regalloc_core::{Allocator, Error, check, mir};
 
 pub static X86: &Target = &regalloc_targets::x86_64::TARGET;
@@ -76,7 +76,7 @@ impl Case {
 
     pub fn mode(mut self, name: &str) -> Self {
         let mode = self.target.modes.iter().position(|mode| mode.name == name);
-        self.function.setup.mode = regalloc_core::tables::ModeId::new(mode.expect("a known mode"));
+        self.function.setup.mode = ModeId::new(mode.expect("a known mode"));
         self
     }
 

@@ -110,6 +110,12 @@ fn a_move_is_preferred_to_saving_a_callee_saved_register() {
     assert_eq!(code.regs("MOV64mr", 5), ["rax", "rcx"]);
 }
 
+#[test]
+fn a_value_that_only_a_callee_saved_register_can_keep_is_born_there() {
+    let body = format!("{}\n{store}\n{CALL}\n{store}", load(0), store = store(0));
+    Case::new(&body).allocate().assert_adds(NOTHING);
+}
+
 // ---- Shared vectors ----
 
 #[test]

@@ -184,3 +184,27 @@ fn a_block_that_cannot_be_reached_is_emptied() {
     let code = Case::new(&body).allocate();
     assert!(code.allocation.blocks[1].insts.is_empty());
 }
+
+#[test]
+fn a_phi_behind_a_dispatch_does_not_take_a_slot_that_another_exit_reads() {
+    // The constant goes to the slot of %0's phi ahead of the jump, where %1 is still live.
+    let code = Case::new(&format!(
+        "successors: %bb.1, %bb.2, %bb.3
+        {}
+        %0:gr64 = MOV64ri 5
+        JMP64r %1
+        bb.1:
+        RET 0, %1
+        bb.2:
+        successors: %bb.2, %bb.3
+        {}
+        JMP64r %0
+        bb.3:
+        RET 0, %0",
+        load(1),
+        load(0),
+    ))
+    .only("rax")
+    .allocate();
+    assert_eq!(code.allocation.slots.len(), 2, "{code}");
+}

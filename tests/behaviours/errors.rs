@@ -1,6 +1,8 @@
 //! A function that cannot be allocated gives an error that says why and where.
 
-use regalloc_core::ir::{BlockId, Function, InstId, Operand, Register, SlotId, Successor, VReg};
+use regalloc_core::ir::{
+    BlockId, Function, InstId, Operand, RegOperand, Register, SlotId, Successor, VReg,
+};
 use regalloc_core::tables::{ModeId, RegId};
 use regalloc_core::{Allocator, ErrorKind};
 
@@ -78,7 +80,7 @@ fn malformed(damage: impl FnOnce(&mut Function)) -> (String, [Option<usize>; 3])
     (message, [error.block.map(BlockId::index), error.inst.map(InstId::index), error.operand])
 }
 
-fn first_def(function: &mut Function) -> &mut regalloc_core::ir::RegOperand {
+fn first_def(function: &mut Function) -> &mut RegOperand {
     let Operand::Reg(def) = &mut function.operands[0] else { unreachable!() };
     def
 }
@@ -116,7 +118,8 @@ fn nothing_but_a_terminator_may_follow_one() {
 
 #[test]
 fn a_bad_operand_is_reported_at_its_position() {
-    let damages: [(fn(&mut Function), &str); 6] = [
+    type Damage = fn(&mut Function);
+    let damages: [(Damage, &str); 6] = [
         (|f| first_def(f).reg = Register::Virtual(VReg::new(5)), "not declared"),
         (|f| first_def(f).reg = Register::Physical(RegId::new(9999)), "no such register"),
         (|f| first_def(f).tied_to = Some(1), "tie"),

@@ -1,4 +1,4 @@
-//! Constants that are computed again, and reloads that are folded into their users.
+//! Constants that are computed again, and slots that are folded into instructions.
 
 use crate::case::{Added, CLOBBER_ALL, Case, NOTHING, load, store};
 
@@ -154,4 +154,28 @@ fn a_narrow_def_that_is_read_wide_is_stored_wide() {
         read_after_a_call("undef %0.sub_32bit:gr64 = MOV32rm", "CMP64rr $rax, %0").allocate();
     assert_eq!(code.all("MOV64mr").len(), 1, "{code}");
     assert_eq!(code.allocation.slots[0].bytes, 8);
+}
+
+#[test]
+fn an_update_of_a_spilled_value_is_done_in_its_slot() {
+    let update = format!("%0 = ADD64ri32 %0, 1\n{CLOBBER_ALL}\n{}", store(0));
+    let code = read_after_a_call("%0:gr64 = MOV64rm", &update).allocate();
+    assert_eq!(code.all("ADD64mi32").len(), 1, "{code}");
+    code.assert_adds(Added { folds: 1, ..RELOADED });
+}
+
+#[test]
+fn a_narrow_update_that_is_read_wide_is_not_done_in_its_slot() {
+    // In a register it clears the upper half, and in memory it would not.
+    let update =
+        format!("undef %0.sub_32bit = ADD32ri %0.sub_32bit, 1\n{CLOBBER_ALL}\n{}", store(0));
+    assert_eq!(read_after_a_call("%0:gr64 = MOV64rm", &update).allocate().added().folds, 0);
+}
+
+#[test]
+fn a_result_that_is_only_stored_is_written_straight_to_its_slot() {
+    let body = format!("%0:gr8 = SETCCr 4, implicit undef $eflags\n{CLOBBER_ALL}\nFAKE_USE %0");
+    let code = Case::new(&body).allocate();
+    assert_eq!(code.all("SETCCm").len(), 1, "{code}");
+    code.assert_adds(Added { folds: 1, reloads: 1, ..NOTHING });
 }

@@ -88,3 +88,23 @@ fn an_undefined_vector_does_not_widen_a_borrowed_register() {
     .allocate();
     assert!(code.allocation.slots.iter().all(|slot| slot.bytes == 8), "{code}");
 }
+
+#[test]
+fn an_undefined_value_stays_so_in_an_irreducible_loop_within_a_loop() {
+    let code = Case::new(&format!(
+        "%0:gr64 = IMPLICIT_DEF
+        bb.1:
+        JCC_1 %bb.3, 4, implicit undef $eflags
+        bb.2:
+        bb.3:
+        {CLOBBER_ALL}
+        FAKE_USE %0
+        JCC_1 %bb.1, 4, implicit undef $eflags
+        bb.4:
+        JCC_1 %bb.2, 4, implicit undef $eflags
+        bb.5:
+        %0 = MOV64ri 1"
+    ))
+    .allocate();
+    code.assert_adds(NOTHING);
+}

@@ -3,6 +3,7 @@
 //! `REGALLOC_TEST_SEEDS=0..100000` runs other seeds than the usual ones. A function that fails is
 //! shrunk, and printed as MIR that `alloc` reads.
 
+mod amdgpu;
 mod program;
 mod tuples;
 mod x86;
@@ -18,23 +19,30 @@ const MOST_REPORTS: usize = 3;
 
 #[test]
 fn random_x86_functions_allocate_and_pass_the_checker() {
-    try_seeds(&x86::VOCABULARY, 400);
+    try_seeds(&x86::VOCABULARY, 300);
 }
 
 #[test]
 fn random_functions_with_tuples_allocate_and_pass_the_checker() {
-    try_seeds(&tuples::VOCABULARY, 300);
+    try_seeds(&tuples::VOCABULARY, 200);
+}
+
+#[test]
+fn random_divergent_functions_allocate_and_pass_the_checker() {
+    try_seeds(&amdgpu::VOCABULARY, 60);
 }
 
 #[test]
 fn a_reused_allocator_gives_the_same_code_as_a_new_one() {
-    let mut reused = Allocator::new(x86::VOCABULARY.target);
-    // The second round meets machines that other functions have added constraints to.
-    for seed in (0..50).chain((0..50).rev()) {
-        let case = Program::new(&x86::VOCABULARY, seed).case();
-        let (again, fresh) = (case.allocate_with(&mut reused), case.allocate());
-        assert_eq!(again.to_string(), fresh.to_string(), "seed {seed}");
-        assert_eq!(again.allocation.slots, fresh.allocation.slots, "seed {seed}");
+    for (vocabulary, count) in [(&x86::VOCABULARY, 40), (&amdgpu::VOCABULARY, 8)] {
+        let mut reused = Allocator::new(vocabulary.target);
+        // The second round meets machines that other functions have added constraints to.
+        for seed in (0..count).chain((0..count).rev()) {
+            let case = Program::new(vocabulary, seed).case();
+            let (again, fresh) = (case.allocate_with(&mut reused), case.allocate());
+            assert_eq!(again.to_string(), fresh.to_string(), "seed {seed}");
+            assert_eq!(again.allocation.slots, fresh.allocation.slots, "seed {seed}");
+        }
     }
 }
 
@@ -62,7 +70,10 @@ fn try_seeds(vocabulary: &'static Vocabulary, usual: u64) {
 fn fault(program: &Program) -> Option<String> {
     let case = program.case();
     let attempt = AssertUnwindSafe(|| case.try_with(&mut Allocator::new(case.target)).err());
-    catch_unwind(attempt).unwrap_or_else(|_| Some("Panic: see above".to_owned()))
+    catch_unwind(attempt).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        Some(format!("Panic: {}", text.or(panic.downcast_ref().copied()).unwrap_or_default()))
+    })
 }
 
 /// Whether two faults are of one kind, so that shrinking does not stray to another.

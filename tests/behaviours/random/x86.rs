@@ -16,11 +16,13 @@ pub static VOCABULARY: Vocabulary = Vocabulary {
         ('y', "vr256", 4, "VMOVUPSYrm $rip, 1, $noreg, &g, $noreg"),
     ],
     registers: ("rax rcx rdx xmm0 xmm1 xmm6", "rbx rsi rdi r8 r12 r14 xmm2 xmm7 xmm16"),
-    arguments: ("$rax, $rdx, $xmm1", "%q1 = COPY $rdx; %f1 = COPY $xmm1; %d1 = COPY $eax"),
+    arguments: ("$rax, $rdx, $r14, $xmm1", "%q1 = COPY $rdx; %f1 = COPY $xmm1; %d1 = COPY $eax"),
     openings: &[
         ("$eflags", "%c1 = SETCCr 4"),
         ("$eflags", "%d1 = CMOV32rr %d1, %d2, 4"),
         ("$eflags", "%q1 = ADC64rr %q1, %q2"),
+        // This keeps a physical register live through other blocks. No phrase counts on r14.
+        ("$r14", "%q1 = COPY $r14"),
     ],
     topics: &[ARITHMETIC, COPIES, CONSTANTS, FIXED, CALLS, PARTS, UNDEFINED, ASSEMBLY, VECTORS],
     branches: &[
@@ -96,6 +98,7 @@ const FIXED: &[&str] = &[
     "$ax = COPY %d1.sub_16bit; DIV8r %c1; %c2 = COPY $al; %d2 = MOVZX32rr8_NOREX $ah",
     "$rax = COPY %q1; $rdx = COPY $rax; %q2 = COPY $rax; %q3 = NOT64r %q3; %q4 = COPY $rdx",
     "$al = COPY %c1; $ah = MOV8ri 1; %q1 = NOT64r %q1; FAKE_USE $ax",
+    "$r14 = COPY %q1",
     "$rcx = COPY %q1; $rcx = COPY %q2; FAKE_USE $rcx, %q2, %q3",
 ];
 

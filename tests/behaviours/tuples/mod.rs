@@ -31,9 +31,10 @@ fn lanes_through_memory(code: &Code) -> (u16, u16) {
 fn lanes_that_are_written_one_by_one_are_born_in_place() {
     let body = "%1:one = LOAD
         undef %0.sub2:three = LOAD
+        %2:one = LOAD
         %0.sub0 = LOAD
         %0.sub1 = COPY %1
-        USE %0";
+        USE %0, %2";
     case(32, body).allocate().assert_adds(NOTHING);
 }
 
