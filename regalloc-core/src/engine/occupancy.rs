@@ -6,9 +6,9 @@
 
 use super::context::Context;
 use super::liveness::NextUse;
-use super::ssa::{Port, Value};
+use super::ssa::{StepId, Value};
 use super::unit_set::UnitSet;
-use crate::ir::{Allocation, Span};
+use crate::ir::Allocation;
 use crate::tables::{BankId, RegId, RegInfo, Setup, Target, Unit};
 use crate::{Error, ErrorKind};
 
@@ -155,35 +155,52 @@ fn units_for(cx: &Context, bank: BankId, count: usize, budget: usize) -> usize {
 fn peak_pressure(cx: &Context, counted: impl Fn(Value) -> bool) -> Vec<usize> {
     let (ssa, registers) = (&cx.ssa, &cx.machine.registers);
     let mut peak = vec![0; registers.banks.len()];
-    let mut is_live = vec![false; ssa.values.len()];
+    let mut live = LiveValues { cx, is_live: vec![false; ssa.values.len()], counts: peak.clone() };
     for node in cx.cfg.node_ids() {
-        let mut live = vec![0; registers.banks.len()];
-        for (_, value) in cx.liveness.at_entry(node).filter(|&(_, value)| counted(value)) {
-            is_live[value] = true;
-            live[ssa.values[value].bank] += 1;
-        }
+        live.counts.fill(0);
+        cx.liveness
+            .at_entry(node)
+            .filter(|&(_, value)| counted(value))
+            .for_each(|(_, value)| live.add(value));
         for step in ssa.steps_of(node) {
-            let pinned = |bank: usize| match ssa.step(step).is_call {
-                true => 0,
-                false => registers.order[bank].len() - cx.fixed(step).room[bank],
-            };
-            let mut note = |live: &[usize]| {
-                (0..live.len()).for_each(|b| peak[b] = peak[b].max(live[b] + pinned(b)))
-            };
-            note(&live);
-            let lanes = |of: fn(&Port) -> Span| {
-                ssa.ports_of(step).iter().flat_map(move |port| ssa.defined(of(port).range()))
-            };
-            for (_, value) in lanes(|port| port.reads)
-                .filter(|&(lane, _)| cx.liveness.next_use[lane] == NextUse::NEVER)
-            {
-                live[ssa.values[value].bank] -= usize::from(core::mem::take(&mut is_live[value]));
+            for (bank, peak) in peak.iter_mut().enumerate() {
+                // What a call clobbers need not be among the registers allowed.
+                let pinned = registers.order[bank].len() - cx.fixed(step).room[bank];
+                *peak = (*peak)
+                    .max(live.counts[bank] + if ssa.step(step).is_call { 0 } else { pinned });
             }
-            for (lane, value) in lanes(|port| port.writes).filter(|&(_, value)| counted(value)) {
-                is_live[value] = cx.liveness.next_use[lane] != NextUse::NEVER;
-                live[ssa.values[value].bank] += usize::from(is_live[value]);
-            }
+            live.pass(step, &counted);
         }
     }
     peak
+}
+
+struct LiveValues<'a> {
+    cx: &'a Context<'a>,
+    is_live: Vec<bool>,
+    /// By bank.
+    counts: Vec<usize>,
+}
+
+impl LiveValues<'_> {
+    fn add(&mut self, value: Value) {
+        self.is_live[value] = true;
+        self.counts[self.cx.ssa.values[value].bank] += 1;
+    }
+
+    fn pass(&mut self, step: StepId, counted: impl Fn(Value) -> bool) {
+        let (ssa, next_use) = (&self.cx.ssa, &self.cx.liveness.next_use);
+        for port in ssa.ports_of(step) {
+            for (lane, value) in ssa.defined(port.reads.range()) {
+                if next_use[lane] == NextUse::NEVER && core::mem::take(&mut self.is_live[value]) {
+                    self.counts[port.bank] -= 1;
+                }
+            }
+            for (lane, value) in ssa.defined(port.writes.range()) {
+                if next_use[lane] != NextUse::NEVER && counted(value) {
+                    self.add(value);
+                }
+            }
+        }
+    }
 }
