@@ -4,8 +4,8 @@
 
 #define GROUP 256
 
-kernel void reduce(global const float *input, global float *sums,
-                   local float *partial, uint count) {
+kernel void reduce(global const float *input, global float *sums, local float *partial,
+                   uint count) {
   uint thread = __builtin_amdgcn_workitem_id_x();
   uint group = __builtin_amdgcn_workgroup_id_x();
 
