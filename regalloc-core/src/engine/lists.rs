@@ -16,6 +16,12 @@ impl<T> Default for Lists<T> {
 }
 
 impl<T> Lists<T> {
+    pub fn with_capacity(lists: usize, items: usize) -> Self {
+        let mut starts = Vec::with_capacity(lists + 1);
+        starts.push(0);
+        Self { items: Vec::with_capacity(items), starts }
+    }
+
     /// Adds to the list being built.
     #[inline]
     pub fn push(&mut self, item: T) {

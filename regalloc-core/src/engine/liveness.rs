@@ -41,7 +41,8 @@ pub(crate) struct Liveness {
 impl Liveness {
     pub fn new(ssa: &Ssa, cfg: &Cfg) -> Self {
         let entries = entry_lists(ssa, cfg);
-        let mut edge_rows = vec![0];
+        let mut edge_rows = Vec::with_capacity(cfg.edges.len() + 1);
+        edge_rows.push(0);
         for edge in &cfg.edges {
             edge_rows
                 .push(edge_rows[edge_rows.len() - 1] + entries.of(edge.to.index()).len() as u32);
@@ -138,7 +139,7 @@ pub(crate) struct Crossing {
 /// Follows each value upwards from its uses to its def.
 fn entry_lists(ssa: &Ssa, cfg: &Cfg) -> Lists<Value> {
     let uses = uses_outside_def_node(ssa, cfg);
-    let mut live = Vec::new();
+    let mut live = Vec::with_capacity(ssa.lanes.len());
     let mut reached_by = vec![Value::UNDEFINED; cfg.nodes.len()];
     let mut pending = Vec::new();
     for (value, info) in ssa.values.iter().enumerate().skip(1).map(|(id, i)| (Value::new(id), i)) {
@@ -161,7 +162,7 @@ fn entry_lists(ssa: &Ssa, cfg: &Cfg) -> Lists<Value> {
 }
 
 fn uses_outside_def_node(ssa: &Ssa, cfg: &Cfg) -> Lists<Node> {
-    let mut uses = Vec::new();
+    let mut uses = Vec::with_capacity(ssa.lanes.len());
     let mut note = |value: Value, node: Node| {
         if value.is_defined() && ssa.values[value].node != node {
             uses.push((value.index() as u32, node));

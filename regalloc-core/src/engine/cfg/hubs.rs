@@ -88,8 +88,12 @@ impl Graph {
         let root = function.blocks.len();
         let (hubs, hub_count) = bundle(function, divergence);
         let hub_of = hubs.iter().map(|hub| hub.map(|hub| root + 1 + hub)).collect();
-        let mut builder =
-            Builder { divergence, hub_of, demand: vec![0.0; root], arcs: Lists::default() };
+        let mut builder = Builder {
+            divergence,
+            hub_of,
+            demand: vec![0.0; root],
+            arcs: Lists::with_capacity(root + 1 + hub_count, 2 * root),
+        };
         for (from, block) in function.blocks.iter().enumerate() {
             builder.add_block(BlockId::new(from), &block.successors);
         }

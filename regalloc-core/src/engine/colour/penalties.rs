@@ -204,7 +204,11 @@ impl<'a> Penalties<'a> {
                 let saving = Cost::from(ssa.step(step).is_call)
                     * weight.signum()
                     * saving_cost(weight.abs());
-                self.add(value, cx.fixed(step).written.iter().copied(), weight + saving);
+                self.add(
+                    value,
+                    cx.fixed(step).written_in[ssa.values[value].bank].iter().copied(),
+                    weight + saving,
+                );
             }
         }
     }

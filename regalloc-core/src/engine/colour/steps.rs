@@ -18,6 +18,12 @@ impl Colourer<'_> {
     pub(super) fn place_step(&mut self, rigid_exit: Option<EdgeId>) -> Result<(), Error> {
         let folded = self.plan.folds[self.step].map(|folded| folded.port);
         self.mark_fates(folded);
+        self.claims.clear();
+        self.rehoused.clear();
+        if folded.is_none() && rigid_exit.is_none() && self.place_without_moves() {
+            self.advance();
+            return Ok(());
+        }
         if !(self.claim_cheaply(folded, rigid_exit) && self.house_survivors(false)) {
             self.claim_canonically(folded, rigid_exit)?;
             if !self.house_survivors(true) {
@@ -46,11 +52,34 @@ impl Colourer<'_> {
         }
     }
 
+    /// The common step reads single lanes where they are, and writes at most one unit that is
+    /// free. Its ports cannot be in each other's way. Returns false for any other.
+    #[inline]
+    fn place_without_moves(&mut self) -> bool {
+        let (cx, step) = (self.cx, self.cx.ssa.step(self.step));
+        let mut has_written = false;
+        step.fixed == FixedId::NONE
+            && matches!(step.kind, StepKind::Execute | StepKind::Leave)
+            && cx.ssa.port_ids(self.step).all(|id| {
+                let port = &cx.ssa.ports[id];
+                let base = match *cx.ssa.reads(port) {
+                    _ if port.early || has_written && port.is_written() => None,
+                    [value] => self.status[value]
+                        .unit
+                        .filter(|&unit| cx.constraint(port).bases.contains(unit)),
+                    [] if port.writes.len() == 1 => self.cheapest_base(port),
+                    _ => None,
+                };
+                has_written |= port.is_written();
+                let base =
+                    base.filter(|&base| !(port.is_written() && self.survives(self.holder[base])));
+                base.inspect(|&base| self.out.bases[id] = base).is_some()
+            })
+    }
+
     /// Gives each port in turn its cheapest base. Returns false if that leads to a dead end.
     fn claim_cheaply(&mut self, folded: Option<PortId>, rigid_exit: Option<EdgeId>) -> bool {
         let cx = self.cx;
-        self.claims.clear();
-        self.rehoused.clear();
         rigid_exit.into_iter().for_each(|edge| self.hold_hub_state(edge));
         let mut ports = hardest_first(cx, self.step, folded);
         // Operands that are fine where they are go first, so that no other port takes their units.

@@ -44,8 +44,9 @@ impl Code {
     pub fn new(cx: &Context, decisions: &Decisions) -> Result<Self, Error> {
         let sequencer = Sequencer::new(cx, &decisions.slots, &decisions.colouring.used);
         let mut builder = Builder { cx, decisions, sequencer, moves: Vec::new() };
-        let (mut nodes, mut edges) = (Lists::default(), Lists::default());
-        nodes.items.reserve(cx.ssa.steps.items.len() + decisions.colouring.moves.len());
+        let ops = cx.ssa.steps.items.len() + 2 * decisions.colouring.moves.len();
+        let mut nodes = Lists::with_capacity(cx.cfg.nodes.len(), ops);
+        let mut edges = Lists::with_capacity(cx.cfg.edges.len(), 0);
         for node in cx.cfg.node_ids() {
             builder.node(node, &mut nodes.items)?;
             nodes.close();

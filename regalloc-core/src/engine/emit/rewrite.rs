@@ -36,6 +36,7 @@ struct Holes {
 impl<'a> Rewriter<'a> {
     pub fn new(cx: &'a Context<'a>, decisions: &'a Decisions, slots: Vec<Slot>) -> Self {
         let allocation = Allocation {
+            blocks: Vec::with_capacity(cx.function.blocks.len()),
             insts: Vec::with_capacity(cx.function.insts.len()),
             operands: Vec::with_capacity(cx.function.operands.len() * 5 / 4),
             slots,

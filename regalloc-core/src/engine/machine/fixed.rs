@@ -30,6 +30,8 @@ pub(crate) struct Fixed {
     pub units: FixedUnits,
     /// `units.written` as a list.
     pub written: Vec<Unit>,
+    /// The same, bank by bank.
+    pub written_in: Vec<Vec<Unit>>,
     /// Where a value can be put to live through the step.
     pub safe: UnitSet,
     /// How many of those each bank has.
@@ -50,7 +52,15 @@ impl Fixed {
     fn new(units: FixedUnits, registers: &Registers) -> Self {
         let safe = registers.allocatable - units.closed_before - units.closed_after;
         let written = units.written.iter().collect();
-        Self { units, written, safe, room: registers.count_by_bank(safe) }
+        let written_in =
+            registers.banks.iter().map(|&bank| (bank & units.written).iter().collect());
+        Self {
+            units,
+            written,
+            written_in: written_in.collect(),
+            safe,
+            room: registers.count_by_bank(safe),
+        }
     }
 }
 

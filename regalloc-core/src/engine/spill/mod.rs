@@ -137,7 +137,9 @@ impl<'a> Spiller<'a> {
 
     fn pass(&mut self) -> Result<(), Error> {
         let cx = self.cx;
-        (self.plan.evicted, self.plan.crossing) = Default::default();
+        let steps = cx.ssa.steps.items.len();
+        self.plan.evicted = Lists::with_capacity(steps, 0);
+        self.plan.crossing = Lists::with_capacity(steps, steps);
         self.plan.unsaved.clear();
         self.decided.fill(false);
         for node in cx.cfg.node_ids() {

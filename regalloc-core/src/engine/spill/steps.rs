@@ -22,7 +22,7 @@ const KEEP_HEAT: f32 = 0.5;
 impl Spiller<'_> {
     pub(super) fn step(&mut self, step: StepId) -> Result<(), Error> {
         let cx = self.cx;
-        let folded = self.choose_fold(step);
+        let folded = self.is_short_of_registers.then(|| self.choose_fold(step)).flatten();
         self.plan.folds[step] = folded;
         let folded = folded.map(|folded| folded.port);
         self.read_operands(step, folded);

@@ -4,6 +4,7 @@ use super::variables::Variables;
 use super::{Def, Port, Ssa, Step, StepId, StepKind, Value, ValueInfo, simplify};
 use crate::Error;
 use crate::engine::cfg::{Awake, Cfg, Node};
+use crate::engine::lists::Lists;
 use crate::engine::machine::{FixedId, FixedUnits, Machine, Shape};
 use crate::engine::physical::{Physical, Point};
 use crate::ir::{Flags, Function, InstId, Operand, Register, Span};
@@ -70,12 +71,12 @@ impl<'a> Importer<'a> {
             .collect();
         let mut ssa = Ssa {
             values: Vec::with_capacity(function.insts.len()),
+            steps: Lists::with_capacity(cfg.nodes.len(), function.insts.len() + cfg.nodes.len()),
             ports: Vec::with_capacity(function.insts.len() * 2),
             lanes: Vec::with_capacity(function.insts.len() * 2),
             port_of: vec![Default::default(); function.operands.len()],
             ..Ssa::default()
         };
-        ssa.steps.items.reserve(function.insts.len() + cfg.nodes.len());
         ssa.values.push(ValueInfo::default());
         Self {
             function,

@@ -32,7 +32,8 @@ struct Occurrences {
 
 impl<'a> Variables<'a> {
     pub fn new(function: &'a Function, target: &'a Target, cfg: &Cfg) -> Self {
-        let mut first = vec![0];
+        let mut first = Vec::with_capacity(function.vregs.len() + 1);
+        first.push(0);
         let mut owner = Vec::with_capacity(function.vregs.len());
         for (id, vreg) in function.vregs.iter().enumerate() {
             let lanes = Shape::of_operand(target, vreg.class, None).lanes;
@@ -71,8 +72,8 @@ impl<'a> Variables<'a> {
 
     fn occurrences(&self, cfg: &Cfg) -> Occurrences {
         let mut found = Occurrences {
-            defs: Vec::new(),
-            exposed: Vec::new(),
+            defs: Vec::with_capacity(self.function.insts.len()),
+            exposed: Vec::with_capacity(self.function.insts.len()),
             last_def: vec![None; self.owner.len()],
             last_exposed: vec![None; self.owner.len()],
         };
