@@ -10,27 +10,42 @@ use crate::ir::{Function, InstId};
 use crate::tables::{BankId, OpcodeInfo};
 use crate::{Error, ErrorKind};
 
-pub(crate) struct Context<'a> {
-    pub function: &'a Function,
-    pub machine: &'a Machine,
-    pub cfg: Cfg,
-    pub physical: Physical,
-    pub ssa: Ssa,
-    pub liveness: Liveness,
+/// What is known about a function however many registers it is given.
+pub(crate) struct Analysis {
+    cfg: Cfg,
+    physical: Physical,
+    ssa: Ssa,
+    liveness: Liveness,
 }
 
-impl<'a> Context<'a> {
-    pub fn analyse(function: &'a Function, machine: &'a mut Machine) -> Result<Self, Error> {
+impl Analysis {
+    pub fn new(function: &Function, machine: &mut Machine) -> Result<Self, Error> {
         let cfg = Cfg::new(function, machine.target)?;
         let physical = Physical::new(function, machine, &cfg);
         let ssa = super::ssa::import(function, machine, &cfg, &physical)?;
         let liveness = Liveness::new(&ssa, &cfg);
-        Ok(Self { function, machine, cfg, physical, ssa, liveness })
+        Ok(Self { cfg, physical, ssa, liveness })
+    }
+}
+
+pub(crate) struct Context<'a> {
+    pub function: &'a Function,
+    pub machine: &'a Machine,
+    pub cfg: &'a Cfg,
+    pub physical: &'a Physical,
+    pub ssa: &'a Ssa,
+    pub liveness: &'a Liveness,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(function: &'a Function, machine: &'a Machine, analysis: &'a Analysis) -> Self {
+        let Analysis { cfg, physical, ssa, liveness } = analysis;
+        Self { function, machine, cfg, physical, ssa, liveness }
     }
 
     #[inline]
     pub fn across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> + Clone {
-        self.liveness.across(&self.ssa, &self.cfg, edge)
+        self.liveness.across(self.ssa, self.cfg, edge)
     }
 
     /// Whether the crossing's moves go ahead of the terminators.

@@ -2,7 +2,7 @@
 //!
 //! Values may be permuted before any instruction, so a function can be coloured whenever each
 //! instruction on its own has room. The spiller sees to that, and the colourer then only has to
-//! keep the permutations few. `Allocator::run_phases` lists the phases.
+//! keep the permutations few. `run_phases` lists the phases.
 
 mod cfg;
 mod colour;
@@ -25,14 +25,13 @@ mod unit_set;
 mod validate;
 mod whole_wave;
 
+use crate::Error;
 use crate::ir::{Allocation, Function};
 use crate::tables::{Setup, Target};
-use crate::{Error, ErrorKind};
-use context::Context;
+use context::{Analysis, Context};
 use emit::Decisions;
 use machine::Machine;
 use merge_sets::MergeSets;
-use occupancy::Limits;
 use slots::Slots;
 use stores::Stores;
 
@@ -60,40 +59,19 @@ impl Allocator {
         validate::validate(self.target, function)?;
         match whole_wave::set_aside(function, self.machine(&function.setup))? {
             Some((function, whole_wave)) => {
-                Ok(Allocation { whole_wave, ..self.for_occupancy(&function)? })
+                Ok(Allocation { whole_wave, ..self.allocate_valid(&function)? })
             }
-            None => self.for_occupancy(function),
+            None => self.allocate_valid(function),
         }
     }
 
-    /// Runs the phases with as few registers as is worthwhile.
-    fn for_occupancy(&mut self, function: &Function) -> Result<Allocation, Error> {
-        if function.setup.occupancy.is_empty() {
-            return self.run_phases(function, &function.setup);
-        }
-        let target = self.target;
-        let blame_budget = |error| occupancy::blame_budget(target, &function.setup, error);
-        let mut limits = Limits::new(
-            &Context::analyse(function, self.machine(&function.setup)).map_err(blame_budget)?,
-        );
-        loop {
-            let attempt = self.run_phases(function, &limits.setup());
-            let is_our_fault =
-                attempt.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::Internal(_)));
-            if is_our_fault || !limits.revise(attempt.as_ref().ok()) {
-                return attempt.map_err(blame_budget);
-            }
-        }
-    }
-
-    fn run_phases(&mut self, function: &Function, setup: &Setup) -> Result<Allocation, Error> {
-        let cx = &Context::analyse(function, self.machine(setup))?;
-        let plan = spill::spill(cx)?;
-        let slots = Slots::assign(cx, &plan)?;
-        let stores = Stores::place(cx, &plan, &slots);
-        let sets = MergeSets::for_registers(cx, &plan);
-        let colouring = colour::colour(cx, &plan, &slots, &sets)?;
-        emit::emit(cx, &Decisions { plan, slots, stores, colouring })
+    fn allocate_valid(&mut self, function: &Function) -> Result<Allocation, Error> {
+        let machine = self.machine(&function.setup);
+        let target = machine.target;
+        let result = Analysis::new(function, machine).and_then(|analysis| {
+            occupancy::with_few_registers(&Context::new(function, machine, &analysis), run_phases)
+        });
+        result.map_err(|error| occupancy::blame_budget(target, &function.setup, error))
     }
 
     fn machine(&mut self, setup: &Setup) -> &mut Machine {
@@ -104,4 +82,13 @@ impl Allocator {
         });
         &mut self.machines[position]
     }
+}
+
+fn run_phases(cx: &Context) -> Result<Allocation, Error> {
+    let plan = spill::spill(cx)?;
+    let slots = Slots::assign(cx, &plan)?;
+    let stores = Stores::place(cx, &plan, &slots);
+    let sets = MergeSets::for_registers(cx, &plan);
+    let colouring = colour::colour(cx, &plan, &slots, &sets)?;
+    emit::emit(cx, &Decisions { plan, slots, stores, colouring })
 }

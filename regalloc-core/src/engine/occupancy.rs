@@ -6,10 +6,11 @@
 
 use super::context::Context;
 use super::liveness::NextUse;
+use super::machine::FixedId;
 use super::ssa::{StepId, Value};
 use super::unit_set::UnitSet;
 use crate::ir::Allocation;
-use crate::tables::{BankId, RegId, RegInfo, Setup, Target, Unit};
+use crate::tables::{BankId, RegInfo, Setup, Target, Unit};
 use crate::{Error, ErrorKind};
 
 /// Registers allowed above the peak, so that tuples seldom have to be shuffled into a gap.
@@ -22,7 +23,7 @@ struct BankLimit {
     bank: BankId,
     /// The register counts at which waves are lost, from the one being aimed at to the budget.
     steps: Vec<usize>,
-    /// The allocatable units, counted from the start of the bank.
+    /// The units that could be held back, counted from the start of the bank.
     usable: Vec<usize>,
     /// How many units to allow.
     cap: usize,
@@ -31,50 +32,70 @@ struct BankLimit {
     times_loosened: usize,
 }
 
-#[derive(Debug)]
-pub(crate) struct Limits {
-    target: &'static Target,
-    setup: Setup,
-    banks: Vec<BankLimit>,
+/// Runs `attempt` with as few registers as is worthwhile.
+pub(crate) fn with_few_registers(
+    cx: &Context,
+    attempt: fn(&Context) -> Result<Allocation, Error>,
+) -> Result<Allocation, Error> {
+    if cx.machine.setup.occupancy.is_empty() {
+        return attempt(cx);
+    }
+    let mut limits = Limits::new(cx);
+    loop {
+        let result = attempt(&Context { machine: &cx.machine.without(limits.withheld()), ..*cx });
+        let is_our_fault =
+            result.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::Internal(_)));
+        if is_our_fault || !limits.revise(result.as_ref().ok()) {
+            return result;
+        }
+    }
 }
 
-impl Limits {
-    /// `cx` is the function analysed under its whole budget.
-    pub fn new(cx: &Context) -> Self {
+#[derive(Debug)]
+struct Limits<'a> {
+    target: &'static Target,
+    setup: &'a Setup,
+    banks: Vec<BankLimit>,
+    /// The units that the input names, which are always allowed.
+    named: UnitSet,
+}
+
+impl<'a> Limits<'a> {
+    fn new(cx: &Context<'a>) -> Self {
         let (target, setup) = (cx.machine.target, &cx.machine.setup);
-        let (peak, peak_without_constants) =
-            (peak_pressure(cx, |_| true), peak_pressure(cx, |v| cx.ssa.values[v].recipe.is_none()));
+        let peaks = peak_pressure(cx);
+        let named: UnitSet =
+            cx.function.physical_regs().flat_map(|reg| target.regs[reg].units()).collect();
         let banks = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).map(|steps| {
             let (bank, budget) = (steps[0].bank, usize::from(steps[steps.len() - 1].registers));
-            let least = peak_without_constants[bank].max(peak[bank].saturating_sub(MAX_RECOMPUTED));
-            let least = units_for(cx, bank, least, budget);
+            let peak = peaks[bank];
+            let least = peak.without_constants.max(peak.all.saturating_sub(MAX_RECOMPUTED));
+            let least = units_for(cx, &named, bank, least, budget);
             let steps = steps.iter().map(|step| usize::from(step.registers));
             let steps: Vec<usize> = steps.filter(|&registers| registers >= least).collect();
-            let cap = units_for(cx, bank, peak[bank] + SLACK, budget);
+            let cap = units_for(cx, &named, bank, peak.all + SLACK, budget);
             let first = target.banks[bank].first.index();
-            let usable =
-                cx.machine.registers.banks[bank].iter().map(|unit| unit.index() - first).collect();
+            let usable = (cx.machine.registers.banks[bank] - named)
+                .iter()
+                .map(|unit| unit.index() - first)
+                .collect();
             BankLimit { bank, steps, usable, cap, held_back: 0, times_loosened: 0 }
         });
-        Self { target, setup: setup.clone(), banks: banks.collect() }
+        Self { target, setup, banks: banks.collect(), named }
     }
 
-    /// The function's setup, with everything past the limits reserved.
-    pub fn setup(&self) -> Setup {
-        let mut setup = self.setup.clone();
-        for limit in &self.banks {
-            let (bank, budget) =
-                (&self.target.banks[limit.bank], limit.steps[limit.steps.len() - 1]);
-            let past = bank.first.plus(limit.allowed())..bank.first.plus(budget);
-            let regs = self.target.regs.iter().enumerate();
-            let lanes = regs.filter(|(_, reg)| reg.lanes == 1 && past.contains(&reg.unit));
-            setup.reserved.extend(lanes.map(|(id, _)| RegId::new(id)));
-        }
-        setup
+    /// The units between each bank's limit and its budget.
+    fn withheld(&self) -> UnitSet {
+        let past = |limit: &BankLimit| {
+            let (first, budget) =
+                (self.target.banks[limit.bank].first, limit.steps[limit.steps.len() - 1]);
+            (limit.allowed()..budget).map(move |unit| first.plus(unit))
+        };
+        self.banks.iter().flat_map(past).collect::<UnitSet>() - self.named
     }
 
     /// Changes the limits if the attempt failed or shows the need. Returns whether to try again.
-    pub fn revise(&mut self, attempt: Option<&Allocation>) -> bool {
+    fn revise(&mut self, attempt: Option<&Allocation>) -> bool {
         let spilled = |bank| attempt.map(|allocation| spilled_bytes(allocation, bank));
         let mut changed = false;
         for limit in self.banks.iter_mut().filter(|limit| spilled(limit.bank) != Some(0)) {
@@ -100,7 +121,9 @@ impl Limits {
 
 /// Adds the budgets to an error that more registers might have avoided.
 pub(crate) fn blame_budget(target: &Target, setup: &Setup, mut error: Error) -> Error {
-    if let ErrorKind::Unsatisfiable(cause) = &mut error.kind {
+    if let ErrorKind::Unsatisfiable(cause) = &mut error.kind
+        && !setup.occupancy.is_empty()
+    {
         let budgets = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).filter_map(<[_]>::last);
         let budgets: Vec<_> = budgets
             .map(|step| format!("{} {}", step.registers, target.banks[step.bank].name))
@@ -140,67 +163,79 @@ fn spilled_bytes(allocation: &Allocation, bank: BankId) -> usize {
 }
 
 /// How far into the bank to go to have `count` allocatable units, and all that the input names.
-fn units_for(cx: &Context, bank: BankId, count: usize, budget: usize) -> usize {
+fn units_for(cx: &Context, named: &UnitSet, bank: BankId, count: usize, budget: usize) -> usize {
     let (target, allocatable) = (cx.machine.target, &cx.machine.registers.banks[bank]);
     let end_of = |unit: Unit| unit.index() + 1 - target.banks[bank].first.index();
     let enough =
         count.checked_sub(1).map_or(0, |last| allocatable.iter().nth(last).map_or(budget, end_of));
-    let named = cx.function.physical_regs().flat_map(|reg| target.regs[reg].units());
-    let named =
-        named.filter(|&unit| allocatable.contains(unit)).map(end_of).filter(|&end| end <= budget);
+    let named = named
+        .iter()
+        .filter(|&unit| allocatable.contains(unit))
+        .map(end_of)
+        .filter(|&end| end <= budget);
     named.fold(enough.min(budget), usize::max)
 }
 
-/// For each bank, the most units that the `counted` values and pinned registers need at once.
-fn peak_pressure(cx: &Context, counted: impl Fn(Value) -> bool) -> Vec<usize> {
-    let (ssa, registers) = (&cx.ssa, &cx.machine.registers);
-    let mut peak = vec![0; registers.banks.len()];
-    let mut live = LiveValues { cx, is_live: vec![false; ssa.values.len()], counts: peak.clone() };
+/// A number of units in one bank.
+#[derive(Clone, Copy, Default)]
+struct Pressure {
+    all: usize,
+    without_constants: usize,
+}
+
+/// For each bank, the most units that values and pinned registers need at once.
+fn peak_pressure(cx: &Context) -> Vec<Pressure> {
+    let (ssa, registers) = (cx.ssa, &cx.machine.registers);
+    let mut peaks = vec![Pressure::default(); registers.banks.len()];
+    let mut live = LiveValues { cx, is_live: vec![false; ssa.values.len()], counts: peaks.clone() };
     for node in cx.cfg.node_ids() {
-        live.counts.fill(0);
-        cx.liveness
-            .at_entry(node)
-            .filter(|&(_, value)| counted(value))
-            .for_each(|(_, value)| live.add(value));
+        live.counts.fill(Pressure::default());
+        cx.liveness.at_entry(node).for_each(|(_, value)| live.add(value));
         for step in ssa.steps_of(node) {
-            for (bank, peak) in peak.iter_mut().enumerate() {
-                // What a call clobbers need not be among the registers allowed.
-                let pinned = registers.order[bank].len() - cx.fixed(step).room[bank];
-                *peak = (*peak)
-                    .max(live.counts[bank] + if ssa.step(step).is_call { 0 } else { pinned });
+            // What a call clobbers need not be among the registers allowed.
+            let room = if ssa.step(step).is_call {
+                &cx.machine.fixed[FixedId::NONE]
+            } else {
+                cx.fixed(step)
+            };
+            for (bank, (peak, now)) in peaks.iter_mut().zip(&live.counts).enumerate() {
+                let pinned = registers.order[bank].len() - room.room[bank];
+                peak.all = peak.all.max(now.all + pinned);
+                peak.without_constants = peak.without_constants.max(now.without_constants + pinned);
             }
-            live.pass(step, &counted);
+            live.pass(step);
         }
     }
-    peak
+    peaks
 }
 
 struct LiveValues<'a> {
     cx: &'a Context<'a>,
     is_live: Vec<bool>,
     /// By bank.
-    counts: Vec<usize>,
+    counts: Vec<Pressure>,
 }
 
 impl LiveValues<'_> {
     fn add(&mut self, value: Value) {
+        let info = &self.cx.ssa.values[value];
         self.is_live[value] = true;
-        self.counts[self.cx.ssa.values[value].bank] += 1;
+        self.counts[info.bank].all += 1;
+        self.counts[info.bank].without_constants += usize::from(info.recipe.is_none());
     }
 
-    fn pass(&mut self, step: StepId, counted: impl Fn(Value) -> bool) {
-        let (ssa, next_use) = (&self.cx.ssa, &self.cx.liveness.next_use);
+    fn pass(&mut self, step: StepId) {
+        let (ssa, next_use) = (self.cx.ssa, &self.cx.liveness.next_use);
         for port in ssa.ports_of(step) {
             for (lane, value) in ssa.defined(port.reads.range()) {
                 if next_use[lane] == NextUse::NEVER && core::mem::take(&mut self.is_live[value]) {
-                    self.counts[port.bank] -= 1;
+                    let count = &mut self.counts[port.bank];
+                    count.all -= 1;
+                    count.without_constants -= usize::from(ssa.values[value].recipe.is_none());
                 }
             }
-            for (lane, value) in ssa.defined(port.writes.range()) {
-                if next_use[lane] != NextUse::NEVER && counted(value) {
-                    self.add(value);
-                }
-            }
+            let results = port.writes.range().filter(|&lane| next_use[lane] != NextUse::NEVER);
+            results.for_each(|lane| self.add(ssa.lanes[lane]));
         }
     }
 }

@@ -27,6 +27,12 @@ impl UnitSet {
         self.0[unit.index() / 64] &= !(1 << (unit.index() % 64));
     }
 
+    /// The unit before each member.
+    pub fn one_lower(&self) -> Self {
+        let carry = |word: usize| self.0.get(word + 1).map_or(0, |next| next << 63);
+        Self(core::array::from_fn(|word| self.0[word] >> 1 | carry(word)))
+    }
+
     pub fn len(&self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }

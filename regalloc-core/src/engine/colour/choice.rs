@@ -42,10 +42,11 @@ impl Prices<'_> {
         self.vector.at(unit) + colourer.first_use_cost(unit) + crowding - bonus
     }
 
-    /// No unit but the home costs less.
+    /// No unit costs less.
     #[inline]
-    fn floor(&self) -> Cost {
-        self.vector.least()
+    pub fn floor(&self) -> Cost {
+        let at_home = self.home.map_or(Cost::MAX, |home| self.vector.at(home) - self.home_bonus());
+        self.vector.least().min(at_home)
     }
 
     /// Enough to displace another value for.
@@ -65,6 +66,8 @@ struct Lane<'a> {
     read: Value,
     /// Those of the value that stays in the unit afterwards: a result, or a value just loaded.
     prices: Option<Prices<'a>>,
+    /// The least of those prices.
+    floor: Cost,
 }
 
 impl Colourer<'_> {
@@ -99,44 +102,68 @@ impl Colourer<'_> {
         .then_some(base)
     }
 
-    /// The cheapest base for a port, around the claims made so far.
+    /// The best base for a port, around the claims made so far.
+    #[inline]
     pub(super) fn cheapest_base(&self, port: &Port) -> Option<Unit> {
+        self.vacant_home(port).or_else(|| self.search_bases(port))
+    }
+
+    /// A home was chosen with the penalties in view, so a def that can have it looks no further.
+    #[inline]
+    fn vacant_home(&self, port: &Port) -> Option<Unit> {
+        let (cx, &first) = (self.cx, self.cx.ssa.writes(port).first()?);
+        self.homes.of(self.sets, first).filter(|&home| {
+            !port.is_read()
+                && port.source.is_none()
+                && cx.constraint(port).bases.contains(home)
+                && !(0..port.lane_count())
+                    .any(|lane| self.displaces(port, Value::UNDEFINED, home.plus(lane)))
+                && self.claims.admits(cx, cx.fixed(self.step), port, home, false)
+        })
+    }
+
+    fn search_bases(&self, port: &Port) -> Option<Unit> {
         let (cx, fixed, constraint) = (self.cx, self.cx.fixed(self.step), self.cx.constraint(port));
         let lanes: SmallVec<[Lane; 2]> =
             (0..port.lane_count()).map(|n| self.lane(port, n)).collect();
+        let lanes = &lanes[..];
+        let units =
+            |base: Unit| lanes.iter().enumerate().map(move |(n, lane)| (lane, base.plus(n)));
+        let is_contested =
+            |base| units(base).any(|(lane, unit)| self.displaces(port, lane.read, unit));
+        let own_cost =
+            |base| units(base).map(|(lane, unit)| self.lane_cost(port, lane, unit)).sum::<Cost>();
+        let admits = |base| self.claims.admits(cx, fixed, port, base, false);
+
         let floor: Cost = lanes.iter().map(|lane| self.least_cost(lane)).sum();
-        let home = lanes[0].prices.and_then(|prices| prices.home);
-        let home = home.filter(|&home| constraint.bases.contains(home));
-        let mut best: Option<(Cost, Unit)> = None;
-        let mut contested = SmallVec::<[(Cost, Unit); 32]>::new();
-        for &base in home.iter().chain(&constraint.order) {
-            let units = || lanes.iter().enumerate().map(move |(n, lane)| (lane, base.plus(n)));
-            let could_win = |cost: Cost| best.is_none_or(|(least, _)| cost < least);
-            let cost: Cost = units().map(|(lane, unit)| self.lane_cost(port, lane, unit)).sum();
-            if !could_win(cost) {
-                continue;
-            } else if units().any(|(lane, unit)| self.displaces(port, lane.read, unit)) {
-                contested.push((cost, base));
-                continue;
-            }
-            let cost = cost + trespass(&lanes, base);
-            if could_win(cost) && self.claims.admits(cx, fixed, port, base, false) {
-                best = Some((cost, base));
+        let mut best = (Cost::MAX, None);
+        for &base in constraint.order.iter().filter(|&&base| !is_contested(base)) {
+            let cost = own_cost(base);
+            let cost = if cost < best.0 { cost + trespass(lanes, base) } else { continue };
+            if cost < best.0 && admits(base) {
+                best = (cost, Some(base));
                 if cost <= floor {
                     break;
                 }
             }
         }
         // Displacing is dear to price, so only the bases that could still win are priced.
-        for (cost, base) in contested {
-            if best.is_none_or(|(least, _)| cost + self.least_displacement(base) < least)
-                && self.claims.admits(cx, fixed, port, base, false)
+        let could_win = |base: Unit, least: Cost| floor + self.least_displacement(base) < least;
+        for &base in &constraint.order {
+            if best.0 <= floor {
+                break;
+            }
+            if could_win(base, best.0)
+                && is_contested(base)
+                && own_cost(base) + self.least_displacement(base) < best.0
+                && admits(base)
             {
-                let cost = cost + trespass(&lanes, base) + self.displacements(port, &lanes, base);
-                best = best.filter(|&(least, _)| least <= cost).or(Some((cost, base)));
+                let cost =
+                    own_cost(base) + trespass(lanes, base) + self.displacements(port, lanes, base);
+                best = if cost < best.0 { (cost, Some(base)) } else { best };
             }
         }
-        best.map(|(_, base)| base)
+        best.1
     }
 
     #[inline]
@@ -145,19 +172,20 @@ impl Colourer<'_> {
         let loaded =
             Some(read).filter(|&read| self.survives(read) && self.status[read].unit.is_none());
         let stays = self.cx.ssa.writes(port).get(lane).copied().or(loaded);
-        Lane { read, prices: stays.map(|value| self.prices(value)) }
+        let prices = stays.map(|value| self.prices(value));
+        Lane { read, prices, floor: prices.map_or(0, |prices| prices.floor()) }
     }
 
     /// A cost that is not worth searching for less than.
     #[inline]
     fn least_cost(&self, lane: &Lane) -> Cost {
         let is_loaded = lane.read.is_defined() && self.status[lane.read].unit.is_none();
-        Cost::from(is_loaded) * self.move_cost + lane.prices.map_or(0, |prices| prices.floor())
+        Cost::from(is_loaded) * self.move_cost + lane.floor
     }
 
     /// What one lane of a port costs in `unit`, other values aside.
     #[inline]
-    fn lane_cost(&self, port: &Port, &Lane { read, ref prices }: &Lane, unit: Unit) -> Cost {
+    fn lane_cost(&self, port: &Port, &Lane { read, ref prices, floor }: &Lane, unit: Unit) -> Cost {
         let is_fetched =
             read.is_defined() && self.holder[unit] != read && self.claims[unit].value != read;
         let is_moved = is_fetched || port.source.is_some_and(|source| source != unit);
@@ -165,7 +193,7 @@ impl Colourer<'_> {
         Cost::from(is_moved) * self.move_cost
             + match prices {
                 Some(prices) if port.is_written() || is_home() => prices.at_least(unit),
-                Some(prices) => prices.floor() + self.move_cost,
+                Some(_) => self.move_cost + floor,
                 None if read.is_defined() => self.first_use_cost(unit),
                 None => 0,
             }

@@ -76,6 +76,9 @@ impl Colourer<'_> {
         for &(position, value) in &seated {
             let Some(old) = self.out.entry[position] else { continue };
             let staying = self.prices(value).at(old) - move_cost;
+            if staying <= self.prices(value).floor() {
+                continue;
+            }
             let best_free = self.cheapest_of(value, free).filter(|&(cost, _)| cost < staying);
             let to_beat = best_free.map_or(staying, |(cost, _)| cost);
             if let Some((other, unit)) =

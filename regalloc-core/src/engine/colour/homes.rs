@@ -68,16 +68,25 @@ impl Homes {
             base.index() + lanes.len() <= end
                 && (1..lanes.len()).all(|lane| registers.allocatable.contains(base.plus(lane)))
         };
-        let mut bases: Vec<Unit> = registers.order[bank].iter().copied().filter(fits).collect();
         let penalty = |base: Unit| vector.at(base.plus(sets.offset(leader)));
-        bases.sort_by_key(|&base| penalty(base));
         let clashes = |base: Unit| {
             let promised = self.promised[base.index()..].iter();
             promised.zip(lanes).filter(|(promised, range)| promised.overlaps(range))
         };
-        let Some(&base) = bases.iter().find(|&&base| clashes(base).next().is_none()) else {
-            self.base[leader] =
-                bases.into_iter().min_by_key(|&base| (penalty(base), clashes(base).count()));
+        let bases = || registers.order[bank].iter().copied().filter(fits);
+        let (mut best, floor) = (None, vector.least());
+        for base in bases() {
+            if best.is_none_or(|best| penalty(base) < penalty(best))
+                && clashes(base).next().is_none()
+            {
+                best = Some(base);
+                if penalty(base) <= floor {
+                    break;
+                }
+            }
+        }
+        let Some(base) = best else {
+            self.base[leader] = bases().min_by_key(|&base| (penalty(base), clashes(base).count()));
             return;
         };
         self.base[leader] = Some(base);

@@ -1,5 +1,7 @@
 //! From an operand's class to the units where it may start.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::{Machine, Registers};
@@ -51,10 +53,27 @@ pub(crate) struct Constraint {
     /// Any allocatable unit of the bank will do.
     pub whole_bank: bool,
     /// Indexed by first unit.
-    regs: Vec<RegId>,
+    regs: Arc<[RegId]>,
 }
 
 impl Constraint {
+    fn new(registers: &Registers, shape: Shape, bases: UnitSet, regs: Arc<[RegId]>) -> Self {
+        let bank = &registers.order[shape.bank];
+        let (mut order, mut excluded) =
+            (Vec::with_capacity(bank.len()), Vec::with_capacity(bank.len()));
+        for &unit in bank {
+            if bases.contains(unit) { order.push(unit) } else { excluded.push(unit) }
+        }
+        Self {
+            shape,
+            bases,
+            whole_bank: shape.lanes == 1 && excluded.is_empty(),
+            order,
+            excluded,
+            regs,
+        }
+    }
+
     /// The register that starts at `base`, which must be one of `bases`.
     #[inline]
     pub fn reg_at(&self, base: Unit) -> RegId {
@@ -81,6 +100,18 @@ pub(crate) enum Wanted {
 pub(crate) struct Constraints {
     table: Vec<Constraint>,
     known: FxHashMap<Wanted, ConstraintId>,
+}
+
+impl Constraints {
+    /// For `registers`, which lack the `withheld` units. Nothing can be added to the result.
+    pub fn within(&self, registers: &Registers, withheld: &UnitSet) -> Self {
+        let narrowed = |wide: &Constraint| {
+            let blocked =
+                (1..wide.shape.lanes).fold(*withheld, |blocked, _| blocked | blocked.one_lower());
+            Constraint::new(registers, wide.shape, wide.bases - blocked, Arc::clone(&wide.regs))
+        };
+        Self { table: self.table.iter().map(narrowed).collect(), known: FxHashMap::default() }
+    }
 }
 
 impl core::ops::Index<ConstraintId> for Constraints {
@@ -162,7 +193,5 @@ fn tabulate(target: &Target, registers: &Registers, shape: Shape, members: &[Reg
             bases.insert(reg.unit);
         }
     }
-    let (order, excluded) = registers.order[shape.bank].iter().partition(|&&u| bases.contains(u));
-    let whole_bank = shape.lanes == 1 && bases == registers.banks[shape.bank];
-    Constraint { shape, bases, order, excluded, whole_bank, regs }
+    Constraint::new(registers, shape, bases, regs.into())
 }

@@ -65,6 +65,12 @@ impl Fixed {
 }
 
 impl FixedTable {
+    /// For fewer registers. Nothing can be added to the result.
+    pub fn within(&self, registers: &Registers) -> Self {
+        let table = self.table.iter().map(|fixed| Fixed::new(fixed.units, registers));
+        Self { table: table.collect(), known: FxHashMap::default() }
+    }
+
     pub fn new(registers: &Registers) -> Self {
         let none = FixedUnits::default();
         let known = [(none, FixedId::NONE)].into_iter().collect();

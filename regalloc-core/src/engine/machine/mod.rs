@@ -10,6 +10,8 @@ pub(crate) use constraints::{Constraint, ConstraintId, Constraints, Shape, Wante
 pub(crate) use fixed::{Fixed, FixedId, FixedTable, FixedUnits};
 pub(crate) use forms::{FormKind, Forms};
 
+use std::sync::Arc;
+
 use super::unit_set::UnitSet;
 use crate::tables::{BankId, ClassId, RegId, RegInfo, Setup, Target, Unit};
 
@@ -18,7 +20,7 @@ pub(crate) struct Machine {
     pub target: &'static Target,
     pub setup: Setup,
     pub registers: Registers,
-    pub forms: Forms,
+    pub forms: Arc<Forms>,
     pub constraints: Constraints,
     pub fixed: FixedTable,
     /// For each neighbour rule, the shapes of virtual operands that set it off.
@@ -45,7 +47,7 @@ impl Machine {
         Self {
             target,
             setup: setup.clone(),
-            forms: Forms::new(target, setup.mode),
+            forms: Arc::new(Forms::new(target, setup.mode)),
             constraints: Constraints::default(),
             fixed: FixedTable::new(&registers),
             triggers: target
@@ -53,6 +55,20 @@ impl Machine {
                 .iter()
                 .map(|rule| shapes_within(target, rule.when))
                 .collect(),
+            registers,
+        }
+    }
+
+    /// The same machine with fewer units. Constraints and fixed sets keep their numbers.
+    pub fn without(&self, withheld: UnitSet) -> Self {
+        let registers = self.registers.without(withheld);
+        Self {
+            target: self.target,
+            setup: self.setup.clone(),
+            forms: Arc::clone(&self.forms),
+            constraints: self.constraints.within(&registers, &withheld),
+            fixed: self.fixed.within(&registers),
+            triggers: self.triggers.clone(),
             registers,
         }
     }
@@ -100,6 +116,19 @@ impl Registers {
             bank_of: (target.banks.iter().enumerate())
                 .flat_map(|(id, bank)| bank.units().map(move |_| BankId::new(id)))
                 .collect(),
+        }
+    }
+
+    fn without(&self, withheld: UnitSet) -> Self {
+        let kept = |order: &Vec<Unit>| {
+            order.iter().copied().filter(|&unit| !withheld.contains(unit)).collect()
+        };
+        Self {
+            allocatable: self.allocatable - withheld,
+            order: self.order.iter().map(kept).collect(),
+            banks: self.banks.iter().map(|&bank| bank - withheld).collect(),
+            bank_of: self.bank_of.clone(),
+            ..*self
         }
     }
 

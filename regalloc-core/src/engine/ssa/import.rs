@@ -70,10 +70,10 @@ impl<'a> Importer<'a> {
             })
             .collect();
         let mut ssa = Ssa {
-            values: Vec::with_capacity(function.insts.len()),
+            values: Vec::with_capacity(function.insts.len() + variables.owner.len()),
             steps: Lists::with_capacity(cfg.nodes.len(), function.insts.len() + cfg.nodes.len()),
-            ports: Vec::with_capacity(function.insts.len() * 2),
-            lanes: Vec::with_capacity(function.insts.len() * 2),
+            ports: Vec::with_capacity(function.operands.len()),
+            lanes: Vec::with_capacity(function.operands.len() + variables.owner.len()),
             port_of: vec![Default::default(); function.operands.len()],
             ..Ssa::default()
         };
