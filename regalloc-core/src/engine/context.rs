@@ -45,7 +45,7 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub fn across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> + Clone {
-        self.liveness.across(self.ssa, self.cfg, edge)
+        self.liveness.across(self.cfg, edge)
     }
 
     /// Whether the crossing's moves go ahead of the terminators.

@@ -34,24 +34,24 @@ pub(crate) struct Liveness {
     pub first_use: Vec<NextUse>,
     /// Parallel to the steps' lanes: the next use after that step.
     pub next_use: Vec<NextUse>,
-    /// Where each edge's row starts, and where the last ends.
-    edge_rows: Vec<u32>,
+    /// An edge table: what each value is called at the start of the edge.
+    pub sources: Lists<Value>,
 }
 
 impl Liveness {
     pub fn new(ssa: &Ssa, cfg: &Cfg) -> Self {
         let entries = entry_lists(ssa, cfg);
-        let mut edge_rows = Vec::with_capacity(cfg.edges.len() + 1);
-        edge_rows.push(0);
+        let total = cfg.edges.iter().map(|edge| entries.of(edge.to.index()).len()).sum();
+        let mut sources = Lists::with_capacity(cfg.edges.len(), total);
         for edge in &cfg.edges {
-            edge_rows
-                .push(edge_rows[edge_rows.len() - 1] + entries.of(edge.to.index()).len() as u32);
+            sources.items.extend(entries.of(edge.to.index()).iter().map(|&v| ssa.source(v, edge)));
+            sources.close();
         }
         let mut liveness = Self {
             first_use: vec![NextUse::NEVER; entries.items.len()],
             next_use: vec![NextUse::NEVER; ssa.lanes.len()],
             entries,
-            edge_rows,
+            sources,
         };
         let mut next = vec![NextUse::NEVER; ssa.values.len()];
         cfg.node_ids().for_each(|node| liveness.link_uses(ssa, cfg, node, &mut next));
@@ -73,35 +73,35 @@ impl Liveness {
     /// The positions of `edge` in the edge tables.
     #[inline]
     pub fn edge_row(&self, edge: EdgeId) -> Range<usize> {
-        self.edge_rows[edge.index()] as usize..self.edge_rows[edge.index() + 1] as usize
+        self.sources.range(edge.index())
     }
 
     pub fn edge_table_len(&self) -> usize {
-        self.edge_rows[self.edge_rows.len() - 1] as usize
+        self.sources.items.len()
     }
 
     /// Everything that crosses `edge`.
     #[inline]
-    pub fn across<'a>(
-        &'a self,
-        ssa: &'a Ssa,
-        cfg: &'a Cfg,
-        id: EdgeId,
-    ) -> impl Iterator<Item = Crossing> + Clone + 'a {
-        let edge = &cfg.edges[id];
-        self.at_entry(edge.to).zip(self.edge_row(id)).map(move |((entry, value), exit)| Crossing {
-            source: ssa.source(value, edge),
+    pub fn across(
+        &self,
+        cfg: &Cfg,
+        edge: EdgeId,
+    ) -> impl Iterator<Item = Crossing> + Clone + use<'_> {
+        let to = cfg.edges[edge].to.index();
+        let (entry, exit) = (self.entries.range(to).start, self.edge_row(edge).start);
+        let pairs = self.sources.of(edge.index()).iter().zip(self.entries.of(to)).enumerate();
+        pairs.map(move |(n, (&source, &value))| Crossing {
+            source,
             value,
-            exit,
-            entry,
+            exit: exit + n,
+            entry: entry + n,
         })
     }
 
     /// Walks a node backwards. `next` is all `NEVER` before and after.
     fn link_uses(&mut self, ssa: &Ssa, cfg: &Cfg, node: Node, next: &mut [NextUse]) {
         for edge in cfg.succs(node) {
-            self.across(ssa, cfg, edge)
-                .for_each(|crossing| next[crossing.source] = NextUse::BEYOND);
+            self.sources.of(edge.index()).iter().for_each(|&source| next[source] = NextUse::BEYOND);
         }
         for step in ssa.steps_of(node).rev() {
             let ports = ssa.ports_of(step);

@@ -33,6 +33,7 @@ impl UnitSet {
         Self(core::array::from_fn(|word| self.0[word] >> 1 | carry(word)))
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }

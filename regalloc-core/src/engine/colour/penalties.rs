@@ -11,12 +11,14 @@
 //!
 //! A term is withdrawn once the colourer has passed it, so a vector speaks only of what is to come.
 
+use core::ops::Range;
+
 use crate::engine::cfg::{EdgeId, Frequency};
 use crate::engine::context::Context;
 use crate::engine::merge_sets::MergeSets;
 use crate::engine::spill::Plan;
 use crate::engine::ssa::{StepId, StepKind, Value};
-use crate::tables::Unit;
+use crate::tables::{BankId, Unit};
 
 /// Executed instructions, in fixed point so that a term can be withdrawn exactly.
 pub(super) type Cost = i64;
@@ -39,6 +41,8 @@ pub(super) struct Penalties<'a> {
     /// For each set's leader, where its vector lies in `entries`. Sets without terms share zeros.
     start: Vec<u32>,
     entries: Vec<Cost>,
+    /// The units that a vector covers in each bank: up to the last that is allocatable.
+    extents: Vec<Range<usize>>,
     /// For each unit, how much the decided joins ahead want some value in it.
     demand: Vec<Cost>,
 }
@@ -67,12 +71,21 @@ impl Vector<'_> {
 impl<'a> Penalties<'a> {
     pub fn new(cx: &'a Context<'a>, plan: &'a Plan, sets: &'a MergeSets) -> Self {
         let units = cx.machine.target.unit_count();
+        let extent = |bank: BankId| {
+            let first = cx.machine.target.banks[bank].first.index();
+            first
+                ..cx.machine.registers.order[bank]
+                    .iter()
+                    .max()
+                    .map_or(first, |last| last.index() + 1)
+        };
         let mut penalties = Self {
             cx,
             plan,
             sets,
             start: vec![0; cx.ssa.values.len()],
             entries: vec![0; units + cx.ssa.max_lanes],
+            extents: cx.machine.registers.bank_ids().map(extent).collect(),
             demand: vec![0; units],
         };
         for node in cx.cfg.node_ids() {
@@ -146,7 +159,7 @@ impl<'a> Penalties<'a> {
 
     #[inline]
     fn add(&mut self, value: Value, units: impl IntoIterator<Item = Unit>, weight: Cost) {
-        let bank = self.cx.machine.target.banks[self.cx.ssa.values[value].bank].units();
+        let bank = self.extents[self.cx.ssa.values[value].bank].clone();
         let leader = self.sets.leader(value);
         if self.start[leader] == 0 {
             self.start[leader] = self.entries.len() as u32;
@@ -178,7 +191,8 @@ impl<'a> Penalties<'a> {
             let constraint = cx.constraint(port);
             if let Some(source) = port.source {
                 self.add(ssa.writes(port)[0], [source], -weight);
-            } else if !constraint.whole_bank {
+            } else if constraint.excluded.len() >= port.lane_count() {
+                // With fewer, only the bases are left out from which a tuple would run off the end.
                 // One lane speaks for a tuple, and the shorter list for a class.
                 let (units, weight) = match constraint.excluded.len() < constraint.order.len() {
                     true => (&constraint.excluded, weight),

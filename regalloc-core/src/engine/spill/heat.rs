@@ -49,7 +49,7 @@ impl<'a> Heat<'a> {
         self.seen_from(node, self.clock[step], value, next)
     }
 
-    #[inline]
+    #[inline(always)]
     fn seen_from(&mut self, node: Node, now: f32, value: Value, next: NextUse) -> f32 {
         if let Some(step) = next.step() {
             return discount(self.clock[step] - now);
@@ -61,11 +61,16 @@ impl<'a> Heat<'a> {
         (self.at_exit[value] * discount(remaining)).max(MIN_HEAT)
     }
 
+    #[inline(never)]
     fn gather_exit(&mut self, node: Node) {
         let cx = self.cx;
         self.exit_node = Some(node);
-        for crossing in cx.cfg.succs(node).flat_map(|edge| cx.across(edge)) {
-            self.at_exit[crossing.source] = 0.0;
+        for edge in cx.cfg.succs(node) {
+            cx.liveness
+                .sources
+                .of(edge.index())
+                .iter()
+                .for_each(|&source| self.at_exit[source] = 0.0);
         }
         for edge in cx.cfg.succs(node) {
             let probability = cx.cfg.edges[edge].probability;

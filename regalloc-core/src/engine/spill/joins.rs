@@ -92,14 +92,15 @@ impl Spiller<'_> {
         let mut arrivals = Arrivals::default();
         for &id in cx.cfg.preds(node) {
             let edge = &cx.cfg.edges[id];
+            let position = cx.liveness.edge_row(id).start + column;
             let brought = match self.edge_seen[id] {
-                true => self.plan.exit[cx.liveness.edge_row(id).start + column],
+                true => self.plan.exit[position],
                 false => Residence { in_register: true, in_slot: false },
             };
             if !brought.in_register {
                 arrivals.without_register += edge.frequency;
             }
-            let source = cx.ssa.source(value, edge);
+            let source = cx.liveness.sources.items[position];
             // A slot that is valid on the way into a loop or a branch is still valid afterwards.
             let is_saved = match source == value {
                 true => brought.in_slot || edge.from >= node || !self.edge_seen[id],
