@@ -26,7 +26,7 @@ impl Walk<'_> {
             Origin::Remat(id) => self.repeat(id, inst).map(|()| 1),
             Origin::Undefined => self.mark_undefined(inst).map(|()| 1),
             Origin::Jump => self.jump(code).map(|()| 1),
-            Origin::Kept(_) | Origin::Folded(..) => Err(self.unknown_form(inst)),
+            _ => Err(self.unknown_form(inst)),
         }
     }
 
@@ -38,7 +38,7 @@ impl Walk<'_> {
             Origin::Reload(bytes) => format!("reload {bytes} bytes"),
             Origin::Undefined => "mark a register as undefined".to_owned(),
             Origin::Jump => "jump".to_owned(),
-            Origin::Remat(_) | Origin::Kept(_) | Origin::Folded(..) => "repeat it".to_owned(),
+            _ => "repeat it".to_owned(),
         };
         let inst = self.subject.show_inst(inst);
         self.fault(CheckErrorKind::Form, format!("{inst} is not how the target would {job}"))

@@ -189,6 +189,7 @@ impl Page<'_> {
             Arg::Slot => "slot".into(),
             Arg::Block => "block".into(),
             Arg::Operand(at) => operand_name(original, at).into(),
+            Arg::Flipped(at, bits) => format!("{} ^ {bits}", operand_name(original, at)),
             Arg::Imm(value) => value.to_string(),
             Arg::Reg(reg) => format!("${}", self.target.regs[reg].name),
             Arg::NoReg => "$noreg".into(),

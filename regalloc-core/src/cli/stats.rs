@@ -57,7 +57,10 @@ impl Counts {
                 Origin::Spill(_) => counts.spills += 1,
                 Origin::Reload(_) => counts.reloads += 1,
                 Origin::Folded(..) => counts.folds += 1,
-                Origin::Remat(_) => counts.rematerialisations += 1,
+                Origin::Remat(_) | Origin::RematToSlot(..) | Origin::Displaced(_) => {
+                    counts.rematerialisations += 1;
+                }
+                Origin::Variant(..) | Origin::Extended(_) => {}
                 Origin::Kept(_) | Origin::Undefined | Origin::Jump => {}
             }
         }

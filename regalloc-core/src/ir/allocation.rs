@@ -5,9 +5,9 @@ use crate::tables::{BankId, OpcodeId, RegId};
 
 /// A function's final instruction stream, over physical registers and spill slots.
 ///
-/// Symbols and masks are still the input function's. Copies, undefined values and rematerialisable
-/// instructions of the input may be missing; every other instruction is there once, in order. A
-/// block that cannot be reached is left with no instructions and no successors.
+/// Symbols and masks are still the input function's. Copies, extensions, undefined values, known
+/// addresses and rematerialisable instructions of the input may be missing; every other
+/// instruction is there once, in order. A block that cannot be reached is left with no instructions and no successors.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Allocation {
@@ -41,8 +41,9 @@ pub struct AllocatedBlock {
 
 /// An allocated instruction.
 ///
-/// One that comes from the input has its operands at their old positions unless it is folded or
-/// flagless. Implicit operands may follow, naming the whole of a register that is partly written.
+/// One that comes from the input has its operands at their old positions unless it takes another
+/// form, but a known address may have replaced its base and offset. Implicit operands may follow,
+/// naming the whole of a register that is partly written.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct AllocatedInst {
@@ -62,8 +63,16 @@ pub enum Origin {
     Kept(InstId),
     /// This instruction of the input, in the form at this position of its opcode's folds.
     Folded(InstId, u8),
+    /// This instruction of the input, in the form at this position of its opcode's variants.
+    Variant(InstId, u8),
+    /// This instruction of the input, in its opcode's extended form.
+    Extended(InstId),
     /// A repeat of this instruction of the input, or its flagless form.
     Remat(InstId),
+    /// A repeat that writes a slot, by the form at this position of its opcode's folds.
+    RematToSlot(InstId, u8),
+    /// A repeat of this instruction of the input, which takes an address, with another offset.
+    Displaced(InstId),
     /// A move form.
     Move,
     /// An instruction of a swap form.

@@ -34,7 +34,8 @@ pub struct Function {
     /// Indexed by [`MaskId`].
     pub masks: Vec<Mask>,
     symbol_text: String,
-    symbols: Vec<Span>,
+    /// Each symbol's text, and whether it names an address.
+    symbols: Vec<(Span, bool)>,
 }
 
 /// A basic block.
@@ -157,13 +158,25 @@ impl Function {
     pub fn add_symbol(&mut self, text: &str) -> SymbolId {
         let start = self.symbol_text.len();
         self.symbol_text.push_str(text);
-        self.symbols.push(Span::new(start, self.symbol_text.len()));
+        self.symbols.push((Span::new(start, self.symbol_text.len()), false));
         SymbolId::new(self.symbols.len() - 1)
+    }
+
+    /// Declares a frame object, a global, or another symbol that a number may be added to.
+    pub fn add_address(&mut self, text: &str) -> SymbolId {
+        let symbol = self.add_symbol(text);
+        self.symbols[symbol].1 = true;
+        symbol
+    }
+
+    /// Whether a symbol was declared by [`Self::add_address`].
+    pub fn is_address(&self, symbol: SymbolId) -> bool {
+        self.symbols[symbol].1
     }
 
     /// How a symbol is written in text.
     pub fn symbol(&self, symbol: SymbolId) -> &str {
-        &self.symbol_text[self.symbols[symbol].range()]
+        &self.symbol_text[self.symbols[symbol].0.range()]
     }
 
     /// The instructions of a block.

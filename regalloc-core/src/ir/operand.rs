@@ -39,6 +39,8 @@ pub enum Operand {
     Slot(SlotId),
     /// Anything that the allocator need not understand: a global, a frame object, metadata.
     Symbol(SymbolId),
+    /// A symbol that names an address, plus a number. Only allocated code has these.
+    Displaced(SymbolId, i32),
 }
 
 /// A virtual or physical register.

@@ -1,6 +1,6 @@
 //! Opcodes, and the forms in which the allocator writes code of its own.
 
-use super::{ClassId, RegId};
+use super::{Address, ClassId, Fold, RegId, Sum, Variant};
 use crate::entity::entity;
 
 entity! {
@@ -52,6 +52,11 @@ bitflags::bitflags! {
         const WHOLE_WAVE_BEGIN = 1 << 15;
         /// Ends that code, in the same block.
         const WHOLE_WAVE_END = 1 << 16;
+        /// Copies operand 1 to operand 0, zeroes the rest of the lane, and does nothing else.
+        const EXTENDS = 1 << 17;
+        /// May leave its result's register unwritten, so [`clears`](super::RegInfo::clears) does
+        /// not hold for it.
+        const MAY_NOT_WRITE = 1 << 18;
     }
 }
 
@@ -70,8 +75,16 @@ pub struct OpcodeInfo {
     pub traits: Traits,
     /// A way to rematerialise its result without writing its `implicit_defs`.
     pub flagless: Option<Template>,
+    /// A form that writes a wider register of the result's unit, and leaves the rest of it zero.
+    pub extended: Option<Template>,
     /// The forms that take a spill slot in place of a register.
     pub folds: &'static [Fold],
+    /// The forms that move or remove its tie.
+    pub variants: &'static [Variant],
+    /// Its operands that name an address.
+    pub address: Option<&'static Address>,
+    /// Its result, if that is an operand plus a number.
+    pub sum: Option<Sum>,
     /// Why a function that contains it cannot be allocated.
     pub refusal: Option<&'static str>,
 }
@@ -132,27 +145,14 @@ pub enum Arg {
     Block,
     /// The operand at this position of the instruction being rewritten.
     Operand(u8),
+    /// The number at this position, with these bits flipped: the opposite condition.
+    Flipped(u8, u8),
     /// A number.
     Imm(i64),
     /// A fixed register.
     Reg(RegId),
     /// The absent register.
     NoReg,
-}
-
-/// A form of an instruction with a spill slot in place of a register.
-#[derive(Debug)]
-pub struct Fold {
-    /// The use that is read from the slot.
-    pub load: Option<u8>,
-    /// The def that is written to the slot. With `load`, the two are tied.
-    pub store: Option<u8>,
-    /// How many bytes are accessed, from the start of the slot.
-    pub bytes: u8,
-    /// The alignment that the slot needs.
-    pub align: u8,
-    /// The new instruction, which keeps the old one's implicit operands.
-    pub form: Template,
 }
 
 /// A way to move, swap, spill or reload.

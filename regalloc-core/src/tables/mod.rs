@@ -8,12 +8,14 @@ mod hand_off;
 mod instructions;
 mod policy;
 mod registers;
+mod rewrites;
 mod setup;
 
 pub use hand_off::*;
 pub use instructions::*;
 pub use policy::*;
 pub use registers::*;
+pub use rewrites::*;
 pub use setup::*;
 
 /// A whole machine.

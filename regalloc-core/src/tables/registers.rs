@@ -74,6 +74,8 @@ pub struct RegInfo {
     pub bytes: u8,
     /// Reading it gives the same result everywhere, so it does not hinder rematerialisation.
     pub constant: bool,
+    /// Writing it zeroes the rest of its unit, if the description gives the def a class.
+    pub clears: bool,
 }
 
 impl RegInfo {

@@ -276,6 +276,10 @@ impl<'a> Rewriter<'a> {
                 Arg::Slot => Operand::Slot(holes.slot),
                 Arg::Block => Operand::Block(holes.block),
                 Arg::Operand(position) => self.assigned[usize::from(position)],
+                Arg::Flipped(position, bits) => match self.assigned[usize::from(position)] {
+                    Operand::Imm(number) => Operand::Imm(number ^ i64::from(bits)),
+                    other => other,
+                },
                 Arg::Imm(number) => Operand::Imm(number),
                 Arg::Reg(reg) => Operand::physical(reg, flags),
                 Arg::NoReg => Operand::NoReg,

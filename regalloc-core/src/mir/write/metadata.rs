@@ -46,6 +46,12 @@ impl<'a> Metadata<'a> {
                     access(fold.load.is_some(), fold.store.is_some(), fold.bytes.into());
                 Self { slot_access, ..Self::inherit(text(source), keeps_results(opcode, fold)) }
             }
+            Origin::Variant(source, _) | Origin::Extended(source) => {
+                Self::inherit(text(source), true)
+            }
+            Origin::RematToSlot(source, _) | Origin::Displaced(source) => {
+                Self::inherit(InstText { flags: "", memory: "", ..text(source) }, false)
+            }
             Origin::Remat(source) if inst.opcode == function.insts[source].opcode => {
                 Self::inherit(text(source), false)
             }

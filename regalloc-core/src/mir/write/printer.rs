@@ -120,6 +120,11 @@ impl Printer<'_> {
             Operand::Block(block) => self.block(block),
             Operand::Mask(mask) => self.text(&self.function.masks[mask].text),
             Operand::Symbol(symbol) => self.text(self.function.symbol(symbol)),
+            Operand::Displaced(symbol, by) => {
+                self.text(self.function.symbol(symbol));
+                self.text(if by < 0 { " - " } else { " + " });
+                self.number(by.unsigned_abs());
+            }
             Operand::Slot(slot) => {
                 self.text("%stack.");
                 self.number(self.spelling.free_stack_id + slot.index() as u64);

@@ -66,7 +66,7 @@ fn registers(registers: &Registers) -> TokenStream {
         let (bank, unit, constant) = (id("BankId", reg.bank), id("Unit", lane), reg.constant);
         quote!(RegInfo {
             name: #name, bank: #bank, unit: #unit, lanes: #lanes, offset: #offset, bytes: #bytes,
-            constant: #constant,
+            constant: #constant, clears: false,
         })
     });
     let sub_regs = registers.sub_regs.iter().map(|(name, &Part { lane, lanes, offset, bytes })| {
@@ -148,7 +148,10 @@ impl<'a> Shared<'a> {
     fn fold(&mut self, Fold { load, store, bytes, align, form }: &'a Fold) -> TokenStream {
         let (load, store, form) =
             (option(load.map(number)), option(store.map(number)), self.template(form));
-        quote!(Fold { load: #load, store: #store, bytes: #bytes, align: #align, form: #form })
+        quote!(Fold {
+            load: #load, twin: None, store: #store, tie: None, bytes: #bytes, align: #align,
+            when: None, form: #form,
+        })
     }
 
     fn template(&mut self, template: &'a Template) -> TokenStream {
@@ -191,6 +194,10 @@ impl<'a> Shared<'a> {
                 implicit_uses: #uses,
                 traits: Traits::empty() #(.union(Traits::#traits))*,
                 flagless: None,
+                extended: None,
+                variants: &[],
+                address: None,
+                sum: None,
                 folds: &[],
                 refusal: #refusal,
             })
