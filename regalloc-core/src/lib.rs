@@ -16,4 +16,6 @@ pub mod typed;
 
 pub use check::{CheckError, CheckErrorKind, Checker, check};
 pub use engine::Allocator;
+#[doc(hidden)]
+pub use engine::Technique;
 pub use error::{Error, ErrorKind};

@@ -4,6 +4,7 @@ use super::failure::Failure;
 use super::files::{self, STANDARD_STREAM, Staged};
 use super::pipeline::Pipeline;
 use super::stats;
+use crate::Technique;
 use crate::mir::Options;
 use crate::tables::Target;
 use std::num::NonZeroUsize;
@@ -32,6 +33,19 @@ pub(super) struct Alloc {
     /// Admit what llc could not finish, such as landing pads
     #[arg(long)]
     replay: bool,
+    /// Switch a technique off, to measure its worth
+    #[arg(long, hide = true, value_name = "TECHNIQUE")]
+    without: Vec<Technique>,
+}
+
+impl clap::ValueEnum for Technique {
+    fn value_variants<'a>() -> &'a [Self] {
+        Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(self.name().into())
+    }
 }
 
 impl Alloc {
@@ -40,8 +54,9 @@ impl Alloc {
         let source = files::decode(file, files::read(&self.input)?)?;
         let options = Options { cpu: self.mcpu.clone(), replay: self.replay };
         let (check, stats) = (!self.no_check, self.stats.is_some());
+        let (jobs, without) = (self.jobs, &self.without[..]);
         let allocated =
-            Pipeline { target, file, options, jobs: self.jobs, check, stats }.run(&source)?;
+            Pipeline { target, file, options, jobs, check, stats, without }.run(&source)?;
 
         let functions: Vec<_> = allocated.functions.iter().flat_map(|done| &done.stats).collect();
         let stats =

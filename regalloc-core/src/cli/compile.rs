@@ -57,7 +57,8 @@ impl Compile {
         }
         // llc has given its -mcpu to each function that named no processor, and obeys the others.
         let options = Options::default();
-        let pipeline = Pipeline { target, file, options, jobs: None, check: true, stats: false };
+        let pipeline =
+            Pipeline { target, file, options, jobs: None, check: true, stats: false, without: &[] };
         let code = self.back_end(&llc, hand_off, &pipeline.run(&source)?)?;
         Staged::write(&self.output, [code])?.commit()
     }

@@ -7,7 +7,7 @@ use super::failure::{self, Blame, Failure};
 use super::stats::{self, Counts, FunctionStats};
 use crate::mir::{Diagnostic, MirFunction, Module, Options, Source};
 use crate::tables::{Target, Traits};
-use crate::{Allocator, CheckError, Checker, Error, ErrorKind};
+use crate::{Allocator, CheckError, Checker, Error, ErrorKind, Technique};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -27,6 +27,7 @@ pub(super) struct Pipeline<'a> {
     pub jobs: Option<NonZeroUsize>,
     pub check: bool,
     pub stats: bool,
+    pub without: &'a [Technique],
 }
 
 pub(super) struct Allocated<'a> {
@@ -69,7 +70,8 @@ impl Pipeline<'_> {
         let progress = Progress::new((0..count).map(|index| module.document(index).len()).sum());
         let next = AtomicUsize::new(0);
         let per_thread = pool.broadcast(|_| {
-            let mut allocator = Allocator::new(self.target);
+            let mut allocator =
+                self.without.iter().copied().fold(Allocator::new(self.target), Allocator::without);
             let mut checker = self.check.then(|| Checker::new(self.target));
             let mut results = Vec::new();
             while let Some(index) = Some(next.fetch_add(1, Relaxed)).filter(|&index| index < count)

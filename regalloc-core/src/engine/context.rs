@@ -8,7 +8,7 @@ use super::ssa::{Port, Ssa, StepId};
 use super::unit_set::UnitSet;
 use crate::ir::{Function, InstId};
 use crate::tables::{BankId, OpcodeInfo};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Technique};
 
 /// What is known about a function however many registers it is given.
 pub(crate) struct Analysis {
@@ -68,6 +68,11 @@ impl<'a> Context<'a> {
             let masked = self.ssa.values[crossing.value].masked;
             carries.include(masked) && !rigid.include(masked)
         })
+    }
+
+    #[inline]
+    pub fn uses(&self, technique: Technique) -> bool {
+        self.machine.techniques.has(technique)
     }
 
     pub fn is_masked(&self, bank: BankId) -> bool {

@@ -21,9 +21,12 @@ mod slots;
 mod spill;
 mod ssa;
 mod stores;
+mod techniques;
 mod unit_set;
 mod validate;
 mod whole_wave;
+
+pub use techniques::Technique;
 
 use crate::Error;
 use crate::ir::{Allocation, Function};
@@ -34,18 +37,27 @@ use machine::Machine;
 use merge_sets::MergeSets;
 use slots::Slots;
 use stores::Stores;
+use techniques::Techniques;
 
 /// Allocates functions for one target. Reusing it saves working out the target's tables again.
 #[derive(Debug)]
 pub struct Allocator {
     target: &'static Target,
+    techniques: Techniques,
     machines: Vec<Machine>,
 }
 
 impl Allocator {
     /// An allocator for `target`.
     pub fn new(target: &'static Target) -> Self {
-        Self { target, machines: Vec::new() }
+        Self { target, techniques: Techniques::default(), machines: Vec::new() }
+    }
+
+    /// The same allocator, but for one technique.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without(self, technique: Technique) -> Self {
+        Self { techniques: self.techniques.without(technique), ..Self::new(self.target) }
     }
 
     /// Gives every virtual register of `function` a physical register wherever it is used.
@@ -77,7 +89,7 @@ impl Allocator {
     fn machine(&mut self, setup: &Setup) -> &mut Machine {
         let known = self.machines.iter().position(|machine| machine.setup == *setup);
         let position = known.unwrap_or_else(|| {
-            self.machines.push(Machine::new(self.target, setup));
+            self.machines.push(Machine::new(self.target, setup, self.techniques));
             self.machines.len() - 1
         });
         &mut self.machines[position]

@@ -100,7 +100,11 @@ impl Folder<'_> {
             return;
         }
         let folds = cx.opcode(cx.inst(step)).map_or(&[][..], |opcode| opcode.folds);
-        for (form, fold) in folds.iter().enumerate() {
+        for (form, fold) in folds
+            .iter()
+            .enumerate()
+            .filter(|(_, fold)| fold.twin.or(fold.tie).is_none() && fold.when.is_none())
+        {
             let (reload, store) =
                 (reload.filter(|_| fold.load.is_some()), store.filter(|_| fold.store.is_some()));
             if let Some(slot) = self.slot_for(step, fold, reload, store, live_after) {

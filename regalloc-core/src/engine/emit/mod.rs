@@ -17,8 +17,8 @@ use super::context::Context;
 use super::slots::Slots;
 use super::spill::Plan;
 use super::stores::Stores;
-use crate::Error;
 use crate::ir::Allocation;
+use crate::{Error, Technique};
 use code::Code;
 
 /// Everything that the earlier phases decided.
@@ -32,7 +32,9 @@ pub(crate) struct Decisions {
 pub(crate) fn emit(cx: &Context, decisions: &Decisions) -> Result<Allocation, Error> {
     let mut code = Code::new(cx, decisions)?;
     let live = prune::prune(cx, decisions, &mut code);
-    late_folds::fold(cx, decisions, &mut code, &live);
+    if cx.uses(Technique::Folding) {
+        late_folds::fold(cx, decisions, &mut code, &live);
+    }
     let sites = edges::choose_sites(cx, decisions, &mut code, &live);
     blocks::write(cx, decisions, &code, &live, &sites)
 }

@@ -12,6 +12,7 @@ pub(crate) use forms::{FormKind, Forms};
 
 use std::sync::Arc;
 
+use super::techniques::Techniques;
 use super::unit_set::UnitSet;
 use crate::tables::{BankId, ClassId, RegId, RegInfo, Setup, Target, Unit};
 
@@ -19,6 +20,7 @@ use crate::tables::{BankId, ClassId, RegId, RegInfo, Setup, Target, Unit};
 pub(crate) struct Machine {
     pub target: &'static Target,
     pub setup: Setup,
+    pub techniques: Techniques,
     pub registers: Registers,
     pub forms: Arc<Forms>,
     pub constraints: Constraints,
@@ -42,11 +44,12 @@ pub(crate) struct Registers {
 }
 
 impl Machine {
-    pub fn new(target: &'static Target, setup: &Setup) -> Self {
+    pub fn new(target: &'static Target, setup: &Setup, techniques: Techniques) -> Self {
         let registers = Registers::new(target, setup);
         Self {
             target,
             setup: setup.clone(),
+            techniques,
             forms: Arc::new(Forms::new(target, setup.mode)),
             constraints: Constraints::default(),
             fixed: FixedTable::new(&registers),
@@ -65,6 +68,7 @@ impl Machine {
         Self {
             target: self.target,
             setup: self.setup.clone(),
+            techniques: self.techniques,
             forms: Arc::clone(&self.forms),
             constraints: self.constraints.within(&registers, &withheld),
             fixed: self.fixed.within(&registers),

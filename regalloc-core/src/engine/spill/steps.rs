@@ -3,12 +3,12 @@
 use smallvec::SmallVec;
 
 use super::{Folded, Residence, Spiller};
-use crate::Error;
 use crate::engine::liveness::NextUse;
 use crate::engine::machine::FixedId;
 use crate::engine::placement::plain_room;
 use crate::engine::ssa::{Port, PortId, StepId, StepKind, Value};
 use crate::tables::{BankId, Fold};
+use crate::{Error, Technique};
 
 /// Recomputing a value takes an instruction, like a reload, but mostly no memory access.
 const RECIPE_COST: f32 = 0.6;
@@ -22,7 +22,8 @@ const KEEP_HEAT: f32 = 0.5;
 impl Spiller<'_> {
     pub(super) fn step(&mut self, step: StepId) -> Result<(), Error> {
         let cx = self.cx;
-        let folded = self.is_short_of_registers.then(|| self.choose_fold(step)).flatten();
+        let may_fold = self.is_short_of_registers && cx.uses(Technique::Folding);
+        let folded = may_fold.then(|| self.choose_fold(step)).flatten();
         self.plan.folds[step] = folded;
         let folded = folded.map(|folded| folded.port);
         self.read_operands(step, folded);
@@ -224,7 +225,7 @@ impl Spiller<'_> {
         }
         let slot = cx.machine.forms.spill_of(info.bank, info.width)?;
         let suits = |fold: &Fold| {
-            (fold.load, fold.store) == (port.sole_use, None)
+            (fold.load, fold.store, fold.twin, fold.tie) == (port.sole_use, None, None, None)
                 && fold.bytes <= info.width
                 && fold.align <= slot.align
         };

@@ -5,6 +5,7 @@
 use super::Recipe;
 use super::import::Importer;
 use super::operands::Site;
+use crate::Technique;
 use crate::ir::{Operand, RegOperand, Register};
 use crate::tables::Traits;
 
@@ -27,6 +28,7 @@ impl Importer<'_> {
             other => !matches!(other, Operand::Mask(_)),
         };
         if traits.contains(Traits::REMAT)
+            && self.machine.techniques.has(Technique::Constants)
             && !traits.intersects(Traits::UNIQUE | Traits::TERMINATOR)
             && (!traits.contains(Traits::LOADS) || traits.contains(Traits::INVARIANT))
             && !port.is_read()
