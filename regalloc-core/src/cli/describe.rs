@@ -3,7 +3,7 @@
 use super::failure::{Blame, Failure};
 use super::files::{STANDARD_STREAM, Staged};
 use crate::tables::{
-    Arg, ClassId, OpcodeInfo, OperandInfo, RegId, RegInfo, Role, Target, Template,
+    Arg, ClassId, Fold, Guard, OpcodeInfo, OperandInfo, RegId, RegInfo, Role, Target, Template,
 };
 use std::path::Path;
 
@@ -128,6 +128,7 @@ impl Page<'_> {
             [format!("{} to {} of each lane", reg.offset, reg.offset + reg.bytes - 1)],
         );
         self.row("constant", reg.constant.then_some("yes"));
+        self.row("clears", reg.clears.then_some("the rest of its unit"));
         let others =
             target.regs.iter().filter(|other| other.name != reg.name && overlap(reg, other));
         self.row("overlaps", others.map(|other| other.name));
@@ -156,15 +157,44 @@ impl Page<'_> {
         self.regs("writes", opcode.implicit_defs);
         self.regs("reads", opcode.implicit_uses);
         self.row("traits", opcode.traits.iter_names().map(|(name, _)| name.to_lowercase()));
-        self.row("flagless", opcode.flagless.map(|form| self.template(opcode, &form)));
-        for fold in opcode.folds {
-            let operands = fold.store.iter().chain(&fold.load);
-            let operands: Vec<_> = operands.map(|&at| operand_name(opcode, at)).collect();
-            let (operands, form) = (operands.join(" "), self.template(opcode, &fold.form));
-            let size = format!("({} bytes, aligned to {})", fold.bytes, fold.align);
-            self.row("fold", [format!("{operands} -> {form}"), size]);
-        }
+        self.sums(opcode);
+        self.rewrites(opcode);
         self.row("refused", opcode.refusal.into_iter().flat_map(str::split_whitespace));
+    }
+
+    /// What an opcode adds up: its address, and its result.
+    fn sums(&mut self, opcode: &OpcodeInfo) {
+        let name = |at| operand_name(opcode, at);
+        if let Some(it) = opcode.address {
+            let sum = format!("{} + {}", name(it.base), name(it.offset));
+            let reach = format!("({} bits, {} beside a symbol)", it.bits, it.symbol_bits);
+            self.row("address", [sum, reach]);
+        }
+        if let Some(sum) = opcode.sum {
+            let sign = if sum.subtracts { "-" } else { "+" };
+            self.row("value", [name(0), "=", name(sum.base), sign, name(sum.offset)]);
+        }
+    }
+
+    fn rewrites(&mut self, opcode: &OpcodeInfo) {
+        self.row("flagless", opcode.flagless.map(|form| self.template(opcode, &form)));
+        self.row("extended", opcode.extended.map(|form| self.template(opcode, &form)));
+        for variant in opcode.variants {
+            let label = if variant.tie.is_some() { "commuted" } else { "untied" };
+            let form = self.template(opcode, &variant.form);
+            self.row(label, [form].into_iter().chain(terms(opcode, variant.tie, variant.when)));
+        }
+        for fold in opcode.folds {
+            self.fold(opcode, fold);
+        }
+    }
+
+    fn fold(&mut self, opcode: &OpcodeInfo, fold: &Fold) {
+        let operands = [fold.store, fold.load, fold.twin].into_iter().flatten();
+        let operands: Vec<_> = operands.map(|at| operand_name(opcode, at)).collect();
+        let form = format!("{} -> {}", operands.join(" "), self.template(opcode, &fold.form));
+        let size = format!("({} bytes, aligned to {})", fold.bytes, fold.align);
+        self.row("fold", [form, size].into_iter().chain(terms(opcode, fold.tie, fold.when)));
     }
 
     fn classes_of(&self, operand: &OperandInfo) -> String {
@@ -197,6 +227,20 @@ impl Page<'_> {
         let name = self.target.opcodes[template.opcode].name;
         format!("{name}({})", args.collect::<Vec<_>>().join(", "))
     }
+}
+
+/// Where a rewrite moves the tie to, and which instances it holds for.
+fn terms(
+    opcode: &OpcodeInfo,
+    tie: Option<u8>,
+    when: Option<Guard>,
+) -> impl Iterator<Item = String> {
+    let tie = tie.map(|at| format!("tied to {}", operand_name(opcode, at)));
+    let when = when.map(|Guard { operand, min, max }| match operand_name(opcode, operand) {
+        name if min == max => format!("when {name} == {min}"),
+        name => format!("when {name} in {min}..{max}"),
+    });
+    tie.into_iter().chain(when)
 }
 
 fn operand_name(opcode: &OpcodeInfo, position: u8) -> &'static str {

@@ -70,6 +70,7 @@ pub struct Reg {
     pub bank: usize,
     pub part: Part,
     pub constant: bool,
+    pub clears: bool,
 }
 
 impl Reg {
@@ -117,6 +118,7 @@ pub struct Group {
     pub operands: Vec<Operand>,
     /// How it addresses a spill slot.
     pub slot: Option<Vec<Arg>>,
+    pub address: Option<Address>,
 }
 
 #[derive(Clone, Default)]
@@ -130,7 +132,11 @@ pub struct Opcode {
     pub reads: Vec<usize>,
     pub traits: BTreeSet<String>,
     pub flagless: Option<Template>,
+    pub extended: Option<Template>,
     pub folds: Vec<Fold>,
+    pub variants: Vec<Variant>,
+    pub address: Option<Address>,
+    pub sum: Option<Sum>,
     pub refusal: Option<String>,
 }
 
@@ -185,10 +191,52 @@ pub enum Holds {
 #[derive(Clone)]
 pub struct Fold {
     pub load: Option<usize>,
+    pub twin: Option<usize>,
     pub store: Option<usize>,
+    pub tie: Option<usize>,
     pub bytes: u8,
     pub align: u8,
+    pub when: Option<Guard>,
     pub form: Template,
+}
+
+/// All of a fold but its form.
+pub type FoldKey = ([Option<usize>; 4], u8, u8, Option<Guard>);
+
+impl Fold {
+    pub fn key(&self) -> FoldKey {
+        ([self.load, self.twin, self.store, self.tie], self.bytes, self.align, self.when)
+    }
+}
+
+#[derive(Clone)]
+pub struct Variant {
+    pub tie: Option<usize>,
+    pub when: Option<Guard>,
+    pub form: Template,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Guard {
+    pub operand: usize,
+    pub min: i64,
+    pub max: i64,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub base: usize,
+    pub offset: usize,
+    pub bits: u8,
+    pub symbol_bits: u8,
+    pub blanks: Vec<(usize, Arg)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Sum {
+    pub base: usize,
+    pub offset: usize,
+    pub subtracts: bool,
 }
 
 #[derive(Clone)]
@@ -204,6 +252,7 @@ pub enum Arg {
     Slot,
     Block,
     Operand(usize),
+    Flipped(usize, u8),
     Imm(i64),
     Reg(usize),
     NoReg,

@@ -74,7 +74,14 @@ impl Declarer<'_> {
                 errors
                     .report(extra.span, format!("`{}` has no unit left for `{extra}`", bank.name));
             }
+            if view.clears && view.offset != 0 {
+                errors.report(view.names.span, "a view that `clears` starts its unit");
+            }
+            let first = self.registers.regs.len();
             self.row(&parts[..parts.len().min(names.len())], part);
+            for reg in first..self.registers.regs.len() {
+                self.registers.regs[reg].clears = view.clears;
+            }
             if let Some(index) = &view.index {
                 self.index(index, Part { lane: 0, ..part });
             }
@@ -94,8 +101,8 @@ impl Declarer<'_> {
 
     fn register(&mut self, name: &Word, part: Part) -> Option<()> {
         let Registers { banks, regs, .. } = &mut self.registers;
-        let reg =
-            regs.declare(name, Reg { bank: banks.len() - 1, part, constant: false }, self.errors)?;
+        let reg = Reg { bank: banks.len() - 1, part, constant: false, clears: false };
+        let reg = regs.declare(name, reg, self.errors)?;
         let twin = self.by_part.insert(part, reg)?;
         let message = format!("`{name}` and `{}` are the same register", regs.name(twin));
         self.errors.conflict(name.span, message, regs.span(twin), "declared here");

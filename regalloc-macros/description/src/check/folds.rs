@@ -6,9 +6,9 @@
 //! ```
 
 use super::Context;
-use super::templates::Templates;
+use super::templates::{Fit, Templates};
 use crate::expand::{self, Argument, Clause, Declaration};
-use crate::model::{Arg, Fold, Group, Opcode, Role};
+use crate::model::{Arg, Fold, Group, Opcode, Reg, Role};
 use crate::names::Names;
 use crate::source::{Diagnostics, Word};
 
@@ -19,6 +19,7 @@ const MEMORY: &str = "mem";
 #[derive(Clone, Copy, Default)]
 struct Folded {
     load: Option<usize>,
+    twin: Option<usize>,
     store: Option<usize>,
 }
 
@@ -31,14 +32,15 @@ impl Folded {
                 Role::Other => {
                     return errors.fail(name.span, format!("`{name}` is not a register"));
                 }
+                Role::Use if folded.load.is_some_and(|it| it != position) => &mut folded.twin,
                 Role::Use => &mut folded.load,
                 Role::Def | Role::EarlyDef => &mut folded.store,
             };
             if side.replace(position).is_some() {
-                return errors.fail(name.span, "a fold takes at most one def and one use");
+                return errors.fail(name.span, "a fold takes one def at most, and no use twice");
             }
         }
-        let tied_def = folded.load.and_then(|load| opcode.operands[load].tied_to);
+        let tied_def = folded.positions().find_map(|it| opcode.operands[it].tied_to);
         let tied_use = folded
             .store
             .and_then(|store| opcode.operands.iter().position(|it| it.tied_to == Some(store)));
@@ -53,7 +55,7 @@ impl Folded {
     }
 
     fn positions(self) -> impl Iterator<Item = usize> {
-        self.load.into_iter().chain(self.store)
+        self.load.into_iter().chain(self.twin).chain(self.store)
     }
 
     fn contains(self, position: usize) -> bool {
@@ -111,23 +113,23 @@ fn memory_form(opcode: &Opcode, folded: Folded, group: usize, groups: &Names<Gro
     for operand in &mut form.operands {
         operand.tied_to = operand.tied_to.map(|def| new_positions[def]);
     }
-    form.traits.retain(|name| !matches!(&**name, "remat" | "copy" | "undefined"));
+    form.traits.retain(|name| !matches!(&**name, "remat" | "copy" | "undefined" | "extends"));
     form.traits.extend(folded.load.map(|_| "loads".to_owned()));
     form
 }
 
-/// The folds of an instruction.
+/// The folds that an instruction lists, narrowest first.
 pub fn check(declaration: &Declaration, opcode: &Opcode, templates: Templates) -> Vec<Fold> {
     let mut folds: Vec<Fold> = Vec::new();
     for written in clauses(declaration).filter(|fold| fold.folds) {
         let Some(new) = fold(written, opcode, templates) else { continue };
-        let key = |it: &Fold| (it.load, it.store, it.bytes, it.align);
-        if folds.iter().any(|earlier| key(earlier) == key(&new)) {
+        if folds.iter().any(|earlier| earlier.key() == new.key()) {
             let message = format!("`{}` already has this fold", declaration.name);
             templates.context.errors.report(written.opcode.span, message);
         }
         folds.push(new);
     }
+    folds.sort_by_key(|fold| fold.bytes);
     folds
 }
 
@@ -137,13 +139,12 @@ fn fold(written: &expand::Fold, opcode: &Opcode, templates: Templates) -> Option
     let arguments =
         written.arguments.clone().or_else(|| implied(name, opcode, folded, templates))?;
     let template = expand::Template { opcode: name.clone(), arguments };
-    let form = templates.rewrite(&template, opcode, &[("slot", vec![Arg::Slot])])?;
+    let form = templates.rewrite(&template, opcode, &[("slot", vec![Arg::Slot])], Fit::Same)?;
 
     let passes = |position| form.args.contains(&Arg::Operand(position));
-    let mut defs = (0..opcode.operands.len()).filter(|&it| opcode.operands[it].role.is_def());
     if !form.args.contains(&Arg::Slot) || folded.positions().any(passes) {
         errors.report(name.span, "a fold passes `slot` in place of the folded operands");
-    } else if let Some(lost) = defs.find(|&def| !folded.contains(def) && !passes(def)) {
+    } else if let Some(lost) = opcode.defs().find(|&def| !folded.contains(def) && !passes(def)) {
         errors
             .report(name.span, format!("`{name}` does not write `{}`", opcode.operands[lost].name));
     }
@@ -158,7 +159,9 @@ fn fold(written: &expand::Fold, opcode: &Opcode, templates: Templates) -> Option
     if !align.is_power_of_two() {
         errors.report(written.align.as_ref()?.span, "an alignment is a power of two");
     }
-    Some(Fold { load: folded.load, store: folded.store, bytes, align, form })
+    let when = written.when.as_ref().and_then(|guard| opcode.guard(guard, errors));
+    let Folded { load, twin, store } = folded;
+    Some(Fold { load, twin, store, tie: None, bytes, align, when, form })
 }
 
 /// The arguments of a fold that gives none: the slot for the group, and the rest in order.
@@ -188,11 +191,15 @@ fn width(
 ) -> Option<u8> {
     let Context { registers, errors, .. } = templates.context;
     let classes = &opcode.operands[folded.positions().next()?].classes;
+    // A result that clears its unit may be stored with the zeros above it.
+    let is_clear = |def| templates.context.sets_whole_unit(opcode, def);
+    let has_zeros = folded.load.is_none() && folded.store.is_some_and(is_clear);
     // For each class: the bytes that a value fills, and the bytes of its register.
     let sizes = classes.iter().map(|&class| {
         let class = &registers.classes[class];
-        let part = registers.regs[*class.regs.first()?].part;
-        Some([class.bytes, part.bytes].map(|bytes| usize::from(bytes) * usize::from(part.lanes)))
+        let &Reg { bank, part, .. } = &registers.regs[*class.regs.first()?];
+        let room = if has_zeros { registers.banks[bank].bytes } else { part.bytes };
+        Some([class.bytes, room].map(|bytes| usize::from(bytes) * usize::from(part.lanes)))
     });
     let sizes: Vec<_> = sizes.collect::<Option<_>>()?;
     if let Some(word) = &written.bytes {

@@ -1,10 +1,9 @@
 //! Groups and instructions: their operands, ties and traits.
 
-use super::Context;
-use super::folds;
 use super::templates::{self, Templates};
+use super::{Context, addresses, folds, results, variants};
 use crate::expand::{self, Clause, Declaration, Declarations};
-use crate::model::{Arg, Field, Group, Holds, Opcode, Operand, Role, Template};
+use crate::model::{Field, Group, Guard, Holds, Opcode, Operand, Role};
 use crate::names::{Names, nearest, unknown};
 use crate::source::{Diagnostics, Span, Word};
 
@@ -36,14 +35,42 @@ pub fn check(rules: &Declarations, context: Context) -> (Names<Group>, Names<Opc
 
     // Templates name opcodes by position, so they wait until the order is final.
     opcodes.sort();
+    for index in 0..opcodes.len() {
+        opcodes[index].address = addresses::first_in(&opcodes[index], &checker.groups);
+    }
+    add_rewrites(&declared, &mut opcodes, &checker.groups, context);
+    (checker.groups, opcodes)
+}
+
+/// Gives each declared instruction the other forms that it may take.
+fn add_rewrites(
+    declared: &[&Declaration],
+    opcodes: &mut Names<Opcode>,
+    groups: &Names<Group>,
+    context: Context,
+) {
+    let mut commuting = Vec::new();
     for declaration in declared {
         let Some(index) = opcodes.position(&declaration.name.text) else { continue };
-        let templates = Templates { context, groups: &checker.groups, opcodes: &opcodes };
-        let folds = folds::check(declaration, &opcodes[index], templates);
-        opcodes[index].flagless = flagless(declaration, &opcodes[index], templates);
-        opcodes[index].folds = folds;
+        let (opcode, templates) = (&opcodes[index], Templates { context, groups, opcodes });
+        let commuted = variants::commuted(declaration, opcode, templates);
+        opcodes[index] = Opcode {
+            flagless: results::flagless(declaration, opcode, templates),
+            extended: results::extended(declaration, opcode, templates),
+            folds: folds::check(declaration, opcode, templates),
+            variants: variants::check(declaration, opcode, &commuted, templates),
+            sum: addresses::sum(declaration, opcode, context),
+            ..opcode.clone()
+        };
+        commuting.push((index, commuted));
     }
-    (checker.groups, opcodes)
+    // None is added until all are found, so that they derive from written folds alone.
+    let derive = |(index, commuted): (usize, Vec<_>)| {
+        (index, variants::derived_folds(&opcodes[index], &commuted, opcodes))
+    };
+    for (index, folds) in commuting.into_iter().map(derive).collect::<Vec<_>>() {
+        opcodes[index].folds.extend(folds);
+    }
 }
 
 /// For each class that depends on the mode, its class in each mode.
@@ -95,7 +122,7 @@ impl Checker<'_> {
         if fields.is_empty() || fields.iter().any(|field| field.group.is_some()) {
             errors.report(declaration.name.span, "a group holds operands, and no other group");
         }
-        let mut slot = None;
+        let (mut slot, mut address) = (None, None);
         for (span, clause) in &declaration.clauses {
             match clause {
                 Clause::Register(expand::Register { role: Role::Use, tie: None, .. }) => {}
@@ -103,10 +130,14 @@ impl Checker<'_> {
                 Clause::Slot(arguments) if slot.is_none() => {
                     slot = Some(templates::slot_address(arguments, &operands, *span, self.context));
                 }
-                _ => errors.report(*span, "a group has only untied inputs and one `slot`"),
+                Clause::Address(written) if address.is_none() => {
+                    address = addresses::address(written, &operands, *span, self.context);
+                }
+                _ => errors
+                    .report(*span, "a group has only untied inputs, one `slot` and one `address`"),
             }
         }
-        Group { doc: declaration.doc.clone(), operands, slot }
+        Group { doc: declaration.doc.clone(), operands, slot, address }
     }
 
     fn instruction(&self, declaration: &Declaration) -> Opcode {
@@ -127,7 +158,8 @@ impl Checker<'_> {
                 Clause::Trait(name) => _ = opcode.traits.insert(name.clone()),
                 Clause::Refuse(reason) => opcode.refusal = Some(reason.clone()),
                 Clause::Slot(_) => errors.report(*span, "only a group has a `slot`"),
-                Clause::Plain { .. } | Clause::Fold(_) | Clause::Flagless(_) => {}
+                Clause::Address(_) => errors.report(*span, "only a group has an `address`"),
+                _ => {}
             }
         }
         for (span, clause) in &declaration.clauses {
@@ -234,6 +266,13 @@ impl Checker<'_> {
             "copy" if roles != [Role::Def, Role::Use] || !opcode.clobbers.is_empty() => {
                 "a def, then a use, and nothing else"
             }
+            "extends" if roles != [Role::Def, Role::Use] || !opcode.clobbers.is_empty() => {
+                "a def, then a use, and nothing else"
+            }
+            "extends" if !self.context.sets_whole_unit(opcode, 0) => {
+                "a def that is a whole unit, or that `clears` one"
+            }
+            "may_not_write" if opcode.defs().next().is_none() => "a def",
             "undefined" if !one_def || roles[0] != Role::Def => "one def, as its first operand",
             "remat" if !one_def => "exactly one def",
             "remat" if EFFECTS.iter().any(|&it| opcode.traits.contains(it)) => {
@@ -252,37 +291,13 @@ impl Checker<'_> {
 
     /// Alone on its line, a misspelt trait reads as an instruction with no clauses.
     fn check_not_a_misspelt_trait(&self, Declaration { name, clauses, .. }: &Declaration) {
-        let traits =
-            EFFECTS.into_iter().chain(["copy", "undefined", "remat", "loads", "wakes", "narrows"]);
+        let others =
+            ["copy", "undefined", "remat", "loads", "extends", "may_not_write", "wakes", "narrows"];
+        let traits = EFFECTS.into_iter().chain(others);
         if clauses.is_empty() && nearest(&name.text, traits.clone()).is_some() {
             unknown::<()>("trait", name, traits, self.context.errors);
         }
     }
-}
-
-fn flagless(declaration: &Declaration, opcode: &Opcode, templates: Templates) -> Option<Template> {
-    let errors = templates.context.errors;
-    let mut clauses = declaration.clauses.iter().filter_map(|(span, clause)| match clause {
-        Clause::Flagless(template) => Some((*span, template)),
-        _ => None,
-    });
-    let (span, written) = clauses.next()?;
-    if let Some((second, _)) = clauses.next() {
-        errors.report(second, "an instruction has one `flagless` form");
-    }
-    if !opcode.traits.contains("remat") || opcode.clobbers.is_empty() {
-        return errors.fail(span, "`flagless` is for a `remat` instruction that has clobbers");
-    }
-    let mut template = templates.rewrite(written, opcode, &[])?;
-    let def = Arg::Operand(opcode.operands.iter().position(|operand| operand.role.is_def())?);
-    let Some(dest) = template.args.iter_mut().find(|arg| **arg == def) else {
-        return errors.fail(span, "this does not write the instruction's def");
-    };
-    *dest = Arg::Dest;
-    if !templates.opcodes[template.opcode].clobbers.is_empty() {
-        errors.report(span, format!("`{}` has clobbers of its own", written.opcode));
-    }
-    Some(template)
 }
 
 impl Group {
@@ -302,6 +317,28 @@ impl Opcode {
             group,
             operands: start..self.operands.len(),
         });
+    }
+
+    /// The positions of its defs.
+    pub(super) fn defs(&self) -> impl Iterator<Item = usize> {
+        (0..self.operands.len()).filter(|&at| self.operands[at].role.is_def())
+    }
+
+    /// The positions of its defs and uses.
+    pub(super) fn registers(&self) -> impl Iterator<Item = usize> {
+        (0..self.operands.len()).filter(|&at| self.operands[at].role != Role::Other)
+    }
+
+    /// Resolves a `when` on one of its operands.
+    pub(super) fn guard(&self, written: &expand::Guard, errors: &Diagnostics) -> Option<Guard> {
+        let (name, operand) = (&written.operand, self.operand(&written.operand, errors)?);
+        let (min, max) = (written.min.number(errors)?, written.max.number(errors)?);
+        if self.operands[operand].holds != Holds::Immediate {
+            return errors.fail(name.span, format!("`{name}` is not an `imm`"));
+        } else if min > max {
+            return errors.fail(written.min.span, "this range is empty");
+        }
+        Some(Guard { operand, min, max })
     }
 
     /// The position of an operand that is not in a group.

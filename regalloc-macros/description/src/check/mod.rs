@@ -3,17 +3,20 @@
 //! Each step sees the results of the earlier ones. What is at fault stays declared where it can, so
 //! that its uses do not add mistakes of their own.
 
+mod addresses;
 mod banks;
 mod expressions;
 mod folds;
 mod forms;
 mod instructions;
 mod policy;
+mod results;
 mod sets;
 mod templates;
+mod variants;
 
 use crate::expand::Declarations;
-use crate::model::{HandOff, Machine, Mode, NeighbourRule, Registers};
+use crate::model::{HandOff, Machine, Mode, NeighbourRule, Opcode, Operand, Part, Reg, Registers};
 use crate::names::Names;
 use crate::parse::manifest::Manifest;
 use crate::source::Diagnostics;
@@ -87,5 +90,34 @@ impl Context<'_> {
             || a_regs.is_empty()
             || b_regs.is_empty()
             || a_regs.iter().any(|it| b_regs.contains(it))
+    }
+
+    /// Whether a register of the class `wide` starts where one of `narrow` does, and is no smaller.
+    fn widens(&self, narrow: usize, wide: usize) -> bool {
+        let parts = |class: usize| {
+            self.registers.classes[class].regs.iter().map(|&reg| self.registers.regs[reg].part)
+        };
+        self.overlap(narrow, wide)
+            || parts(narrow).any(|narrow| {
+                parts(wide)
+                    .any(|wide| Part { bytes: wide.bytes.max(narrow.bytes), ..narrow } == wide)
+            })
+    }
+
+    /// Whether an operand has a class, and every register that it may be passes `test`.
+    fn all_regs(&self, operand: &Operand, test: impl Fn(&Reg) -> bool) -> bool {
+        let mut regs = operand.classes.iter().flat_map(|&it| &self.registers.classes[it].regs);
+        !operand.classes.is_empty() && regs.all(|&reg| test(&self.registers.regs[reg]))
+    }
+
+    /// Whether a register is exactly one unit.
+    fn is_whole(&self, reg: &Reg) -> bool {
+        reg.part.lanes == 1 && reg.part.bytes == self.registers.banks[reg.bank].bytes
+    }
+
+    /// Whether a def leaves nothing of what its unit held.
+    fn sets_whole_unit(&self, opcode: &Opcode, def: usize) -> bool {
+        !opcode.traits.contains("may_not_write")
+            && self.all_regs(&opcode.operands[def], |reg| reg.clears || self.is_whole(reg))
     }
 }

@@ -9,6 +9,14 @@ use crate::source::{Span, Word};
 /// A name that a template may use, and the arguments that it stands for.
 pub type Hole<'a> = (&'a str, Vec<Arg>);
 
+/// Which operands of an instruction a template may name by a wider register of the same unit.
+#[derive(Clone, Copy)]
+pub enum Fit {
+    Same,
+    WiderUses,
+    WiderDefs,
+}
+
 #[derive(Clone, Copy)]
 pub struct Templates<'a> {
     pub context: Context<'a>,
@@ -49,6 +57,7 @@ impl Templates<'_> {
         written: &expand::Template,
         old: &Opcode,
         extra: &[Hole],
+        fit: Fit,
     ) -> Option<Template> {
         let own = old
             .fields
@@ -57,10 +66,10 @@ impl Templates<'_> {
         let holes: Vec<_> = extra.iter().cloned().chain(own).collect();
         let template = self.resolve(written, &holes)?;
         for (arg, new) in template.args.iter().zip(&self.opcodes[template.opcode].operands) {
-            let &Arg::Operand(position) = arg else { continue };
+            let &(Arg::Operand(position) | Arg::Flipped(position, _)) = arg else { continue };
             let was = &old.operands[position];
             let tie = new.tied_to.map(|def| template.args[def]);
-            if let Some(problem) = self.difference(was, new, tie) {
+            if let Some(problem) = self.difference(was, new, tie, fit) {
                 let (name, was, new) = (&written.opcode, &was.name, &new.name);
                 let message = format!("`{was}` cannot become `{new}` of `{name}`: {problem}");
                 let declared = self.opcodes.span(template.opcode);
@@ -72,14 +81,24 @@ impl Templates<'_> {
     }
 
     /// Why the operand `old` cannot be passed as `new`, which is tied to the argument `tie`.
-    fn difference(&self, old: &Operand, new: &Operand, tie: Option<Arg>) -> Option<&'static str> {
+    fn difference(
+        &self,
+        old: &Operand,
+        new: &Operand,
+        tie: Option<Arg>,
+        fit: Fit,
+    ) -> Option<&'static str> {
+        let fits = |(was, now)| match (fit, old.role.is_def()) {
+            (Fit::WiderUses, false) | (Fit::WiderDefs, true) => self.context.widens(was, now),
+            _ => self.context.overlap(was, now),
+        };
         let modes = 0..self.context.modes.len();
         let mut classes = modes.filter_map(|mode| old.class(mode).zip(new.class(mode)));
         if old.role != new.role && !(old.role.is_def() && new.role.is_def()) {
             Some("their roles differ")
         } else if old.tied_to.map(Arg::Operand) != tie {
             Some("their ties differ")
-        } else if classes.any(|(old, new)| !self.context.overlap(old, new)) {
+        } else if !classes.all(fits) {
             Some("their classes share no register")
         } else {
             None
@@ -95,14 +114,30 @@ pub fn slot_address(
     context: Context,
 ) -> Vec<Arg> {
     let holes = [("slot", vec![Arg::Slot])];
-    let args: Option<Vec<_>> = written.iter().map(|it| argument(it, &holes, context)).collect();
-    let args = args.map(|args| args.concat()).filter(|args| {
-        let problem = misfit(args, operands)
-            .or_else(|| (!args.contains(&Arg::Slot)).then(|| "must be given `slot`".to_owned()));
-        problem.map(|it| context.errors.report(span, format!("the group {it}"))).is_none()
+    let args = group_arguments(written, &holes, operands, span, context).and_then(|args| {
+        if args.contains(&Arg::Slot) {
+            return Some(args);
+        }
+        context.errors.fail(span, "the group must be given `slot`")
     });
     // A stand-in of the right length keeps the group's uses quiet.
     args.unwrap_or_else(|| vec![Arg::Slot; operands.len()])
+}
+
+/// Resolves one argument for each operand of a group.
+pub fn group_arguments(
+    written: &[Argument],
+    holes: &[Hole],
+    operands: &[Operand],
+    span: Span,
+    context: Context,
+) -> Option<Vec<Arg>> {
+    let args: Option<Vec<_>> = written.iter().map(|it| argument(it, holes, context)).collect();
+    let args = args?.concat();
+    match misfit(&args, operands) {
+        Some(problem) => context.errors.fail(span, format!("the group {problem}")),
+        None => Some(args),
+    }
 }
 
 fn argument(written: &Argument, holes: &[Hole], context: Context) -> Option<Vec<Arg>> {
@@ -110,6 +145,12 @@ fn argument(written: &Argument, holes: &[Hole], context: Context) -> Option<Vec<
     let is_number = |word: &Word| word.text.starts_with(|c: char| c == '-' || c.is_ascii_digit());
     Some(match written {
         Argument::Fixed(name) => vec![Arg::Reg(registers.regs.find(name, errors)?)],
+        Argument::Flipped(name, bits) => {
+            match argument(&Argument::Word(name.clone()), holes, context)?[..] {
+                [Arg::Operand(position)] => vec![Arg::Flipped(position, bits.number(errors)?)],
+                _ => return errors.fail(name.span, "only an operand's bits can be flipped"),
+            }
+        }
         Argument::Word(word) if word.text == "noreg" => vec![Arg::NoReg],
         Argument::Word(word) if is_number(word) => vec![Arg::Imm(word.number(errors)?)],
         Argument::Word(word) => match holes.iter().find(|(name, _)| *name == word.text) {
@@ -129,6 +170,7 @@ fn misfit(args: &[Arg], operands: &[Operand]) -> Option<String> {
             (Arg::Dest | Arg::Source, _) if operand.role == Role::Other => "a register",
             (Arg::Reg(_), Holds::Immediate | Holds::Block) => "a register",
             (Arg::Imm(_), Holds::Register | Holds::Block) => "a number",
+            (Arg::Flipped(..), holds) if holds != Holds::Immediate => "flipped bits",
             (Arg::NoReg, Holds::Register | Holds::Immediate | Holds::Block) => "`noreg`",
             (Arg::Slot, Holds::Register | Holds::Immediate | Holds::Block) => "a slot",
             (Arg::Block, Holds::Register | Holds::OptionalRegister | Holds::Immediate) => "a block",

@@ -11,8 +11,8 @@ use quote::{ToTokens, format_ident, quote};
 
 use super::{id, ids, number, option};
 use crate::model::{
-    Arg, Fold, Form, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Opcode, Operand, Part, Registers,
-    Role, Template,
+    Address, Arg, Fold, FoldKey, Form, Guard, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Opcode,
+    Operand, Part, Registers, Role, Sum, Template, Variant,
 };
 
 pub fn target(machine: &Machine) -> TokenStream {
@@ -64,9 +64,10 @@ fn registers(registers: &Registers) -> TokenStream {
     let regs = registers.regs.iter().map(|(name, reg)| {
         let Part { lane, lanes, offset, bytes } = reg.part;
         let (bank, unit, constant) = (id("BankId", reg.bank), id("Unit", lane), reg.constant);
+        let clears = reg.clears;
         quote!(RegInfo {
             name: #name, bank: #bank, unit: #unit, lanes: #lanes, offset: #offset, bytes: #bytes,
-            constant: #constant, clears: false,
+            constant: #constant, clears: #clears,
         })
     });
     let sub_regs = registers.sub_regs.iter().map(|(name, &Part { lane, lanes, offset, bytes })| {
@@ -123,12 +124,15 @@ struct Common<'a> {
     clobbers: &'a [usize],
     reads: &'a [usize],
     traits: Vec<&'a String>,
+    address: Option<&'a Address>,
+    sum: Option<Sum>,
     refusal: Option<&'a String>,
 }
 
 #[derive(Default)]
 struct Shared<'a> {
     commons: Pool<Common<'a>>,
+    folds: Pool<FoldKey>,
     args: Pool<&'a [Arg]>,
 }
 
@@ -136,22 +140,28 @@ impl<'a> Shared<'a> {
     fn opcode(&mut self, name: &str, opcode: &'a Opcode) -> TokenStream {
         let Opcode { operands, clobbers, reads, .. } = opcode;
         let (traits, refusal) = (opcode.traits.iter().collect(), opcode.refusal.as_ref());
-        let common =
-            self.commons.name("COMMON", Common { operands, clobbers, reads, traits, refusal });
+        let (address, sum) = (opcode.address.as_ref(), opcode.sum);
+        let common = Common { operands, clobbers, reads, traits, address, sum, refusal };
+        let common = self.commons.name("COMMON", common);
         let flagless = opcode.flagless.as_ref().map(|it| self.template(it));
         let flagless = flagless.map(|template| quote!(flagless: Some(#template),));
         let folds: Vec<_> = opcode.folds.iter().map(|fold| self.fold(fold)).collect();
         let folds = (!folds.is_empty()).then(|| quote!(folds: &[#(#folds),*],));
-        quote!(OpcodeInfo { name: #name, #flagless #folds ..#common })
+        let extended = opcode.extended.as_ref().map(|it| self.template(it));
+        let extended = extended.map(|template| quote!(extended: Some(#template),));
+        let variants: Vec<_> = opcode.variants.iter().map(|it| self.variant(it)).collect();
+        let variants = (!variants.is_empty()).then(|| quote!(variants: &[#(#variants),*],));
+        quote!(OpcodeInfo { name: #name, #flagless #extended #folds #variants ..#common })
     }
 
-    fn fold(&mut self, Fold { load, store, bytes, align, form }: &'a Fold) -> TokenStream {
-        let (load, store, form) =
-            (option(load.map(number)), option(store.map(number)), self.template(form));
-        quote!(Fold {
-            load: #load, twin: None, store: #store, tie: None, bytes: #bytes, align: #align,
-            when: None, form: #form,
-        })
+    fn fold(&mut self, fold: &'a Fold) -> TokenStream {
+        let (form, rest) = (self.template(&fold.form), self.folds.name("FOLD", fold.key()));
+        quote!(Fold { form: #form, ..#rest })
+    }
+
+    fn variant(&mut self, Variant { tie, when, form }: &'a Variant) -> TokenStream {
+        let (tie, when, form) = (option(tie.map(number)), option(*when), self.template(form));
+        quote!(Variant { tie: #tie, when: #when, form: #form })
     }
 
     fn template(&mut self, template: &'a Template) -> TokenStream {
@@ -181,12 +191,13 @@ impl<'a> Shared<'a> {
     }
 
     fn constants(&self) -> TokenStream {
-        let mut operands = Pool::default();
+        let (mut operands, mut addresses) = (Pool::default(), Pool::default());
         let commons = self.commons.constants("COMMON", quote!(OpcodeInfo), |common| {
             let operands = common.operands.iter().map(|it| operands.name("OPERAND", it));
             let (defs, uses) = (ids("RegId", common.clobbers), ids("RegId", common.reads));
             let traits = common.traits.iter().map(|name| format_ident!("{}", name.to_uppercase()));
-            let refusal = option(common.refusal);
+            let address = option(common.address.map(|it| addresses.name("ADDRESS", it)));
+            let (sum, refusal) = (option(common.sum), option(common.refusal));
             quote!(OpcodeInfo {
                 name: "",
                 operands: &[#(#operands),*],
@@ -196,8 +207,8 @@ impl<'a> Shared<'a> {
                 flagless: None,
                 extended: None,
                 variants: &[],
-                address: None,
-                sum: None,
+                address: #address,
+                sum: #sum,
                 folds: &[],
                 refusal: #refusal,
             })
@@ -205,7 +216,45 @@ impl<'a> Shared<'a> {
         let operands =
             operands.constants("OPERAND", quote!(OperandInfo), |it| it.to_token_stream());
         let args = self.args.constants("ARGS", quote!(&[Arg]), |args| quote!(&[#(#args),*]));
-        quote!(#commons #operands #args)
+        let addresses = addresses.constants("ADDRESS", quote!(&Address), |it| quote!(&#it));
+        let folds = self.folds.constants("FOLD", quote!(Fold), formless_fold);
+        quote!(#commons #operands #args #addresses #folds)
+    }
+}
+
+fn formless_fold(&(operands, bytes, align, when): &FoldKey) -> TokenStream {
+    let [load, twin, store, tie] = operands.map(|position| option(position.map(number)));
+    let when = option(when);
+    quote!(Fold {
+        load: #load, twin: #twin, store: #store, tie: #tie, bytes: #bytes, align: #align,
+        when: #when, form: Template { opcode: OpcodeId::new(0), args: &[] },
+    })
+}
+
+impl ToTokens for Guard {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (operand, min, max) = (number(self.operand), self.min, self.max);
+        tokens.extend(quote!(Guard { operand: #operand, min: #min, max: #max }));
+    }
+}
+
+impl ToTokens for Address {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { bits, symbol_bits, .. } = self;
+        let (base, offset) = (number(self.base), number(self.offset));
+        let blanks = self.blanks.iter().map(|&(at, blank)| (number(at), blank));
+        let blanks = blanks.map(|(at, blank)| quote!((#at, #blank)));
+        tokens.extend(quote!(Address {
+            base: #base, offset: #offset, bits: #bits, symbol_bits: #symbol_bits,
+            blanks: &[#(#blanks),*],
+        }));
+    }
+}
+
+impl ToTokens for Sum {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (base, offset, subtracts) = (number(self.base), number(self.offset), self.subtracts);
+        tokens.extend(quote!(Sum { base: #base, offset: #offset, subtracts: #subtracts }));
     }
 }
 
@@ -237,6 +286,10 @@ impl ToTokens for Arg {
             Self::Operand(position) => {
                 let position = number(position);
                 quote!(Arg::Operand(#position))
+            }
+            Self::Flipped(position, bits) => {
+                let position = number(position);
+                quote!(Arg::Flipped(#position, #bits))
             }
             Self::Reg(reg) => {
                 let reg = id("RegId", reg);

@@ -1,7 +1,7 @@
 //! What the rule files declare, with no family, condition or shape left. Names are not resolved.
 
 use crate::model::Role;
-use crate::source::{Span, Word};
+use crate::source::{Diagnostics, Span, Word};
 
 #[derive(Default)]
 pub struct Declarations {
@@ -18,6 +18,23 @@ pub struct Declaration {
     pub clauses: Vec<(Span, Clause)>,
 }
 
+impl Declaration {
+    /// The clause that `select` picks, which is a `what` and must not be repeated.
+    pub fn single<'a, T>(
+        &'a self,
+        what: &str,
+        errors: &Diagnostics,
+        select: impl Fn(&'a Clause) -> Option<T>,
+    ) -> Option<(Span, T)> {
+        let mut picked = self.clauses.iter().filter_map(|(span, it)| Some((*span, select(it)?)));
+        let first = picked.next();
+        if let Some((second, _)) = picked.next() {
+            errors.report(second, format!("an instruction has one {what}"));
+        }
+        first
+    }
+}
+
 pub enum Clause {
     Register(Register),
     /// An operand that is not a register, or a group.
@@ -29,9 +46,14 @@ pub enum Clause {
     Reads(Vec<Word>),
     Trait(String),
     Fold(Fold),
+    Commutes(Commutes),
+    Untied(Template, Option<Guard>),
     Flagless(Template),
+    Extended(Template),
+    Value(Value),
     Refuse(String),
     Slot(Vec<Argument>),
+    Address(Address),
 }
 
 pub struct Register {
@@ -49,10 +71,38 @@ pub struct Fold {
     pub arguments: Option<Vec<Argument>>,
     pub bytes: Option<Word>,
     pub align: Option<Word>,
+    pub when: Option<Guard>,
     /// The clause declares `opcode`.
     pub declares: bool,
     /// The allocator may use it.
     pub folds: bool,
+}
+
+/// `when operand in min..max`
+pub struct Guard {
+    pub operand: Word,
+    pub min: Word,
+    pub max: Word,
+}
+
+pub struct Commutes {
+    pub uses: [Word; 2],
+    pub opcode: Option<Word>,
+    pub arguments: Option<Vec<Argument>>,
+}
+
+/// `value def = base + offset`. Without an offset, `base` is a group.
+pub struct Value {
+    pub def: Word,
+    pub base: Word,
+    pub offset: Option<Word>,
+    pub subtracts: bool,
+}
+
+pub struct Address {
+    pub arguments: Vec<Argument>,
+    pub bits: Word,
+    pub symbol_bits: Word,
 }
 
 pub struct Template {
@@ -66,6 +116,8 @@ pub enum Argument {
     Word(Word),
     /// `$name`
     Fixed(Word),
+    /// `operand ^ bits`
+    Flipped(Word, Word),
 }
 
 pub struct ClassByMode {

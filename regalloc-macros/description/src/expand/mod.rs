@@ -8,6 +8,7 @@
 //! The first pass visits every declaration once for each member of the families around it. Clauses
 //! wait for a second pass, so that a shape may be declared after its uses.
 
+mod clauses;
 mod declarations;
 mod families;
 mod scope;
@@ -15,7 +16,6 @@ mod scope;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use crate::model::Role;
 use crate::names::Names;
 use crate::parse::{Node, Rule};
 use crate::source::{Diagnostics, Word};
@@ -190,7 +190,7 @@ impl<'a> Expander<'a> {
                 continue;
             }
             if clause.rule() != Rule::shape_use {
-                to.clauses.push((clause.span(), self.clause(&clause, scope)));
+                to.clauses.push((clause.span(), clauses::read(&clause, scope, self.errors)));
             } else if let Some((shape, scope)) = self.enter_shape(&clause, scope, active) {
                 active.push(shape);
                 self.clauses(&self.shapes[shape].0.child(2), &scope, active, to);
@@ -223,41 +223,5 @@ impl<'a> Expander<'a> {
         }
         let scope = scope.with(home.bindings().chain(parameters.into_iter().zip(values)));
         self.spend(1, node).then_some((shape, scope))
-    }
-
-    fn clause(&self, node: &Node, scope: &Scope) -> Clause {
-        let word = |node: Node| scope.fill(&node, self.errors);
-        let words =
-            |node: &Node| node.children().map(word).filter(|it| !it.text.is_empty()).collect();
-        let setting = |rule| node.find(rule).map(|it| word(it.child(0)));
-        match node.rule() {
-            Rule::register => Clause::Register(Register {
-                role: match node.child(0).text() {
-                    "use" => Role::Use,
-                    "def" => Role::Def,
-                    _ => Role::EarlyDef,
-                },
-                name: word(node.child(1)),
-                class: node.all(Rule::word).nth(1).map(word),
-                optional: node.find(Rule::optional).is_some(),
-                tie: setting(Rule::tie),
-            }),
-            Rule::plain => Clause::Plain { name: word(node.child(0)), kind: word(node.child(1)) },
-            Rule::clobbers => Clause::Clobbers(words(node)),
-            Rule::reads => Clause::Reads(words(node)),
-            Rule::fold | Rule::memory => Clause::Fold(Fold {
-                operands: node.child(0).children().map(word).collect(),
-                opcode: node.find(Rule::word).map(word).unwrap_or_default(),
-                arguments: node.find(Rule::arguments).map(|it| scope.arguments(&it, self.errors)),
-                bytes: setting(Rule::bytes),
-                align: setting(Rule::align),
-                declares: node.rule() == Rule::memory || node.find(Rule::new).is_some(),
-                folds: node.rule() == Rule::fold,
-            }),
-            Rule::flagless => Clause::Flagless(scope.template(&node.child(0), self.errors)),
-            Rule::refuse => Clause::Refuse(word(node.child(0)).text),
-            Rule::slot => Clause::Slot(scope.arguments(&node.child(0), self.errors)),
-            _ => Clause::Trait(node.text().to_owned()),
-        }
     }
 }

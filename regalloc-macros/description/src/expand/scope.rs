@@ -50,6 +50,10 @@ impl<'a> Scope<'a> {
     pub fn arguments(&self, node: &Node, errors: &Diagnostics) -> Vec<Argument> {
         let argument = |node: Node| match node.rule() {
             Rule::fixed => Argument::Fixed(self.fill(&node.child(0), errors)),
+            Rule::flipped => {
+                let [operand, bits] = [0, 1].map(|at| self.fill(&node.child(at), errors));
+                Argument::Flipped(operand, bits)
+            }
             _ => Argument::Word(self.fill(&node, errors)),
         };
         node.children().map(argument).collect()

@@ -113,6 +113,8 @@ pub struct View {
     pub offset: u8,
     pub bytes: u8,
     pub index: Option<Word>,
+    #[serde(default)]
+    pub clears: bool,
 }
 
 #[derive(Deserialize)]

@@ -98,7 +98,7 @@ fn expectation(rules: &[Rule]) -> String {
 fn phrase(rule: Rule) -> Option<&'static str> {
     Some(match rule {
         Rule::EOI => "nothing more",
-        Rule::name | Rule::word | Rule::folded | Rule::variables => "a name",
+        Rule::name | Rule::word | Rule::folded | Rule::variables | Rule::flipped => "a name",
         Rule::string => "a string",
         Rule::integer => "a number",
         Rule::item | Rule::items | Rule::file => "a declaration",
