@@ -4,6 +4,7 @@ mod allocation;
 mod mistakes;
 mod policy;
 mod rebuild;
+mod rewrites;
 mod tables;
 mod typed;
 

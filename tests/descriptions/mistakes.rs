@@ -97,6 +97,88 @@ fn folds() {
 }
 
 #[test]
+fn guards_and_wide_stores() {
+    assert_rules_refused(&[
+        ("X use s: word, fold s s -> new Y", "no use twice"),
+        ("X def d: word, def e: word, fold d e -> new Y", "one def at most"),
+        ("X binary(word), fold b a -> new Y", "tied operands fold together"),
+        ("X def d: high, fold d -> new Y bytes 8", "`d` does not have 8 bytes"),
+        ("X def d: word, may_not_write, fold d -> new Y bytes 8", "`d` does not have 8 bytes"),
+        ("X binary(word), fold d a -> new Y bytes 8", "`d` does not have 8 bytes"),
+        ("X def d: word, k: imm, fold d -> new Y when j == 1", "unknown operand `j`"),
+        ("X def d: word, k: imm, fold d -> new Y when d == 1", "`d` is not an `imm`"),
+        ("X def d: word, k: imm, fold d -> new Y when k in 2..1", "this range is empty"),
+        ("X def d: word, k: imm, fold d -> new Y when k in 0..many", "`many` is not a number"),
+    ]);
+}
+
+#[test]
+fn commuted_and_untied_forms() {
+    assert_rules_refused(&[
+        ("X binary(word), commutes a a", "only two different uses commute"),
+        ("X binary(word), commutes d b", "only two different uses commute"),
+        ("X def d, def e, use a = d, use b = e, commutes a b", "two tied uses"),
+        ("X binary(word), commutes a b, commutes b a", "already commute"),
+        ("X def d: word, use a: word = d, use b: long, commutes a b", "share no register"),
+        ("X binary(word), commutes a b -> X(d, a, b)", "their ties differ"),
+        ("X binary(word), commutes a b -> X(d, b, $w0)", "takes every register"),
+        ("X binary(word), commutes a b -> ADD32", "clobbers or reads other registers"),
+        ("X binary(word), commutes a b -> X(d, b, a ^ 1)", "cannot take flipped bits as `b`"),
+        ("X binary(word), k: imm, commutes a b -> X(d, b, a, k ^ 256)", "fits u8"),
+        ("X binary(word), k: imm, commutes a b -> X(d, b, a, 1 ^ 1)", "only an operand's bits"),
+        ("X def d: word, use a: word, untied SUM(d, a, a)", "has one tie"),
+        ("X binary(word), untied SEARCH(d, a, b)", "their ties differ"),
+        ("X binary(word), untied SUM(d, a, a)", "takes every register"),
+        ("X binary(long), untied SUM(d, a, b)", "`d` cannot become `d`"),
+        ("X def d: word, use a: word = d, use b: high, untied SUM(d, a, b)", "`b` cannot become"),
+        (
+            "X binary(word), untied Y(d, a, b)\nY def d, use a, use b, clobbers flags",
+            "`Y` has clobbers of its own",
+        ),
+    ]);
+}
+
+#[test]
+fn extensions() {
+    assert_rules_refused(&[
+        ("X def d: word, use s: word, clobbers flags, extends", "a def, then a use"),
+        ("X def d: high, use s: high, extends", "that `clears` one"),
+        ("X def d, use s, extends", "that `clears` one"),
+        ("X use s: word, may_not_write", "must have a def"),
+        ("X binary(word), extended SUM(d, a, b)", "only def is first, and not tied"),
+        ("X def d: word, k: imm, extended SET64($x0, k)", "does not write the instruction's def"),
+        ("X def d: long, k: imm, extended SET32(d, k)", "share no register"),
+        ("X def d: word, extended Y(d)\nY def d: word, may_not_write", "the whole of its unit"),
+        ("X def d: word, extended CLEAR(d)", "clobbers other registers"),
+        ("X def d: word, extended SET64(d, 0), extended SET64(d, 1)", "one `extended` form"),
+    ]);
+    assert_edits_refused(&[(
+        "offset = 1, names",
+        "offset = 1, clears = true, names",
+        "starts its",
+    )]);
+}
+
+#[test]
+fn addresses_and_sums() {
+    let group = |clause| format!("group g = use b: long?, k: imm, j: imm, address {clause}");
+    assert_rules_refused(&[
+        (&group("(base, offset) bits 8 symbol_bits 8"), "has 3 operand(s), but gets 2"),
+        (&group("(base, 0, 0) bits 8 symbol_bits 8"), "one `offset`"),
+        (&group("(base, offset, offset) bits 8 symbol_bits 8"), "one `offset`"),
+        (&group("(base, offset, 0) bits 33 symbol_bits 8"), "1 to 32 bits"),
+        (&group("(base, offset, 0) bits 8 symbol_bits 9"), "1 to 8 bits"),
+        ("X k: imm, address (offset) bits 8 symbol_bits 8", "only a group has an `address`"),
+        ("X def d: word, m: address, value d = m", "fills a whole unit"),
+        ("X def d: long, def e, m: address, value d = m", "the only def"),
+        ("X def d: long, use a: long, value d = a", "`a` is not the instruction's address"),
+        ("X binary(long), value d = a + b", "and then an `imm`"),
+        ("X def d: long, use a: word, k: imm, value d = a + k", "a use that fills a whole unit"),
+        ("X def d: long, m: address, value d = m, value d = m", "has one `value`"),
+    ]);
+}
+
+#[test]
 fn registers_and_classes() {
     assert_edits_refused(&[
         ("version = 1", "version = 2", "format version 2"),

@@ -98,8 +98,10 @@ fn is_absent(cpu: &str, opcode: &str) -> bool {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn registers_match() {
-    against(&LLVM).registers().assert_none();
+fn registers_and_masks_match() {
+    let comparison = against(&LLVM);
+    comparison.registers().assert_none();
+    comparison.masks(|name| name.starts_with("amdgpu_all") || name.contains("chain")).assert_none();
 }
 
 #[test]
@@ -111,14 +113,6 @@ fn classes_match() {
     // when one of its lanes is constrained.
     let left_out = ["ttmp", "lo256", "_with_", "lo16", "sgpr_hi16", "pseudo"];
     against(&llvm).classes(|name| left_out.iter().any(|it| name.contains(it))).assert_none();
-}
-
-#[test]
-#[ignore = "needs LLVM 22"]
-fn masks_match() {
-    against(&LLVM)
-        .masks(|name| name.starts_with("amdgpu_all") || name.contains("chain"))
-        .assert_none();
 }
 
 #[test]

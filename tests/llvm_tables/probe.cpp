@@ -3,7 +3,7 @@
 //   probe machine TRIPLE CPU FEATURES < OPCODES   registers, classes, masks and
 //                                                 the opcodes named, one a line
 //   probe opcodes TRIPLE CPU FEATURES < OPCODES   only the opcodes, without
-//                                                 their folds
+//                                                 their rewrites
 //   probe functions TRIPLE CPU FEATURES < MIR     what each function reserves
 //                                                 and saves
 //
@@ -78,11 +78,11 @@ public:
         TM.getTargetTriple(), TM.getTargetTriple().isX86(), *TM.getMCAsmInfo(), TII, TRI));
   }
 
-  json::Object opcodes(const StringSet<> &Wanted, bool WithFolds) {
+  json::Object opcodes(const StringSet<> &Wanted, bool WithRewrites) {
     json::Object Opcodes;
     for (unsigned Opcode : seq(TII.getNumOpcodes()))
       if (Wanted.contains(TII.getName(Opcode)))
-        Opcodes[TII.getName(Opcode)] = opcode(TII.get(Opcode), WithFolds);
+        Opcodes[TII.getName(Opcode)] = opcode(TII.get(Opcode), WithRewrites);
     return Opcodes;
   }
 
@@ -143,10 +143,10 @@ private:
     return Masks;
   }
 
-  json::Object opcode(const MCInstrDesc &Desc, bool WithFolds) {
+  json::Object opcode(const MCInstrDesc &Desc, bool WithRewrites) {
     json::Array Operands;
     for (unsigned Index : seq(Desc.getNumOperands()))
-      Operands.push_back(operand(Desc, Index, WithFolds));
+      Operands.push_back(operand(Desc, Index, WithRewrites));
     return json::Object{{"operands", std::move(Operands)},
                         {"implicit_defs", names(TRI, Desc.implicit_defs())},
                         {"implicit_uses", names(TRI, Desc.implicit_uses())},
@@ -155,10 +155,13 @@ private:
                         {"variadic", Desc.isVariadic()},
                         {"rematerializable", Desc.isRematerializable()},
                         {"loads", Desc.mayLoad()},
-                        {"assembly", assembly(Desc)}};
+                        {"pure", !Desc.mayStore() && !Desc.hasUnmodeledSideEffects()},
+                        {"assembly", assembly(Desc)},
+                        {"commuted", WithRewrites ? commuted(Desc) : json::Array()},
+                        {"untied", WithRewrites ? untied(Desc) : json::Array()}};
   }
 
-  json::Object operand(const MCInstrDesc &Desc, unsigned Index, bool WithFolds) {
+  json::Object operand(const MCInstrDesc &Desc, unsigned Index, bool WithRewrites) {
     json::Object Operand{{"def", Index < Desc.getNumDefs()},
                          {"early", Desc.getOperandConstraint(Index, MCOI::EARLY_CLOBBER) >= 0}};
     int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO);
@@ -167,7 +170,7 @@ private:
     if (const TargetRegisterClass *Class = TII.getRegClass(Desc, Index)) {
       Operand["class"] = name(Class);
       // A tied use is folded together with its def.
-      if (WithFolds && Tie < 0)
+      if (WithRewrites && Tie < 0)
         Operand["folds"] = folds(Desc, Index);
     }
     return Operand;
@@ -192,16 +195,18 @@ private:
     return Text;
   }
 
-  /// An instance in which untied registers differ and every number is 1.
-  MachineInstr &sample(const MCInstrDesc &Desc) {
+  /// An instance in which untied registers differ and every number is the same.
+  /// Unless `Tied`, as it is in SSA form.
+  MachineInstr &sample(const MCInstrDesc &Desc, bool Tied = true, int Number = 1) {
+    Block.clear();
     MachineRegisterInfo &MRI = MF.getRegInfo();
     MachineInstrBuilder Inst = BuildMI(&Block, DebugLoc(), Desc);
     for (unsigned Index : seq(Desc.getNumOperands())) {
       const TargetRegisterClass *Class = TII.getRegClass(Desc, Index);
       int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO);
       if (!Class)
-        Inst.addImm(1);
-      else if (Tie >= 0)
+        Inst.addImm(Number);
+      else if (Tie >= 0 && Tied)
         Inst.addReg(Inst.getReg(Tie));
       else if (!Class->isAllocatable())
         Inst.addReg(*Class->begin());
@@ -220,7 +225,6 @@ private:
     unsigned Size = TRI.getSpillSize(*TII.getRegClass(Desc, Index));
     unsigned Previous = 0;
     for (unsigned Bytes = 1; Bytes <= LargestAlignment; Bytes *= 2) {
-      Block.clear();
       int Slot = MF.getFrameInfo().CreateSpillStackObject(Size, Align(Bytes));
       MachineInstr &Inst = sample(Desc);
       // Folding may commute the instruction.
@@ -236,10 +240,53 @@ private:
     return Folds;
   }
 
-  /// What each operand of a folded instruction is.
-  static json::Array origins(const MachineInstr &Folded, ArrayRef<MachineOperand> Before) {
+  /// What the instruction becomes for each pair of uses that may change places.
+  json::Array commuted(const MCInstrDesc &Desc) {
+    json::Array Forms;
+    for (unsigned Second : seq(Desc.isCommutable() ? Desc.getNumOperands() : 0))
+      for (unsigned First = Desc.getNumDefs(); First < Second; ++First) {
+        MachineInstr &Inst = sample(Desc, false);
+        SmallVector<MachineOperand> Before(Inst.explicit_operands());
+        if (Before[First].isReg() && Before[Second].isReg() &&
+            TII.findCommutedOpIndices(Inst, First, Second) &&
+            TII.commuteInstruction(Inst, false, First, Second))
+          Forms.push_back(rewrite(Inst, Before));
+      }
+    return Forms;
+  }
+
+  /// The three-address form, or null, of the instances whose numbers are 1, 2 and 3.
+  json::Array untied(const MCInstrDesc &Desc) {
+    json::Array Forms;
+    for (int Number : seq(1, Desc.isConvertibleTo3Addr() && !Desc.mayLoad() ? 4 : 1)) {
+      MachineInstr &Inst = sample(Desc, false, Number);
+      for (MachineOperand &Operand : Inst.implicit_operands())
+        if (Operand.isDef())
+          Operand.setIsDead();
+      SmallVector<MachineOperand> Before(Inst.explicit_operands());
+      MachineInstr *New = TII.convertToThreeAddress(Inst, nullptr, nullptr);
+      if (!New) {
+        Forms.push_back(nullptr);
+        continue;
+      }
+      // A use may first have been copied into a wider register.
+      for (const MachineInstr &Copy : Block)
+        if (&Copy != New && Copy.isCopy())
+          New->substituteRegister(Copy.getOperand(0).getReg(), Copy.getOperand(1).getReg(), 0, TRI);
+      Forms.push_back(rewrite(*New, Before));
+    }
+    return Forms;
+  }
+
+  json::Object rewrite(const MachineInstr &New, ArrayRef<MachineOperand> Before) const {
+    return json::Object{{"opcode", TII.getName(New.getOpcode())},
+                        {"operands", origins(New, Before)}};
+  }
+
+  /// What each operand of a rewritten instruction is.
+  static json::Array origins(const MachineInstr &New, ArrayRef<MachineOperand> Before) {
     json::Array Origins;
-    for (const MachineOperand &Operand : Folded.explicit_operands()) {
+    for (const MachineOperand &Operand : New.explicit_operands()) {
       auto IsSource = [&](const MachineOperand &Old) { return Old.isIdenticalTo(Operand); };
       if (Operand.isFI())
         Origins.push_back("slot");

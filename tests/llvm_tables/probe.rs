@@ -55,8 +55,14 @@ pub struct Opcode {
     pub variadic: bool,
     pub rematerializable: bool,
     pub loads: bool,
+    /// It stores nothing, and has no effect that its operands do not show.
+    pub pure: bool,
     /// A sample, for a real instruction with an address.
     pub assembly: String,
+    /// What it becomes for each pair of uses that may change places.
+    pub commuted: Vec<Rewrite>,
+    /// The three-address forms of the instances whose numbers are 1, 2 and 3.
+    pub untied: Vec<Option<Rewrite>>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -77,7 +83,14 @@ pub struct Fold {
     pub operands: Vec<Origin>,
 }
 
-/// What an operand of a folded instruction is. Every number of the original is 1.
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq)]
+pub struct Rewrite {
+    pub opcode: String,
+    pub operands: Vec<Origin>,
+}
+
+/// What an operand of a rewritten instruction is. Unless said otherwise, every number of the
+/// original is 1.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
@@ -105,7 +118,7 @@ pub fn registers(target: &Target, cpu: &str) -> Machine {
     ask(["machine", triple(target), cpu, ""], "")
 }
 
-/// Asks only about the opcodes that `target` describes, and not about their folds.
+/// Asks only about the opcodes that `target` describes, and not about their rewrites.
 pub fn opcodes(target: &Target, cpu: &str, features: &str) -> BTreeMap<String, Opcode> {
     ask(["opcodes", triple(target), cpu, features], &opcode_names(target))
 }

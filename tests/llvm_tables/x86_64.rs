@@ -85,20 +85,11 @@ fn module(cases: &[Case]) -> String {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn registers_match() {
-    against(&LLVM).registers().assert_none();
-}
-
-#[test]
-#[ignore = "needs LLVM 22"]
-fn classes_match() {
-    against(&LLVM).classes(is_left_out_class).assert_none();
-}
-
-#[test]
-#[ignore = "needs LLVM 22"]
-fn masks_match() {
-    against(&LLVM).masks(is_left_out_mask).assert_none();
+fn the_register_file_matches() {
+    let comparison = against(&LLVM);
+    comparison.registers().assert_none();
+    comparison.classes(is_left_out_class).assert_none();
+    comparison.masks(is_left_out_mask).assert_none();
 }
 
 #[test]
@@ -111,6 +102,28 @@ fn opcodes_match() {
 #[ignore = "needs LLVM 22"]
 fn folds_match() {
     against(&LLVM).folds().assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn variants_match() {
+    let mut llvm = LLVM.clone();
+    for name in ["SHL32ri", "SHL64ri"] {
+        // `a + a` is shorter than LLVM's `2 * a`, which needs a displacement.
+        let doubled = llvm.opcodes.get_mut(name).unwrap().untied[0].as_mut().unwrap();
+        assert_eq!(doubled.operands[1..3], [Origin::Absent, Origin::Number(2)]);
+        doubled.operands.splice(1..3, [Origin::Operand(1), Origin::Number(1)]);
+    }
+    against(&llvm).variants().assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn extended_forms_read_no_more_than_the_original() {
+    let width = |name: &str| access_bytes(&LLVM.opcodes[name].assembly).expect(name);
+    let extended = TARGET.opcodes.iter().filter_map(|it| Some((it.name, it.extended?.opcode)));
+    let widths = extended.map(|(name, form)| (width(name), width(TARGET.opcodes[form].name)));
+    assert_eq!(widths.collect::<Vec<_>>(), [(2, 2), (1, 1)]);
 }
 
 #[test]
@@ -246,6 +259,10 @@ fn a_changed_table_is_noticed() {
     opcode(&mut llvm, "VADDPSrr").operands[2].folds[0].align = 16;
     opcode(&mut llvm, "SUB32rr").operands[2].folds[0].operands[1] = Origin::Operand(2);
     opcode(&mut llvm, "SUB64rr").operands[2].folds.clear();
+    opcode(&mut llvm, "MOVSX64rr32").pure = false;
+    opcode(&mut llvm, "XOR32rr").commuted.clear();
+    opcode(&mut llvm, "CMOV32rr").commuted[0].operands[3] = Origin::Number(1);
+    opcode(&mut llvm, "DEC64r").untied[0] = None;
 
     let changed = against(&llvm);
     let expect = |found: Differences, texts: &[&str]| {
@@ -261,4 +278,7 @@ fn a_changed_table_is_noticed() {
     expect(changed.opcodes(|_| false), &["NOT32r: clobbers", "JCC_1: barrier", "MOV32ri: remat"]);
     expect(changed.folds(), &["ADDSSrm: the width", "VADDPSrm: the alignment"]);
     expect(changed.folds(), &["SUB32rm: the order", "SUB64rm: LLVM does not"]);
+    expect(changed.opcodes(|_| false), &["MOVSX64rr32: remat"]);
+    expect(changed.folds(), &["XOR32rr b -> XOR32mr", "CMOV32rr a -> CMOV32rm: the order"]);
+    expect(changed.variants(), &["CMOV32rr commuted", "DEC64r untied"]);
 }

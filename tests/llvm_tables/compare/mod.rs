@@ -4,13 +4,14 @@ mod folds;
 mod functions;
 mod opcodes;
 mod registers;
+mod variants;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
 
-use regalloc_core::tables::{ModeId, RegId, Target};
+use regalloc_core::tables::{Arg, ModeId, OpcodeInfo, RegId, Role, Target, Template};
 
-use crate::probe::Machine;
+use crate::probe::{Machine, Origin, Rewrite};
 
 const NAMES_SHOWN: usize = 8;
 
@@ -88,6 +89,28 @@ impl<'a> Comparison<'a> {
     /// The same for another mode.
     pub fn in_mode(self, mode: ModeId) -> Self {
         Self { mode, ..self }
+    }
+
+    /// What a template makes of the instance of `opcode` in which every number is `number`.
+    fn rewrite(&self, opcode: &OpcodeInfo, template: &Template, number: i64) -> Rewrite {
+        let origin = |&arg| match arg {
+            Arg::Slot => Origin::Slot,
+            Arg::Imm(number) => Origin::Number(number),
+            Arg::Flipped(_, bits) => Origin::Number(number ^ i64::from(bits)),
+            Arg::Operand(at) if opcode.operands[usize::from(at)].role == Role::Other => {
+                Origin::Number(number)
+            }
+            Arg::Operand(at) => Origin::Operand(at),
+            _ => Origin::Absent,
+        };
+        let opcode = self.target.opcodes[template.opcode].name.to_owned();
+        Rewrite { opcode, operands: template.args.iter().map(origin).collect() }
+    }
+
+    /// What a rewritten instruction has in its first tied use.
+    fn tied_use(&self, form: &Rewrite) -> Option<Origin> {
+        let operands = &self.llvm.opcodes.get(&form.opcode)?.operands;
+        Some(form.operands[operands.iter().position(|it| it.tied_to.is_some())?])
     }
 
     /// The registers of one lane that share a unit with any of `regs`.

@@ -92,9 +92,11 @@ fn compare_traits(opcode: &OpcodeInfo, llvm: &Opcode, found: &mut Differences) {
     found.equal(opcode.name, "terminator", has(Traits::TERMINATOR), llvm.terminator);
     found.equal(opcode.name, "barrier", has(Traits::BARRIER), llvm.barrier);
     found.equal(opcode.name, "variadic", has(Traits::VARIADIC), llvm.variadic);
-    // LLVM's flag is a permission, which a description need not use.
+    // LLVM's flag is a permission, which a description need not use. It is seldom given to an
+    // instruction that needs its inputs in registers.
     if has(Traits::REMAT) {
-        found.equal(opcode.name, "remat", true, llvm.rematerializable);
+        let has_inputs = opcode.operands.iter().any(|it| it.role == Role::Use) && !llvm.loads;
+        found.equal(opcode.name, "remat", true, llvm.rematerializable || has_inputs && llvm.pure);
         found.equal(opcode.name, "loads", has(Traits::LOADS), llvm.loads);
     }
 }
