@@ -12,22 +12,28 @@ use regalloc_targets::amdgpu::TARGET;
 
 const THREADS: usize = 32;
 
-/// v1 is lent out before the branch. The arm takes it back, but the parked threads must too.
-const ON_THE_EDGE: &str = "
+/// An entry block that lends v1 out, may have one more line, and then parks some threads.
+macro_rules! lend_v1_and_branch {
+    ($($line:literal)?) => { concat!("
     bb.0:
       successors: %bb.1, %bb.2
       liveins: $vgpr0, $vgpr1
       %0:vgpr_32 = COPY $vgpr0
       %1:vgpr_32 = COPY $vgpr1
     + $vgpr9 = COPY $vgpr1
-    + $vgpr1 = COPY $vgpr0
-    right $vgpr1 = COPY $vgpr9
+    + $vgpr1 = COPY $vgpr0", $("\n", $line,)? "
       %10:sreg_32_xm0_xexec = V_CMP_GT_I32_e64 7, %0, implicit $exec
       %11:sreg_32 = COPY $exec_lo
       %12:sreg_32 = S_AND_B32 %11, %10, implicit-def dead $scc
       $exec_lo = S_MOV_B32_term %12
       S_CBRANCH_EXECZ %bb.2, implicit $exec
-      S_BRANCH %bb.1
+      S_BRANCH %bb.1") };
+}
+
+/// The arm takes v1 back, but the parked threads must too.
+const ON_THE_EDGE: &str = concat!(
+    lend_v1_and_branch!("right $vgpr1 = COPY $vgpr9"),
+    "
     bb.1:
       successors: %bb.2
     + $vgpr1 = COPY $vgpr9
@@ -39,22 +45,12 @@ const ON_THE_EDGE: &str = "
     + bb.3:
     + successors: %bb.2
     wrong $vgpr1 = COPY $vgpr9
-    + S_BRANCH %bb.2";
+    + S_BRANCH %bb.2"
+);
 
-const AHEAD_OF_THE_RESTORE: &str = "
-    bb.0:
-      successors: %bb.1, %bb.2
-      liveins: $vgpr0, $vgpr1
-      %0:vgpr_32 = COPY $vgpr0
-      %1:vgpr_32 = COPY $vgpr1
-    + $vgpr9 = COPY $vgpr1
-    + $vgpr1 = COPY $vgpr0
-      %10:sreg_32_xm0_xexec = V_CMP_GT_I32_e64 7, %0, implicit $exec
-      %11:sreg_32 = COPY $exec_lo
-      %12:sreg_32 = S_AND_B32 %11, %10, implicit-def dead $scc
-      $exec_lo = S_MOV_B32_term %12
-      S_CBRANCH_EXECZ %bb.2, implicit $exec
-      S_BRANCH %bb.1
+const AHEAD_OF_THE_RESTORE: &str = concat!(
+    lend_v1_and_branch!(),
+    "
     bb.1:
       successors: %bb.2
       DS_WRITE_B32_gfx9 %0, %0, 0, 0, implicit $exec
@@ -63,7 +59,8 @@ const AHEAD_OF_THE_RESTORE: &str = "
       $exec_lo = S_OR_B32 $exec_lo, %11, implicit-def dead $scc
     right $vgpr1 = COPY $vgpr9
       DS_WRITE_B32_gfx9 %0, %1, 4, 0, implicit $exec
-      S_ENDPGM 0";
+      S_ENDPGM 0"
+);
 
 /// The threads that wait for a later round skip the body, and find v1 still lent out.
 const IN_A_WATERFALL: &str = "
