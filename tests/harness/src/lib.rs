@@ -15,6 +15,7 @@
 pub mod amdgpu;
 mod build;
 mod cache;
+mod command_line;
 mod corpus;
 mod level;
 pub mod llvm;
@@ -24,6 +25,7 @@ mod tool;
 
 pub use build::{Build, Corpus};
 pub use cache::{Cache, fingerprint};
+pub use command_line::{Subject, exit_code, target_directory};
 pub use corpus::{PROGRAMS, Program};
 pub use level::Level;
 pub use scratch::{Scratch, machine_code};

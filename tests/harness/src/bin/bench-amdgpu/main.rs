@@ -4,15 +4,15 @@ mod quality;
 mod report;
 mod time;
 
-use std::path::{self, Path, PathBuf};
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Parser;
 use rayon::prelude::*;
 use regalloc_harness::amdgpu::{Corpus, SUITES, Suite, Unit};
-use regalloc_harness::{Cache, Pair, Tool};
+use regalloc_harness::{Cache, Pair, Subject, Tool, exit_code, target_directory};
 
 use quality::Compared;
 
@@ -35,17 +35,8 @@ struct Options {
     #[arg(long)]
     kernels: bool,
 
-    /// Take the best time of this many runs
-    #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    runs: u32,
-
-    /// The allocator to measure [default: the release build]
-    #[arg(long, value_name = "PATH")]
-    allocator: Option<PathBuf>,
-
-    /// Further arguments for `regalloc-amdgpu alloc`
-    #[arg(last = true)]
-    alloc_arguments: Vec<String>,
+    #[command(flatten)]
+    subject: Subject,
 }
 
 /// A file that both allocators have compiled.
@@ -64,13 +55,8 @@ struct Bench {
 
 impl Bench {
     fn new(options: &Options) -> Result<Self> {
-        let this = env::current_exe()?;
-        let target = this.parent().and_then(Path::parent).context("no target directory")?;
-        let allocator =
-            options.allocator.clone().unwrap_or_else(|| this.with_file_name("regalloc-amdgpu"));
-        let alloc =
-            Tool::new(path::absolute(allocator)?).arg("alloc").args(&options.alloc_arguments);
-        Ok(Self { corpus: Corpus::open(target)?, alloc, directory: target.join("bench") })
+        let (target, alloc) = (target_directory()?, options.subject.alloc("regalloc-amdgpu")?);
+        Ok(Self { corpus: Corpus::open(&target)?, alloc, directory: target.join("bench") })
     }
 
     fn directory_of(&self, unit: Unit) -> PathBuf {
@@ -95,9 +81,7 @@ impl Bench {
 }
 
 fn main() -> ExitCode {
-    let Err(error) = run(&Options::parse()) else { return ExitCode::SUCCESS };
-    eprintln!("error: {error:#}");
-    ExitCode::FAILURE
+    exit_code(run(&Options::parse()))
 }
 
 fn run(options: &Options) -> Result<()> {
@@ -117,7 +101,7 @@ fn run(options: &Options) -> Result<()> {
         // One at a time, so that nothing of ours competes for the machine.
         eprintln!("timing them");
         for file in &mut measured {
-            file.seconds = Some(time::measure(&bench, file.unit, options.runs)?);
+            file.seconds = Some(time::measure(&bench, file.unit, options.subject.runs)?);
         }
     }
 

@@ -1,24 +1,29 @@
 //! Compares our allocator with greedy on the corpus. `docs/performance.md` gives the method.
 
+mod ablation;
 mod cost;
 mod listing;
 mod profile;
 mod quality;
 mod report;
+mod run_time;
+mod statistics;
 
 use std::collections::BTreeMap;
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Parser;
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValuesParser, RangedI64ValueParser};
 use rayon::prelude::*;
-use regalloc_harness::{Corpus, Level, PROGRAMS, Pair, Program, Tool};
+use regalloc_harness::{
+    Corpus, Level, PROGRAMS, Pair, Program, Subject, Tool, exit_code, target_directory,
+};
 
 use cost::Cost;
 use quality::Quality;
+use statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
 
 /// Compare regalloc-x86_64 with LLVM's greedy allocator, both resumed from the same MIR.
 #[derive(Parser)]
@@ -32,35 +37,43 @@ struct Options {
     #[arg(long, default_value = "v1")]
     level: Level,
 
-    /// Skip allocation time and peak memory
-    #[arg(long)]
+    /// Skip run time, allocation time and peak memory
+    #[arg(long, conflicts_with = "run_time")]
     quick: bool,
 
     /// Charge executed instructions to functions and blocks, worst first (implies --quick)
-    #[arg(long)]
+    #[arg(long, group = "report")]
     profile: bool,
+
+    /// Show only the run time
+    #[arg(long, group = "report")]
+    run_time: bool,
+
+    /// Show only what each of these techniques is worth [default: all]
+    #[arg(long, group = "report", num_args = 0.., value_name = "TECHNIQUE")]
+    ablate: Option<Vec<String>>,
 
     /// How many functions a profile shows for each program
     #[arg(long, default_value_t = 10, value_name = "N")]
     top: usize,
 
-    /// Take the best time of this many runs
-    #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    runs: u32,
+    /// Run each workload this many times with each allocator
+    #[arg(long, default_value_t = 41, value_name = "N", value_parser = rounds())]
+    rounds: u32,
 
-    /// The allocator to measure [default: the release build]
-    #[arg(long, value_name = "PATH")]
-    allocator: Option<PathBuf>,
+    #[command(flatten)]
+    subject: Subject,
+}
 
-    /// Further arguments for `regalloc-x86_64 alloc`
-    #[arg(last = true)]
-    alloc_arguments: Vec<String>,
+fn rounds() -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(i64::from(FEWEST_SAMPLES)..=i64::from(MOST_SAMPLES))
 }
 
 /// A program that both allocators have compiled.
 struct Measured {
     program: &'static Program,
     mir: PathBuf,
+    workload: Tool,
     /// Holds our build and both listings.
     directory: PathBuf,
     quality: Pair<Quality>,
@@ -78,15 +91,11 @@ impl Bench {
     fn new(options: &Options) -> Result<Self> {
         ensure!(options.level != Level::V4, "valgrind cannot run AVX-512");
         ensure!(options.level.runs_here(), "this machine cannot run {}", options.level);
-        let this = env::current_exe()?;
-        let target = this.parent().and_then(Path::parent).context("no target directory")?;
-        let allocator =
-            options.allocator.clone().unwrap_or_else(|| this.with_file_name("regalloc-x86_64"));
-        let alloc = Tool::new(std::path::absolute(allocator)?).arg("alloc");
+        let target = target_directory()?;
         Ok(Self {
-            corpus: Corpus::open(target)?,
+            corpus: Corpus::open(&target)?,
             level: options.level,
-            alloc: alloc.args(&options.alloc_arguments),
+            alloc: options.subject.alloc("regalloc-x86_64")?,
             directory: target.join("bench"),
         })
     }
@@ -99,50 +108,77 @@ impl Bench {
         let ours = quality::of_ours(&self.alloc, &build, &mir, &directory)?;
         ours.listing.write(&directory.join("ours.txt"))?;
         greedy.listing.write(&directory.join("greedy.txt"))?;
-        Ok(Measured { program, mir, directory, quality: Pair { ours, greedy } })
-    }
-
-    /// Measures in parallel. A program that fails is reported, and spares the others.
-    fn measure_all(&self, programs: &[&'static Program]) -> Vec<Measured> {
-        let measure = |(index, &program): (usize, &&'static Program)| {
-            let outcome = self.measure(program);
-            match &outcome {
-                Ok(_) => eprintln!("measured {}", program.name),
-                Err(error) => eprintln!("{} failed: {error:#}", program.name),
-            }
-            Some((index, outcome.ok()?))
-        };
-        // The large programs are listed late. Starting with them keeps the threads busy to the end.
-        let queue = programs.iter().enumerate().rev().par_bridge();
-        queue.filter_map(measure).collect::<BTreeMap<_, _>>().into_values().collect()
+        Ok(Measured {
+            program,
+            mir,
+            workload: build.workload(),
+            directory,
+            quality: Pair { ours, greedy },
+        })
     }
 }
 
+/// Measures each item. One that fails is reported, and spares the others.
+fn in_parallel<T: Sync, U: Send>(
+    items: &[T],
+    label: impl Fn(&T) -> String + Sync,
+    measure: impl Fn(&T) -> Result<U> + Sync,
+) -> Vec<Option<U>> {
+    let attempt = |(index, item): (usize, &T)| {
+        let outcome = measure(item);
+        match &outcome {
+            Ok(_) => eprintln!("measured {}", label(item)),
+            Err(error) => eprintln!("{} failed: {error:#}", label(item)),
+        }
+        (index, outcome.ok())
+    };
+    // The large programs are listed late. Starting with them keeps the threads busy to the end.
+    let queue = items.iter().enumerate().rev().par_bridge();
+    queue.map(attempt).collect::<BTreeMap<_, _>>().into_values().collect()
+}
+
 fn main() -> ExitCode {
-    let Err(error) = run(&Options::parse()) else { return ExitCode::SUCCESS };
-    eprintln!("error: {error:#}");
-    ExitCode::FAILURE
+    exit_code(run(&Options::parse()))
 }
 
 fn run(options: &Options) -> Result<()> {
     let bench = Bench::new(options)?;
+    let techniques = options.ablate.as_ref().map(|it| ablation::techniques(&bench.alloc, it));
+    let techniques = techniques.transpose()?;
     let chosen = |program: &&Program| {
         options.programs.is_empty() || options.programs.iter().any(|name| name == program.name)
     };
     let programs: Vec<_> = PROGRAMS.iter().filter(chosen).collect();
-    let measured = bench.measure_all(&programs);
+    let measured = in_parallel(&programs, |it| it.name.to_owned(), |it| bench.measure(it));
+    let measured: Vec<_> = measured.into_iter().flatten().collect();
+    ensure!(!measured.is_empty(), "every program failed");
 
-    if options.profile {
-        measured.iter().for_each(|program| profile::print(program, options.top));
-    }
-    report::print_quality(&measured);
-    if !options.quick && !options.profile {
-        // One at a time, so that nothing of ours competes for the machine.
-        let time = |program: &Measured| cost::measure(&bench.alloc, program, options.runs);
-        let costs: Vec<Pair<Cost>> = measured.iter().map(time).collect::<Result<_>>()?;
-        report::print_costs(&measured, &costs);
+    match techniques {
+        Some(techniques) => ablation::run(&bench, &measured, &techniques)?,
+        None => compare(options, &bench, &measured)?,
     }
     let failed = programs.len() - measured.len();
     ensure!(failed == 0, "{failed} of {} programs failed", programs.len());
+    Ok(())
+}
+
+/// Prints the tables that set us beside greedy. Times are taken one at a time, so that nothing of
+/// ours competes for the machine.
+fn compare(options: &Options, bench: &Bench, measured: &[Measured]) -> Result<()> {
+    if options.profile {
+        measured.iter().for_each(|program| profile::print(program, options.top));
+    }
+    if !options.run_time {
+        report::print_quality(measured);
+    }
+    if options.quick || options.profile {
+        return Ok(());
+    }
+    run_time::print(measured, &run_time::measure(measured, options.rounds)?);
+    if !options.run_time {
+        let time = |program| cost::measure(&bench.alloc, program, options.subject.runs);
+        let costs: Vec<Pair<Cost>> = measured.iter().map(time).collect::<Result<_>>()?;
+        report::print_costs(measured, &costs);
+    }
     Ok(())
 }

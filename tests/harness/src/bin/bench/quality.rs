@@ -1,22 +1,34 @@
 //! How good the generated code is: its size, and what it executes under cachegrind.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use regalloc_harness::{Build, Cache, Tool, fingerprint, llvm};
 
 use crate::listing::Listing;
 
+const ALLOCATED: &str = "allocated.mir";
 const ASSEMBLY: &str = "program.s";
 const OBJECT: &str = "program.o";
 const COUNTS: &str = "cachegrind.out";
+/// Holds the key of the code that was last measured in its directory.
+const STAMP: &str = "measured";
+/// All that a variant leaves: its key, and its figures.
+const RECORD: &str = "figures.json";
 
 pub struct Quality {
+    pub figures: Figures,
+    pub listing: Listing,
+    /// Holds the executable.
+    pub directory: PathBuf,
+}
+
+#[derive(Clone, Copy)]
+pub struct Figures {
     /// Of the whole process, the C library included.
     pub total: Events,
     pub code_bytes: u64,
-    pub listing: Listing,
 }
 
 /// What cachegrind counted.
@@ -35,22 +47,55 @@ pub fn of_greedy(cache: &Cache, build: &Build, mir: &Path) -> Result<Quality> {
 }
 
 pub fn of_ours(alloc: &Tool, build: &Build, mir: &Path, directory: &Path) -> Result<Quality> {
-    fs::create_dir_all(directory)?;
-    let allocated = directory.join("allocated.mir");
-    let printed =
-        alloc.clone().arg(mir).arg("-o").arg(&allocated).with_deadline().run(directory)?;
-    eprint!("{}", printed.stderr);
-
-    // The rest takes far longer than allocating, and is only repeated if the code has changed.
-    let steps = steps(llvm::resume_allocated(&allocated), build);
-    let key = fingerprint((&steps, mir, fs::read(&allocated)?));
-    let stamp = directory.join("measured");
-    if !fs::read_to_string(&stamp).is_ok_and(|previous| previous == key) {
-        fs::write(&stamp, "")?;
+    let (steps, key) = allocate(alloc, build, mir, directory)?;
+    if !was_measured(directory, &key) {
+        fs::write(directory.join(STAMP), "")?;
         run(&steps, build, directory)?;
-        fs::write(&stamp, key)?;
+        fs::write(directory.join(STAMP), key)?;
     }
     read(directory)
+}
+
+/// The figures of a build that may differ from `default`. Its files are kept only if it fails.
+pub fn of_variant(
+    alloc: &Tool,
+    build: &Build,
+    mir: &Path,
+    directory: &Path,
+    default: &Quality,
+) -> Result<Figures> {
+    let (steps, key) = allocate(alloc, build, mir, directory)?;
+    let figures = match recorded(directory, &key) {
+        Some(figures) => figures,
+        None if was_measured(&default.directory, &key) => default.figures,
+        None => run(&steps, build, directory).and_then(|()| read(directory))?.figures,
+    };
+    Cache::empty_directory(directory)?;
+    let Figures { total, code_bytes } = figures;
+    let record = (key, total.instructions, total.accesses, code_bytes);
+    fs::write(directory.join(RECORD), serde_json::to_vec(&record)?)?;
+    Ok(figures)
+}
+
+/// Allocates, and returns the steps that remain and a key for their result. Those take far longer,
+/// and are only repeated if the code has changed.
+fn allocate(alloc: &Tool, build: &Build, mir: &Path, directory: &Path) -> Result<(Steps, String)> {
+    fs::create_dir_all(directory)?;
+    let printed = alloc.clone().arg(mir).args(["-o", ALLOCATED]).with_deadline().run(directory)?;
+    eprint!("{}", printed.stderr);
+    let steps = steps(llvm::resume_allocated(Path::new(ALLOCATED)), build);
+    let key = fingerprint((&steps, mir, fs::read(directory.join(ALLOCATED))?));
+    Ok((steps, key))
+}
+
+fn was_measured(directory: &Path, key: &str) -> bool {
+    fs::read_to_string(directory.join(STAMP)).is_ok_and(|previous| previous == key)
+}
+
+fn recorded(directory: &Path, key: &str) -> Option<Figures> {
+    let (previous, instructions, accesses, code_bytes): (String, _, _, _) =
+        serde_json::from_slice(&fs::read(directory.join(RECORD)).ok()?).ok()?;
+    (previous == key).then_some(Figures { total: Events { instructions, accesses }, code_bytes })
 }
 
 /// The commands that lead from MIR to counts.
@@ -87,7 +132,8 @@ fn read(directory: &Path) -> Result<Quality> {
         .with_context(|| format!("cannot understand {COUNTS} in {}", directory.display()))?;
     let sections = llvm::tool("llvm-size").args(["-A", OBJECT]).run(directory)?.stdout;
     let code_bytes = code_bytes(&sections).context("llvm-size shows no code")?;
-    Ok(Quality { total, code_bytes, listing: Listing::new(assembly, by_line) })
+    let (figures, listing) = (Figures { total, code_bytes }, Listing::new(assembly, by_line));
+    Ok(Quality { figures, listing, directory: directory.to_owned() })
 }
 
 /// Adds the counts for our assembly to `by_line`, and returns those of the whole process.

@@ -4,6 +4,7 @@ use regalloc_harness::{PROGRAMS, Program, Table};
 
 use crate::cost::Cost;
 use crate::quality::Quality;
+use crate::statistics::geometric_mean;
 use crate::{Measured, Pair};
 
 /// A figure that gets three columns: ours, greedy's and their ratio.
@@ -13,9 +14,12 @@ struct Metric<T> {
 }
 
 const QUALITY: [Metric<Quality>; 3] = [
-    Metric { title: "instructions (M)", value: |code| code.total.instructions as f64 / 1e6 },
-    Metric { title: "accesses (M)", value: |code| code.total.accesses as f64 / 1e6 },
-    Metric { title: "code (kB)", value: |code| code.code_bytes as f64 / 1e3 },
+    Metric {
+        title: "instructions (M)",
+        value: |code| code.figures.total.instructions as f64 / 1e6,
+    },
+    Metric { title: "accesses (M)", value: |code| code.figures.total.accesses as f64 / 1e6 },
+    Metric { title: "code (kB)", value: |code| code.figures.code_bytes as f64 / 1e3 },
 ];
 
 const COST: [Metric<Cost>; 2] = [
@@ -61,7 +65,7 @@ fn means<T>(title: &str, metrics: &[Metric<T>], rows: &[&Pair<T>]) -> Vec<String
     let mut row = vec![title.to_owned()];
     for metric in metrics {
         let ratios = rows.iter().map(|sides| sides.map(metric.value)).map(|v| v.ours / v.greedy);
-        let mean = (ratios.map(f64::ln).sum::<f64>() / rows.len() as f64).exp();
+        let mean = geometric_mean(ratios);
         row.extend([String::new(), String::new(), format!("{mean:.3}")]);
     }
     row

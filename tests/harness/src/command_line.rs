@@ -1,0 +1,48 @@
+//! What the command lines of both benchmarks share.
+
+use std::env;
+use std::path::{self, Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::Tool;
+
+/// The options that both benchmarks have.
+#[derive(clap::Args)]
+pub struct Subject {
+    /// Take the best allocation time of this many runs
+    #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub runs: u32,
+
+    /// The allocator to measure [default: the release build]
+    #[arg(long, value_name = "PATH")]
+    allocator: Option<PathBuf>,
+
+    /// Further arguments for `alloc`
+    #[arg(last = true)]
+    alloc_arguments: Vec<String>,
+}
+
+impl Subject {
+    /// The allocator's command line, short of its input and output. By default it runs the
+    /// executable `name` beside this one.
+    pub fn alloc(&self, name: &str) -> Result<Tool> {
+        let beside = env::current_exe()?.with_file_name(name);
+        let allocator = path::absolute(self.allocator.as_ref().unwrap_or(&beside))?;
+        Ok(Tool::new(allocator).arg("alloc").args(&self.alloc_arguments))
+    }
+}
+
+/// Cargo's target directory, which holds the running benchmark.
+pub fn target_directory() -> Result<PathBuf> {
+    let this = env::current_exe()?;
+    Ok(this.parent().and_then(Path::parent).context("no target directory")?.to_owned())
+}
+
+/// Reports a benchmark's error, if it has one.
+pub fn exit_code(outcome: Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
