@@ -2,8 +2,8 @@
 //! rules may look things up freely.
 
 use super::error::{CheckErrorKind::*, Checked};
-use super::subject::Subject;
-use crate::ir::{AllocatedInst, BlockId, InstId, Operand, Origin, RegOperand, Register};
+use super::subject::{Subject, original_of, repeated_by};
+use crate::ir::{AllocatedInst, BlockId, InstId, Operand, RegOperand, Register};
 
 pub(super) fn check(subject: &Subject) -> Checked {
     let Subject { target, function, allocation, .. } = *subject;
@@ -57,8 +57,5 @@ fn check_inst(subject: &Subject, block: BlockId, inst: &AllocatedInst) -> Checke
 }
 
 fn source_of(inst: &AllocatedInst) -> Option<InstId> {
-    match inst.origin {
-        Origin::Kept(source) | Origin::Folded(source, _) | Origin::Remat(source) => Some(source),
-        _ => None,
-    }
+    original_of(inst).or(repeated_by(inst))
 }

@@ -1,11 +1,11 @@
 //! The rules on the registers of one instruction, whatever values they hold.
 
-use super::error::{CheckErrorKind::*, Checked};
+use super::error::{CheckError, CheckErrorKind::*, Checked};
 use super::machine::share_unit;
 use super::pairing::Pair;
 use super::walk::Walk;
 use crate::ir::{Flags, InstId, Operand, Register, SlotId, VReg};
-use crate::tables::{BankId, RegId, Role, Traits};
+use crate::tables::{BankId, ClassId, RegId, Role, Traits};
 
 impl Walk<'_> {
     /// `described` is whether the description has the instruction's opcode.
@@ -20,6 +20,26 @@ impl Walk<'_> {
             }
         }
         self.check_neighbours(pairs)
+    }
+
+    /// The input's physical registers suited their old positions, but need not suit new ones.
+    pub fn check_fixed(&self, pairs: &[Pair]) -> Checked {
+        let subject = self.subject;
+        let fixed =
+            || pairs.iter().filter(|it| !it.is_virtual()).filter_map(|it| Some((it, it.reg()?)));
+        for (pair, reg) in fixed() {
+            let class =
+                pair.described.and_then(|(_, info)| info.class(subject.function.setup.mode));
+            if let Some(class) = class.filter(|&class| !subject.machine.in_class(reg, class)) {
+                return Err(self.outside_class(pair, class));
+            }
+            if let Some((def, _)) = fixed().find(|&(def, other)| is_tied(pair, def) && other != reg)
+            {
+                let (def, pair) = (self.show(def), self.show(pair));
+                return Err(self.fault(Tie, format!("{def} is tied to {pair}")));
+            }
+        }
+        Ok(())
     }
 
     pub fn check_allocatable(&self, reg: RegId) -> Checked {
@@ -59,7 +79,8 @@ impl Walk<'_> {
         let subject = self.subject;
         let (info, view) = (subject.reg(reg), pair.view);
         self.check_allocatable(reg)?;
-        if (info.lanes, info.offset, info.bytes) != (view.lanes, view.offset, view.width) {
+        let shape = (view.lanes, view.offset, view.width);
+        if !pair.widened && (info.lanes, info.offset, info.bytes) != shape {
             return Err(self.fault(Class, format!("{} has the wrong shape", self.show(pair))));
         }
         if subject.is_masked(pair.input.reg) != subject.is_masked(Register::Physical(reg)) {
@@ -75,11 +96,12 @@ impl Walk<'_> {
                 .any(|lane| subject.machine.is_lane_in_class(info.unit, lane, own)),
             None => subject.machine.is_lane_in_class(info.unit, view.lane, own),
         };
-        if fits {
-            return Ok(());
-        }
-        let class = subject.target.classes[described.unwrap_or(own)].name;
-        Err(self.fault(Class, format!("{} is outside the class {class}", self.show(pair))))
+        if fits { Ok(()) } else { Err(self.outside_class(pair, described.unwrap_or(own))) }
+    }
+
+    fn outside_class(&self, pair: &Pair, class: ClassId) -> CheckError {
+        let class = self.subject.target.classes[class].name;
+        self.fault(Class, format!("{} is outside the class {class}", self.show(pair)))
     }
 
     /// The lanes of a tuple live apart, so a part of one need not lie as it would in the whole.
@@ -108,7 +130,7 @@ impl Walk<'_> {
             let reads = !other.input.is_def();
             let (kind, problem) = if reads && is_tied(other, def) {
                 (Tie, (written.unit != info.unit).then_some("is tied to"))
-            } else if same_vreg && reads && !described {
+            } else if same_vreg && if reads { !described } else { share_lane(def, other) } {
                 (Tie, (!in_step).then_some("is tied to"))
             } else if !share_unit(written, info) || (same_vreg && in_step) {
                 continue;
@@ -165,6 +187,10 @@ impl Walk<'_> {
             None => name,
         }
     }
+}
+
+fn share_lane(a: &Pair, b: &Pair) -> bool {
+    a.view.lane < b.view.lane + b.view.lanes && b.view.lane < a.view.lane + a.view.lanes
 }
 
 /// Whether the input or the output's opcode ties the use `read` to `def`.

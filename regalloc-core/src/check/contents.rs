@@ -4,11 +4,12 @@
 //! its summary. Call masks are not applied to the hundreds of cells that they touch: they are
 //! noted with their time, and applied to whatever is read later and was written earlier.
 
+use super::derived::{AddressId, InputId};
 use super::machine::{Bytes, WHOLE, byte_range, bytes_of};
 use super::subject::Subject;
 use crate::entity::entity;
 use crate::ir::{BlockId, InstId, MaskId, Register, SlotId, Span};
-use crate::tables::Unit;
+use crate::tables::{MAX_UNITS, Unit};
 use smallvec::SmallVec;
 
 entity! {
@@ -39,6 +40,14 @@ pub(super) enum Source {
     Stale(InstId),
     /// This lane of what a rematerialisable instruction always makes.
     Constant(InstId, u8),
+    /// A known address.
+    Address(AddressId),
+    /// Zeros that a def has left above its result.
+    Zero,
+    /// This lane of what the repeat at this position of the allocation made from its registers.
+    Repeat(u32, u8),
+    /// What an instruction read when it made what a name held at the start of the block.
+    Input(InputId),
     /// In a name, anything will do. In a place, nothing of use.
     Undefined,
     /// A place was overwritten by the instruction at this position of the allocation.
@@ -47,6 +56,27 @@ pub(super) enum Source {
     NotCarried(u32),
     /// A register is not among the live-ins of this block.
     Unlisted(BlockId),
+}
+
+/// Results are told apart by the unit that they are written to. The numbers here are no unit's.
+impl Source {
+    pub const IN_SLOT: u16 = MAX_UNITS as u16;
+    const DERIVED: u16 = 2 * Self::IN_SLOT;
+
+    /// A lane of a result that may also be had from the instruction's inputs.
+    pub fn derived(inst: InstId, lane: u8) -> Self {
+        Self::Result(inst, Self::DERIVED + u16::from(lane))
+    }
+
+    /// A result that no place has.
+    pub fn dropped(inst: InstId) -> Self {
+        Self::Result(inst, u16::MAX)
+    }
+
+    /// Whether it means the same in every block.
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Constant(..) | Self::Address(_) | Self::Zero)
+    }
 }
 
 /// Bytes of a cell that have one source.
@@ -208,6 +238,13 @@ impl Contents {
             self.write(cell, &[], source);
         } else {
             self.write(cell, &self.read(cell, !bytes), source);
+        }
+    }
+
+    /// Makes some bytes of `cell` zero.
+    pub fn clear(&mut self, cell: Cell, bytes: Bytes) {
+        if bytes != 0 {
+            self.define(cell, bytes, Source::Zero);
         }
     }
 

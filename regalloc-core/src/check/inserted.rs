@@ -4,11 +4,10 @@
 use super::contents::{Cell, Pieces, Source};
 use super::error::{CheckError, CheckErrorKind, Checked};
 use super::machine::{byte_range, share_unit};
-use super::pairing::Pairs;
 use super::subject::physical;
 use super::template::{Holes, ends_harmlessly};
 use super::walk::Walk;
-use crate::ir::{AllocatedInst, Flags, InstId, Origin};
+use crate::ir::{AllocatedInst, Flags, Origin};
 use crate::tables::{Arg, Form, RegId, Template};
 use smallvec::SmallVec;
 
@@ -23,7 +22,9 @@ impl Walk<'_> {
             Origin::Swap => self.transfer(mode.swaps, code),
             Origin::Spill(_) => self.transfer(mode.spills, code),
             Origin::Reload(_) => self.transfer(mode.reloads, code),
-            Origin::Remat(id) => self.repeat(id, inst).map(|()| 1),
+            Origin::Remat(id) | Origin::RematToSlot(id, _) | Origin::Displaced(id) => {
+                self.repeat(id, inst).map(|()| 1)
+            }
             Origin::Undefined => self.mark_undefined(inst).map(|()| 1),
             Origin::Jump => self.jump(code).map(|()| 1),
             _ => Err(self.unknown_form(inst)),
@@ -38,7 +39,7 @@ impl Walk<'_> {
             Origin::Reload(bytes) => format!("reload {bytes} bytes"),
             Origin::Undefined => "mark a register as undefined".to_owned(),
             Origin::Jump => "jump".to_owned(),
-            _ => "repeat it".to_owned(),
+            _ => "do that".to_owned(),
         };
         let inst = self.subject.show_inst(inst);
         self.fault(CheckErrorKind::Form, format!("{inst} is not how the target would {job}"))
@@ -120,7 +121,7 @@ impl Walk<'_> {
 
     /// Clobbers what an instance of a template writes besides its result, and a result that it
     /// calls dead.
-    fn side_effects(&mut self, template: &Template, inst: &AllocatedInst) {
+    pub fn side_effects(&mut self, template: &Template, inst: &AllocatedInst) {
         for (arg, operand) in template.args.iter().zip(self.subject.allocation.operands_of(inst)) {
             if let Some((reg, flags)) = physical(operand)
                 && flags.contains(Flags::DEF)
@@ -133,59 +134,10 @@ impl Walk<'_> {
         opcode.implicit_defs.iter().for_each(|&reg| self.clobber(reg));
     }
 
-    fn clobber(&mut self, reg: RegId) {
+    pub fn clobber(&mut self, reg: RegId) {
         for unit in self.subject.reg(reg).units() {
             self.contents.write(Cell::register(unit), &[], Source::Clobbered(self.position));
         }
-    }
-
-    fn repeat(&mut self, id: InstId, inst: &AllocatedInst) -> Checked {
-        let subject = self.subject;
-        self.inst = Some(id);
-        let Some(def) = subject.constant_def(id) else {
-            let message = format!("{} repeats it, which is not allowed", subject.show_inst(inst));
-            return Err(self.fault(CheckErrorKind::Form, message));
-        };
-        self.check_names_no_resident(id, "repeated")?;
-        let flagless = subject.opcode(subject.function.insts[id].opcode).and_then(|o| o.flagless);
-        let flagless = flagless.filter(|template| inst.opcode == Some(template.opcode));
-        let mut pairs = Pairs::new();
-        match &flagless {
-            Some(template) => self.pair_flagless(id, def, template, inst, &mut pairs)?,
-            None => self.pair_in_place(id, inst, &mut pairs)?,
-        }
-        self.check_constraints(&pairs, inst.opcode.is_some())?;
-        self.check_residence(&pairs)?;
-        for pair in pairs.iter().filter(|pair| pair.input.is_def()) {
-            let Some(reg) = pair.reg() else { continue };
-            if subject.names_reserved(&pair.input) && !pair.flags.contains(Flags::DEAD) {
-                self.check_allocatable(reg)?;
-            }
-            self.clobber(reg);
-            if pair.is_virtual() && !pair.flags.contains(Flags::DEAD) {
-                for (lane, unit) in (0..).zip(subject.reg(reg).units()) {
-                    self.contents.write(Cell::register(unit), &[], Source::Constant(id, lane));
-                }
-            }
-        }
-        flagless.iter().for_each(|template| self.side_effects(template, inst));
-        Ok(())
-    }
-
-    fn pair_flagless(
-        &self,
-        id: InstId,
-        def: usize,
-        template: &Template,
-        inst: &AllocatedInst,
-        pairs: &mut Pairs,
-    ) -> Checked {
-        self.pair_template(id, template, inst, pairs)?;
-        if !ends_harmlessly(self.subject, inst, template.args.len()) {
-            return Err(self.unknown_form(inst));
-        }
-        let dest = template.args.iter().position(|&arg| arg == Arg::Dest);
-        dest.map_or(Ok(()), |dest| self.pair(id, def, inst, dest, pairs))
     }
 
     fn mark_undefined(&mut self, inst: &AllocatedInst) -> Checked {

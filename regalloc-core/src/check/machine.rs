@@ -1,6 +1,6 @@
 //! What the checker derives from a target's tables, once for all functions.
 
-use crate::tables::{ClassId, RegId, RegInfo, Target, Unit};
+use crate::tables::{ClassId, ClassInfo, RegId, RegInfo, Target, Unit};
 use fixedbitset::FixedBitSet;
 
 /// A set of bytes of one lane, one bit each.
@@ -35,6 +35,8 @@ pub(super) struct Machine<'t> {
     first_units: FixedBitSet,
     /// For each unit, the bytes of the views that do not start at its first byte.
     high_bytes: Vec<Bytes>,
+    /// For each class, one bit for each width at which it has members and all of them clear.
+    clearing_widths: Vec<u128>,
 }
 
 impl<'t> Machine<'t> {
@@ -54,7 +56,8 @@ impl<'t> Machine<'t> {
         }
         let mut allocatable = FixedBitSet::with_capacity(units);
         allocatable.extend(target.banks.iter().flat_map(|bank| bank.order).map(|u| u.index()));
-        Self { target, allocatable, members, first_units, high_bytes }
+        let clearing_widths = target.classes.iter().map(|it| clearing_widths(target, it)).collect();
+        Self { target, allocatable, members, first_units, high_bytes, clearing_widths }
     }
 
     pub fn has_masks(&self) -> bool {
@@ -71,6 +74,11 @@ impl<'t> Machine<'t> {
         self.members[class.index() * self.target.regs.len() + reg.index()]
     }
 
+    /// Whether a def of so many bytes zeroes the rest of its unit, whichever member it gets.
+    pub fn clears(&self, class: ClassId, width: u8) -> bool {
+        self.clearing_widths[class] >> width & 1 != 0
+    }
+
     /// Whether a member of `class` has `unit` as this lane.
     pub fn is_lane_in_class(&self, unit: Unit, lane: u8, class: ClassId) -> bool {
         let first = unit.index().checked_sub(lane.into());
@@ -82,4 +90,12 @@ impl<'t> Machine<'t> {
     pub fn extent(&self, reg: &RegInfo) -> Bytes {
         if reg.offset == 0 { bytes_of(reg) | !self.high_bytes[reg.unit] } else { bytes_of(reg) }
     }
+}
+
+fn clearing_widths(target: &Target, class: &ClassInfo) -> u128 {
+    let widths = |clears: bool| {
+        let regs = class.regs.iter().map(|&reg| &target.regs[reg]);
+        regs.filter(|reg| reg.clears == clears).fold(0, |widths, reg| widths | 1 << reg.bytes)
+    };
+    widths(true) & !widths(false)
 }

@@ -50,23 +50,32 @@
 //! through each block at most once. So only what is read costs anything, no liveness is needed,
 //! and no instruction is visited twice.
 
+mod addresses;
 mod bounds;
 mod cfg;
 mod constraints;
 mod contents;
 mod demands;
+mod derived;
+mod dropped;
+mod entries;
 mod error;
 mod inserted;
+mod kept;
 mod machine;
-mod original;
 mod pairing;
 mod parking;
+mod recipes;
+mod repeats;
+mod report;
+mod rewrites;
 mod sharing;
 mod spill_lanes;
 mod subject;
 mod template;
 mod walk;
 mod whole_wave;
+mod zeros;
 
 pub use error::{CheckError, CheckErrorKind};
 
@@ -75,6 +84,7 @@ use crate::tables::Target;
 use contents::Contents;
 use demands::Demands;
 use machine::Machine;
+use recipes::Recipes;
 use subject::Subject;
 use walk::Walk;
 use whole_wave::Residents;
@@ -91,6 +101,7 @@ pub fn check(
 /// Checks allocations for one target, reusing its tables and buffers.
 pub struct Checker<'t> {
     machine: Machine<'t>,
+    recipes: Recipes,
     contents: Contents,
     demands: Demands,
 }
@@ -100,6 +111,7 @@ impl<'t> Checker<'t> {
     pub fn new(target: &'t Target) -> Self {
         Self {
             machine: Machine::new(target),
+            recipes: Recipes::default(),
             contents: Contents::default(),
             demands: Demands::default(),
         }
@@ -113,16 +125,17 @@ impl<'t> Checker<'t> {
         function: &Function,
         allocation: &Allocation,
     ) -> Result<(), CheckError> {
-        let Self { machine, contents, demands } = self;
+        let Self { machine, recipes, contents, demands } = self;
         let subject = &Subject::new(machine, function, allocation);
         bounds::check(subject)?;
         let blocks = cfg::check(subject)?;
         let waterfalls = parking::check(subject, &blocks)?;
         let mut residents = Residents::find(subject, &blocks)?;
+        recipes.reset(subject, &blocks);
         contents.reset(subject);
         demands.reset();
         for &block in &blocks {
-            Walk::new(subject, contents, demands, &mut residents, block).run()?;
+            Walk::new(subject, recipes, contents, demands, &mut residents, block).run()?;
         }
         demands.prove(subject, contents, &waterfalls)?;
         spill_lanes::check(subject, &blocks)?;

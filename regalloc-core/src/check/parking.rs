@@ -15,7 +15,7 @@
 //! thread's path is a path of the graph, which the demands cover anyway.
 
 use super::error::{CheckErrorKind::Divergence, Checked};
-use super::subject::{Subject, physical};
+use super::subject::{Subject, original_of};
 use crate::ir::{AllocatedInst, BlockId, Function, InstId, Operand, Origin, Register};
 use crate::tables::Traits;
 use fixedbitset::FixedBitSet;
@@ -69,10 +69,8 @@ pub(super) fn check(subject: &Subject, blocks: &[BlockId]) -> Checked<Waterfalls
             Some(edge) if waterfalls.is_back_edge(edge) => "on the back edge of a waterfall loop",
             _ => continue,
         };
-        let still_parked = |inst: &&AllocatedInst| match inst.origin {
-            Origin::Kept(id) | Origin::Folded(id, _) => !wakes(subject, id),
-            _ => true,
-        };
+        let still_parked =
+            |inst: &&AllocatedInst| original_of(inst).is_none_or(|id| !wakes(subject, id));
         let mut stretch = subject.allocation.insts_of(block).iter().take_while(still_parked);
         if let Some(inst) = stretch.find(|inst| is_masked_code(subject, inst)) {
             let message = format!("{} is inserted {place}", subject.show_inst(inst));
@@ -138,13 +136,20 @@ fn wakes(subject: &Subject, inst: InstId) -> bool {
 }
 
 fn is_masked_code(subject: &Subject, inst: &AllocatedInst) -> bool {
-    let mut regs = subject.allocation.operands_of(inst).iter().filter_map(physical);
-    is_inserted_code(inst) && regs.any(|(reg, _)| subject.is_masked(Register::Physical(reg)))
+    let is_masked = |operand: &Operand| match *operand {
+        Operand::Reg(operand) => subject.is_masked(operand.reg),
+        Operand::Slot(slot) => {
+            let bank = subject.target.banks.get(subject.allocation.slots[slot].bank.index());
+            bank.is_some_and(|bank| bank.mask.is_some())
+        }
+        _ => false,
+    };
+    is_inserted_code(inst) && subject.allocation.operands_of(inst).iter().any(is_masked)
 }
 
 /// Whether the allocator added it, and it does something when it runs.
 pub(super) fn is_inserted_code(inst: &AllocatedInst) -> bool {
-    !matches!(inst.origin, Origin::Kept(_) | Origin::Folded(..) | Origin::Undefined)
+    original_of(inst).is_none() && inst.origin != Origin::Undefined
 }
 
 /// The blocks that `avoided` does not dominate.

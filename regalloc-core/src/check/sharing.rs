@@ -2,11 +2,11 @@
 //!
 //! The second return from `setjmp` follows an edge that the input does not show, so a slot may be
 //! read after its value seems dead. The input has no notion of one value; here virtual registers
-//! count as one if copies or ties join them.
+//! count as one if copies, extensions or ties join them.
 
 use super::contents::{Cell, Contents};
 use super::error::{CheckErrorKind::Slot, Checked};
-use super::subject::Subject;
+use super::subject::{Subject, original_of};
 use crate::ir::{BlockId, InstId, Operand, Origin, RegOperand, Register};
 use crate::tables::Traits;
 use fixedbitset::FixedBitSet;
@@ -51,10 +51,12 @@ fn lasting_slots(subject: &Subject) -> FixedBitSet {
     for block in (0..allocation.blocks.len()).map(BlockId::new) {
         run += 1;
         for inst in allocation.insts_of(block) {
-            run += u32::from(matches!(inst.origin, Origin::Kept(_) | Origin::Folded(..)));
+            run += u32::from(original_of(inst).is_some());
             for operand in allocation.operands_of(inst) {
                 match (*operand, inst.origin) {
-                    (Operand::Slot(slot), Origin::Spill(_)) => stored_in_run[slot] = run,
+                    (Operand::Slot(slot), Origin::Spill(_) | Origin::RematToSlot(..)) => {
+                        stored_in_run[slot] = run
+                    }
                     (Operand::Slot(slot), _) if stored_in_run[slot] != run => {
                         lasting.insert(slot.index());
                     }
@@ -91,7 +93,8 @@ impl Families {
         let registers = || operands.iter().enumerate().filter_map(|(i, o)| Some((i, o.as_reg()?)));
         let mut joins = Vec::new();
         for (position, operand) in registers() {
-            let copied = (inst.traits.contains(Traits::COPY) && position == 1).then_some(0);
+            let copied = (inst.traits.intersects(Traits::COPY | Traits::EXTENDS) && position == 1)
+                .then_some(0);
             let tied = operand.tied_to.or_else(|| described.get(position)?.tied_to);
             if let Some(def) = copied.or(tied).and_then(|def| operands.get(usize::from(def))) {
                 joins.extend(def.as_reg().map(|def| (def, self.member(subject, operand))));

@@ -2,9 +2,9 @@
 
 use super::machine::{Bytes, Machine, WHOLE, byte_range, bytes_of};
 use crate::ir::{
-    AllocatedInst, Allocation, Flags, Function, InstId, Operand, RegOperand, Register,
+    AllocatedInst, Allocation, Flags, Function, InstId, Operand, Origin, RegOperand, Register,
 };
-use crate::tables::{ModeInfo, OpcodeId, OpcodeInfo, RegId, RegInfo, Target, Traits};
+use crate::tables::{ModeInfo, OpcodeId, OpcodeInfo, RegId, RegInfo, Target};
 use fixedbitset::FixedBitSet;
 
 pub(super) struct Subject<'a> {
@@ -125,35 +125,10 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// The position of the one result of an instruction that makes it from nothing, and so makes
-    /// the same wherever it runs.
-    pub fn constant_def(&self, inst: InstId) -> Option<usize> {
-        let traits = self.function.insts[inst].traits;
-        let varies = traits.contains(Traits::LOADS) && !traits.contains(Traits::INVARIANT);
-        if !traits.contains(Traits::REMAT) || traits.contains(Traits::UNIQUE) || varies {
-            return None;
-        }
-        let (mut result, mut under_mask) = (None, false);
-        for (position, operand) in self.function.operands_of(inst).iter().enumerate() {
-            let operand = match operand {
-                Operand::Reg(operand) => operand,
-                Operand::Mask(_) => return None,
-                _ => continue,
-            };
-            match operand.reg {
-                Register::Physical(reg) if operand.is_def() || self.reg(reg).constant => {}
-                Register::Physical(reg) if operand.is_implicit() && self.machine.is_mask(reg) => {
-                    under_mask = true;
-                }
-                Register::Virtual(_) if operand.is_def() && result.is_none() => {
-                    (self.view(operand).written == WHOLE).then_some(())?;
-                    result = Some((position, operand.reg));
-                }
-                _ => return None,
-            }
-        }
-        // The mask only says which threads get a masked result. To a scalar it is data.
-        result.filter(|&(_, reg)| !under_mask || self.is_masked(reg)).map(|(position, _)| position)
+    /// Whether an operand is all of one lane that belongs to the wave, as an address is.
+    pub fn is_one_scalar_lane(&self, operand: &RegOperand) -> bool {
+        let (view, bank) = (self.view(operand), &self.target.banks[self.shape(operand.reg).bank]);
+        view.lanes == 1 && view.read == byte_range(0, bank.lane_bytes) && bank.mask.is_none()
     }
 
     pub fn show_opcode(&self, opcode: Option<OpcodeId>) -> &'a str {
@@ -185,6 +160,25 @@ impl<'a> Subject<'a> {
         let operands = self.allocation.operands_of(inst).iter();
         let operands: Vec<_> = operands.map(|operand| self.show_operand(operand)).collect();
         format!("`{} {}`", self.show_opcode(inst.opcode), operands.join(", "))
+    }
+}
+
+/// The instruction of the input in whose place `inst` stands, in whatever form.
+pub(super) fn original_of(inst: &AllocatedInst) -> Option<InstId> {
+    match inst.origin {
+        Origin::Kept(id)
+        | Origin::Folded(id, _)
+        | Origin::Variant(id, _)
+        | Origin::Extended(id) => Some(id),
+        _ => None,
+    }
+}
+
+/// The instruction of the input that `inst` runs again, in whatever form.
+pub(super) fn repeated_by(inst: &AllocatedInst) -> Option<InstId> {
+    match inst.origin {
+        Origin::Remat(id) | Origin::RematToSlot(id, _) | Origin::Displaced(id) => Some(id),
+        _ => None,
     }
 }
 

@@ -16,7 +16,7 @@ pub(super) struct Holes {
 
 impl Holes {
     /// Whether `inst` is `template` with these holes, and fills those that are still empty. An
-    /// [`Arg::Operand`] is the caller's to compare, and so are the implicit operands.
+    /// operand that comes from the input is the caller's to compare, and so are the implicit ones.
     pub fn fit(&mut self, subject: &Subject, template: &Template, inst: &AllocatedInst) -> bool {
         let operands = subject.allocation.operands_of(inst);
         let described = subject.target.opcodes[template.opcode].operands;
@@ -32,13 +32,21 @@ impl Holes {
         match (arg, *operand, physical(operand)) {
             (Arg::Dest, _, Some((reg, _))) => *self.dest.get_or_insert(reg) == reg,
             (Arg::Source, _, Some((reg, _))) => *self.source.get_or_insert(reg) == reg,
-            (Arg::Reg(fixed), _, Some((reg, _))) => reg == fixed,
             (Arg::Slot, Operand::Slot(slot), _) => *self.slot.get_or_insert(slot) == slot,
             (Arg::Block, Operand::Block(block), _) => *self.block.get_or_insert(block) == block,
-            (Arg::Imm(fixed), Operand::Imm(number), _) => number == fixed,
-            (Arg::NoReg, Operand::NoReg, _) | (Arg::Operand(_), ..) => true,
-            _ => false,
+            (Arg::Operand(_) | Arg::Flipped(..), ..) => true,
+            _ => is_literally(arg, operand),
         }
+    }
+}
+
+/// Whether `arg` is no hole, and `operand` is what it says.
+pub(super) fn is_literally(arg: Arg, operand: &Operand) -> bool {
+    match arg {
+        Arg::Reg(fixed) => physical(operand).is_some_and(|(reg, _)| reg == fixed),
+        Arg::Imm(number) => *operand == Operand::Imm(number),
+        Arg::NoReg => *operand == Operand::NoReg,
+        _ => false,
     }
 }
 

@@ -6,7 +6,8 @@
 use super::contents::Contents;
 use super::demands::Demands;
 use super::error::{CheckError, CheckErrorKind, CheckErrorKind::Stream, Checked};
-use super::subject::Subject;
+use super::recipes::Recipes;
+use super::subject::{Subject, original_of};
 use super::whole_wave::Residents;
 use crate::ir::{AllocatedInst, BlockId, InstId, Origin, Register};
 use crate::tables::Traits;
@@ -14,6 +15,7 @@ use core::ops::Range;
 
 pub(super) struct Walk<'a> {
     pub subject: &'a Subject<'a>,
+    pub recipes: &'a Recipes,
     pub contents: &'a mut Contents,
     pub demands: &'a mut Demands,
     pub residents: &'a mut Residents,
@@ -31,6 +33,7 @@ pub(super) struct Walk<'a> {
 impl<'a> Walk<'a> {
     pub fn new(
         subject: &'a Subject<'a>,
+        recipes: &'a Recipes,
         contents: &'a mut Contents,
         demands: &'a mut Demands,
         residents: &'a mut Residents,
@@ -40,6 +43,7 @@ impl<'a> Walk<'a> {
         let waiting = input.map_or(0..0, |block| block.insts.range());
         Self {
             subject,
+            recipes,
             contents,
             demands,
             residents,
@@ -59,13 +63,13 @@ impl<'a> Walk<'a> {
             let rest = &allocation.insts[position..end];
             let inst = &rest[0];
             (self.position, self.inst) = (position as u32, None);
-            position += match inst.origin {
-                Origin::Kept(id) if function.insts[id].traits.contains(Traits::DEBUG) => {
+            position += match (inst.origin, original_of(inst)) {
+                (Origin::Kept(id), _) if function.insts[id].traits.contains(Traits::DEBUG) => {
                     self.inst = Some(id);
                     self.same_opcode(id, inst)?;
                     1
                 }
-                Origin::Kept(id) | Origin::Folded(id, _) => {
+                (_, Some(id)) => {
                     self.advance_to(id)?;
                     self.kept(id, inst)?;
                     terminated |= function.insts[id].is_terminator();

@@ -8,9 +8,9 @@
 use super::error::{CheckErrorKind::WholeWave, Checked};
 use super::pairing::Pair;
 use super::parking::is_inserted_code;
-use super::subject::Subject;
+use super::subject::{Subject, original_of};
 use super::walk::Walk;
-use crate::ir::{BlockId, Flags, InstId, Operand, Origin, RegOperand, Register, VReg};
+use crate::ir::{BlockId, Flags, InstId, Operand, RegOperand, Register, VReg};
 use crate::tables::{RegId, Traits};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -166,7 +166,7 @@ fn is_inside_after(traits: Traits, inside: bool) -> bool {
 fn check_nothing_inserted(subject: &Subject, block: BlockId) -> Checked {
     let mut inside = false;
     for inst in subject.allocation.insts_of(block) {
-        if let Origin::Kept(id) | Origin::Folded(id, _) = inst.origin {
+        if let Some(id) = original_of(inst) {
             inside = is_inside_after(subject.function.insts[id].traits, inside);
         } else if inside && is_inserted_code(inst) {
             let message = format!("{} is inserted in whole-wave code", subject.show_inst(inst));

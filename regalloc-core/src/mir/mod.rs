@@ -21,6 +21,7 @@ mod module;
 mod names;
 mod read;
 mod spelling;
+mod symbols;
 mod write;
 mod yaml;
 

@@ -43,6 +43,10 @@ struct Reader<'m, 'a> {
     vregs: VirtualRegs<'a>,
     /// The numbers of the fixed stack objects that never change.
     immutable_objects: FxHashSet<u32>,
+    /// The numbers of the stack objects whose place is only known at run time.
+    variable_objects: FxHashSet<u32>,
+    /// The symbols that a dump says are no addresses, whatever they look like.
+    opaque_symbols: Vec<String>,
     is_ssa: bool,
     is_dump: bool,
 }
@@ -68,6 +72,11 @@ pub(super) fn function<'a>(
         reader.mark_splittable_edges();
     }
     Ok((reader.function, reader.spelling))
+}
+
+fn opaque_symbols<'a>(header: Node<'_, 'a>) -> Parsed<'a, Vec<String>> {
+    let Some(dump) = header.get(facts::DUMP_KEY) else { return Ok(Vec::new()) };
+    Ok(dump.list("opaqueSymbols")?.map(|symbol| symbol.decoded().into()).collect())
 }
 
 impl<'m, 'a> Reader<'m, 'a> {
@@ -100,6 +109,8 @@ impl<'m, 'a> Reader<'m, 'a> {
             symbols: FxHashMap::default(),
             vregs: VirtualRegs::new(header.text().len()),
             immutable_objects: FxHashSet::default(),
+            variable_objects: FxHashSet::default(),
+            opaque_symbols: opaque_symbols(header)?,
             is_ssa: header.is_true("isSSA"),
             is_dump: header.get(facts::DUMP_KEY).is_some(),
         })
@@ -110,8 +121,11 @@ impl<'m, 'a> Reader<'m, 'a> {
             self.immutable_objects.insert(object.require("id")?.number()?);
         }
         for object in header.list("stack")? {
-            let id = u64::from(object.require("id")?.number()?);
-            self.spelling.free_stack_id = self.spelling.free_stack_id.max(id + 1);
+            let id = object.require("id")?.number()?;
+            self.spelling.free_stack_id = self.spelling.free_stack_id.max(u64::from(id) + 1);
+            if object.get("type").is_some_and(|kind| kind.value() == "variable-sized") {
+                self.variable_objects.insert(id);
+            }
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use super::{Cursor, Reader};
 use crate::ir::{BlockId, Flags, Operand, RegOperand, Register};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::spelling::REGISTER_FLAGS;
+use crate::mir::symbols::{stack_object, takes_offset};
 
 /// What begins with `%` and yet is no register.
 const OBJECT_PREFIXES: [&str; 7] =
@@ -121,7 +122,14 @@ impl<'a> Reader<'_, 'a> {
         if let Some(register) = stray_register(text) {
             fail!(register, "unexpected register; is a comma missing, or a flag misspelt?");
         }
-        let symbol = *self.symbols.entry(text).or_insert_with(|| self.function.add_symbol(text));
+        let symbol = *self.symbols.entry(text).or_insert_with(|| {
+            let varies = stack_object(text).is_some_and(|id| self.variable_objects.contains(&id));
+            if takes_offset(text) && !varies && !self.opaque_symbols.iter().any(|it| it == text) {
+                self.function.add_address(text)
+            } else {
+                self.function.add_symbol(text)
+            }
+        });
         self.push_operand(Operand::Symbol(symbol), text);
         Ok(())
     }

@@ -67,7 +67,7 @@ impl<'p> Printer<'p> {
         inst: &AllocatedInst,
         pinned: Option<BankId>,
     ) {
-        let metadata = Metadata::of(inst, self.target, self.function, self.spelling);
+        let metadata = Metadata::of(inst, allocation, self.target, self.function, self.spelling);
         let mut operands = Cow::Borrowed(allocation.operands_of(inst));
         if let Some(bank) = pinned {
             for operand in operands.to_mut() {
@@ -81,7 +81,7 @@ impl<'p> Printer<'p> {
         }
         let operands = &*operands;
         let frame =
-            Frame { flags: metadata.flags, name: metadata.name, trailer: &metadata.trailer };
+            Frame { flags: &metadata.flags, name: metadata.name, trailer: &metadata.trailer };
         self.inst(inst.opcode, operands, &frame);
         if !metadata.memory.is_empty() {
             self.text(" :: ");

@@ -5,10 +5,12 @@
 //! traits as flags such as `is-invariant`.
 
 use super::printer::{Frame, Printer};
-use crate::ir::{BlockId, Function, InstId, Mask};
+use crate::ir::{BlockId, Function, InstId, Mask, Operand};
 use crate::mir::facts::{DUMP_KEY, DUMP_VERSION};
 use crate::mir::spelling::{Spelling, TRAIT_PREFIX};
+use crate::mir::symbols::takes_offset;
 use crate::tables::{OccupancyStep, RegId, SpillLanes, Target, Traits};
+use std::collections::BTreeSet;
 
 /// `function` as a MIR document that [`parse`](crate::mir::parse) and `alloc` read back.
 pub fn dump(target: &Target, function: &Function) -> String {
@@ -61,6 +63,7 @@ impl Printer<'_> {
             list(&function.setup.callee_saved),
         ));
         self.dump_occupancy();
+        self.dump_opaque_symbols();
         self.text("registers:\n");
         for (id, vreg) in function.vregs.iter().enumerate() {
             let class = target.classes[vreg.class].name;
@@ -85,6 +88,21 @@ impl Printer<'_> {
             self.text(&format!(
                 "  spillLanes: {{ from: {from}, to: {to}, bytesPerUnit: {bytes_per_unit} }}\n"
             ));
+        }
+    }
+
+    /// The symbols that a reader would wrongly take for addresses.
+    fn dump_opaque_symbols(&mut self) {
+        let function = self.function;
+        let texts = function.operands.iter().filter_map(|operand| match *operand {
+            Operand::Symbol(symbol) if !function.is_address(symbol) => {
+                Some(function.symbol(symbol))
+            }
+            _ => None,
+        });
+        let texts: BTreeSet<_> = texts.filter(|text| takes_offset(text)).map(quoted).collect();
+        if !texts.is_empty() {
+            self.text(&format!("  opaqueSymbols: [{}]\n", Vec::from_iter(texts).join(", ")));
         }
     }
 

@@ -4,6 +4,7 @@
 
 use crate::ir::{BlockId, Flags, Function, Operand, RegOperand, Register, Successor};
 use crate::mir::spelling::{REGISTER_FLAGS, Spelling};
+use crate::mir::symbols::split_offset;
 use crate::tables::{OpcodeId, RegId, Target};
 
 /// Stands for an undescribed opcode whose name is not known.
@@ -120,15 +121,22 @@ impl Printer<'_> {
             Operand::Block(block) => self.block(block),
             Operand::Mask(mask) => self.text(&self.function.masks[mask].text),
             Operand::Symbol(symbol) => self.text(self.function.symbol(symbol)),
-            Operand::Displaced(symbol, by) => {
-                self.text(self.function.symbol(symbol));
-                self.text(if by < 0 { " - " } else { " + " });
-                self.number(by.unsigned_abs());
-            }
+            Operand::Displaced(symbol, by) => self.displaced(self.function.symbol(symbol), by),
             Operand::Slot(slot) => {
                 self.text("%stack.");
                 self.number(self.spelling.free_stack_id + slot.index() as u64);
             }
+        }
+    }
+
+    /// llc reads one offset after a symbol, so the one that it may have already is merged.
+    fn displaced(&mut self, symbol: &str, by: i32) {
+        let (name, own) = split_offset(symbol);
+        let offset = own + i128::from(by);
+        self.text(name);
+        if offset != 0 {
+            self.text(if offset < 0 { " - " } else { " + " });
+            self.number(offset.unsigned_abs());
         }
     }
 

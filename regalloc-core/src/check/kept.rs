@@ -1,0 +1,226 @@
+//! What an instruction of the input does where it stands, in whatever form.
+
+use super::contents::{Cell, Source};
+use super::demands::Reader;
+use super::error::Checked;
+use super::machine::{Bytes, WHOLE, byte_range};
+use super::pairing::{Pair, Pairing, Place};
+use super::recipes::{Recipe, inputs};
+use super::subject::View;
+use super::walk::Walk;
+use crate::ir::{AllocatedInst, Flags, InstId, Operand, Origin, RegOperand};
+use crate::tables::{Template, Traits};
+
+impl Walk<'_> {
+    pub fn kept(&mut self, id: InstId, inst: &AllocatedInst) -> Checked {
+        let mut pairing = Pairing::new(id, inst, self.replaced_base(id, inst)?);
+        let untied = self.pair_kept(&mut pairing)?;
+        self.check_constraints(&pairing.pairs, inst.opcode.is_some())?;
+        self.follow_saved_mask(id, &mut pairing.pairs);
+        self.check_residence(&pairing.pairs)?;
+        pairing.uses().try_for_each(|pair| self.read(&pairing, pair))?;
+        self.note_inputs(id);
+        for operand in self.subject.function.operands_of(id) {
+            match operand {
+                Operand::Mask(mask) => self.contents.call(*mask, self.position),
+                Operand::Reg(operand) => self.end_other_lanes(operand),
+                _ => {}
+            }
+        }
+        if untied.is_some() {
+            self.lose_defs(id, |def| def.is_implicit())?;
+        }
+        pairing.defs().for_each(|def| self.write(id, def));
+        // Last, since an implicit def of the whole register may follow the def that clears it.
+        pairing.defs().for_each(|def| self.clear(def, self.subject.zeros(&pairing, def)));
+        match untied {
+            Some(form) => self.side_effects(&form, inst),
+            None => self.clobber_unshared_defs(id, inst),
+        }
+        Ok(())
+    }
+
+    /// Returns the form, if it is one that leaves out the implicit operands.
+    fn pair_kept(&self, pairing: &mut Pairing) -> Checked<Option<Template>> {
+        match pairing.inst.origin {
+            Origin::Folded(_, number) => {
+                let fold = self.fold(pairing, number)?;
+                self.pair_fold(pairing, fold)?;
+                self.pair_implicit(pairing, &fold.form)?;
+            }
+            Origin::Variant(_, number) => {
+                let variant = self.variant(pairing, number)?;
+                if variant.tie.is_none() {
+                    return self.pair_untied(pairing, &variant.form).map(|()| Some(variant.form));
+                }
+                self.pair_rearranged(pairing, &variant.form)?;
+            }
+            Origin::Extended(_) => self.pair_extended(pairing)?,
+            _ => self.pair_in_place(pairing)?,
+        }
+        Ok(None)
+    }
+
+    /// What only one of the two opcodes writes is not what the input's name holds.
+    fn clobber_unshared_defs(&mut self, id: InstId, inst: &AllocatedInst) {
+        let opcodes = [self.subject.function.insts[id].opcode, inst.opcode];
+        if opcodes[0] != opcodes[1]
+            && let [Some(old), Some(new)] = opcodes.map(|opcode| self.subject.opcode(opcode))
+        {
+            let (old, new) = (old.implicit_defs, new.implicit_defs);
+            let unshared = old.iter().chain(new).filter(|r| !old.contains(r) || !new.contains(r));
+            unshared.for_each(|&reg| self.clobber(reg));
+        }
+    }
+
+    /// The first lane that an operand names.
+    pub fn name(&self, operand: &RegOperand, view: View) -> Cell {
+        self.contents.name(self.subject, operand.reg).lane(view.lane)
+    }
+
+    /// Where the output finds the first lane of a use.
+    pub fn place_of(&mut self, pairing: &Pairing, pair: &Pair) -> Source {
+        match (pair.place, &pairing.replaced) {
+            _ if pair.flags.contains(Flags::UNDEF) => Source::Undefined,
+            (Place::Reg(reg), _) => Source::Entry(Cell::register(self.subject.reg(reg).unit)),
+            (Place::Slot(slot, _), _) => Source::Entry(self.contents.slot(slot)),
+            (Place::Replaced, Some(replaced)) => self.demands.derivations.address(replaced.known),
+            (Place::Replaced, None) => Source::Undefined,
+        }
+    }
+
+    fn read(&mut self, pairing: &Pairing, pair: &Pair) -> Checked {
+        let (shown, bytes) = match (pair.place, &pairing.replaced) {
+            _ if pair.flags.contains(Flags::UNDEF) => (Operand::NoReg, WHOLE),
+            (Place::Reg(reg), _) => (Operand::physical(reg, pair.flags), WHOLE),
+            (Place::Slot(slot, bytes), _) => (Operand::Slot(slot), bytes),
+            (Place::Replaced, replaced) => {
+                (replaced.map_or(Operand::NoReg, |it| Operand::Symbol(it.known.symbol)), WHOLE)
+            }
+        };
+        let place = self.place_of(pairing, pair);
+        self.demand(pairing.id, (&pair.input, pair.view), (place, shown), bytes)
+    }
+
+    /// Demands that what `operand` reads, as far as it is among `bytes`, is in `place`.
+    pub fn demand(
+        &mut self,
+        inst: InstId,
+        (operand, view): (&RegOperand, View),
+        (place, shown): (Source, Operand),
+        bytes: Bytes,
+    ) -> Checked {
+        if operand.flags.contains(Flags::UNDEF) {
+            return Ok(());
+        }
+        let per_thread =
+            self.subject.is_masked(operand.reg) && !self.residents.contains(operand.reg);
+        let reader = Reader {
+            block: self.block,
+            inst,
+            name: Operand::Reg(*operand),
+            place: shown,
+            per_thread,
+        };
+        let name = self.name(operand, view);
+        let mut lanes =
+            (0..view.lanes).filter(|&lane| !self.subject.is_reserved_lane(operand.reg, lane));
+        lanes.try_for_each(|lane| {
+            let place = if let Source::Entry(first) = place {
+                Source::Entry(first.lane(lane))
+            } else {
+                place
+            };
+            let sides = (name.lane(lane), place);
+            self.demands.demand(self.subject, self.contents, reader, sides, view.read & bytes)
+        })
+    }
+
+    /// Keeps what an instruction reads, if a demand on its result may turn into one on that.
+    pub fn note_inputs(&mut self, id: InstId) {
+        let Some((_, Recipe::Derived { addend, .. })) = self.recipes.of(id) else { return };
+        if addend.is_none() && !self.recipes.is_repeated(id) {
+            return;
+        }
+        let (subject, contents) = (self.subject, &*self.contents);
+        let lanes = inputs(subject, id).flat_map(|(_, input)| {
+            let view = subject.view(input);
+            let name = contents.name(subject, input.reg).lane(view.lane);
+            let bytes = if input.flags.contains(Flags::UNDEF) { 0 } else { view.read };
+            (0..view.lanes).map(move |lane| contents.read(name.lane(lane), bytes))
+        });
+        self.demands.derivations.note_original(id, addend, lanes);
+    }
+
+    /// A lane of the result of an instruction that has a recipe.
+    pub fn result_of(&mut self, id: InstId, recipe: Recipe, lane: u8) -> Source {
+        match recipe {
+            Recipe::Constant(first) => Source::Constant(first, lane),
+            Recipe::Root(known) => self.demands.derivations.address(known),
+            Recipe::Derived { .. } => Source::derived(id, lane),
+        }
+    }
+
+    /// The first cell that a def writes, the bytes of each lane that get its result, and the
+    /// number that tells that from the instruction's other results.
+    fn destination(&self, def: &Pair) -> (Cell, Bytes, u16) {
+        match def.place {
+            Place::Reg(reg) => {
+                let unit = self.subject.reg(reg).unit;
+                (Cell::register(unit), WHOLE, unit.index() as u16)
+            }
+            Place::Slot(slot, stored) => (self.contents.slot(slot), stored, Source::IN_SLOT),
+            Place::Replaced => unreachable!("an address stands only for a use"),
+        }
+    }
+
+    fn write(&mut self, id: InstId, def: &Pair) {
+        let Pair { input, view, .. } = *def;
+        let undefined = self.subject.function.insts[id].traits.contains(Traits::UNDEFINED);
+        let recipe = self.recipes.of(id).filter(|_| def.is_virtual()).map(|(_, recipe)| recipe);
+        let (place, mut carried, first_result) = self.destination(def);
+        if def.widened {
+            carried = view.written;
+        } else if def.reg().is_none() && !matches!(recipe, Some(Recipe::Constant(_))) {
+            carried &= byte_range(0, view.width);
+        }
+        let name = self.name(&input, view);
+        for lane in 0..view.lanes {
+            let result = match recipe {
+                _ if undefined => Source::Undefined,
+                Some(recipe) => self.result_of(id, recipe, lane),
+                None => Source::Result(id, first_result + u16::from(lane)),
+            };
+            self.contents.define(name.lane(lane), view.written, result);
+            let held = if is_made_dead(def) { Source::Clobbered(self.position) } else { result };
+            self.contents.define(place.lane(lane), view.written, held);
+            if carried != WHOLE {
+                self.contents.define(place.lane(lane), !carried, Source::NotCarried(self.position));
+            }
+        }
+    }
+
+    fn clear(&mut self, def: &Pair, zeros: Bytes) {
+        if zeros != 0 {
+            self.contents.clear(self.name(&def.input, def.view), zeros);
+            let (place, stored, _) = self.destination(def);
+            self.contents.clear(place, if is_made_dead(def) { 0 } else { zeros & stored });
+        }
+    }
+
+    /// A def of some lanes of a tuple may give up the others.
+    pub fn end_other_lanes(&mut self, operand: &RegOperand) {
+        if operand.sub.is_some() && operand.flags.contains(Flags::DEF | Flags::UNDEF) {
+            let whole = self.subject.view(&RegOperand { sub: None, ..*operand });
+            let name = self.name(operand, whole);
+            for lane in (0..whole.lanes).filter(|_| whole.lanes > 1) {
+                self.contents.write(name.lane(lane), &[], Source::Undefined);
+            }
+        }
+    }
+}
+
+/// Later passes believe the flag, and may delete the def.
+fn is_made_dead(def: &Pair) -> bool {
+    (def.flags - def.input.flags).contains(Flags::DEAD)
+}
