@@ -119,7 +119,12 @@ impl Walk<'_> {
             || def.described.is_some_and(|(_, info)| info.role == Role::EarlyDef)
             || (!described && def.is_virtual());
         for (_, other) in pairs.iter().enumerate().filter(|&(other, _)| other != number) {
-            let Some(info) = other.reg().map(|reg| self.subject.reg(reg)) else { continue };
+            let Some(info) = other.reg().map(|reg| self.subject.reg(reg)) else {
+                if other.input.is_def() && other.input.reg == def.input.reg {
+                    return Err(self.fault(Tie, format!("{} is also folded", self.show(def))));
+                }
+                continue;
+            };
             if !def.is_virtual() && !other.is_virtual() {
                 continue;
             }

@@ -15,6 +15,7 @@ impl Walk<'_> {
     pub fn kept(&mut self, id: InstId, inst: &AllocatedInst) -> Checked {
         let mut pairing = Pairing::new(id, inst, self.replaced_base(id, inst)?);
         let untied = self.pair_kept(&mut pairing)?;
+        self.join_enclosed_defs(&mut pairing);
         self.check_constraints(&pairing.pairs, inst.opcode.is_some())?;
         self.follow_saved_mask(id, &mut pairing.pairs);
         self.check_residence(&pairing.pairs)?;
@@ -59,6 +60,22 @@ impl Walk<'_> {
             _ => self.pair_in_place(pairing)?,
         }
         Ok(None)
+    }
+
+    /// A def of part of a lane keeps nothing of the rest if an implicit def names the whole.
+    fn join_enclosed_defs(&self, pairing: &mut Pairing) {
+        let operands = self.subject.function.operands_of(pairing.id);
+        let is_update =
+            |it: &&mut Pair| it.input.is_def() && it.is_virtual() && it.view.written != WHOLE;
+        for part in pairing.pairs.iter_mut().filter(is_update) {
+            let encloses = |whole: &RegOperand| {
+                whole.flags.contains(Flags::DEF | Flags::IMPLICIT)
+                    && (whole.reg, whole.sub) == (part.input.reg, None)
+            };
+            if operands.iter().filter_map(Operand::as_reg).any(encloses) {
+                part.view.written = WHOLE;
+            }
+        }
     }
 
     /// What only one of the two opcodes writes is not what the input's name holds.

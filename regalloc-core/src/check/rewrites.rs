@@ -1,7 +1,7 @@
 //! Pairs the operands of an instruction that takes another of its opcode's forms.
 
 use super::error::{CheckError, CheckErrorKind::*, Checked};
-use super::machine::{WHOLE, byte_range};
+use super::machine::byte_range;
 use super::pairing::{Pair, Pairing, Place, Wider};
 use super::template::{Holes, ends_harmlessly};
 use super::walk::Walk;
@@ -50,16 +50,6 @@ impl<'a> Walk<'a> {
     pub fn pair_untied(&self, pairing: &mut Pairing, form: &Template) -> Checked {
         pairing.wider = Wider::Uses;
         self.pair_alone(pairing, form)?;
-        let operands = self.subject.function.operands_of(pairing.id).iter();
-        for whole in operands.filter_map(Operand::as_reg).filter(|it| it.is_implicit()) {
-            // An implicit def of the same lane says that nothing of the old value stays.
-            let is_part = |part: &&mut Pair| {
-                whole.is_def() && part.input.is_def() && part.input.reg == whole.reg
-            };
-            if self.subject.view(whole).written == WHOLE {
-                pairing.pairs.iter_mut().filter(is_part).for_each(|part| part.view.written = WHOLE);
-            }
-        }
         let new = &self.subject.target.opcodes[form.opcode];
         self.pair_unlisted(pairing, &[], new.implicit_uses);
         Ok(())
