@@ -1,16 +1,20 @@
 //! Mutation tests for the checker. Each allocates a small function, sees the checker accept the
 //! result, breaks one thing, and expects to be told which rule that was. Those
-//! about threads spell out both the right allocation and the wrong one.
+//! about threads and rewrites spell out both the right allocation and the wrong one.
 
+mod addresses;
 mod case;
 mod constraints;
 mod control_flow;
 mod forms;
 mod parking;
+mod repeats;
 mod slots;
 mod stream;
 mod tuples;
 mod values;
+mod variants;
 mod vectors;
 mod whole_wave;
 mod written;
+mod zeros;

@@ -4,7 +4,8 @@ use crate::written::{with, written};
 use regalloc_core::CheckErrorKind::{Class, Divergence, Form, Value};
 
 /// Code of each kind that leaves every value where it was.
-const VECTOR_CODE: [&str; 4] = [
+const VECTOR_CODE: [&str; 5] = [
+    "+ [stored 2] FIX_SLOT %stack.0, 7",
     "+ $v5 = COPY $v0",
     "+ SAVE %stack.0, $v0",
     "+ $v5 = RESTORE %stack.0",
@@ -18,6 +19,7 @@ const SKIP: &str = "
     successors: %bb.2@%bb.4, %bb.1
     %0:vreg@v0 = IN
     - %1:vreg = SET 7, implicit $exec
+    - %9:vreg = FIX 7
     <before>
     PARK
     IF_NONE %bb.2@%bb.4

@@ -46,6 +46,13 @@ fn nothing_is_inserted_in_a_region() {
 }
 
 #[test]
+fn no_constant_is_stored_in_a_region() {
+    let (constant, store) = (("before", "- %2:vreg = FIX 7"), "+ [stored 1] FIX_SLOT %stack.0, 7");
+    region(&[constant, ("after", store)]).is_accepted();
+    region(&[constant, ("inside", store)]).is_rejected(WholeWave, "is inserted in whole-wave code");
+}
+
+#[test]
 fn nothing_else_touches_what_is_set_aside() {
     let intruders = [
         "%2:vreg@v5 = IN",
