@@ -4,8 +4,7 @@ use crate::written::{with, written};
 use regalloc_core::CheckErrorKind::{Class, Divergence, Form, Value};
 
 /// Code of each kind that leaves every value where it was.
-const VECTOR_CODE: [&str; 5] = [
-    "+ [stored 2] FIX_SLOT %stack.0, 7",
+const VECTOR_CODE: [&str; 4] = [
     "+ $v5 = COPY $v0",
     "+ SAVE %stack.0, $v0",
     "+ $v5 = RESTORE %stack.0",
@@ -52,6 +51,13 @@ fn no_vector_code_goes_on_a_parking_edge() {
     for code in VECTOR_CODE {
         with(SKIP, &[("edge", code)]).is_rejected(Divergence, "an edge that parked threads take");
     }
+}
+
+#[test]
+fn a_constant_that_goes_straight_to_a_slot_is_vector_code_too() {
+    let store = "+ [stored 2] FIX_SLOT %stack.0, 7";
+    with(SKIP, &[("woken", store)]).is_accepted();
+    with(SKIP, &[("parked", store)]).is_rejected(Divergence, "before parked threads are woken");
 }
 
 #[test]

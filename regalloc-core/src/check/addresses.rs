@@ -38,7 +38,7 @@ impl Known {
             (_, Operand::Displaced(symbol, by)) => (symbol, Some(anchor()?), by.into()),
             _ => return None,
         };
-        subject.function.is_address(symbol).then_some(Self { symbol, anchor, offset })
+        Some(Self { symbol, anchor, offset })
     }
 
     pub fn minus(self, number: i64) -> Self {

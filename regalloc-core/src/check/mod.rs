@@ -8,10 +8,12 @@
 //! # The lattice
 //!
 //! A *demand* `n ~ p` says that at some point, on every path, some bytes of the name `n` are
-//! undefined or equal to those of the place `p`. Either side may also be the constant that a
-//! rematerialisable instruction makes, and `p` may be nothing at all, which demands that `n` is
-//! undefined. An element of the lattice is a set of demands, ordered by inclusion. Demands flow
-//! backwards from the reads, and where control flow forks their sets are united.
+//! undefined or equal to those of the place `p`. Either side may also be a constant: what a
+//! rematerialisable instruction makes from nothing, a known address, or zero. And `p` may be
+//! nothing at all, which demands that `n` is undefined.
+//!
+//! An element of the lattice is a set of demands, ordered by inclusion. Demands flow backwards from
+//! the reads, and where control flow forks their sets are united.
 //!
 //! # The transfer rules
 //!
@@ -19,14 +21,19 @@
 //! |---------------------------------|-------------------------------|------------------------------|
 //! | reads `n` from `p`              | demands `n ~ p`               |                              |
 //! | writes `n` in `p`               | `n` := a new result           | `p` := that result           |
-//! | the same, if rematerialisable   | `n` := its constant           | `p` := its constant          |
+//! | the same, from nothing          | `n` := its constant           | `p` := its constant          |
+//! | the same, if it clears          | the rest of `n` := zero       | the rest of `p` := zero      |
+//! | has an address `a` for `n`      | demands `n ~ a`               |                              |
 //! | a call mask                     | physical names := undefined   | units := nothing             |
 //! | dropped copy `a = b`            | `a` := `b`                    |                              |
 //! | dropped undefined value         | `n` := undefined              |                              |
-//! | dropped rematerialisable        | `n` := its constant           |                              |
+//! | dropped extension `a = b`       | `a` := `b`, then zero         |                              |
+//! | dropped constant                | `n` := its constant           |                              |
+//! | dropped sum or rematerialisable | `n` := a new result           |                              |
 //! | move, spill or reload `p = q`   |                               | `p` := `q`, then nothing     |
 //! | swap                            |                               | two such moves at once       |
-//! | repeat of a rematerialisable    |                               | `p` := its constant          |
+//! | repeat of a constant            |                               | `p` := its constant          |
+//! | repeat of `i` that reads `q`    |                               | `p` := `i(q)`                |
 //! | start of a block                |                               | unlisted units := nothing    |
 //! | start of the function           | arguments := their own units, |                              |
 //! |                                 | all else := undefined         |                              |
@@ -34,6 +41,21 @@
 //! A demand passes backwards through `x := y` by putting `y` for `x`. It is met when its sides
 //! become the same or its name becomes undefined, and broken when they become different things.
 //! The allocation is right if the least fixed point holds no broken demand.
+//!
+//! A commuted, three-address, extended or folded form only changes which place goes with which
+//! name ([`rewrites`]). An implicit def that the form lacks writes the name and not the place.
+//!
+//! # Results that are made from other values
+//!
+//! Two kinds of demand are not settled where they reach a def, but go on as demands on what the def
+//! read ([`derived`]):
+//!
+//! - `n ~ i(q)` becomes "`i` made `n`, and read what `q` holds". This follows `n` and `q` back until
+//!   `n` reaches its def, which must be `i` with some input `b`, and is then `b ~ q`. So it compares
+//!   values and not names: `b` may have been written since, or be of another turn of a loop.
+//! - `n ~ a`, where `a` is an address and `n` reaches `n = b + k`, becomes `b ~ a - k`. Each sum may
+//!   be asked for one address only, so `p = phi(a, p + 4)` is none. No analysis looks for known
+//!   addresses: the allocation says which it relies on.
 //!
 //! # Threads
 //!

@@ -199,7 +199,8 @@ fn root(subject: &Subject, id: InstId, result: &RegOperand) -> Option<Known> {
         == (address.base, address.offset, false)
         && rest_is_blank(address, operands)
         && subject.is_one_scalar_lane(result);
-    Known::spelt(subject, address, operands).filter(|_| takes_address)
+    Known::spelt(subject, address, operands)
+        .filter(|known| takes_address && subject.function.is_address(known.symbol))
 }
 
 /// The number that a sum or a copy adds to its one input.
