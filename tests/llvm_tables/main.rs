@@ -1,10 +1,11 @@
-//! Holds the descriptions against LLVM's own tables.
+//! Holds the bundled descriptions against LLVM's own tables.
 //!
-//! A description is written by hand, and a slip in it is one that the checker would share. So
-//! `probe.cpp` asks LLVM the same questions, and `compare` lists every answer that differs. Both
-//! work for any target; a target's module says which subtarget to ask, and what it leaves out.
+//! The comparison works for any target. A target's module says which subtarget to ask, and what it
+//! leaves out.
 
+#[cfg(feature = "amdgpu")]
 mod amdgpu;
-mod compare;
-mod probe;
+#[cfg(feature = "x86_64")]
 mod x86_64;
+
+use regalloc_comparison::{compare, probe};

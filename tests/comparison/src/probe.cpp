@@ -1,16 +1,19 @@
 // Prints, as JSON, what LLVM knows about a machine.
 //
-//   probe machine TRIPLE CPU FEATURES < OPCODES   registers, classes, masks and
-//                                                 the opcodes named, one a line
+//   probe machine TRIPLE CPU FEATURES < NAMES     registers, classes, masks, the
+//                                                 opcodes named, one a line, and
+//                                                 how the classes named spill
 //   probe opcodes TRIPLE CPU FEATURES < OPCODES   only the opcodes, without
 //                                                 their rewrites
 //   probe functions TRIPLE CPU FEATURES < MIR     what each function reserves
 //                                                 and saves
 //
+// A number after an opcode's name is for the instance whose folds are tried.
+//
 // It uses only interfaces that every back end has, and it judges nothing.
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/CodeGen/MIRParser/MIRParser.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
@@ -32,6 +35,9 @@ using namespace llvm;
 namespace {
 
 constexpr unsigned LargestAlignment = 64;
+
+/// The names asked about, each with its number.
+using Questions = StringMap<int>;
 
 [[noreturn]] void fail(const Twine &Message) {
   errs() << "probe: " << Message << '\n';
@@ -78,18 +84,18 @@ public:
         TM.getTargetTriple(), TM.getTargetTriple().isX86(), *TM.getMCAsmInfo(), TII, TRI));
   }
 
-  json::Object opcodes(const StringSet<> &Wanted, bool WithRewrites) {
+  json::Object opcodes(const Questions &Wanted, bool WithRewrites) {
     json::Object Opcodes;
     for (unsigned Opcode : seq(TII.getNumOpcodes()))
-      if (Wanted.contains(TII.getName(Opcode)))
-        Opcodes[TII.getName(Opcode)] = opcode(TII.get(Opcode), WithRewrites);
+      if (auto Found = Wanted.find(TII.getName(Opcode)); Found != Wanted.end())
+        Opcodes[TII.getName(Opcode)] = opcode(TII.get(Opcode), WithRewrites, Found->second);
     return Opcodes;
   }
 
-  json::Object describe(const StringSet<> &Wanted) {
+  json::Object describe(const Questions &Wanted) {
     return json::Object{{"registers", registers()},
                         {"sub_registers", subRegisters()},
-                        {"classes", classes()},
+                        {"classes", classes(Wanted)},
                         {"masks", masks()},
                         {"processors", processors(MF.getTarget())},
                         {"opcodes", opcodes(Wanted, true)}};
@@ -124,13 +130,29 @@ private:
     return Indices;
   }
 
-  json::Object classes() const {
+  json::Object classes(const Questions &Wanted) {
     json::Object Classes;
-    for (const TargetRegisterClass *Class : TRI.regclasses())
-      Classes[name(Class)] = json::Object{{"members", names(TRI, *Class)},
-                                          {"allocatable", Class->isAllocatable()},
-                                          {"spill_bytes", TRI.getSpillSize(*Class)}};
+    for (const TargetRegisterClass *Class : TRI.regclasses()) {
+      json::Object Entry{{"members", names(TRI, *Class)},
+                         {"allocatable", Class->isAllocatable()},
+                         {"spill_bytes", TRI.getSpillSize(*Class)}};
+      if (Class->isAllocatable() && Wanted.contains(name(Class)))
+        Entry["slot_opcodes"] = slotOpcodes(*Class);
+      Classes[name(Class)] = std::move(Entry);
+    }
     return Classes;
+  }
+
+  /// The opcodes with which the back end spills and reloads a class.
+  json::Array slotOpcodes(const TargetRegisterClass &Class) {
+    Register Reg = MF.getRegInfo().createVirtualRegister(&Class);
+    int Slot =
+        MF.getFrameInfo().CreateSpillStackObject(TRI.getSpillSize(Class), TRI.getSpillAlign(Class));
+    Block.clear();
+    TII.storeRegToStackSlot(Block, Block.end(), Reg, false, Slot, &Class, Reg);
+    TII.loadRegFromStackSlot(Block, Block.end(), Reg, Slot, &Class, Reg);
+    return json::Array{TII.getName(Block.front().getOpcode()),
+                       TII.getName(Block.back().getOpcode())};
   }
 
   json::Object masks() const {
@@ -143,10 +165,10 @@ private:
     return Masks;
   }
 
-  json::Object opcode(const MCInstrDesc &Desc, bool WithRewrites) {
+  json::Object opcode(const MCInstrDesc &Desc, bool WithRewrites, int Number) {
     json::Array Operands;
     for (unsigned Index : seq(Desc.getNumOperands()))
-      Operands.push_back(operand(Desc, Index, WithRewrites));
+      Operands.push_back(operand(Desc, Index, WithRewrites, Number));
     return json::Object{{"operands", std::move(Operands)},
                         {"implicit_defs", names(TRI, Desc.implicit_defs())},
                         {"implicit_uses", names(TRI, Desc.implicit_uses())},
@@ -161,7 +183,7 @@ private:
                         {"untied", WithRewrites ? untied(Desc) : json::Array()}};
   }
 
-  json::Object operand(const MCInstrDesc &Desc, unsigned Index, bool WithRewrites) {
+  json::Object operand(const MCInstrDesc &Desc, unsigned Index, bool WithRewrites, int Number) {
     json::Object Operand{{"def", Index < Desc.getNumDefs()},
                          {"early", Desc.getOperandConstraint(Index, MCOI::EARLY_CLOBBER) >= 0}};
     int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO);
@@ -171,7 +193,7 @@ private:
       Operand["class"] = name(Class);
       // A tied use is folded together with its def.
       if (WithRewrites && Tie < 0)
-        Operand["folds"] = folds(Desc, Index);
+        Operand["folds"] = folds(Desc, Index, Number);
     }
     return Operand;
   }
@@ -220,13 +242,13 @@ private:
 
   /// Each way to fold an operand, at the least alignment that allows it. We ask
   /// the back end itself: its tables are private, and it makes exceptions.
-  json::Array folds(const MCInstrDesc &Desc, unsigned Index) {
+  json::Array folds(const MCInstrDesc &Desc, unsigned Index, int Number) {
     json::Array Folds;
     unsigned Size = TRI.getSpillSize(*TII.getRegClass(Desc, Index));
     unsigned Previous = 0;
     for (unsigned Bytes = 1; Bytes <= LargestAlignment; Bytes *= 2) {
       int Slot = MF.getFrameInfo().CreateSpillStackObject(Size, Align(Bytes));
-      MachineInstr &Inst = sample(Desc);
+      MachineInstr &Inst = sample(Desc, true, Number);
       // Folding may commute the instruction.
       SmallVector<MachineOperand> Before(Inst.explicit_operands());
       MachineInstr *Folded = TII.foldMemoryOperand(Inst, Index, Slot);
@@ -314,8 +336,11 @@ json::Value describeMachine(const TargetMachine &TM, StringRef Opcodes, bool Onl
   Function *F = Function::Create(FunctionType::get(Type::getVoidTy(Context), {}),
                                  Function::ExternalLinkage, "probe", M);
   MachineModuleInfo MMI(&TM);
-  StringSet<> Wanted;
-  Wanted.insert_range(split(Opcodes, '\n'));
+  Questions Wanted;
+  for (StringRef Line : split(Opcodes, '\n')) {
+    auto [Name, Number] = Line.split(' ');
+    to_integer(Number, Wanted[Name] = 1);
+  }
   Machine Subject(MMI.getOrCreateMachineFunction(*F));
   return OnlyOpcodes ? Subject.opcodes(Wanted, false) : Subject.describe(Wanted);
 }
@@ -323,7 +348,7 @@ json::Value describeMachine(const TargetMachine &TM, StringRef Opcodes, bool Onl
 /// Whether a register is a run of others, of 32 bits or more each.
 bool isTuple(const TargetRegisterInfo &TRI, MCRegister Reg) {
   for (MCSubRegIndexIterator Part(Reg, &TRI); Part.isValid(); ++Part)
-    if (TRI.getSubRegIdxOffset(Part.getSubRegIndex()) == 32)
+    if (TRI.getSubRegIdxOffset(Part.getSubRegIndex()) == 32 && !TRI.isArtificial(Part.getSubReg()))
       return true;
   return false;
 }
@@ -373,6 +398,9 @@ int main(int Count, char **Arguments) {
     fail(Error);
   std::unique_ptr<TargetMachine> TM(
       TheTarget->createTargetMachine(TheTriple, Arguments[3], Arguments[4], {}, Reloc::PIC_));
+  StringRef CPU = Arguments[3];
+  if (!CPU.empty() && !TM->getMCSubtargetInfo()->isCPUStringValid(CPU))
+    fail("LLVM has no processor " + CPU);
 
   auto Input = MemoryBuffer::getSTDIN();
   if (!Input)

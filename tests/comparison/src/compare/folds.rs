@@ -36,9 +36,25 @@ impl Comparison<'_> {
         found
     }
 
+    /// Where LLVM has the class of a slot form, it must spill and reload with the same opcodes.
+    /// That vouches for their widths on a machine whose assembly does not state them.
+    pub fn slot_opcodes(&self) -> Differences {
+        let mut found = Differences::default();
+        let mode = &self.target.modes[self.mode];
+        for (spill, reload) in mode.spills.iter().zip(mode.reloads) {
+            let class = self.target.classes[spill.class].name;
+            if let Some(llvm) = self.llvm.classes.get(class).and_then(|it| it.slot_opcodes.as_ref())
+            {
+                let ours = [spill, reload].map(|it| self.target.opcodes[it.code[0].opcode].name);
+                found.equal(class, "the slot form", ours, llvm.each_ref().map(String::as_str));
+            }
+        }
+        found
+    }
+
     fn fold(&self, opcode: &OpcodeInfo, fold: &Fold, found: &mut Differences) {
         let position = fold.load.or(fold.store).expect("a folded operand");
-        let ours = self.rewrite(opcode, &fold.form, 1);
+        let ours = self.rewrite(opcode, &fold.form, probe::number_for_folds(opcode));
         let operand = opcode.operands[usize::from(position)].name;
         let subject = &format!("{} {operand} -> {}", opcode.name, ours.opcode);
         if let Some(bytes) = self.width(&fold.form) {

@@ -17,11 +17,11 @@ const NAMES_SHOWN: usize = 8;
 
 /// A description in one mode, beside LLVM's view of a subtarget that has this mode.
 pub struct Comparison<'a> {
-    pub target: &'a Target,
-    pub mode: ModeId,
-    pub llvm: &'a Machine,
+    target: &'a Target,
+    mode: ModeId,
+    llvm: &'a Machine,
     /// The bytes that a line of assembly accesses, if its syntax tells.
-    pub access_bytes: fn(&str) -> Option<u8>,
+    access_bytes: fn(&str) -> Option<u8>,
     /// Each register of the description, and whether a value can ever be given it.
     regs: HashMap<&'a str, (RegId, bool)>,
 }
@@ -36,6 +36,10 @@ impl Differences {
     #[track_caller]
     pub fn assert_none(self) {
         assert!(self.0.is_empty(), "{} differences:\n{}", self.0.len(), self.0.join("\n"));
+    }
+
+    pub(crate) fn lines(&self) -> &[String] {
+        &self.0
     }
 
     /// Whether one of them contains `text`.
@@ -73,7 +77,8 @@ impl Differences {
 type Names<'a> = BTreeSet<&'a str>;
 
 impl<'a> Comparison<'a> {
-    /// For the target's first mode.
+    /// For the target's first mode. `access_bytes` reads the width of an access from a line of
+    /// assembly, where the syntax tells.
     pub fn new(
         target: &'a Target,
         llvm: &'a Machine,

@@ -1,0 +1,56 @@
+//! What each function may use.
+
+use regalloc_core::mir;
+use regalloc_core::tables::Setup;
+
+use super::{Comparison, Differences};
+use crate::probe;
+
+type ModeFor = fn(&[String]) -> &'static str;
+
+impl Comparison<'_> {
+    /// Each function of a MIR file must have the registers, and save the ones, that it does in
+    /// LLVM.
+    pub fn reservations(&self, text: &str) -> Differences {
+        self.each_function(text, None)
+    }
+
+    /// Each must also be in the mode that `mode_for` names for its features in LLVM.
+    pub fn functions(&self, text: &str, mode_for: ModeFor) -> Differences {
+        self.each_function(text, Some(mode_for))
+    }
+
+    fn each_function(&self, text: &str, mode_for: Option<ModeFor>) -> Differences {
+        let mut found = Differences::default();
+        let ours = mir::parse(self.target, text)
+            .inspect_err(|error| found.note("the file", format!("it is refused here: {error}")));
+        let theirs = probe::functions(self.target, text)
+            .inspect_err(|error| found.note("the file", format!("LLVM refuses it: {error}")));
+        let (Ok(ours), Ok(theirs)) = (ours, theirs) else { return found };
+        found.equal("the file", "the number of functions", ours.len(), theirs.len());
+        for function in &ours {
+            let (name, setup) = (&function.name, &function.setup);
+            let Some(llvm) = found.known(name, theirs.get(name)) else { continue };
+            if let Some(mode_for) = mode_for {
+                let mode = self.target.modes[setup.mode].name;
+                found.equal(name, "the mode", mode, mode_for(&llvm.features));
+            }
+            self.setup(name, setup, llvm, &mut found);
+        }
+        found
+    }
+
+    fn setup(&self, name: &str, setup: &Setup, llvm: &probe::Function, found: &mut Differences) {
+        // LLVM withholds what a subtarget lacks by never making a value of its class.
+        let lacking = self.sharing_a_unit(self.target.modes[setup.mode].reserved);
+        let mut reserved = self.described(&llvm.reserved);
+        // A tuple is reserved if one of its lanes is.
+        reserved.retain(|it| self.is_allocated(it) && self.target.regs[self.regs[it].0].lanes == 1);
+        let mut ours = &self.sharing_a_unit(&setup.reserved) - &lacking;
+        ours.retain(|name| self.is_allocated(name));
+        found.same_names(name, "reserved", &ours, &(&reserved - &lacking));
+
+        let saved = self.described(&llvm.callee_saved);
+        found.same_names(name, "callee-saved", &self.names(&setup.callee_saved), &saved);
+    }
+}
