@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use regalloc_harness::{Level, Tool, llvm, machine_code};
+use regalloc_harness::{Level, Tool, llvm, require_in_mir};
 
 use crate::Case;
 use crate::workspace::Workspace;
@@ -132,11 +132,7 @@ fn cut(feature: &Feature, workspace: &Workspace) -> Result<String> {
     workspace.run(feature.configure(clang, workspace.level))?;
     workspace.run(llvm::cut(Path::new("ir.bc")).args(["-o", "cut.mir"]))?;
     let mir = workspace.read("cut.mir")?;
-    for text in feature.evidence {
-        let wanted = feature.evidence.iter().filter(|&other| other == text).count();
-        let found = machine_code(&mir).filter(|line| line.contains(text)).count();
-        ensure!(found >= wanted, "the MIR has `{text}` {found} times, and not {wanted} or more");
-    }
+    require_in_mir(&mir, feature.evidence)?;
     Ok(mir)
 }
 

@@ -24,6 +24,7 @@ NOINLINE uint64_t read_modify_write(uint64_t seed) {
   return finish(&live);
 }
 
+#ifdef __x86_64__
 // cmpxchg16b takes rax, rbx, rcx and rdx.
 NOINLINE __attribute__((target("cx16"))) uint64_t double_width(uint64_t seed) {
   static unsigned __int128 pairs[2];
@@ -36,9 +37,12 @@ NOINLINE __attribute__((target("cx16"))) uint64_t double_width(uint64_t seed) {
   }
   return finish(&live);
 }
+#endif
 
 int main(void) {
   SHOW(read_modify_write);
+#ifdef __x86_64__
   SHOW(double_width);
+#endif
   return 0;
 }

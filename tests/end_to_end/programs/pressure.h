@@ -1,4 +1,4 @@
-// More live values than x86-64 has registers, for a test to carry across the feature that it is
+// More live values than the machine has registers, for a test to carry across the feature that it is
 // about. After inlining and unrolling, each element of a `struct live` is a variable of its own.
 
 #ifndef PRESSURE_H
@@ -12,7 +12,11 @@
 #define NOINLINE __attribute__((noinline))
 #define UNROLLED _Pragma("clang loop unroll(full)")
 
+#ifdef __x86_64__
 enum { WORDS = 12, HALVES = 3, BYTES = 2, REALS = 18 };
+#else
+enum { WORDS = 27, HALVES = 3, BYTES = 2, REALS = 34 };
+#endif
 
 struct live {
   uint64_t word[WORDS];

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::corpus::{Input, Library, Source};
-use crate::{Cache, Level, Program, Tool, llvm};
+use crate::{Cache, Level, Platform, Program, Tool, llvm};
 
 const MODULE: &str = "module.bc";
 
@@ -16,11 +16,11 @@ pub struct Corpus {
     vendor: PathBuf,
 }
 
-/// A program compiled for one level, as far as optimised bitcode.
+/// A program compiled for one platform, as far as optimised bitcode.
 pub struct Build<'a> {
     cache: &'a Cache,
     program: &'a Program,
-    level: Level,
+    platform: Platform,
     directory: PathBuf,
     arguments: Vec<PathBuf>,
 }
@@ -42,14 +42,20 @@ impl Corpus {
     }
 
     /// Compiles `program` and its workload into one module.
-    pub fn build<'a>(&'a self, program: &'a Program, level: Level) -> Result<Build<'a>> {
-        let directory = match &program.source {
-            Source::C(library) => self.compile_c(program.name, library, level)?,
-            Source::Rust => self.compile_rust(program.name, level)?,
+    pub fn build<'a>(
+        &'a self,
+        program: &'a Program,
+        platform: impl Into<Platform>,
+    ) -> Result<Build<'a>> {
+        let platform = platform.into();
+        let directory = match (&program.source, platform) {
+            (Source::C(library), _) => self.compile_c(program.name, library, platform)?,
+            (Source::Rust, Platform::Native(level)) => self.compile_rust(program.name, level)?,
+            (Source::Rust, _) => bail!("{} is not built for {platform}", program.name),
         };
         let arguments =
             program.inputs.iter().map(|input| self.locate(input)).collect::<Result<_>>()?;
-        Ok(Build { cache: &self.cache, program, level, directory, arguments })
+        Ok(Build { cache: &self.cache, program, platform, directory, arguments })
     }
 
     fn locate(&self, input: &Input) -> Result<PathBuf> {
@@ -63,7 +69,7 @@ impl Corpus {
         self.cache.snapshot("workload", &package().join("workloads"), files)
     }
 
-    fn compile_c(&self, name: &str, library: &Library, level: Level) -> Result<PathBuf> {
+    fn compile_c(&self, name: &str, library: &Library, platform: Platform) -> Result<PathBuf> {
         // With the names of IR blocks, a profile can match our blocks with greedy's.
         let clang = |warnings: &[&str]| {
             let includes = library.includes.iter().map(|path| self.vendor.join(path));
@@ -71,7 +77,7 @@ impl Corpus {
                 .args(["-O2", "-fPIC"])
                 .args(warnings)
                 .args(["-c", "-emit-llvm", "-fno-discard-value-names"])
-                .arg(format!("-march={level}"))
+                .arg(platform.clang_flag())
                 .args(library.defines.iter().map(|define| format!("-D{define}")))
                 .args(includes.flat_map(|path| ["-I".into(), path]))
         };
@@ -82,14 +88,14 @@ impl Corpus {
             .map(|(source, unit)| clang(&["-w"]).arg(source).args(["-o", unit]))
             .collect();
         steps.push(llvm::tool("llvm-link").args(&units).args(["-o", MODULE]));
-        let library = self.cache.product(&format!("{name}-{level}-library"), &steps)?;
+        let library = self.cache.product(&format!("{name}-{platform}-library"), &steps)?;
 
         let driver = format!("{name}.c");
         let driver = self.workloads(&[driver.clone(), "workload.h".into()])?.join(driver);
         let link =
             llvm::tool("llvm-link").arg(library.join(MODULE)).args(["driver.bc", "-o", MODULE]);
         let compile = clang(&["-Wall", "-Wextra", "-Werror"]).arg(driver).args(["-o", "driver.bc"]);
-        self.cache.product(&format!("{name}-{level}-module"), &[compile, link])
+        self.cache.product(&format!("{name}-{platform}-module"), &[compile, link])
     }
 
     fn c_files(&self, library: &Library) -> Result<Vec<PathBuf>> {
@@ -133,14 +139,15 @@ impl Corpus {
 }
 
 impl Build<'_> {
-    /// The program and the level, for names of files and cache entries.
+    /// The program and the platform, for names of files and cache entries.
     pub fn label(&self) -> String {
-        format!("{}-{}", self.program.name, self.level)
+        format!("{}-{}", self.program.name, self.platform)
     }
 
     /// The MIR just before register allocation.
     pub fn mir(&self) -> Result<PathBuf> {
-        let mut steps = vec![llvm::cut(&self.directory.join(MODULE)).args(["-o", "cut.mir"])];
+        let mut steps =
+            vec![self.platform.cut(&self.directory.join(MODULE)).args(["-o", "cut.mir"])];
         if let Source::Rust = self.program.source {
             // llc prints these annotations but cannot read them, so greedy could not resume.
             steps.push(Tool::new("sed").args(["-i", "s/, !range <0x[0-9a-f]*>//g", "cut.mir"]));
@@ -150,7 +157,7 @@ impl Build<'_> {
 
     /// Runs the workload on the executable named `program` in the working directory.
     pub fn workload(&self) -> Tool {
-        Tool::new("./program").args(&self.arguments)
+        self.platform.program().args(&self.arguments)
     }
 
     /// What the workload prints when clang, or rustc, compiles the program without us.
@@ -159,7 +166,7 @@ impl Build<'_> {
             Source::Rust => self.directory.clone(),
             Source::C(_) => {
                 // Optimising the module again could change how it rounds.
-                let clang = llvm::link(self.directory.join(MODULE));
+                let clang = self.platform.link(self.directory.join(MODULE));
                 let clang = clang.args(["-O2", "-fPIC", "-Xclang", "-disable-llvm-passes"]);
                 self.cache.product(&format!("{}-clang", self.label()), &[clang])?
             }

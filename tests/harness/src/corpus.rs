@@ -11,6 +11,13 @@ pub struct Program {
     pub(crate) inputs: &'static [Input],
 }
 
+impl Program {
+    /// Those that the cross targets build. Rust's would need its standard library for each.
+    pub fn portable() -> impl Iterator<Item = &'static Self> {
+        PROGRAMS.iter().filter(|program| matches!(program.source, Source::C(_)))
+    }
+}
+
 pub(crate) enum Source {
     C(Library),
     /// The binary of the corpus package that has the program's name.

@@ -60,6 +60,16 @@ pub fn machine_code(mir: &str) -> impl Iterator<Item = &str> {
     mir.lines().skip_while(|line| !line.starts_with("name:"))
 }
 
+/// Fails unless the machine functions mention each text on as many lines as it is listed.
+pub fn require_in_mir(mir: &str, evidence: &[&str]) -> Result<()> {
+    for text in evidence {
+        let wanted = evidence.iter().filter(|&other| other == text).count();
+        let found = machine_code(mir).filter(|line| line.contains(text)).count();
+        ensure!(found >= wanted, "the MIR has `{text}` {found} times, and not {wanted} or more");
+    }
+    Ok(())
+}
+
 /// llc numbers virtual registers, as in `%7`. Inline assembly, in quotes, may hold anything.
 fn names_a_virtual_register(line: &str) -> bool {
     let unquoted = line.split('"').step_by(2);
