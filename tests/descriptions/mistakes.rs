@@ -192,6 +192,7 @@ fn registers_and_classes() {
         ("offset = 1, names", "offset = 8, names", "does not fit a unit"),
         ("bytes = 1, offset = 1, names", "bytes = 4, names", "`h0` and `w0` are the same register"),
         ("widths = [2]", "widths = [7]", "a tuple has 2 to 6 lanes"),
+        ("[2], bytes = 8", "[2], bytes = 4", "no view has the first 4 bytes of every unit"),
         ("x1 x0 x[2-3]", "x1 v0", "`v0` is not in `general`"),
         ("constant =", "order = 'zero'\nconstant =", "`zero` is allocated"),
         ("long - sp", "long - index", "`index` is defined by itself"),

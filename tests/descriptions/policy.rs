@@ -24,6 +24,10 @@ impl Facts for Listed<'_> {
         self.attribute(name).is_some()
     }
 
+    fn triple(&self) -> &str {
+        self.attribute("triple").unwrap_or_default()
+    }
+
     fn field(&self, path: &str) -> Vec<&str> {
         self.0.iter().filter(|(key, _)| *key == path).map(|(_, value)| *value).collect()
     }
@@ -53,6 +57,12 @@ fn reservations_are_conditional() {
         setup(&[("stack.type", "plain"), ("stack.type", "dynamic")]).reserved,
         [Reg::x3.id()]
     );
+}
+
+#[test]
+fn the_triple_is_a_fact() {
+    assert_eq!(setup(&[("triple", "toy-unknown-linux")]).reserved, []);
+    assert_eq!(setup(&[("triple", "toy-unknown-kiosk7")]).reserved, [Reg::x1.id()]);
 }
 
 #[test]

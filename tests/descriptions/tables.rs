@@ -37,6 +37,15 @@ fn views_and_tuples_lie_over_their_units() {
 }
 
 #[test]
+fn tuples_of_a_view_are_apart_from_those_of_whole_units() {
+    let pair = &TARGET.regs[Reg::d1_d2.id()];
+    assert_eq!((pair.unit.index(), pair.lanes, pair.bytes), (6, 2, 8));
+    let members = |class: Class| TARGET.classes[class.id()].regs;
+    assert_eq!(members(Class::narrow_pair), [Reg::d0_d1.id(), Reg::d1_d2.id()]);
+    assert!(!members(Class::pair).contains(&Reg::d0_d1.id()));
+}
+
+#[test]
 fn banks_keep_their_order_and_constants() {
     let order: Vec<_> = TARGET.banks[0].order.iter().map(|unit| unit.index()).collect();
     assert_eq!(order, [1, 0, 2, 3]);

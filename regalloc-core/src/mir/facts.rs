@@ -30,7 +30,8 @@ pub(super) fn ask<'a, T>(
         Some(Some(definition)) => definition,
         None => Definition::default(),
     };
-    let facts = FunctionFacts { cpu: module.options.cpu.as_deref(), header, definition };
+    let triple = module.ir.as_ref().and_then(|ir| ir.triple).unwrap_or_default();
+    let facts = FunctionFacts { cpu: module.options.cpu.as_deref(), triple, header, definition };
     question(module.target, &facts).map_err(|message| Fault::new(name.text(), message))
 }
 
@@ -79,6 +80,7 @@ fn count<'a, T: TryFrom<u32>>(map: Node<'_, 'a>, key: &str) -> Parsed<'a, T> {
 
 struct FunctionFacts<'a> {
     cpu: Option<&'a str>,
+    triple: &'a str,
     header: Node<'a, 'a>,
     definition: Definition<'a>,
 }
@@ -100,6 +102,10 @@ impl Facts for FunctionFacts<'_> {
 
     fn keyword(&self, name: &str) -> bool {
         self.definition.keywords.split_ascii_whitespace().any(|keyword| keyword == name)
+    }
+
+    fn triple(&self) -> &str {
+        self.triple
     }
 
     fn field(&self, path: &str) -> Vec<&str> {

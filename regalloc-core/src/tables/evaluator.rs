@@ -121,6 +121,7 @@ impl<'a> Evaluator<'a> {
             (Operator::Attribute, [Text(name)]) => Text(facts.attribute(name).unwrap_or("")),
             (Operator::HasAttribute, [Text(name)]) => Bool(facts.attribute(name).is_some()),
             (Operator::Keyword, [Text(name)]) => Bool(facts.keyword(name)),
+            (Operator::TripleHas, [Text(text)]) => Bool(facts.triple().contains(text)),
             (Operator::Field, [Text(path)]) => Text(facts.field(path).first().unwrap_or(&"")),
             (Operator::Fields, [Text(path)]) => Texts(facts.field(path).into()),
             (Operator::Number, &[Text(text), Int(default)]) => Int(text.parse().unwrap_or(default)),

@@ -15,6 +15,10 @@ pub trait Facts {
     fn attribute(&self, name: &str) -> Option<&str>;
     /// Whether the function's definition has this keyword, such as a calling convention.
     fn keyword(&self, name: &str) -> bool;
+    /// The triple of the function's module, or an empty text.
+    fn triple(&self) -> &str {
+        ""
+    }
     /// Every value at a dotted path in the function's header, such as `frameInfo.maxAlignment`.
     /// A path through a list, such as `stack.type`, has one value for each entry.
     fn field(&self, path: &str) -> Vec<&str>;
@@ -137,6 +141,8 @@ pub enum Operator {
     HasAttribute,
     /// [`Facts::keyword`].
     Keyword,
+    /// Whether [`Facts::triple`] contains the text.
+    TripleHas,
     /// The first of [`Facts::field`], or the empty text.
     Field,
     /// All of [`Facts::field`].

@@ -87,9 +87,25 @@ impl Declarer<'_> {
             }
         }
         for tuples in &bank.tuples {
-            self.tuples(tuples.get_ref(), Span::in_manifest(tuples.span()), &names, whole);
+            let (span, tuples) = (Span::in_manifest(tuples.span()), tuples.get_ref());
+            let lane = Part { bytes: tuples.bytes.unwrap_or(bank.bytes), ..whole };
+            match self.row_names(lane, names.len()) {
+                Some(lanes) => self.tuples(tuples, span, &lanes, lane),
+                None if lane == whole => {} // A unit's name was refused.
+                None => errors.report(
+                    span,
+                    format!("no view has the first {} bytes of every unit", lane.bytes),
+                ),
+            }
         }
         self.lane_indices(bank)
+    }
+
+    /// The names of the same part of `count` consecutive units, if each has one.
+    fn row_names(&self, first: Part, count: usize) -> Option<Vec<String>> {
+        let regs =
+            (first.lane..first.lane + count).map(|lane| self.by_part.get(&Part { lane, ..first }));
+        regs.map(|reg| Some(self.registers.regs.name(*reg?).to_owned())).collect()
     }
 
     /// Declares the same part of consecutive units.
@@ -109,10 +125,10 @@ impl Declarer<'_> {
         None
     }
 
-    fn tuples(&mut self, tuples: &manifest::Tuples, span: Span, units: &[Word], whole: Part) {
+    fn tuples(&mut self, tuples: &manifest::Tuples, span: Span, units: &[String], lane: Part) {
         let align = tuples.align.unwrap_or(1);
-        let mut units: Vec<_> = units.iter().map(|unit| unit.text.as_str()).collect();
-        let mut first = whole.lane;
+        let mut units: Vec<_> = units.iter().map(String::as_str).collect();
+        let mut first = lane.lane;
         if let Some(over) = &tuples.over {
             let run = spell_out(over, self.errors);
             let is_run = |it: &[&str]| it.iter().eq(run.iter().map(|unit| &unit.text));
@@ -136,7 +152,7 @@ impl Declarer<'_> {
                     }
                     None => run.join("_"),
                 };
-                self.register(&Word::new(name, span), Part { lane: first + start, lanes, ..whole });
+                self.register(&Word::new(name, span), Part { lane: first + start, lanes, ..lane });
             }
         }
     }

@@ -33,6 +33,7 @@ const FUNCTIONS: &[(&str, &str, &[Type], Type)] = &[
     ("attribute", "Attribute", &[Text], Text),
     ("has_attribute", "HasAttribute", &[Text], Bool),
     ("keyword", "Keyword", &[Text], Bool),
+    ("triple_has", "TripleHas", &[Text], Bool),
     ("field", "Field", &[Text], Text),
     ("fields", "Fields", &[Text], Texts),
     ("number", "Number", &[Text, Int], Int),

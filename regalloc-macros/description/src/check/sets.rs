@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use wildmatch::WildMatch;
 
-use crate::model::{Class, Part, Registers};
+use crate::model::{Class, Part, Reg, Registers};
 use crate::names::{Names, spell_out, unknown};
 use crate::parse::manifest::Manifest;
 use crate::parse::{Node, Rule, parse};
@@ -187,14 +187,18 @@ impl<'a> Sets<'a> {
     fn tuples(&mut self, node: &Node) -> Option<Set> {
         let Registers { regs, banks, .. } = self.registers;
         let over = self.set(&node.child(0))?;
-        let units: IndexSet<_> = over.regs.iter().flat_map(|&reg| regs[reg].units()).collect();
+        let lanes_of = |reg: &Reg| {
+            let bytes = reg.part.bytes;
+            reg.units().map(move |unit| (unit, bytes))
+        };
+        let allowed: IndexSet<_> = over.regs.iter().flat_map(|&reg| lanes_of(&regs[reg])).collect();
         let lanes: u8 = node.child(1).word().number(self.errors)?;
         let align = node.children().nth(2).map_or(Some(1), |it| it.word().number(self.errors))?;
         let tuples = (0..regs.len()).filter(|&index| {
             let (reg, bank) = (&regs[index], &banks[regs[index].bank]);
-            (reg.part.lanes, reg.part.bytes) == (lanes, bank.bytes)
+            reg.part.lanes == lanes
                 && (reg.part.lane - bank.units.start).is_multiple_of(align)
-                && reg.units().all(|unit| units.contains(&unit))
+                && lanes_of(reg).all(|lane| allowed.contains(&lane))
         });
         Some(Set { regs: tuples.collect(), bytes: None })
     }

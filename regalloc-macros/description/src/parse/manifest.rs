@@ -122,6 +122,7 @@ pub struct View {
 pub struct Tuples {
     pub widths: Vec<u8>,
     pub align: Option<u8>,
+    pub bytes: Option<u8>,
     pub name: Option<String>,
     pub over: Option<Word>,
     pub indexed: Option<bool>,
