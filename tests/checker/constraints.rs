@@ -61,7 +61,7 @@ fn where_the_description_is_silent_an_operand_is_in_its_own_class() {
 
 #[test]
 fn an_operand_is_the_right_view_of_its_unit() {
-    let mut case = around("%2:gr32 = MOVZX32rr8 %0.sub_8bit");
+    let mut case = around("%2:gr32 = MOVZX32rr8 %0.sub_8bit\nFAKE_USE %2");
     let extend = case.find("MOVZX32rr8");
     let low = case.reg(extend, 1);
     case.set_reg(extend, 1, case.resized(low, 2));

@@ -8,6 +8,7 @@ mod compile;
 mod describe;
 mod edges;
 mod reader;
+mod rewrites;
 mod writer;
 
 use regalloc_core::ir::Function;

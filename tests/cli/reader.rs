@@ -1,7 +1,7 @@
 //! What the reader makes of headers and instructions.
 
 use crate::{EXAMPLE, TARGET, allocated, assert_has, document, parse};
-use regalloc_core::ir::{Function, InstId};
+use regalloc_core::ir::{Function, InstId, Operand};
 use regalloc_core::mir;
 use regalloc_core::tables::Traits;
 
@@ -152,4 +152,31 @@ fn a_dump_reads_back_as_the_same_function() {
     function.masks[0].preserved.truncate(2);
     let again = parse(&mir::dump(&TARGET, &function));
     assert_eq!(again.masks[0].preserved, function.masks[0].preserved);
+}
+
+/// Whether the first symbol of the function takes an offset.
+fn first_is_address(function: &Function) -> bool {
+    let Operand::Symbol(symbol) = function.operands[0] else { panic!("no symbol comes first") };
+    function.is_address(symbol)
+}
+
+#[test]
+fn only_plain_symbols_of_fixed_place_take_an_offset_and_a_dump_says_the_same() {
+    let cases = [
+        ("%stack.0.buffer", true),
+        ("%stack.1.array", false),
+        ("%fixed-stack.0", true),
+        ("%const.0", true),
+        ("@g + 4", true),
+        ("&memcpy", true),
+        ("target-flags(x86-gotpcrel) @g", false),
+        ("%jump-table.0", false),
+        ("<mcsymbol a>", false),
+    ];
+    let header = "stack: [ { id: 0, size: 8 }, { id: 1, type: variable-sized } ]\n";
+    for (symbol, expected) in cases {
+        let text = document(header, &format!("bb.0:\nFAKE_USE {symbol}\nRET 0"));
+        assert_eq!(first_is_address(&parse(&text)), expected, "{symbol}");
+        assert_eq!(first_is_address(&parse(&dump(&text))), expected, "{symbol}");
+    }
 }
