@@ -12,13 +12,15 @@ impl Comparison<'_> {
         let mut found = Differences::default();
         self.aliases(&mut found);
         self.parts(&mut found);
-        let tuple = self.target.regs.iter().find(|reg| reg.lanes > 1);
-        let lane_bits = tuple.map_or(0, |tuple| 8 * usize::from(tuple.bytes));
         for index in self.target.sub_regs {
             if let Some(llvm) = found.known(index.name, self.llvm.sub_registers.get(index.name)) {
-                let start = lane_bits * usize::from(index.lane) + 8 * usize::from(index.offset);
-                let ours = (start, 8 * usize::from(index.bytes) * usize::from(index.lanes));
-                found.equal(index.name, "the span of bits", ours, (llvm.offset_bits, llvm.bits));
+                let bits = 8 * usize::from(index.bytes) * usize::from(index.lanes);
+                found.equal(index.name, "the size in bits", bits, llvm.bits);
+                // Not every back end gives lanes an offset. Their places are checked as parts.
+                if (index.lane, index.lanes) == (0, 1) {
+                    let offset = 8 * usize::from(index.offset);
+                    found.equal(index.name, "the offset in bits", offset, llvm.offset_bits);
+                }
             }
         }
         found
