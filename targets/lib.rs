@@ -11,6 +11,15 @@ pub mod x86_64 {
     regalloc_macros::tables!("x86_64/target.toml");
 }
 
+/// AArch64, with floating point and NEON.
+#[cfg(feature = "aarch64")]
+pub mod aarch64 {
+    #[cfg(feature = "typed")]
+    regalloc_macros::target!("aarch64/target.toml");
+    #[cfg(not(feature = "typed"))]
+    regalloc_macros::tables!("aarch64/target.toml");
+}
+
 /// AMD's compute GPUs, from gfx900 to gfx1101.
 #[cfg(feature = "amdgpu")]
 pub mod amdgpu {

@@ -3,6 +3,8 @@
 //! The comparison works for any target. A target's module says which subtarget to ask, and what it
 //! leaves out.
 
+#[cfg(feature = "aarch64")]
+mod aarch64;
 #[cfg(feature = "amdgpu")]
 mod amdgpu;
 #[cfg(feature = "x86_64")]

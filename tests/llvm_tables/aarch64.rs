@@ -1,0 +1,208 @@
+//! AArch64 against LLVM.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regalloc_core::mir;
+use regalloc_targets::aarch64::TARGET;
+
+use crate::compare::Comparison;
+use crate::probe::{self, Machine};
+
+/// No operand's class depends on the subtarget.
+static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "generic", ""));
+
+fn comparison() -> Comparison<'static> {
+    Comparison::new(&TARGET, &LLVM, |_| None)
+}
+
+/// The classes of SVE, SME, FP8 and 64-byte accesses, and those that no operand asks for.
+fn is_left_out_class(name: &str) -> bool {
+    let extensions = ["zpr", "ppr", "pnr", "mpr", "ztr", "matrixindex", "0to7", "gpr64x8"];
+    let unused = ["fixed_regs", "sponly", "in_gpr32arg", "in_gpr64arg"];
+    extensions.iter().chain(&unused).any(|it| name.contains(it))
+}
+
+/// The masks of SVE and SME, and of other systems.
+fn is_left_out_mask(name: &str) -> bool {
+    ["sve", "sme", "smstart", "darwin", "win"].iter().any(|it| name.contains(it))
+}
+
+fn has(features: &[String], name: &str) -> bool {
+    features.iter().any(|feature| feature == name)
+}
+
+fn mode_for(features: &[String]) -> &'static str {
+    if has(features, "neon") { "neon" } else { "scalar" }
+}
+
+/// LLVM withholds some registers only while there are virtual ones.
+const BODY: &str = "  bb.0:\n    %0:gpr64 = IMPLICIT_DEF\n    RET_ReallyLR";
+
+/// A function that does nothing.
+#[derive(Clone, Default)]
+struct Case {
+    convention: &'static str,
+    attributes: String,
+    frame: &'static str,
+    stack: &'static str,
+}
+
+impl Case {
+    fn with(attributes: impl Into<String>) -> Self {
+        Self { attributes: attributes.into(), ..Self::default() }
+    }
+
+    fn with_features(features: &str) -> Self {
+        Self::with(format!(r#""target-features"="{features}""#))
+    }
+}
+
+/// The name of each function spells out its case, for the sake of failures.
+fn module(triple: &str, cases: &[Case]) -> String {
+    let (mut ir, mut functions) = (format!("  target triple = \"{triple}\"\n"), String::new());
+    for (index, Case { convention, attributes, frame, stack }) in cases.iter().enumerate() {
+        let words = format!("{convention} {attributes} {frame} {stack}");
+        let words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let name = format!("f{index}_{}", words.collect::<Vec<_>>().join("_"));
+        writeln!(ir, "  define {convention} void @{name}() {attributes} {{ ret void }}").unwrap();
+        let size = if frame.contains("maxCallFrameSize") { "" } else { "maxCallFrameSize: 0, " };
+        let header = format!("name: {name}\nframeInfo: {{ {size}{frame} }}\nstack: [{stack}]");
+        writeln!(functions, "---\n{header}\nbody: |\n{BODY}\n...").unwrap();
+    }
+    format!("--- |\n{ir}...\n{functions}")
+}
+
+const LINUX: &str = "aarch64-unknown-linux-gnu";
+
+#[track_caller]
+fn assert_as_in_llvm(cases: &[Case]) {
+    comparison().functions(&module(LINUX, cases), mode_for).assert_none();
+}
+
+fn refusal(triple: &str, case: Case) -> String {
+    mir::parse(&TARGET, &module(triple, &[case])).unwrap_err().to_string()
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_register_file_matches() {
+    let comparison = comparison();
+    comparison.registers().assert_none();
+    comparison.classes(is_left_out_class).assert_none();
+    comparison.masks(is_left_out_mask).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn opcodes_match() {
+    comparison().opcodes(|_| false).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn spills_and_reloads_are_llvms() {
+    comparison().slot_forms().assert_none();
+    comparison().slot_opcodes().assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn every_processor_is_accepted_or_refused_for_sve_or_sme() {
+    let mut supported = Vec::new();
+    for (cpu, features) in &LLVM.processors {
+        let cpu = format!(r#""target-cpu"="{cpu}""#);
+        match ["sve", "sme"].into_iter().find(|name| has(features, name)) {
+            Some(name) => {
+                let error = refusal(LINUX, Case::with(&cpu));
+                assert!(error.contains(&name.to_uppercase()), "{cpu}: {error}");
+                supported.push(Case::with(format!(r#"{cpu} "target-features"="-sve,-sme""#)));
+            }
+            None => supported.push(Case::with(cpu)),
+        }
+    }
+    assert_as_in_llvm(&supported);
+}
+
+#[test]
+fn scalable_vectors_are_refused_by_name() {
+    for (features, name) in [("+sve", "SVE"), ("+sve2", "SVE"), ("+sme", "SME"), ("+sme2", "SME")] {
+        let error = refusal(LINUX, Case::with_features(features));
+        assert!(error.contains(&format!("{name} is not described")), "{error}");
+    }
+}
+
+#[test]
+fn the_system_decides_about_x18() {
+    let reserves_x18 = |triple| {
+        let functions = mir::parse(&TARGET, &module(triple, &[Case::default()])).unwrap();
+        functions[0].setup.reserved.contains(&TARGET.reg_named("x18").unwrap())
+    };
+    assert!(reserves_x18("aarch64-unknown-linux-android24"));
+    assert!(!reserves_x18(LINUX));
+    assert!(refusal("arm64-apple-macosx14.0.0", Case::default()).contains("ELF"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn features_reserve_what_llvm_reserves() {
+    let numbers = (1..=7).chain(9..=15).chain([18]).chain(20..=28);
+    let mut cases: Vec<_> =
+        numbers.map(|n| Case::with_features(&format!("+reserve-x{n}"))).collect();
+    cases.extend(["+reserve-lr-for-ra", "-neon", "-fp-armv8"].map(Case::with_features));
+    cases.push(Case::with("speculative_load_hardening"));
+    assert_as_in_llvm(&cases);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn frames_reserve_what_llvm_reserves() {
+    let attributes = [
+        "",
+        r#""frame-pointer"="none""#,
+        r#""frame-pointer"="all""#,
+        r#""frame-pointer"="non-leaf""#,
+        r#""frame-pointer"="non-leaf-no-reserve""#,
+        r#""frame-pointer"="reserved""#,
+        r#""stackrealign""#,
+        r#""no-realign-stack""#,
+        "alignstack(8)",
+        "alignstack(64)",
+    ];
+    let frames = [
+        "",
+        "hasCalls: true",
+        "maxAlignment: 16",
+        "maxAlignment: 32",
+        "maxCallFrameSize: 255",
+        "maxCallFrameSize: 256",
+        "localFrameSize: 255",
+        "localFrameSize: 256",
+        "isFrameAddressTaken: true",
+        "isReturnAddressTaken: true",
+        "hasOpaqueSPAdjustment: true",
+        "hasStackMap: true",
+        "hasPatchPoint: true",
+    ];
+    let stacks = [
+        "",
+        "{ id: 0, type: variable-sized, alignment: 1 }",
+        "{ id: 0, size: 8, alignment: 16 }, { id: 1, size: 8, alignment: 128 }",
+    ];
+    let mut cases = Vec::new();
+    for attributes in attributes {
+        for frame in frames {
+            cases.extend(stacks.map(|stack| Case { frame, stack, ..Case::with(attributes) }));
+        }
+    }
+    assert_as_in_llvm(&cases);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn calling_conventions_save_what_llvm_saves() {
+    let conventions = "ccc fastcc coldcc tailcc ghccc graalcc swiftcc swifttailcc win64cc \
+                       aarch64_vector_pcs preserve_mostcc preserve_allcc preserve_nonecc";
+    let cases = conventions.split_whitespace().map(|it| Case { convention: it, ..Case::default() });
+    assert_as_in_llvm(&cases.collect::<Vec<_>>());
+}
