@@ -1,6 +1,9 @@
 //! The description language, from text to tables, policies and types.
 
 mod allocation;
+mod compiler;
+mod damage;
+mod diagnostics;
 mod mistakes;
 mod policy;
 mod rebuild;

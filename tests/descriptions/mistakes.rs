@@ -1,20 +1,7 @@
 //! Each check, set off by one edit of the toy description.
 
-use std::io;
-use std::path::Path;
-
-use regalloc_description::{Output, compile};
-
+use crate::compiler::mistakes;
 use crate::{MANIFEST, RULES};
-
-fn mistakes(manifest: &str, rules: &str) -> Vec<String> {
-    let read = |path: &Path| match path.to_str() {
-        Some("target.toml") => Ok(manifest.to_owned()),
-        Some("toy.rules") => Ok(rules.to_owned()),
-        _ => Err(io::ErrorKind::NotFound.into()),
-    };
-    compile(Path::new("target.toml"), Output::TablesAndTypes, read).err().unwrap_or_default()
-}
 
 /// Checks that each text, added to the rules, is the one mistake and is reported where it stands.
 fn assert_rules_refused(cases: &[(&str, &str)]) {
@@ -52,7 +39,7 @@ fn families_and_shapes() {
 #[test]
 fn operands_and_traits() {
     assert_rules_refused(&[
-        ("X def d: wrod", "unknown class `wrod`; did you mean `word`?"),
+        ("X def d: wrod", "help: did you mean `word`?"),
         ("X d: word", "`d` needs `def` or `use`"),
         ("X m: adress", "did you mean `address`?"),
         ("X def d, use d", "the operand `d` is declared twice"),
@@ -65,7 +52,7 @@ fn operands_and_traits() {
         ("X def d, remat, terminator", "no other effect"),
         ("X use a, def d, copy", "a def, then a use"),
         ("X undefined", "one def, as its first operand"),
-        ("X def d\n  remta", "unknown trait `remta`; did you mean `remat`?"),
+        ("X def d\n  remta", "help: did you mean `remat`?"),
         ("X def d: word, flagless SET32(d, 0)", "`flagless` is for a `remat` instruction"),
         ("X def d: word, remat, clobbers flags, flagless CLEAR(d)", "clobbers of its own"),
         ("class c by mode { big: word }", "does not cover the mode `small`"),
@@ -130,7 +117,7 @@ fn commuted_and_untied_forms() {
         ("X binary(word), untied SEARCH(d, a, b)", "their ties differ"),
         ("X binary(word), untied SUM(d, a, a)", "takes every register"),
         ("X binary(long), untied SUM(d, a, b)", "`d` cannot become `d`"),
-        ("X def d: word, use a: word = d, use b: high, untied SUM(d, a, b)", "`b` cannot become"),
+        ("X def d: word, use a: word = d, use b: vector, untied SUM(d, a, b)", "`b` cannot become"),
         (
             "X binary(word), untied Y(d, a, b)\nY def d, use a, use b, clobbers flags",
             "`Y` has clobbers of its own",
@@ -142,7 +129,7 @@ fn commuted_and_untied_forms() {
 fn extensions() {
     assert_rules_refused(&[
         ("X def d: word, use s: word, clobbers flags, extends", "a def, then a use"),
-        ("X def d: high, use s: high, extends", "that `clears` one"),
+        ("X def d: high, use s, extends", "that `clears` one"),
         ("X def d, use s, extends", "that `clears` one"),
         ("X use s: word, may_not_write", "must have a def"),
         ("X binary(word), extended SUM(d, a, b)", "only def is first, and not tied"),
@@ -183,7 +170,7 @@ fn registers_and_classes() {
     assert_edits_refused(&[
         ("version = 1", "version = 2", "format version 2"),
         ("toy.rules", "lost.rules", "cannot read `lost.rules`"),
-        ("constant =", "constants =", "unknown field `constants`"),
+        ("constant =", "constants =", "unknown key `constants`"),
         ("v[0-5]", "v[0-705]", "the limit is 704"),
         ("v[0-5]", "v[5-0]", "a range is written"),
         ("bytes = 16", "bytes = 65", "a unit has 1 to 64 bytes"),
@@ -247,28 +234,8 @@ fn a_mistake_inside_a_string_is_pointed_at() {
     let snippet = "index = \"long - spp\"\n   |                 ^^^";
     let line = MANIFEST.lines().position(|line| line.contains("long - sp")).unwrap() + 1;
     let is_right =
-        |it: &String| it.contains(&format!("target.toml:{line}:17")) && it.ends_with(snippet);
+        |it: &String| it.contains(&format!("target.toml:{line}:17")) && it.contains(snippet);
     assert!(found.iter().any(is_right), "{}", found.join("\n"));
-}
-
-/// Drops or replaces every few tokens in turn. Each result must compile or be refused with a place.
-#[test]
-fn damaged_descriptions_never_panic() {
-    fn damaged(text: &str) -> impl Iterator<Item = String> {
-        let tokens: Vec<_> = text.split_inclusive(|c: char| !c.is_alphanumeric()).collect();
-        let substitutes = ["", "0", "255", "é", "word", "{"].into_iter().cycle();
-        let places = (0..tokens.len()).filter(|&at| !tokens[at].trim().is_empty()).step_by(3);
-        let damage = |(at, substitute): (usize, &str)| {
-            let delimiter = tokens[at].trim_start_matches(char::is_alphanumeric);
-            [&tokens[..at].concat(), substitute, delimiter, &tokens[at + 1..].concat()].concat()
-        };
-        places.zip(substitutes).map(damage).collect::<Vec<_>>().into_iter()
-    }
-    let in_manifest = damaged(MANIFEST).flat_map(|manifest| mistakes(&manifest, RULES));
-    let in_rules = damaged(RULES).flat_map(|rules| mistakes(MANIFEST, &rules));
-    let found: Vec<_> = in_manifest.chain(in_rules).collect();
-    assert!(!found.is_empty());
-    assert_eq!(found.iter().find(|mistake| !mistake.contains("--> ")), None);
 }
 
 #[test]
@@ -322,4 +289,54 @@ fn families_in_the_manifest() {
         let family = format!("{family}\nclasses = {{ {class} }}\n[masks]");
         assert_edits_refused(&[("[masks]", &family, message)]);
     }
+}
+
+#[test]
+fn instructions_that_no_assignment_satisfies() {
+    let stuck = "no assignment satisfies `X`";
+    assert_rules_refused(&[
+        ("X use a: even_word, use b: even_word, use c: even_word", stuck),
+        ("X def d: even_word, def e: even_word, def f: with_high", stuck),
+        ("X early def d: even_word, use a: even_word, use b: even_word", stuck),
+        ("X early def d: even_word, reads x0 x2", stuck),
+        ("X def d: even_pair, def e: even_pair, def f: pair, def g: vector", stuck),
+        ("X use a: high, use b: word", "none is left for `b`"),
+    ]);
+    let satisfiable = "
+        X binary(even_word), def e: even_word, use c: even_word?
+        Y use a: even_pair, use b: even_pair, use c: pair";
+    assert_eq!(mistakes(MANIFEST, &format!("{RULES}{satisfiable}")), [""; 0]);
+}
+
+#[test]
+fn overlapping_and_unreachable_rules() {
+    assert_rules_refused(&[
+        ("X def d: word, k: imm, fold d -> new Y, fold d -> new Z when k == 1", "always chosen"),
+        (
+            "X def d: word, k: imm, fold d -> new Y when k in 0..9, fold d -> new Z when k == 9",
+            "always chosen",
+        ),
+        ("rule again when an operand is in high, the others are in with_high", "repeats another"),
+    ]);
+    assert_edits_refused(&[
+        ("[[mode]]", "[[mode]]\nname = 'first'\nwhen = 'wide'\n[[mode]]", "has the same `when`"),
+        (
+            "moves = [",
+            "moves = [{ class = 'word', modes = 'small', code = 'COPY(dest, source)' },",
+            "`word` already has a move form in the mode `small`",
+        ),
+        ("\"toy.rules\"", "'toy.rules', 'toy.rules'", "`toy.rules` is listed twice"),
+    ]);
+}
+
+#[test]
+fn parts_that_do_not_fit_and_values_that_cannot_move() {
+    assert_edits_refused(&[
+        ("low = { bytes = 4 }", "low = { bytes = 4, offset = 13 }", "`low` fits no register"),
+        ("low = { bytes = 4 }", "low = { bytes = 4, lane = 3 }", "`low` fits no register"),
+        ("h*", "with(high_byte, high)", "`high` is defined by itself"),
+        ("\"vector\", code", "'float', code", "no move form carries the 16 bytes of `vector`"),
+        ("align = 16", "bytes = 8", "no slot form carries the 16 bytes of `vector`"),
+        ("\"vector\", code = \"VMOVE", "'pair', code = \"COPY", "no move form for `v0`"),
+    ]);
 }

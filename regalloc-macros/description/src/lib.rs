@@ -15,6 +15,7 @@ mod emit;
 mod expand;
 mod model;
 mod names;
+mod nesting;
 mod parse;
 mod source;
 
@@ -60,15 +61,15 @@ pub fn invoke(input: TokenStream, invoking_file: Option<&Path>, output: Output) 
 ///
 /// # Errors
 ///
-/// Every mistake in the description, each rendered with its place and a snippet.
+/// Every mistake in the description, each rendered with its place, a snippet and a hint.
 pub fn compile(
     path: &Path,
     output: Output,
     mut read: impl FnMut(&Path) -> io::Result<String>,
 ) -> Result<TokenStream, Vec<String>> {
-    let text =
-        read(path).map_err(|error| vec![format!("cannot read {}: {error}", path.display())])?;
-    let mut sources = Sources::new(path, text);
+    let hint = "  = help: the path is relative to the source file that invokes the macro";
+    let unreadable = |error| vec![format!("cannot read {}: {error}\n{hint}", path.display())];
+    let mut sources = Sources::new(path, &read(path).map_err(unreadable)?);
     let errors = Diagnostics::default();
     match describe(&mut sources, read, &errors) {
         Some(machine) if errors.is_empty() => Ok(emit::emit(&machine, output)),
@@ -83,11 +84,8 @@ fn describe(
 ) -> Option<model::Machine> {
     let mut manifest = parse::manifest(sources.manifest(), errors)?;
     expand::families(&mut manifest, errors);
-    sources.load(&manifest.rules, read, errors);
-    let trees: Vec<_> =
-        sources.rule_files().filter_map(|file| parse::rules(file, errors)).collect();
-    if !errors.is_empty() {
-        return None;
-    }
+    let all_read = sources.load(&manifest.rules, read, errors);
+    let trees: Vec<_> = sources.rule_files().map(|file| parse::rules(file, errors)).collect();
+    let trees = trees.into_iter().collect::<Option<_>>().filter(|_| all_read)?;
     check::check(&manifest, &expand::expand(trees, errors)?, errors)
 }

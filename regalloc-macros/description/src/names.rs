@@ -9,6 +9,12 @@ use crate::source::{Diagnostics, Span, Word};
 /// More names than this in one pattern are taken for a slip of the hand.
 const MAX_NAMES: usize = 4096;
 
+/// A hint lists the known names if there are no more than these.
+const MAX_LISTED: usize = 16;
+
+/// The most bytes in a name or a family's value, which could otherwise double at each level.
+pub const MAX_LENGTH: usize = 1024;
+
 /// The declarations of one kind, numbered in order.
 pub struct Names<T> {
     kind: &'static str,
@@ -24,11 +30,16 @@ impl<T> Names<T> {
     pub fn declare(&mut self, name: &Word, value: T, errors: &Diagnostics) -> Option<usize> {
         let kind = self.kind;
         if !is_identifier(&name.text) {
-            return errors.fail(name.span, format!("`{name}` is not a valid {kind} name"));
+            return errors.fail(name.span, format!("`{name}` is not a valid {kind} name"), "a name is a letter, then letters, digits or `_`, and is not `self`, `super` or `crate`");
         }
         if let Some((first, _)) = self.entries.get(&name.text) {
             let message = format!("the {kind} `{name}` is declared twice");
-            errors.conflict(name.span, message, *first, "first declared here");
+            errors.conflict(
+                name.span,
+                message,
+                "rename or remove one of them",
+                (*first, "first declared here"),
+            );
             return None;
         }
         Some(self.entries.insert_full(name.text.clone(), (name.span, value)).0)
@@ -78,6 +89,7 @@ impl<T> Names<T> {
             errors.report(
                 self.span(most),
                 format!("one {} too many: the limit is {most}", self.kind),
+                "remove those that no function uses",
             );
         }
     }
@@ -110,19 +122,33 @@ pub fn unknown<'a, T>(
     known: impl IntoIterator<Item = &'a str>,
     errors: &Diagnostics,
 ) -> Option<T> {
+    let message = format!("unknown {kind} `{name}`");
     // The search is slow, and a family would repeat it for each member.
-    if errors.has(name.span) {
+    if errors.repeats(name.span, &message) {
         return None;
     }
-    let hint = nearest(&name.text, known).map(|it| format!("; did you mean `{it}`?"));
-    errors.fail(name.span, format!("unknown {kind} `{name}`{}", hint.unwrap_or_default()))
+    let known = Vec::from_iter(known);
+    let in_other_case = known.iter().copied().find(|it| it.eq_ignore_ascii_case(&name.text));
+    let hint = match in_other_case.or_else(|| nearest(&name.text, known.iter().copied())) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None if known.is_empty() => format!("no {kind} is declared at this point"),
+        None if known.len() <= MAX_LISTED => format!("choose from `{}`", known.join("`, `")),
+        None => format!("none of the {} that are declared has a similar name", known.len()),
+    };
+    errors.fail(name.span, message, hint)
 }
 
 /// The one of `known` that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let distances = known.into_iter().map(|it| (strsim::osa_distance(name, it), it));
+    let most = name.len().div_ceil(3);
+    let alike = known.into_iter().filter(|it| it.len().abs_diff(name.len()) <= most);
+    let distances = alike.map(|it| (strsim::osa_distance(name, it), it));
     let (distance, nearest) = distances.min_by_key(|&(distance, _)| distance)?;
-    (distance <= name.len().div_ceil(3) && distance < name.len()).then_some(nearest)
+    (distance <= most && distance < name.len()).then_some(nearest)
+}
+
+pub fn too_long(span: Span, errors: &Diagnostics) {
+    errors.report(span, format!("this is longer than {MAX_LENGTH} bytes"), "shorten it");
 }
 
 /// The words of a list that is separated by white space.
@@ -139,11 +165,16 @@ pub fn words(list: &Word) -> impl Iterator<Item = Word> {
 pub fn spell_out(list: &Word, errors: &Diagnostics) -> Vec<Word> {
     let mut names = Vec::new();
     for word in words(list) {
+        if word.text.len() > MAX_LENGTH {
+            too_long(word.span, errors);
+            continue;
+        }
         match unroll(&word.text) {
             Some(texts) => names.extend(texts.into_iter().map(|it| Word::new(it, word.span))),
             None => errors.report(
                 word.span,
                 format!("a range is written `[first-last]`, rising, for at most {MAX_NAMES} names"),
+                "`r[8-15]` stands for `r8` to `r15`",
             ),
         }
     }

@@ -28,7 +28,11 @@ pub fn address(
     let places = place(base, Holds::OptionalRegister).zip(place(offset, Holds::Immediate));
     let Some((base, offset)) = places else {
         let message = "an address has one `base`, a use with `?`, and one `offset`, an `imm`";
-        return context.errors.fail(span, message);
+        return context.errors.fail(
+            span,
+            message,
+            "write it like `address (base, offset) bits 12 symbol_bits 12`",
+        );
     };
     let bits = width(&written.bits, MAX_BITS, context.errors)?;
     let symbol_bits = width(&written.symbol_bits, bits, context.errors)?;
@@ -38,7 +42,13 @@ pub fn address(
 
 fn width(word: &Word, most: u8, errors: &Diagnostics) -> Option<u8> {
     let bits = Some(word.number(errors)?).filter(|bits| (1..=most).contains(bits));
-    bits.or_else(|| errors.fail(word.span, format!("this offset has 1 to {most} bits")))
+    bits.or_else(|| {
+        errors.fail(
+            word.span,
+            format!("this offset has 1 to {most} bits"),
+            "a narrower offset is always safe, and `symbol_bits` is at most `bits`",
+        )
+    })
 }
 
 /// The first address among an instruction's groups.
@@ -66,7 +76,11 @@ pub fn sum(declaration: &Declaration, opcode: &Opcode, context: Context) -> Opti
     let is_whole = |at: usize| context.all_regs(&opcode.operands[at], |it| context.is_whole(it));
     if def != 0 || !opcode.defs().eq([0]) || !is_whole(def) {
         let message = "a `value` is the first operand and the only def, and fills a whole unit";
-        return errors.fail(written.def.span, message);
+        return errors.fail(
+            written.def.span,
+            message,
+            "remove the clause if the result is only a part of a register",
+        );
     }
     let Some(offset) = &written.offset else {
         let field = opcode.fields.iter().find(|field| field.name == written.base.text);
@@ -74,14 +88,22 @@ pub fn sum(declaration: &Declaration, opcode: &Opcode, context: Context) -> Opti
             |address: &&Address| field.is_some_and(|it| it.operands.contains(&address.base));
         let Some(address) = opcode.address.as_ref().filter(named) else {
             let message = format!("`{}` is not the instruction's address", written.base);
-            return errors.fail(written.base.span, message);
+            return errors.fail(
+                written.base.span,
+                message,
+                "name a group that has an `address`, or write a sum such as `a + k`",
+            );
         };
         return Some(Sum { base: address.base, offset: address.offset, subtracts: false });
     };
     let (base, offset) = (opcode.operand(&written.base, errors)?, opcode.operand(offset, errors)?);
     let is_number = opcode.operands[offset].holds == Holds::Immediate;
     if opcode.operands[base].role != Role::Use || !is_whole(base) || !is_number {
-        return errors.fail(span, "a sum is a use that fills a whole unit, and then an `imm`");
+        return errors.fail(
+            span,
+            "a sum is a use that fills a whole unit, and then an `imm`",
+            "write it like `value d = a + k`",
+        );
     }
     Some(Sum { base, offset, subtracts: written.subtracts })
 }

@@ -24,14 +24,30 @@ pub fn declare(manifest: &Manifest, errors: &Diagnostics) -> Registers {
         let (lane, lanes) = (sub.lane.into(), sub.lanes.unwrap_or(1));
         let part = Part { lane, lanes, offset: sub.offset, bytes: sub.bytes };
         if lanes == 0 || !fits(part, MAX_LANE_BYTES) {
-            errors.report(name.0.span, format!("`{}` is empty or wider than any lane", name.0));
+            errors.report(
+                name.0.span,
+                format!("`{}` is empty or wider than any lane", name.0),
+                "`lanes` and `bytes` are at least 1, and `offset + bytes` lies within a unit",
+            );
         }
         declarer.registers.sub_regs.declare(&name.0, part, errors);
     }
     for bank in &manifest.banks {
         declarer.bank(bank);
     }
+    check_indices_fit(&declarer.registers, errors);
     declarer.registers
+}
+
+fn check_indices_fit(Registers { regs, sub_regs, .. }: &Registers, errors: &Diagnostics) {
+    let sizes: IndexSet<_> = regs.values().map(|reg| (reg.part.lanes, reg.part.bytes)).collect();
+    for (index, (name, &sub)) in sub_regs.iter().enumerate() {
+        let end = sub.lane + usize::from(sub.lanes);
+        if !sizes.iter().any(|&(lanes, bytes)| end <= lanes.into() && fits(sub, bytes.into())) {
+            let hint = "`offset + bytes` lies within a unit, and `lane + lanes` within a tuple";
+            errors.report(sub_regs.span(index), format!("`{name}` fits no register"), hint);
+        }
+    }
 }
 
 fn fits(part: Part, lane_bytes: usize) -> bool {
@@ -52,12 +68,24 @@ impl Declarer<'_> {
         let units = first..first + names.len();
         let whole = Part { lane: first, lanes: 1, offset: 0, bytes: bank.bytes };
         if names.is_empty() {
-            errors.report(bank.units.span, "a bank needs at least one unit");
+            errors.report(
+                bank.units.span,
+                "a bank needs at least one unit",
+                "list its registers, as in `units = \"r[0-15]\"`",
+            );
         } else if units.end > MAX_UNITS {
             let message = format!("this makes {} units, but the limit is {MAX_UNITS}", units.end);
-            return errors.fail(bank.units.span, message);
+            return errors.fail(
+                bank.units.span,
+                message,
+                "leave out registers that no instruction names",
+            );
         } else if !fits(whole, MAX_LANE_BYTES) {
-            errors.report(bank.name.span, format!("a unit has 1 to {MAX_LANE_BYTES} bytes"));
+            errors.report(
+                bank.name.span,
+                format!("a unit has 1 to {MAX_LANE_BYTES} bytes"),
+                "describe a wider register as a tuple of units",
+            );
         }
         let declared = Bank { units, bytes: bank.bytes, order: Vec::new(), mask: None };
         self.registers.banks.declare(&bank.name, declared, errors)?;
@@ -68,14 +96,25 @@ impl Declarer<'_> {
             let parts = spell_out(&view.names, errors);
             if !fits(part, bank.bytes.into()) {
                 let message = format!("this view does not fit a unit of {} bytes", bank.bytes);
-                errors.report(view.names.span, message);
+                errors.report(
+                    view.names.span,
+                    message,
+                    "`bytes` is at least 1, and `offset + bytes` is at most the bank's `bytes`",
+                );
             }
             if let Some(extra) = parts.get(names.len()) {
-                errors
-                    .report(extra.span, format!("`{}` has no unit left for `{extra}`", bank.name));
+                errors.report(
+                    extra.span,
+                    format!("`{}` has no unit left for `{extra}`", bank.name),
+                    "a view names at most one part of each unit, in the order of `units`",
+                );
             }
             if view.clears && view.offset != 0 {
-                errors.report(view.names.span, "a view that `clears` starts its unit");
+                errors.report(
+                    view.names.span,
+                    "a view that `clears` starts its unit",
+                    "remove `clears` or `offset`",
+                );
             }
             let first = self.registers.regs.len();
             self.row(&parts[..parts.len().min(names.len())], part);
@@ -95,6 +134,7 @@ impl Declarer<'_> {
                 None => errors.report(
                     span,
                     format!("no view has the first {} bytes of every unit", lane.bytes),
+                    "declare one in `views`, with no `offset`",
                 ),
             }
         }
@@ -121,7 +161,12 @@ impl Declarer<'_> {
         let reg = regs.declare(name, reg, self.errors)?;
         let twin = self.by_part.insert(part, reg)?;
         let message = format!("`{name}` and `{}` are the same register", regs.name(twin));
-        self.errors.conflict(name.span, message, regs.span(twin), "declared here");
+        self.errors.conflict(
+            name.span,
+            message,
+            "a part of a unit has one name; check the view's `offset` and `bytes`",
+            (regs.span(twin), "declared here"),
+        );
         None
     }
 
@@ -133,9 +178,11 @@ impl Declarer<'_> {
             let run = spell_out(over, self.errors);
             let is_run = |it: &[&str]| it.iter().eq(run.iter().map(|unit| &unit.text));
             let Some(start) = units.windows(run.len().max(1)).position(is_run) else {
-                return self
-                    .errors
-                    .report(over.span, "these are not consecutive units of the bank");
+                return self.errors.report(
+                    over.span,
+                    "these are not consecutive units of the bank",
+                    "list them as they stand in `units`",
+                );
             };
             (units, first) = (units[start..start + run.len()].to_vec(), first + start);
         }
@@ -143,7 +190,7 @@ impl Declarer<'_> {
             if align == 0 || !(2..=units.len()).contains(&lanes.into()) {
                 let message =
                     format!("a tuple has 2 to {} lanes, and `align` is not 0", units.len());
-                return self.errors.report(span, message);
+                return self.errors.report(span, message, "correct `widths` or `align`");
             }
             for (start, run) in units.windows(lanes.into()).enumerate().step_by(align.into()) {
                 let name = match &tuples.name {
@@ -163,8 +210,13 @@ impl Declarer<'_> {
         let indexed =
             bank.tuples.iter().map(|it| it.get_ref()).filter(|it| it.indexed != Some(false));
         let widths = || indexed.clone().flat_map(|tuples| tuples.widths.iter().copied());
-        let widest =
-            widths().max().or_else(|| self.errors.fail(pattern.span, "this bank has no tuples"))?;
+        let widest = widths().max().or_else(|| {
+            self.errors.fail(
+                pattern.span,
+                "this bank has no tuples",
+                "add `tuples`, or remove `lane_index`",
+            )
+        })?;
         let names: Vec<_> =
             (0..widest).map(|n| pattern.text.replace("{n}", &n.to_string())).collect();
         for lanes in [1].into_iter().chain(widths()).filter(|lanes| (1..widest).contains(lanes)) {
@@ -214,8 +266,11 @@ pub fn allocation(
             let Some(set) = set else { return Vec::new() };
             let members = sets.members(set);
             if let Some(&stray) = members.iter().find(|&&reg| regs[reg].bank != index) {
-                errors
-                    .report(set.span, format!("`{}` is not in `{}`", regs.name(stray), bank.name));
+                errors.report(
+                    set.span,
+                    format!("`{}` is not in `{}`", regs.name(stray), bank.name),
+                    "a bank's `order` and `constant` name its own registers",
+                );
             }
             members
         };
@@ -229,6 +284,7 @@ pub fn allocation(
             errors.report(
                 set.span,
                 format!("`{}` is allocated, so it is not constant", regs.name(reg)),
+                "leave it out of `order` or of `constant`",
             );
         }
         allocation.orders.push((index, order));
@@ -249,7 +305,11 @@ impl Allocation {
         for (bank, name) in self.masks {
             let mask = registers.regs.find(&name, errors);
             if mask.is_some_and(|reg| registers.is_allocated(reg)) {
-                errors.report(name.span, format!("`{name}` is allocated, so it cannot be a mask"));
+                errors.report(
+                    name.span,
+                    format!("`{name}` is allocated, so it cannot be a mask"),
+                    "leave it out of its bank's `order`",
+                );
             }
             registers.banks[bank].mask = mask;
         }

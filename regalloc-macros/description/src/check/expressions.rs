@@ -4,6 +4,7 @@ use std::iter::Peekable;
 
 use crate::model::{Bank, Expr};
 use crate::names::{Names, unknown, words};
+use crate::nesting::Nesting;
 use crate::parse::{Node, Rule, manifest, parse};
 use crate::source::{Diagnostics, Span, Word};
 use Type::{Bool, Int, Text, Texts};
@@ -51,6 +52,9 @@ const FUNCTIONS: &[(&str, &str, &[Type], Type)] = &[
     ("%", "Remainder", &[Int, Int], Int),
 ];
 
+/// The most operands and operators of one expression, whose tree may be as deep as it is long.
+const MAX_SIZE: usize = 256;
+
 /// From loosest to tightest.
 const PRECEDENCE: [Rule; 6] =
     [Rule::or, Rule::and, Rule::not, Rule::comparison, Rule::sum, Rule::product];
@@ -76,6 +80,7 @@ pub struct Expressions<'a> {
     values: Names<Meaning<'a>>,
     tables: Names<Option<Table>>,
     facts: Vec<Expr>,
+    nesting: Nesting,
     banks: &'a Names<Bank>,
     errors: &'a Diagnostics,
 }
@@ -111,11 +116,17 @@ impl<'a> Expressions<'a> {
             let problem = "a table's entries are all booleans, all integers or all texts";
             tables.declare(
                 &name.0,
-                table(entries).or_else(|| errors.fail(name.0.span, problem)),
+                table(entries).or_else(|| {
+                    errors.fail(
+                        name.0.span,
+                        problem,
+                        "give it at least one entry, and all of them one type",
+                    )
+                }),
                 errors,
             );
         }
-        Self { values, tables, facts: Vec::new(), banks, errors }
+        Self { values, tables, facts: Vec::new(), nesting: Nesting::default(), banks, errors }
     }
 
     /// A boolean expression. Where none is written, it always holds.
@@ -152,14 +163,19 @@ impl<'a> Expressions<'a> {
     }
 
     fn formula(&mut self, text: &Word) -> Option<Typed> {
-        self.term(&parse(Rule::formula, text, self.errors)?)
+        let formula = parse(Rule::formula, text, self.errors)?;
+        if formula.size() > MAX_SIZE {
+            let message = format!("this expression has over {MAX_SIZE} parts");
+            return self.errors.fail(text.span, message, "name some of them in `[policy.facts]`");
+        }
+        self.term(&formula)
     }
 
     fn expect(&self, found: Typed, wanted: Type) -> Option<Expr> {
         if found.ty != wanted {
             let message =
                 format!("expected {}, but this is {}", wanted.phrase(), found.ty.phrase());
-            return self.errors.fail(found.span, message);
+            return self.errors.fail(found.span, message, "compare values to get a boolean; `number(text, default)` makes an integer of a text");
         }
         Some(found.expr)
     }
@@ -169,7 +185,15 @@ impl<'a> Expressions<'a> {
         let text = match &self.values[index] {
             Meaning::Known(known) => return known.clone(),
             Meaning::Checking => {
-                return self.errors.fail(name.span, format!("`{name}` depends on itself"));
+                let message = format!("`{name}` depends on itself");
+                let start = (self.values.span(index), "its definition starts here");
+                self.errors.conflict(
+                    name.span,
+                    message,
+                    "facts may use each other, but not in a circle",
+                    start,
+                );
+                return None;
             }
             Meaning::Waiting(text) => *text,
         };
@@ -221,6 +245,7 @@ impl<'a> Expressions<'a> {
     ) -> Option<Typed> {
         let precedence = |node: &Node| PRECEDENCE.iter().position(|&rule| rule == node.rule());
         let first = nodes.next()?;
+        let _level = self.nesting.enter(first.span(), self.errors)?;
         let mut left = match precedence(&first) {
             Some(level) => {
                 let operand = self.climb(nodes, level)?;
@@ -263,9 +288,14 @@ impl<'a> Expressions<'a> {
             arguments.push(Typed { expr: Expr::Bool(false), ty: Bool, span: name.span });
         }
         if arguments.len() != parameters.len() {
-            return self
-                .errors
-                .fail(name.span, format!("`{name}` takes {} argument(s)", parameters.len()));
+            return self.errors.fail(
+                name.span,
+                format!("`{name}` takes {} argument(s)", parameters.len()),
+                format!(
+                    "they are {}",
+                    Vec::from_iter(parameters.iter().map(|it| it.phrase())).join(", ")
+                ),
+            );
         }
         let arguments = arguments.into_iter().zip(parameters).map(|(it, &ty)| self.expect(it, ty));
         Some((Expr::Apply(operator, arguments.collect::<Option<_>>()?), result))

@@ -8,9 +8,9 @@
 use super::Context;
 use super::templates::{Fit, Templates};
 use crate::expand::{self, Argument, Clause, Declaration};
-use crate::model::{Arg, Fold, Group, Opcode, Reg, Role};
+use crate::model::{Arg, Fold, Group, Guard, Opcode, Reg, Role};
 use crate::names::Names;
-use crate::source::{Diagnostics, Word};
+use crate::source::{Diagnostics, Span, Word};
 
 /// The name of the group in a memory form that a fold declares.
 const MEMORY: &str = "mem";
@@ -30,14 +30,22 @@ impl Folded {
             let position = opcode.operand(name, errors)?;
             let side = match opcode.operands[position].role {
                 Role::Other => {
-                    return errors.fail(name.span, format!("`{name}` is not a register"));
+                    return errors.fail(
+                        name.span,
+                        format!("`{name}` is not a register"),
+                        "only a `def` or a `use` can be folded",
+                    );
                 }
                 Role::Use if folded.load.is_some_and(|it| it != position) => &mut folded.twin,
                 Role::Use => &mut folded.load,
                 Role::Def | Role::EarlyDef => &mut folded.store,
             };
             if side.replace(position).is_some() {
-                return errors.fail(name.span, "a fold takes one def at most, and no use twice");
+                return errors.fail(
+                    name.span,
+                    "a fold takes one def at most, and no use twice",
+                    "write a `fold` of its own for each",
+                );
             }
         }
         let tied_def = folded.positions().find_map(|it| opcode.operands[it].tied_to);
@@ -51,7 +59,11 @@ impl Folded {
             }
             _ => return Some(folded),
         };
-        errors.fail(fold.operands[0].span, problem)
+        errors.fail(
+            fold.operands[0].span,
+            problem,
+            "fold a tied pair as `fold d a`, and other operands one at a time",
+        )
     }
 
     fn positions(self) -> impl Iterator<Item = usize> {
@@ -65,7 +77,7 @@ impl Folded {
 
 fn clauses(declaration: &Declaration) -> impl Iterator<Item = &expand::Fold> {
     declaration.clauses.iter().filter_map(|(_, clause)| match clause {
-        Clause::Fold(fold) => Some(fold),
+        Clause::Fold(fold) => Some(&**fold),
         _ => None,
     })
 }
@@ -81,12 +93,18 @@ pub fn declare_memory_forms(
     for fold in clauses(declaration).filter(|fold| fold.declares) {
         let Some(folded) = Folded::new(fold, opcode, errors) else { continue };
         let Some(group) = groups.values().position(|group| group.slot.is_some()) else {
-            return errors
-                .report(fold.opcode.span, "no group has a `slot`, so there is no address");
+            return errors.report(
+                fold.opcode.span,
+                "no group has a `slot`, so there is no address",
+                "declare one, as in `group place = use base: word?, slot (slot)`",
+            );
         };
         if opcode.fields.iter().any(|field| field.name == MEMORY) {
-            return errors
-                .report(fold.opcode.span, format!("there is already an operand `{MEMORY}`"));
+            return errors.report(
+                fold.opcode.span,
+                format!("there is already an operand `{MEMORY}`"),
+                "rename it, or declare the memory form yourself",
+            );
         }
         let mut form = memory_form(opcode, folded, group, groups);
         form.doc = format!(" `{}` with `{}` in memory.", declaration.name, fold.operands[0]);
@@ -120,17 +138,30 @@ fn memory_form(opcode: &Opcode, folded: Folded, group: usize, groups: &Names<Gro
 
 /// The folds that an instruction lists, narrowest first.
 pub fn check(declaration: &Declaration, opcode: &Opcode, templates: Templates) -> Vec<Fold> {
-    let mut folds: Vec<Fold> = Vec::new();
+    let mut folds: Vec<(Span, Fold)> = Vec::new();
     for written in clauses(declaration).filter(|fold| fold.folds) {
         let Some(new) = fold(written, opcode, templates) else { continue };
-        if folds.iter().any(|earlier| earlier.key() == new.key()) {
+        if let Some(&(first, _)) = folds.iter().find(|(_, earlier)| shadows(earlier, &new)) {
             let message = format!("`{}` already has this fold", declaration.name);
-            templates.context.errors.report(written.opcode.span, message);
+            let hint = "remove one, or put the one with the narrower `when` first";
+            let first = (first, "this one is always chosen");
+            templates.context.errors.conflict(written.opcode.span, message, hint, first);
         }
-        folds.push(new);
+        folds.push((written.opcode.span, new));
     }
-    folds.sort_by_key(|fold| fold.bytes);
-    folds
+    folds.sort_by_key(|(_, fold)| fold.bytes);
+    folds.into_iter().map(|(_, fold)| fold).collect()
+}
+
+/// Whether `earlier` applies wherever `later` does.
+fn shadows(earlier: &Fold, later: &Fold) -> bool {
+    let covers = |wide: Guard| {
+        later.when.is_some_and(|it| {
+            it.operand == wide.operand && wide.min <= it.min && it.max <= wide.max
+        })
+    };
+    let [(a, a_bytes, a_align, _), (b, b_bytes, b_align, _)] = [earlier.key(), later.key()];
+    (a, a_bytes, a_align) == (b, b_bytes, b_align) && earlier.when.is_none_or(covers)
 }
 
 fn fold(written: &expand::Fold, opcode: &Opcode, templates: Templates) -> Option<Fold> {
@@ -143,21 +174,36 @@ fn fold(written: &expand::Fold, opcode: &Opcode, templates: Templates) -> Option
 
     let passes = |position| form.args.contains(&Arg::Operand(position));
     if !form.args.contains(&Arg::Slot) || folded.positions().any(passes) {
-        errors.report(name.span, "a fold passes `slot` in place of the folded operands");
+        errors.report(
+            name.span,
+            "a fold passes `slot` in place of the folded operands",
+            "write it like `fold b -> OPCODE(d, a, slot)`",
+        );
     } else if let Some(lost) = opcode.defs().find(|&def| !folded.contains(def) && !passes(def)) {
-        errors
-            .report(name.span, format!("`{name}` does not write `{}`", opcode.operands[lost].name));
+        errors.report(
+            name.span,
+            format!("`{name}` does not write `{}`", opcode.operands[lost].name),
+            "pass it as an argument, or fold it too",
+        );
     }
     let clobbers = &templates.opcodes[form.opcode].clobbers;
     if let Some(&reg) = clobbers.iter().find(|reg| !opcode.clobbers.contains(reg)) {
         let reg = templates.context.registers.regs.name(reg);
-        errors.report(name.span, format!("`{name}` clobbers `{reg}`, but the original does not"));
+        errors.report(
+            name.span,
+            format!("`{name}` clobbers `{reg}`, but the original does not"),
+            "a fold may clobber only what the instruction does",
+        );
     }
 
     let bytes = width(written, opcode, folded, templates)?;
     let align = written.align.as_ref().map_or(Some(1u8), |align| align.number(errors))?;
     if !align.is_power_of_two() {
-        errors.report(written.align.as_ref()?.span, "an alignment is a power of two");
+        errors.report(
+            written.align.as_ref()?.span,
+            "an alignment is a power of two",
+            "use 1, 2, 4, 8, 16 and so on",
+        );
     }
     let when = written.when.as_ref().and_then(|guard| opcode.guard(guard, errors));
     let Folded { load, twin, store } = folded;
@@ -176,7 +222,11 @@ fn implied(
     let kept = old.fields.iter().filter(|field| !folded.contains(field.operands.start));
     let mut names: Vec<_> = kept.map(|field| &*field.name).collect();
     let Some(address) = new.fields.iter().position(|field| field.group.is_some()) else {
-        return errors.fail(name.span, format!("`{name}` has no group to take the slot"));
+        return errors.fail(
+            name.span,
+            format!("`{name}` has no group to take the slot"),
+            "give it a group that has a `slot`, or spell out its arguments",
+        );
     };
     names.insert(address.min(names.len()), "slot");
     Some(names.into_iter().map(|it| Argument::Word(Word::new(it, name.span))).collect())
@@ -208,6 +258,7 @@ fn width(
             errors.report(
                 word.span,
                 format!("`{}` does not have {bytes} bytes", written.operands[0]),
+                "a fold accesses at least one byte, and no more than the register holds",
             );
         }
         return Some(bytes);
@@ -218,7 +269,10 @@ fn width(
         .filter(|&it| sizes.iter().all(|size| size[0] == it));
     common.and_then(|bytes| bytes.try_into().ok()).or_else(|| {
         let operand = &written.operands[0];
-        errors
-            .fail(operand.span, format!("`{operand}` has no single size; give the fold's `bytes`"))
+        errors.fail(
+            operand.span,
+            format!("`{operand}` has no single size; give the fold's `bytes`"),
+            "write it like `fold b -> OPCODE bytes 4`",
+        )
     })
 }

@@ -1,9 +1,9 @@
 //! The code that the allocator writes itself: moves, swaps, spills, reloads and jumps.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use super::Context;
 use super::templates::Templates;
+use super::{Context, coverage};
 use crate::expand::Scope;
 use crate::model::{Arg, Form, Mode, Template};
 use crate::names::{Names, words};
@@ -52,6 +52,7 @@ impl Forms {
 
 pub fn check(forms: &manifest::Forms, templates: Templates) -> Forms {
     let checker = Checker(templates);
+    check_distinct(forms, templates.context);
     let mut modes: Vec<_> = templates.context.modes.values().map(|_| Mode::default()).collect();
     let mut add = |form: Option<(Form, Vec<usize>)>, list: fn(&mut Mode) -> &mut Vec<Form>| {
         let Some((form, in_modes)) = form else { return };
@@ -73,10 +74,7 @@ pub fn check(forms: &manifest::Forms, templates: Templates) -> Forms {
         add(checker.slot_form(SPILL, &it.spill, it), |mode| &mut mode.spills);
         add(checker.slot_form(RELOAD, &it.reload, it), |mode| &mut mode.reloads);
     }
-    for (index, mode) in modes.iter().enumerate() {
-        checker.check_covered(index, &mode.moves, "move");
-        checker.check_covered(index, &mode.spills, "slot");
-    }
+    coverage::check(&modes, templates.context);
     Forms {
         modes,
         jump: checker.with_trait(JUMP, &forms.jump, "terminator"),
@@ -84,6 +82,27 @@ pub fn check(forms: &manifest::Forms, templates: Templates) -> Forms {
             .undefined
             .as_ref()
             .and_then(|it| checker.with_trait(UNDEFINED, it, "undefined")),
+    }
+}
+
+/// Of two forms for one class, size and mode, the second would never be chosen.
+fn check_distinct(forms: &manifest::Forms, Context { modes, errors, .. }: Context) {
+    let registers =
+        [("move", &forms.moves), ("swap", &forms.swaps)].into_iter().flat_map(|(kind, forms)| {
+            forms.iter().map(move |it| (kind, &it.class, &it.modes, [it.bytes, None]))
+        });
+    let slots = forms.slots.iter().map(|it| ("slot", &it.class, &it.modes, [it.bytes, it.align]));
+    let mut seen = HashMap::new();
+    for (kind, class, listed, sizes) in registers.chain(slots) {
+        let holds =
+            |mode: &&str| listed.as_ref().is_none_or(|it| words(it).any(|it| it.text == *mode));
+        for mode in modes.names().filter(holds) {
+            if let Some(first) = seen.insert((kind, &class.text, sizes, mode), class.span) {
+                let message = format!("`{class}` already has a {kind} form in the mode `{mode}`");
+                let hint = "remove one, or give them different `modes`";
+                errors.conflict(class.span, message, hint, (first, "this one is chosen"));
+            }
+        }
     }
 }
 
@@ -105,7 +124,11 @@ impl Checker<'_> {
         let (form, modes) = self.form(purpose, code, &it.class, it.bytes, &it.modes)?;
         let align = it.align.unwrap_or(form.bytes.min(NATURAL_ALIGN).next_power_of_two());
         if !align.is_power_of_two() {
-            self.0.context.errors.report(it.class.span, "an alignment is a power of two");
+            self.0.context.errors.report(
+                it.class.span,
+                "an alignment is a power of two",
+                "use 1, 2, 4, 8, 16 and so on",
+            );
         }
         Some((Form { align, ..form }, modes))
     }
@@ -129,11 +152,19 @@ impl Checker<'_> {
         let members = &registers.classes[class].regs;
         let first = &registers.regs[*members.first()?];
         if members.iter().any(|&reg| registers.regs[reg].shape() != first.shape()) {
-            errors.report(class_name.span, format!("`{class_name}` mixes banks or sizes"));
+            errors.report(
+                class_name.span,
+                format!("`{class_name}` mixes banks or sizes"),
+                "write a form for each bank and size",
+            );
         }
         let bytes = bytes.unwrap_or(registers.classes[class].bytes);
         if !(1..=first.part.bytes).contains(&bytes) {
-            errors.report(class_name.span, format!("`{class_name}` does not have {bytes} bytes"));
+            errors.report(
+                class_name.span,
+                format!("`{class_name}` does not have {bytes} bytes"),
+                "leave `bytes` out, or name a class of wider registers",
+            );
         }
         for template in &templates {
             self.check_accepts(template, members, &modes, code);
@@ -156,6 +187,7 @@ impl Checker<'_> {
                     errors.report(
                         code.span,
                         format!("`{opcode}` cannot take `{reg}` as `{}`", operand.name),
+                        "give the form a narrower `class`, or the operand a wider one",
                     );
                 }
             }
@@ -170,7 +202,11 @@ impl Checker<'_> {
             nodes.map(|node| self.0.resolve(&Scope::default().template(&node, errors), &holes));
         let code: Vec<_> = code.collect::<Option<_>>()?;
         match self.flaw(purpose, &code) {
-            Some(flaw) => errors.fail(text.span, format!("{} {flaw}", purpose.name)),
+            Some(flaw) => errors.fail(
+                text.span,
+                format!("{} {flaw}", purpose.name),
+                "compare its arguments with the opcode's operands and clobbers",
+            ),
             None => Some(code),
         }
     }
@@ -216,28 +252,12 @@ impl Checker<'_> {
         if !self.0.opcodes[template.opcode].traits.contains(name) {
             let message =
                 format!("`{}` lacks the trait `{name}`", self.0.opcodes.name(template.opcode));
-            self.0.context.errors.report(text.span, message);
+            self.0.context.errors.report(
+                text.span,
+                message,
+                format!("add `{name}` to its clauses"),
+            );
         }
         Some(template)
-    }
-
-    /// Checks that each unit that may be allocated in a mode has one of these forms.
-    fn check_covered(&self, mode: usize, forms: &[Form], kind: &str) {
-        let Context { registers, modes, errors } = self.0.context;
-        let in_forms = forms.iter().flat_map(|form| &registers.classes[form.class].regs);
-        let fine: HashSet<_> = in_forms
-            .chain(&modes[mode].lacks)
-            .flat_map(|&reg| registers.regs[reg].units())
-            .collect();
-        for (index, bank) in registers.banks.values().enumerate() {
-            let unit = bank.order.iter().find(|unit| !fine.contains(unit));
-            let reg =
-                unit.and_then(|&unit| registers.regs.iter().find(|(_, it)| it.part.lane == unit));
-            if let Some((reg, _)) = reg {
-                let message =
-                    format!("the mode `{}` has no {kind} form for `{reg}`", modes.name(mode));
-                errors.report(registers.banks.span(index), message);
-            }
-        }
     }
 }

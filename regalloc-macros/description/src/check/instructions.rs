@@ -12,7 +12,8 @@ const KINDS: [(&str, Holds); 3] =
     [("imm", Holds::Immediate), ("block", Holds::Block), ("any", Holds::Anything)];
 
 /// The traits that contradict `remat`.
-const EFFECTS: [&str; 5] = ["terminator", "barrier", "leaves", "variadic", "debug"];
+const EFFECTS: [&str; 7] =
+    ["terminator", "barrier", "leaves", "variadic", "debug", "whole_wave_begin", "whole_wave_end"];
 
 pub fn check(rules: &Declarations, context: Context) -> (Names<Group>, Names<Opcode>) {
     let errors = context.errors;
@@ -83,24 +84,29 @@ fn classes_by_mode(rules: &Declarations, context: Context) -> Names<Vec<usize>> 
             errors.conflict(
                 name.span,
                 message,
-                registers.classes.span(class),
-                "first declared here",
+                "rename or remove one of them",
+                (registers.classes.span(class), "first declared here"),
             );
         }
         let mut classes = vec![None; modes.len()];
         for (mode, class) in arms {
             let class = registers.classes.find(class, errors);
-            if modes.find(mode, errors).is_some_and(|it| classes[it].replace(class).is_some()) {
-                errors.report(mode.span, format!("the mode `{mode}` is covered twice"));
+            let Some(index) = modes.find(mode, errors) else { continue };
+            if let Some((first, _)) = classes[index].replace((mode.span, class)) {
+                let message = format!("the mode `{mode}` is covered twice");
+                let hint = "a mode has one class; remove it from one of the arms";
+                errors.conflict(mode.span, message, hint, (first, "first covered here"));
             }
         }
-        if let Some(mode) = classes.iter().position(Option::is_none) {
-            errors.report(
-                name.span,
-                format!("`{name}` does not cover the mode `{}`", modes.name(mode)),
-            );
+        let uncovered = (0..modes.len()).filter(|&mode| classes[mode].is_none());
+        let uncovered = Vec::from_iter(uncovered);
+        if let Some(&mode) = uncovered.first() {
+            let message = format!("`{name}` does not cover the mode `{}`", modes.name(mode));
+            let all = Vec::from_iter(uncovered.iter().map(|&mode| modes.name(mode))).join(" ");
+            let hint = format!("add an arm such as `{all}: CLASS`");
+            errors.conflict(name.span, message, hint, (modes.span(mode), "declared here"));
         }
-        let classes = classes.into_iter().map(Option::flatten).collect::<Option<_>>();
+        let classes = classes.into_iter().map(|arm| arm?.1).collect::<Option<_>>();
         by_mode.declare(name, classes.unwrap_or_default(), errors);
     }
     by_mode
@@ -116,11 +122,19 @@ impl Checker<'_> {
     fn group(&self, declaration: &Declaration) -> Group {
         let errors = self.context.errors;
         if KINDS.iter().any(|(kind, _)| *kind == declaration.name.text) {
-            errors.report(declaration.name.span, format!("`{}` is built in", declaration.name));
+            errors.report(
+                declaration.name.span,
+                format!("`{}` is built in", declaration.name),
+                "give the group another name",
+            );
         }
         let Opcode { operands, fields, .. } = self.operands(declaration);
         if fields.is_empty() || fields.iter().any(|field| field.group.is_some()) {
-            errors.report(declaration.name.span, "a group holds operands, and no other group");
+            errors.report(
+                declaration.name.span,
+                "a group holds operands, and no other group",
+                "list its operands, as in `use base: word?, offset: imm`",
+            );
         }
         let (mut slot, mut address) = (None, None);
         for (span, clause) in &declaration.clauses {
@@ -133,8 +147,11 @@ impl Checker<'_> {
                 Clause::Address(written) if address.is_none() => {
                     address = addresses::address(written, &operands, *span, self.context);
                 }
-                _ => errors
-                    .report(*span, "a group has only untied inputs, one `slot` and one `address`"),
+                _ => errors.report(
+                    *span,
+                    "a group has only untied inputs, one `slot` and one `address`",
+                    "move this clause to the instructions that take the group",
+                ),
             }
         }
         Group { doc: declaration.doc.clone(), operands, slot, address }
@@ -152,19 +169,27 @@ impl Checker<'_> {
         };
         for (span, clause) in &declaration.clauses {
             match clause {
-                Clause::Register(register) => _ = self.tie(register, &mut opcode),
+                Clause::Register(register) => _ = self.tie(register, declaration, &mut opcode),
                 Clause::Clobbers(names) => add(&mut opcode.clobbers, names),
                 Clause::Reads(names) => add(&mut opcode.reads, names),
                 Clause::Trait(name) => _ = opcode.traits.insert(name.clone()),
                 Clause::Refuse(reason) => opcode.refusal = Some(reason.clone()),
-                Clause::Slot(_) => errors.report(*span, "only a group has a `slot`"),
-                Clause::Address(_) => errors.report(*span, "only a group has an `address`"),
+                Clause::Slot(_) => errors.report(
+                    *span,
+                    "only a group has a `slot`",
+                    "move it to a `group`, and take that as an operand",
+                ),
+                Clause::Address(_) => errors.report(
+                    *span,
+                    "only a group has an `address`",
+                    "move it to a `group`, and take that as an operand",
+                ),
                 _ => {}
             }
         }
         for (span, clause) in &declaration.clauses {
             if let Clause::Trait(name) = clause {
-                self.check_trait(name, *span, &declaration.name, &opcode);
+                self.check_trait(name, *span, declaration, &opcode);
             }
         }
         self.check_not_a_misspelt_trait(declaration);
@@ -189,7 +214,11 @@ impl Checker<'_> {
             opcode.push_field(&name.text, group, operands);
         }
         if opcode.operands.len() > u8::MAX.into() {
-            errors.report(declaration.name.span, format!("the limit is {} operands", u8::MAX));
+            errors.report(
+                declaration.name.span,
+                format!("the limit is {} operands", u8::MAX),
+                "describe the first ones, and add the trait `variadic`",
+            );
         }
         opcode
     }
@@ -220,7 +249,11 @@ impl Checker<'_> {
         let holds = KINDS.iter().find(|(it, _)| *it == kind.text).map(|(_, holds)| *holds);
         let holds = holds.or_else(|| {
             if registers.classes.position(&kind.text).is_some() {
-                return errors.fail(name.span, format!("`{name}` needs `def` or `use` before it"));
+                return errors.fail(
+                    name.span,
+                    format!("`{name}` needs `def` or `use` before it"),
+                    format!("write `use {name}: {kind}` for an input"),
+                );
             }
             let known = KINDS.iter().map(|(it, _)| *it).chain(self.groups.names());
             unknown("operand kind", kind, known, errors)
@@ -235,28 +268,51 @@ impl Checker<'_> {
         }
     }
 
-    fn tie(&self, register: &expand::Register, opcode: &mut Opcode) -> Option<()> {
+    fn tie(
+        &self,
+        register: &expand::Register,
+        declaration: &Declaration,
+        opcode: &mut Opcode,
+    ) -> Option<()> {
         let Context { modes, errors, .. } = self.context;
         let (name, tie) = (&register.name, register.tie.as_ref()?);
         let (user, def) = (opcode.operand(name, errors)?, opcode.operand(tie, errors)?);
         let [a, b] = [user, def].map(|position| &opcode.operands[position]);
         if a.role != Role::Use || !b.role.is_def() {
-            return errors.fail(tie.span, "a tie goes from a use to a def");
+            return errors.fail(
+                tie.span,
+                "a tie goes from a use to a def",
+                "write it like `def d: word, use a: word = d`",
+            );
         }
-        if opcode.operands.iter().any(|operand| operand.tied_to == Some(def)) {
-            return errors.fail(tie.span, format!("another use is already tied to `{tie}`"));
+        if let Some(rival) = opcode.operands.iter().find(|operand| operand.tied_to == Some(def)) {
+            let message = format!("another use is already tied to `{tie}`");
+            let hint = "a result shares its register with one input; remove a tie";
+            errors.conflict(
+                tie.span,
+                message,
+                hint,
+                (declaration.place_of(&rival.name), "this one"),
+            );
+            return None;
         }
         let mut pairs = (0..modes.len()).filter_map(|mode| a.class(mode).zip(b.class(mode)));
         if pairs.any(|(a, b)| !self.context.overlap(a, b)) {
             let message =
                 format!("`{name}` and `{tie}` are tied, but their classes share no register");
-            errors.report(tie.span, message);
+            let hint = "tied operands are one register, so give them one class";
+            errors.conflict(
+                tie.span,
+                message,
+                hint,
+                (declaration.place_of(&tie.text), "declared here"),
+            );
         }
         opcode.operands[user].tied_to = Some(def);
         Some(())
     }
 
-    fn check_trait(&self, name: &str, span: Span, instruction: &Word, opcode: &Opcode) {
+    fn check_trait(&self, name: &str, span: Span, declaration: &Declaration, opcode: &Opcode) {
         let roles: Vec<_> = opcode.operands.iter().map(|operand| operand.role).collect();
         let one_def = roles.iter().filter(|role| role.is_def()).count() == 1;
         let has = |name| opcode.traits.contains(name);
@@ -285,8 +341,18 @@ impl Checker<'_> {
             "narrows" if !has("leaves") => "the trait `leaves`",
             _ => return,
         };
-        let message = format!("to be `{name}`, `{instruction}` must have {needs}");
-        self.context.errors.report(span, message);
+        let message = format!("to be `{name}`, `{}` must have {needs}", declaration.name);
+        let hint = format!("if the operands and the other traits are right, remove `{name}`");
+        let is_effect = |it: &Clause| matches!(it, Clause::Trait(it) if EFFECTS.contains(&&**it));
+        match declaration.clauses.iter().find(|(_, it)| name == "remat" && is_effect(it)) {
+            Some(&(effect, _)) => self.context.errors.conflict(
+                span,
+                message,
+                hint,
+                (effect, "a repeat would repeat this"),
+            ),
+            None => self.context.errors.report(span, message, hint),
+        }
     }
 
     /// Alone on its line, a misspelt trait reads as an instruction with no clauses.
@@ -334,9 +400,17 @@ impl Opcode {
         let (name, operand) = (&written.operand, self.operand(&written.operand, errors)?);
         let (min, max) = (written.min.number(errors)?, written.max.number(errors)?);
         if self.operands[operand].holds != Holds::Immediate {
-            return errors.fail(name.span, format!("`{name}` is not an `imm`"));
+            return errors.fail(
+                name.span,
+                format!("`{name}` is not an `imm`"),
+                "`when` tests an operand that is declared like `k: imm`",
+            );
         } else if min > max {
-            return errors.fail(written.min.span, "this range is empty");
+            return errors.fail(
+                written.min.span,
+                "this range is empty",
+                "the lower end comes first",
+            );
         }
         Some(Guard { operand, min, max })
     }

@@ -4,7 +4,9 @@
 //! that its uses do not add mistakes of their own.
 
 mod addresses;
+mod assignments;
 mod banks;
+mod coverage;
 mod expressions;
 mod folds;
 mod forms;
@@ -42,6 +44,7 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
     let context = Context { registers: &registers, modes: &modes, errors };
     let (groups, opcodes) = instructions::check(rules, context);
     let neighbour_rules = neighbour_rules(rules, context);
+    assignments::check(&opcodes, &neighbour_rules, context);
     let templates = templates::Templates { context, groups: &groups, opcodes: &opcodes };
     let forms = forms::check(&manifest.forms, templates);
     let (jump, undefined) = forms.apply(&mut modes);
@@ -72,10 +75,17 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
 }
 
 fn neighbour_rules(rules: &Declarations, context: Context) -> Names<NeighbourRule> {
-    let mut checked = Names::new("rule");
+    let mut checked = Names::<NeighbourRule>::new("rule");
     for rule in &rules.neighbour_rules {
         let class = |name| context.registers.classes.find(name, context.errors);
         if let (Some(when), Some(others)) = (class(&rule.when), class(&rule.others)) {
+            if let Some(same) =
+                checked.values().position(|it| (it.when, it.others) == (when, others))
+            {
+                let (message, same) =
+                    ("this rule repeats another", (checked.span(same), "this one"));
+                context.errors.conflict(rule.name.span, message, "remove one of them", same);
+            }
             checked.declare(&rule.name, NeighbourRule { when, others }, context.errors);
         }
     }

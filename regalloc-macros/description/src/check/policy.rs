@@ -1,5 +1,7 @@
 //! Modes, and the rules that choose a function's mode and reserved registers.
 
+use std::collections::HashMap;
+
 use super::expressions::Expressions;
 use super::sets::Sets;
 use crate::model::{Expr, Mode, Policy, Registers};
@@ -15,10 +17,17 @@ pub fn modes(manifest: &Manifest, sets: &mut Sets, errors: &Diagnostics) -> Name
         modes.declare(&mode.name, Mode { lacks, ..Mode::default() }, errors);
     }
     match manifest.modes.last() {
-        None => errors.report(manifest.name.span, "a target needs at least one mode"),
+        None => errors.report(
+            manifest.name.span,
+            "a target needs at least one mode",
+            "add a `[[mode]]` with a `name`",
+        ),
         Some(manifest::Mode { when: Some(when), .. }) => {
-            errors
-                .report(when.span, "the last mode takes all other functions, so it has no `when`");
+            errors.report(
+                when.span,
+                "the last mode takes all other functions, so it has no `when`",
+                "remove it, or add a mode after this one",
+            );
         }
         Some(_) => {}
     }
@@ -83,16 +92,21 @@ fn counted(
     sets: &mut Sets,
     errors: &Diagnostics,
 ) -> Vec<Vec<usize>> {
-    let mut banks = std::collections::HashSet::new();
+    let mut banks = HashMap::new();
     let count = |budget: &manifest::Budget| {
         let regs = sets.members(&budget.regs);
         let bank = regs.first().map(|&reg| registers.regs[reg].bank);
         let units = bank.map(|bank| registers.banks[bank].units.clone().take(regs.len()));
         if !units.is_some_and(|it| it.eq(regs.iter().flat_map(|&reg| registers.regs[reg].units())))
         {
-            errors.report(budget.regs.span, "a budget counts the first units of a bank, in order");
-        } else if !banks.insert(bank) {
-            errors.report(budget.regs.span, "this bank already has a budget");
+            errors.report(
+                budget.regs.span,
+                "a budget counts the first units of a bank, in order",
+                "write a range that starts at the bank's first unit",
+            );
+        } else if let Some(first) = banks.insert(bank, budget.regs.span) {
+            let (message, hint) = ("this bank already has a budget", "join them with `min(a, b)`");
+            errors.conflict(budget.regs.span, message, hint, (first, "it is here"));
         }
         regs
     };
@@ -104,9 +118,11 @@ fn cpus(policy: &manifest::Policy, errors: &Diagnostics) -> (String, Vec<String>
     let cpus: indexmap::IndexSet<_> =
         policy.cpus.values().flat_map(words).map(|it| it.text).collect();
     match (&policy.default_cpu, policy.cpus.keys().next()) {
-        (None, Some(list)) => {
-            errors.report(list.0.span, "a policy that lists CPUs needs a `default_cpu`")
-        }
+        (None, Some(list)) => errors.report(
+            list.0.span,
+            "a policy that lists CPUs needs a `default_cpu`",
+            "add it to `[policy]`, for functions that name no CPU",
+        ),
         (Some(cpu), Some(_)) if !cpus.contains(&cpu.text) => {
             unknown::<()>("CPU", cpu, cpus.iter().map(String::as_str), errors);
         }
@@ -115,18 +131,20 @@ fn cpus(policy: &manifest::Policy, errors: &Diagnostics) -> (String, Vec<String>
     (policy.default_cpu.clone().unwrap_or_default().text, cpus.into_iter().collect())
 }
 
-/// Where the first rule that holds wins, none may follow one that has no condition.
+/// Where the first rule that holds wins, none may follow one with no condition, or with its own.
 fn check_reachable<'a>(
     rules: impl Iterator<Item = (&'a Word, &'a Option<Word>)>,
     errors: &Diagnostics,
 ) {
-    let mut rest = rules.skip_while(|(_, when)| when.is_some());
-    if let (Some((always, _)), Some((never, _))) = (rest.next(), rest.next()) {
-        errors.conflict(
-            never.span,
-            "this is never chosen".to_owned(),
-            always.span,
-            "this has no `when`",
-        );
+    let mut earlier = HashMap::new();
+    for (rule, when) in rules {
+        let condition = when.as_ref().map(|it| Vec::from_iter(it.text.split_whitespace()));
+        let always = earlier.get(&None).map(|&span| (span, "this has no `when`"));
+        let same = earlier.get(&condition).map(|&span| (span, "this has the same `when`"));
+        if let Some(winner) = always.or(same) {
+            let hint = "the first entry that holds is taken, so put the general one last";
+            errors.conflict(rule.span, "this is never chosen", hint, winner);
+        }
+        earlier.entry(condition).or_insert(rule.span);
     }
 }

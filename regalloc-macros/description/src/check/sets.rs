@@ -9,9 +9,10 @@ use wildmatch::WildMatch;
 
 use crate::model::{Class, Part, Reg, Registers};
 use crate::names::{Names, spell_out, unknown};
+use crate::nesting::Nesting;
 use crate::parse::manifest::Manifest;
 use crate::parse::{Node, Rule, parse};
-use crate::source::{Diagnostics, Word};
+use crate::source::{Diagnostics, Span, Word};
 
 /// Registers in the order in which they were named.
 #[derive(Clone, Default)]
@@ -42,6 +43,7 @@ pub struct Sets<'a> {
     named: Names<(Definition<'a>, State)>,
     /// The meanings of the pieces of inferred names.
     readings: HashMap<String, Vec<Set>>,
+    nesting: Nesting,
     errors: &'a Diagnostics,
 }
 
@@ -58,7 +60,14 @@ impl<'a> Sets<'a> {
             }
         }
         let by_part = registers.regs.values().map(|reg| reg.part).zip(0..).collect();
-        Self { registers, by_part, named, readings: HashMap::new(), errors }
+        Self {
+            registers,
+            by_part,
+            named,
+            readings: HashMap::new(),
+            nesting: Nesting::default(),
+            errors,
+        }
     }
 
     /// The members of a set that is written in the manifest.
@@ -71,7 +80,7 @@ impl<'a> Sets<'a> {
         let (mut classes, mut masks) = (Names::new("class"), Names::new("mask"));
         for index in 0..self.named.len() {
             let name = Word::new(self.named.name(index), self.named.span(index));
-            let set = self.named_set(index);
+            let set = self.named_set(index, name.span);
             if let Definition::Mask(_) = self.named[index].0 {
                 masks.declare(&name, Vec::from_iter(set.unwrap_or_default().regs), self.errors);
             } else {
@@ -84,24 +93,37 @@ impl<'a> Sets<'a> {
 
     fn class(&self, name: &Word, set: Set) -> Option<Class> {
         let Some(&first) = set.regs.first() else {
-            return self.errors.fail(name.span, format!("the class `{name}` is empty"));
+            return self.errors.fail(name.span, format!("the class `{name}` is empty"), "`-` and `&` apply from left to right, and `tuples` finds only those that a bank declares");
         };
         let room = self.registers.regs[first].part.bytes;
         let bytes = set.bytes.unwrap_or(room);
         if !(1..=room).contains(&bytes) {
             let message =
                 format!("`{name}` cannot fill {bytes} bytes of a register that has {room}");
-            return self.errors.fail(name.span, message);
+            return self.errors.fail(
+                name.span,
+                message,
+                "correct `as N bytes`, or start the set with a wider register",
+            );
         }
         Some(Class { regs: set.regs.into_iter().collect(), bytes })
     }
 
-    fn named_set(&mut self, index: usize) -> Option<Set> {
+    /// The class or mask that is named at `used`.
+    fn named_set(&mut self, index: usize, used: Span) -> Option<Set> {
         let name = Word::new(self.named.name(index), self.named.span(index));
         match &self.named[index].1 {
             State::Done(set) => return set.clone(),
             State::Evaluating => {
-                return self.errors.fail(name.span, format!("`{name}` is defined by itself"));
+                let message = format!("`{name}` is defined by itself");
+                let hint = "sets may use each other, but not in a circle";
+                self.errors.conflict(
+                    used,
+                    message,
+                    hint,
+                    (name.span, "its definition starts here"),
+                );
+                return None;
             }
             State::Waiting => self.named[index].1 = State::Evaluating,
         }
@@ -123,6 +145,7 @@ impl<'a> Sets<'a> {
     }
 
     fn set(&mut self, node: &Node) -> Option<Set> {
+        let _level = self.nesting.enter(node.span(), self.errors)?;
         match node.rule() {
             Rule::set | Rule::union => self.combine(node),
             Rule::with => {
@@ -172,13 +195,17 @@ impl<'a> Sets<'a> {
             let found: IndexSet<_> =
                 single.filter(|&reg| pattern.matches(regs.name(reg))).collect();
             if found.is_empty() {
-                return self.errors.fail(name.span, format!("no register matches `{name}`"));
+                return self.errors.fail(
+                    name.span,
+                    format!("no register matches `{name}`"),
+                    "`*` stands for any letters in the name of a register that is not a tuple",
+                );
             }
             of(found)
         } else if let Some(reg) = regs.position(&name.text) {
             of([reg].into())
         } else if let Some(index) = self.named.position(&name.text) {
-            self.named_set(index)
+            self.named_set(index, name.span)
         } else {
             unknown("register or class", name, regs.names().chain(self.named.names()), self.errors)
         }
@@ -223,10 +250,13 @@ impl<'a> Sets<'a> {
                 format!(
                     "`{name}` is empty, or is not `A_and_B`, `A_with_SUB` or `A_with_SUB_in_B`"
                 ),
+                "check each part of the name, or define it in `[classes]`",
             ),
-            _ => {
-                self.errors.fail(name.span, format!("`{name}` is ambiguous; define it as a class"))
-            }
+            _ => self.errors.fail(
+                name.span,
+                format!("`{name}` is ambiguous; define it as a class"),
+                "move it to `[classes]`, with the set that is meant",
+            ),
         }
     }
 
@@ -234,7 +264,7 @@ impl<'a> Sets<'a> {
     fn readings(&mut self, name: &str) -> Vec<Set> {
         match self.named.position(name) {
             Some(index) if matches!(self.named[index].0, Definition::Class(_)) => {
-                Vec::from_iter(self.named_set(index))
+                Vec::from_iter(self.named_set(index, self.named.span(index)))
             }
             _ => self.compounds(name),
         }

@@ -37,15 +37,23 @@ impl Templates<'_> {
             match field.and_then(|field| field.group).filter(|_| resolved == [Arg::Slot]) {
                 Some(group) => args.extend(self.groups[group].slot.as_ref().or_else(|| {
                     let group = self.groups.name(group);
-                    errors
-                        .fail(name.span, format!("`{name}` takes a `{group}`, which has no `slot`"))
+                    errors.fail(
+                        name.span,
+                        format!("`{name}` takes the group `{group}`, which has no `slot`"),
+                        format!("add a clause such as `slot (slot, 0)` to `{group}`"),
+                    )
                 })?),
                 None => args.extend(resolved),
             }
         }
         if let Some(problem) = misfit(&args, &opcode.operands) {
             let message = format!("`{name}` {problem}");
-            errors.conflict(name.span, message, self.opcodes.span(index), "declared here");
+            errors.conflict(
+                name.span,
+                message,
+                "give one argument of the right kind for each operand or group, in order",
+                (self.opcodes.span(index), "declared here"),
+            );
             return None;
         }
         Some(Template { opcode: index, args })
@@ -73,7 +81,12 @@ impl Templates<'_> {
                 let (name, was, new) = (&written.opcode, &was.name, &new.name);
                 let message = format!("`{was}` cannot become `{new}` of `{name}`: {problem}");
                 let declared = self.opcodes.span(template.opcode);
-                self.context.errors.conflict(name.span, message, declared, "declared here");
+                self.context.errors.conflict(
+                    name.span,
+                    message,
+                    "an operand keeps its role, its tie and its registers in the other form",
+                    (declared, "declared here"),
+                );
                 return None;
             }
         }
@@ -118,7 +131,11 @@ pub fn slot_address(
         if args.contains(&Arg::Slot) {
             return Some(args);
         }
-        context.errors.fail(span, "the group must be given `slot`")
+        context.errors.fail(
+            span,
+            "the group must be given `slot`",
+            "put `slot` where the address of a spill slot goes",
+        )
     });
     // A stand-in of the right length keeps the group's uses quiet.
     args.unwrap_or_else(|| vec![Arg::Slot; operands.len()])
@@ -135,7 +152,11 @@ pub fn group_arguments(
     let args: Option<Vec<_>> = written.iter().map(|it| argument(it, holes, context)).collect();
     let args = args?.concat();
     match misfit(&args, operands) {
-        Some(problem) => context.errors.fail(span, format!("the group {problem}")),
+        Some(problem) => context.errors.fail(
+            span,
+            format!("the group {problem}"),
+            "give one argument of the right kind for each of its operands, in order",
+        ),
         None => Some(args),
     }
 }
@@ -148,7 +169,13 @@ fn argument(written: &Argument, holes: &[Hole], context: Context) -> Option<Vec<
         Argument::Flipped(name, bits) => {
             match argument(&Argument::Word(name.clone()), holes, context)?[..] {
                 [Arg::Operand(position)] => vec![Arg::Flipped(position, bits.number(errors)?)],
-                _ => return errors.fail(name.span, "only an operand's bits can be flipped"),
+                _ => {
+                    return errors.fail(
+                        name.span,
+                        "only an operand's bits can be flipped",
+                        "write the number itself",
+                    );
+                }
             }
         }
         Argument::Word(word) if word.text == "noreg" => vec![Arg::NoReg],

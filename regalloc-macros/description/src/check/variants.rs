@@ -14,6 +14,7 @@ use crate::source::{Span, Word};
 
 /// An instruction with two of its uses exchanged.
 pub struct Commuted {
+    span: Span,
     uses: [usize; 2],
     /// Where one of the two was tied, the other.
     tie: Option<usize>,
@@ -28,8 +29,9 @@ pub fn commuted(declaration: &Declaration, opcode: &Opcode, templates: Templates
         let Some(new) = commute(written, &declaration.name, *span, opcode, templates) else {
             continue;
         };
-        if all.iter().any(|earlier| earlier.uses == new.uses) {
-            templates.context.errors.report(*span, "these operands already commute");
+        if let Some(first) = all.iter().find(|earlier| earlier.uses == new.uses) {
+            let (message, first) = ("these operands already commute", (first.span, "said here"));
+            templates.context.errors.conflict(*span, message, "remove one of the clauses", first);
         }
         all.push(new);
     }
@@ -47,11 +49,17 @@ fn commute(
     let [a, b] = written.uses.each_ref().map(|name| opcode.operand(name, errors));
     let (a, b) = (a?, b?);
     if a == b || [a, b].iter().any(|&it| opcode.operands[it].role != Role::Use) {
-        return errors.fail(span, "only two different uses commute");
+        return errors.fail(
+            span,
+            "only two different uses commute",
+            "name two operands that are declared with `use`",
+        );
     }
     let mut swapped = opcode.clone();
     let tie = match (opcode.operands[a].tied_to, opcode.operands[b].tied_to) {
-        (Some(_), Some(_)) => return errors.fail(span, "two tied uses do not commute"),
+        (Some(_), Some(_)) => {
+            return errors.fail(span, "two tied uses do not commute", "remove this clause");
+        }
         (Some(_), None) => Some(b),
         (None, Some(_)) => Some(a),
         (None, None) => None,
@@ -66,12 +74,20 @@ fn commute(
     let new = &templates.opcodes[form.opcode];
     let passes = |at| form.args.contains(&Arg::Operand(at));
     if !opcode.registers().all(passes) {
-        return errors.fail(span, "a commuted form takes every register of the original");
+        return errors.fail(
+            span,
+            "a commuted form takes every register of the original",
+            "pass each `def` and `use` as an argument",
+        );
     } else if (&new.clobbers, &new.reads) != (&opcode.clobbers, &opcode.reads) {
         let message = format!("`{}` clobbers or reads other registers", template.opcode);
-        return errors.fail(template.opcode.span, message);
+        return errors.fail(
+            template.opcode.span,
+            message,
+            "give both opcodes the same `clobbers` and `reads`",
+        );
     }
-    Some(Commuted { uses: [a.min(b), a.max(b)], tie, form })
+    Some(Commuted { span, uses: [a.min(b), a.max(b)], tie, form })
 }
 
 /// An instruction's own operands, with those at `a` and `b` in each other's place.
@@ -109,15 +125,27 @@ fn untied(
 ) -> Option<Variant> {
     let (name, errors) = (&written.opcode, templates.context.errors);
     if opcode.operands.iter().filter(|operand| operand.tied_to.is_some()).count() != 1 {
-        return errors.fail(span, "`untied` is for an instruction that has one tie");
+        return errors.fail(
+            span,
+            "`untied` is for an instruction that has one tie",
+            "remove this clause, or tie a use with `= d`",
+        );
     }
     let mut free = opcode.clone();
     free.operands.iter_mut().for_each(|operand| operand.tied_to = None);
     let form = templates.rewrite(written, &free, &[], Fit::WiderUses)?;
     if !opcode.registers().all(|at| form.args.contains(&Arg::Operand(at))) {
-        return errors.fail(name.span, "an untied form takes every register of the original");
+        return errors.fail(
+            name.span,
+            "an untied form takes every register of the original",
+            "pass each `def` and `use` as an argument",
+        );
     } else if !templates.opcodes[form.opcode].clobbers.is_empty() {
-        return errors.fail(name.span, format!("`{name}` has clobbers of its own"));
+        return errors.fail(
+            name.span,
+            format!("`{name}` has clobbers of its own"),
+            "name an opcode that clobbers nothing",
+        );
     }
     Some(Variant { tie: None, when: when.and_then(|it| opcode.guard(it, errors)), form })
 }

@@ -12,7 +12,7 @@ pub fn read(node: &Node, scope: &Scope, errors: &Diagnostics) -> Clause {
         Rule::plain => Clause::Plain { name: it.word(0), kind: it.word(1) },
         Rule::clobbers => Clause::Clobbers(it.words().filter(|it| !it.text.is_empty()).collect()),
         Rule::reads => Clause::Reads(it.words().filter(|it| !it.text.is_empty()).collect()),
-        Rule::fold | Rule::memory => Clause::Fold(it.fold()),
+        Rule::fold | Rule::memory => Clause::Fold(Box::new(it.fold())),
         Rule::commutes => Clause::Commutes(Commutes {
             uses: [it.word(0), it.word(1)],
             opcode: it.words().nth(2),

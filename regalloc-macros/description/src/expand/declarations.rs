@@ -19,6 +19,12 @@ pub struct Declaration {
 }
 
 impl Declaration {
+    /// Where one of its defs or uses is declared.
+    pub fn place_of(&self, operand: &str) -> Span {
+        let declares = |it: &Clause| matches!(it, Clause::Register(it) if it.name.text == operand);
+        self.clauses.iter().find(|(_, it)| declares(it)).map_or(self.name.span, |(span, _)| *span)
+    }
+
     /// The clause that `select` picks, which is a `what` and must not be repeated.
     pub fn single<'a, T>(
         &'a self,
@@ -27,11 +33,12 @@ impl Declaration {
         select: impl Fn(&'a Clause) -> Option<T>,
     ) -> Option<(Span, T)> {
         let mut picked = self.clauses.iter().filter_map(|(span, it)| Some((*span, select(it)?)));
-        let first = picked.next();
+        let first = picked.next()?;
         if let Some((second, _)) = picked.next() {
-            errors.report(second, format!("an instruction has one {what}"));
+            let message = format!("an instruction has one {what}");
+            errors.conflict(second, message, "remove one of them", (first.0, "the first is here"));
         }
-        first
+        Some(first)
     }
 }
 
@@ -45,7 +52,7 @@ pub enum Clause {
     Clobbers(Vec<Word>),
     Reads(Vec<Word>),
     Trait(String),
-    Fold(Fold),
+    Fold(Box<Fold>),
     Commutes(Commutes),
     Untied(Template, Option<Guard>),
     Flagless(Template),

@@ -15,15 +15,31 @@ pub fn families(manifest: &mut Manifest, errors: &Diagnostics) {
             let values: Vec<Rc<str>> = words(member).map(|value| value.text.into()).collect();
             if values.len() != variables.len() {
                 let message = format!("this member does not have {} value(s)", variables.len());
-                errors.report(member.span, message);
+                errors.report(
+                    member.span,
+                    message,
+                    "give one value for each of the family's `variables`",
+                );
                 continue;
             }
-            let scope = Scope::default().with(variables.iter().copied().zip(values));
-            let fill = |word: &Word| Word::new(scope.fill_prose(&word.text), word.span.filled());
+            let scope = Scope::default().member(&variables, values, errors);
+            let fill = |word: &Word| {
+                Word::new(scope.fill_prose(&word.text), scope.locate(word.span.filled()))
+            };
             for (Key(names), set) in &family.classes {
                 let names = fill(names);
-                if manifest.classes.insert(Key(names.clone()), fill(set)).is_some() {
-                    errors.report(names.span, format!("the class `{names}` is declared twice"));
+                match manifest.classes.get_key_value(&Key(names.clone())) {
+                    Some((Key(first), _)) => {
+                        let message = format!("the class `{names}` is declared twice");
+                        let hint = "put a `{variable}` in its name";
+                        errors.conflict(
+                            names.span,
+                            message,
+                            hint,
+                            (first.span, "first declared here"),
+                        );
+                    }
+                    None => _ = manifest.classes.insert(Key(names), fill(set)),
                 }
             }
             manifest.forms.slots.extend(family.slots.iter().map(|form| SlotForm {

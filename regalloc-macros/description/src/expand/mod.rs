@@ -17,15 +17,19 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::names::Names;
+use crate::nesting::Nesting;
 use crate::parse::{Node, Rule};
-use crate::source::{Diagnostics, Word};
+use crate::source::{Diagnostics, Step, Word};
 pub use declarations::*;
 pub use families::families;
 pub use scope::Scope;
 
-/// How many members and shapes may be visited. Far more than any machine needs, and few enough
+/// How many members, declarations and shapes may be visited. Far more than any machine needs, and few enough
 /// that a runaway product is an error and not a hang.
 const MAX_STEPS: usize = 400_000;
+
+/// The most members of one list.
+const MAX_MEMBERS: usize = 4096;
 
 /// Expands the items of all rule files. `None` if it had to give up half way.
 pub fn expand(files: Vec<Node>, errors: &Diagnostics) -> Option<Declarations> {
@@ -35,10 +39,14 @@ pub fn expand(files: Vec<Node>, errors: &Diagnostics) -> Option<Declarations> {
         shapes: Names::new("shape"),
         pending: Vec::new(),
         steps: Cell::new(0),
+        nesting: Nesting::default(),
         declarations: Declarations::default(),
     };
     for items in files {
         expander.items(&items, &Scope::default(), "");
+    }
+    if expander.steps.get() > MAX_STEPS {
+        return None;
     }
     for Pending { node, scope, doc } in std::mem::take(&mut expander.pending) {
         let mut declaration =
@@ -68,6 +76,7 @@ struct Expander<'a> {
     shapes: Names<(Node<'a>, Scope<'a>)>,
     pending: Vec<Pending<'a>>,
     steps: Cell<usize>,
+    nesting: Nesting,
     declarations: Declarations,
 }
 
@@ -76,13 +85,20 @@ impl<'a> Expander<'a> {
     fn spend(&self, steps: usize, place: &Node) -> bool {
         let before = self.steps.replace(self.steps.get() + steps);
         if before <= MAX_STEPS && self.steps.get() > MAX_STEPS {
-            self.errors.report(place.span(), format!("this expands to over {MAX_STEPS} members"));
+            self.errors.report(
+                place.span(),
+                format!("this expands to over {MAX_STEPS} members"),
+                "a family is the product of its lists; shorten them, or use rows",
+            );
         }
         self.steps.get() <= MAX_STEPS
     }
 
     fn items(&mut self, items: &Node<'a>, scope: &Scope<'a>, outer_doc: &str) {
         for item in items.children() {
+            if !self.spend(1, &item) {
+                return;
+            }
             let lines: Vec<_> = item.all(Rule::doc).map(|line| &line.text()[2..]).collect();
             let doc = if lines.is_empty() { outer_doc.to_owned() } else { lines.join("\n") };
             self.declaration(item.child(lines.len()), scope, &doc);
@@ -127,14 +143,19 @@ impl<'a> Expander<'a> {
         if binding.rule() == Rule::items {
             return self.items(&binding, scope, doc);
         }
+        let Some(_level) = self.nesting.enter(binding.span(), self.errors) else { return };
         let variables: Vec<_> = binding.child(0).children().map(|name| name.text()).collect();
         for row in self.members(&binding.child(1), scope) {
             if row.len() != variables.len() {
                 let (wanted, row) = (variables.len(), row.join(" "));
                 let message = format!("the member `{row}` does not have {wanted} value(s)");
-                self.errors.report(binding.child(0).span(), message);
+                self.errors.report(
+                    scope.locate(binding.child(0).span()),
+                    message,
+                    "a row such as `(8 byte)` has one value for each variable",
+                );
             } else if self.spend(1, &binding) {
-                let scope = scope.with(variables.iter().copied().zip(row));
+                let scope = scope.member(&variables, row, self.errors);
                 self.family(family, position + 1, &scope, doc);
             }
         }
@@ -149,11 +170,20 @@ impl<'a> Expander<'a> {
                 Rule::splice => {
                     let name = scope.fill(&member.child(0), self.errors);
                     let list = self.lists.find(&name, self.errors).map(|list| &self.lists[list]);
-                    // Splices are charged lightly: only doubling a list over and over can run away.
+                    // Splices are charged lightly, since conditions are full of them.
                     let list = list.filter(|list| self.spend(list.len() / 64, &member));
                     rows.extend(list.into_iter().flatten().cloned());
                 }
                 _ => rows.push(vec![value(member)]),
+            }
+            if rows.len() > MAX_MEMBERS {
+                let message = format!("this list has over {MAX_MEMBERS} members");
+                self.errors.report(
+                    scope.locate(members.span()),
+                    message,
+                    "splice fewer lists into it",
+                );
+                return Vec::new();
             }
         }
         rows
@@ -162,7 +192,10 @@ impl<'a> Expander<'a> {
     fn mode_arm(&self, arm: &Node, scope: &Scope) -> Vec<(Word, Word)> {
         let (modes, class) = (arm.child(0), scope.fill(&arm.child(1), self.errors));
         let names = self.members(&modes, scope).concat();
-        names.iter().map(|mode| (Word::new(&**mode, modes.span()), class.clone())).collect()
+        names
+            .iter()
+            .map(|mode| (Word::new(&**mode, scope.locate(modes.span())), class.clone()))
+            .collect()
     }
 
     fn holds(&self, condition: &Node, scope: &Scope) -> bool {
@@ -184,13 +217,17 @@ impl<'a> Expander<'a> {
         active: &mut Vec<usize>,
         to: &mut Declaration,
     ) {
+        let Some(_level) = self.nesting.enter(node.span(), self.errors) else { return };
         for guarded in node.children() {
             let clause = guarded.child(0);
             if guarded.find(Rule::condition).is_some_and(|it| !self.holds(&it, scope)) {
                 continue;
             }
             if clause.rule() != Rule::shape_use {
-                to.clauses.push((clause.span(), clauses::read(&clause, scope, self.errors)));
+                to.clauses.push((
+                    scope.locate(clause.span()),
+                    clauses::read(&clause, scope, self.errors),
+                ));
             } else if let Some((shape, scope)) = self.enter_shape(&clause, scope, active) {
                 active.push(shape);
                 self.clauses(&self.shapes[shape].0.child(2), &scope, active, to);
@@ -209,7 +246,11 @@ impl<'a> Expander<'a> {
         let name = scope.fill(&node.child(0), self.errors);
         let shape = self.shapes.find(&name, self.errors)?;
         if active.contains(&shape) {
-            return self.errors.fail(name.span, format!("the shape `{name}` uses itself"));
+            return self.errors.fail(
+                name.span,
+                format!("the shape `{name}` uses itself"),
+                "move the common clauses into a shape of their own",
+            );
         }
         let (definition, home) = &self.shapes[shape];
         let parameters: Vec<_> = definition.child(1).children().map(|it| it.text()).collect();
@@ -218,10 +259,16 @@ impl<'a> Expander<'a> {
         if values.len() != parameters.len() {
             let message =
                 format!("`{name}` takes {} value(s), not {}", parameters.len(), values.len());
-            self.errors.conflict(node.span(), message, self.shapes.span(shape), "declared here");
+            self.errors.conflict(
+                scope.locate(node.span()),
+                message,
+                "give one value for each parameter",
+                (self.shapes.span(shape), "declared here"),
+            );
             return None;
         }
-        let scope = scope.with(home.bindings().chain(parameters.into_iter().zip(values)));
+        let bindings = home.bindings().chain(parameters.into_iter().zip(values));
+        let scope = scope.with(Step::Shape(node.span()), bindings, self.errors);
         self.spend(1, node).then_some((shape, scope))
     }
 }

@@ -3,38 +3,73 @@
 use std::rc::Rc;
 
 use super::{Argument, Template};
-use crate::names::unknown;
+use crate::names::{MAX_LENGTH, too_long, unknown};
 use crate::parse::{Node, Rule};
-use crate::source::{Diagnostics, Word};
+use crate::source::{Diagnostics, Expansion, Span, Step, Word};
 
 /// Variables and their values. A later one hides an earlier one of the same name.
 #[derive(Clone, Default)]
-pub struct Scope<'a>(Vec<(&'a str, Rc<str>)>);
+pub struct Scope<'a> {
+    variables: Vec<(&'a str, Rc<str>)>,
+    expansion: Expansion,
+}
 
 impl<'a> Scope<'a> {
-    pub fn with(&self, bindings: impl IntoIterator<Item = (&'a str, Rc<str>)>) -> Self {
-        Self(self.0.iter().cloned().chain(bindings).collect())
+    /// The scope of one member of a family.
+    pub fn member(
+        &self,
+        variables: &[&'a str],
+        values: Vec<Rc<str>>,
+        errors: &Diagnostics,
+    ) -> Self {
+        let shown = variables.iter().zip(&values).filter(|(name, _)| **name != "_");
+        let shown = shown.map(|(name, value)| {
+            [*name, " = ", if value.is_empty() { "\"\"" } else { &**value }].concat()
+        });
+        let step = Step::Member(Vec::from_iter(shown).join(", "));
+        self.with(step, variables.iter().copied().zip(values), errors)
+    }
+
+    pub fn with(
+        &self,
+        step: Step,
+        bindings: impl IntoIterator<Item = (&'a str, Rc<str>)>,
+        errors: &Diagnostics,
+    ) -> Self {
+        let variables = self.bindings().chain(bindings).collect();
+        Self { variables, expansion: errors.expand(self.expansion, step) }
+    }
+
+    /// A place, as it is read in this scope.
+    pub fn locate(&self, span: Span) -> Span {
+        span.within(self.expansion)
     }
 
     pub fn bindings(&self) -> impl Iterator<Item = (&'a str, Rc<str>)> {
-        self.0.iter().cloned()
+        self.variables.iter().cloned()
     }
 
     fn get(&self, variable: &str) -> Option<&str> {
-        self.0.iter().rev().find(|(name, _)| *name == variable).map(|(_, value)| &**value)
+        self.variables.iter().rev().find(|(name, _)| *name == variable).map(|(_, value)| &**value)
     }
 
     /// The value of a variable that is named in `place`.
     pub fn value(&self, variable: &str, place: &Node, errors: &Diagnostics) -> Option<&str> {
         self.get(variable).or_else(|| {
-            let known = self.0.iter().map(|(name, _)| *name);
-            unknown("variable", &Word::new(variable, place.span()), known, errors)
+            let known = self.variables.iter().map(|(name, _)| *name);
+            unknown("variable", &Word::new(variable, self.locate(place.span())), known, errors)
         })
     }
 
     /// A word or string with its holes filled.
     pub fn fill(&self, node: &Node, errors: &Diagnostics) -> Word {
-        Word::new(fill(node.text(), |variable| self.value(variable, node, errors)), node.span())
+        let span = self.locate(node.span());
+        let text = fill(node.text(), |variable| self.value(variable, node, errors));
+        if text.len() > MAX_LENGTH {
+            too_long(span, errors);
+            return Word::new("", span);
+        }
+        Word::new(text, span)
     }
 
     /// Prose with its holes filled. Braces around anything but a variable are left alone.

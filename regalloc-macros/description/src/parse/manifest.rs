@@ -3,35 +3,11 @@
 use std::hash::{Hash, Hasher};
 
 use indexmap::IndexMap;
-use serde::de::DeserializeOwned;
+
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
-use crate::source::{Diagnostics, Span, Word};
-
-/// The version of the format that this crate reads.
-const VERSION: i64 = 1;
-
-/// Parses the manifest. The version comes first, since another may have other keys.
-pub fn manifest(text: &str, errors: &Diagnostics) -> Option<Manifest> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: Spanned<i64>,
-    }
-    let Versioned { version } = deserialize(text, errors)?;
-    if *version.get_ref() != VERSION {
-        let message = format!("this is format version {version}, but only {VERSION} can be read");
-        return errors.fail(Span::in_manifest(version.span()), message);
-    }
-    deserialize(text, errors)
-}
-
-fn deserialize<T: DeserializeOwned>(text: &str, errors: &Diagnostics) -> Option<T> {
-    toml::from_str(text).map_or_else(
-        |error| errors.fail(Span::in_manifest(error.span().unwrap_or(0..0)), error.message()),
-        Some,
-    )
-}
+use crate::source::{Span, Word};
 
 impl<'de> Deserialize<'de> for Word {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -1,15 +1,20 @@
 //! From text to trees: serde for `target.toml`, and one grammar for the rule files and for the
 //! small languages inside the manifest's strings.
 
+mod document;
 pub mod manifest;
+mod syntax_errors;
 
-use pest::Parser;
-use pest::error::{ErrorVariant, InputLocation};
 use pest::iterators::Pair;
+use pest::{Parser, Token};
 
+use crate::nesting::{MAX_DEPTH, too_deep};
 use crate::source::{Diagnostics, Span, Word};
+pub use document::manifest;
 pub use grammar::Rule;
-pub use manifest::manifest;
+
+/// How many syntax errors of one rule file are shown.
+const MAX_SYNTAX_ERRORS: usize = 100;
 
 mod grammar {
     #[derive(pest_derive::Parser)]
@@ -52,6 +57,11 @@ impl<'a> Node<'a> {
         self.pair.clone().into_inner().map(move |pair| Self { pair, origin })
     }
 
+    /// How many nodes lie below this one.
+    pub fn size(&self) -> usize {
+        self.pair.clone().into_inner().flatten().count()
+    }
+
     /// The child at a position that the grammar guarantees.
     pub fn child(&self, position: usize) -> Self {
         self.children().nth(position).expect("the grammar requires this child")
@@ -68,53 +78,43 @@ impl<'a> Node<'a> {
 
 /// Parses a rule file into its list of items.
 pub fn rules<'a>(file: &'a Word, errors: &Diagnostics) -> Option<Node<'a>> {
-    Some(parse(Rule::file, file, errors)?.child(0))
+    let mut at = match attempt(Rule::file, file, errors) {
+        Ok(tree) => return Some(tree?.child(0)),
+        Err(at) => at,
+    };
+    // The rest is parsed only for its syntax errors, from the next line that is not indented.
+    for _ in 1..MAX_SYNTAX_ERRORS {
+        let is_unindented = |&at: &usize| file.text[at..].starts_with(char::is_alphabetic);
+        let start =
+            file.text[at..].match_indices('\n').map(|it| at + it.0 + 1).find(is_unindented)?;
+        let rest = Word::new(&file.text[start..], file.span.part(start..file.text.len()));
+        at = start + attempt(Rule::file, &rest, errors).err()?;
+    }
+    None
 }
 
 /// Parses the whole of `text` as a `rule`.
 pub fn parse<'a>(rule: Rule, text: &'a Word, errors: &Diagnostics) -> Option<Node<'a>> {
-    let error = match grammar::Grammar::parse(rule, &text.text) {
-        Ok(mut pairs) => return pairs.next().map(|pair| Node { pair, origin: text.span }),
-        Err(error) => error,
-    };
-    let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
-    let message = match error.variant {
-        ErrorVariant::ParsingError { positives, .. } => expectation(&positives),
-        ErrorVariant::CustomError { message } => message,
-    };
-    errors.fail(text.span.part(at..at), message)
+    attempt(rule, text, errors).ok()?
 }
 
-fn expectation(rules: &[Rule]) -> String {
-    let phrases: indexmap::IndexSet<_> = rules.iter().filter_map(|&rule| phrase(rule)).collect();
-    match Vec::from_iter(phrases).split_last() {
-        None => "syntax error".to_owned(),
-        Some((only, [])) => format!("syntax error: expected {only}"),
-        Some((last, rest)) => format!("syntax error: expected {} or {last}", rest.join(", ")),
+/// An error is the position of a syntax error; `None` is a tree too deep to walk.
+fn attempt<'a>(
+    rule: Rule,
+    text: &'a Word,
+    errors: &Diagnostics,
+) -> Result<Option<Node<'a>>, usize> {
+    let mut pairs = grammar::Grammar::parse(rule, &text.text)
+        .map_err(|error| syntax_errors::report(error, rule, text, errors))?;
+    let mut depth = 0;
+    for token in pairs.clone().tokens() {
+        match token {
+            Token::Start { pos, .. } if depth == MAX_DEPTH => {
+                return Ok(too_deep(text.span.part(pos.pos()..pos.pos()), errors));
+            }
+            Token::Start { .. } => depth += 1,
+            Token::End { .. } => depth -= 1,
+        }
     }
-}
-
-/// What a rule is to the author. Keywords are left out: their construct is named instead.
-fn phrase(rule: Rule) -> Option<&'static str> {
-    Some(match rule {
-        Rule::EOI => "nothing more",
-        Rule::name | Rule::word | Rule::folded | Rule::variables | Rule::flipped => "a name",
-        Rule::string => "a string",
-        Rule::integer => "a number",
-        Rule::item | Rule::items | Rule::file => "a declaration",
-        Rule::clause | Rule::clauses => "a clause",
-        Rule::members | Rule::row | Rule::splice => "a member",
-        Rule::binding => "`variable in members`",
-        Rule::condition | Rule::all_of | Rule::test => "a condition",
-        Rule::is | Rule::is_not => "a comparison",
-        Rule::tie => "`= def`",
-        Rule::parameters | Rule::arguments => "`(`",
-        Rule::fixed => "`$register`",
-        Rule::mode_arm => "`modes: class`",
-        Rule::template | Rule::code => "`OPCODE(arguments)`",
-        Rule::sized_set | Rule::set | Rule::union | Rule::pattern => "a set of registers",
-        Rule::expression | Rule::not => "an expression",
-        Rule::set_op | Rule::comparison => "an operator",
-        _ => return None,
-    })
+    Ok(pairs.next().map(|pair| Node { pair, origin: text.span }))
 }

@@ -1,16 +1,13 @@
-//! The files of a description, places in them, and the mistakes found there.
-//!
-//! A compiler span cannot point into a file that is not Rust, so snippets are rendered here.
+//! The files of a description, and places in them.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::fmt;
-use std::io;
+mod diagnostics;
+
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::{fmt, io};
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+pub use diagnostics::{Diagnostics, Expansion, Step};
 
 /// A run of bytes in one of the [`Sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +21,8 @@ pub struct Span {
     part: Option<(usize, usize)>,
     /// Holes in its text were filled, so no part of that can be found in the file.
     filled: bool,
+    /// The family members and uses of shapes that it was read for.
+    expansion: Expansion,
 }
 
 impl Span {
@@ -35,6 +34,15 @@ impl Span {
     /// The place of a text that is made from the one here.
     pub fn filled(self) -> Self {
         Self { filled: true, ..self }
+    }
+
+    /// This place, as one expansion reads it.
+    pub fn within(self, expansion: Expansion) -> Self {
+        Self { expansion, ..self }
+    }
+
+    fn place(self) -> Self {
+        self.within(Expansion::default())
     }
 
     /// A part of the text that is written here.
@@ -78,7 +86,10 @@ impl Word {
     pub fn number<T: FromStr>(&self, errors: &Diagnostics) -> Option<T> {
         let problem =
             || format!("`{self}` is not a number that fits {}", std::any::type_name::<T>());
-        self.text.parse().ok().or_else(|| errors.fail(self.span, problem()))
+        self.text
+            .parse()
+            .ok()
+            .or_else(|| errors.fail(self.span, problem(), "write it in decimal, and within range"))
     }
 }
 
@@ -94,25 +105,37 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn new(path: &Path, manifest: String) -> Self {
-        Self { files: vec![(path.to_owned(), Word::new(manifest, Span::default()))] }
+    pub fn new(path: &Path, manifest: &str) -> Self {
+        Self { files: vec![(path.to_owned(), Word::new(normalise(manifest), Span::default()))] }
     }
 
-    /// Reads the rule files, which are named relative to the manifest.
+    /// Reads the rule files, which are named relative to the manifest. False if one cannot be read.
     pub fn load(
         &mut self,
         names: &[Word],
         mut read: impl FnMut(&Path) -> io::Result<String>,
         errors: &Diagnostics,
-    ) {
-        for name in names {
+    ) -> bool {
+        let mut all_read = true;
+        for (position, name) in names.iter().enumerate() {
+            if let Some(first) = names[..position].iter().find(|it| it.text == name.text) {
+                let (message, first) =
+                    (format!("`{name}` is listed twice"), (first.span, "first listed here"));
+                errors.conflict(name.span, message, "remove one of them", first);
+                continue;
+            }
             let path = self.files[0].0.parent().unwrap_or(Path::new("")).join(&name.text);
             let span = Span { file: self.files.len(), ..Span::default() };
             match read(&path) {
-                Ok(text) => self.files.push((path, Word::new(text, span))),
-                Err(error) => errors.report(name.span, format!("cannot read `{name}`: {error}")),
+                Ok(text) => self.files.push((path, Word::new(normalise(&text), span))),
+                Err(error) => {
+                    let hint = "a rule file is UTF-8 text, and is named relative to this file";
+                    errors.report(name.span, format!("cannot read `{name}`: {error}"), hint);
+                    all_read = false;
+                }
             }
         }
+        all_read
     }
 
     pub fn manifest(&self) -> &str {
@@ -124,61 +147,7 @@ impl Sources {
     }
 }
 
-struct Mistake {
-    message: String,
-    /// The other end of a conflict.
-    related: Option<(Span, &'static str)>,
-}
-
-/// The mistakes found so far. A place keeps only its first, or a family would repeat it.
-#[derive(Default)]
-pub struct Diagnostics(RefCell<BTreeMap<Span, Mistake>>);
-
-impl Diagnostics {
-    pub fn report(&self, span: Span, message: impl Into<String>) {
-        let mistake = Mistake { message: message.into(), related: None };
-        self.0.borrow_mut().entry(span).or_insert(mistake);
-    }
-
-    /// Reports a mistake that leaves no result.
-    pub fn fail<T>(&self, span: Span, message: impl Into<String>) -> Option<T> {
-        self.report(span, message);
-        None
-    }
-
-    /// Reports a mistake that involves a second place.
-    pub fn conflict(&self, span: Span, message: String, other: Span, label: &'static str) {
-        let related = (other != span).then_some((other, label));
-        self.0.borrow_mut().entry(span).or_insert(Mistake { message, related });
-    }
-
-    pub fn has(&self, span: Span) -> bool {
-        self.0.borrow().contains_key(&span)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.borrow().is_empty()
-    }
-
-    /// Every mistake in the order of the text, without the `error: ` that the compiler adds.
-    pub fn render(self, sources: &Sources) -> Vec<String> {
-        let snippet = |span: Span, kind: AnnotationKind, label: Option<&'static str>| {
-            let (path, contents) = &sources.files[span.file];
-            Snippet::source(&contents.text)
-                .path(path.to_string_lossy())
-                .annotation(kind.span(span.range(&contents.text)).label(label))
-        };
-        let render = |(span, mistake): (Span, Mistake)| {
-            let related = mistake
-                .related
-                .map(|(span, label)| snippet(span, AnnotationKind::Context, Some(label)));
-            let group = Level::ERROR
-                .no_name()
-                .primary_title(mistake.message)
-                .element(snippet(span, AnnotationKind::Primary, None))
-                .elements(related);
-            Renderer::plain().render(&[group])
-        };
-        self.0.into_inner().into_iter().map(render).collect()
-    }
+/// The same text, however an editor has saved it.
+fn normalise(text: &str) -> String {
+    text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n")
 }
