@@ -124,6 +124,7 @@ pub(super) struct Contents {
 
     time: u32,
     block_start: u32,
+    last_call: u32,
     latest: Vec<Write>,
     /// The cells that the current block has written.
     written: Vec<Cell>,
@@ -142,7 +143,7 @@ impl Contents {
         self.units = subject.target.unit_count();
         let cells = self.number_cells(subject);
         self.tabulate_masks(subject);
-        (self.time, self.block_start, self.first_call) = (0, 0, 0);
+        (self.time, self.block_start, self.last_call, self.first_call) = (0, 0, 0, 0);
         self.latest.clear();
         self.latest
             .resize(cells, Write { pieces: Span::default(), rest: Source::Undefined, time: 0 });
@@ -251,6 +252,7 @@ impl Contents {
     /// Applies the mask of the instruction at this position of the allocation.
     pub fn call(&mut self, mask: MaskId, position: u32) {
         self.time += 1;
+        self.last_call = self.time;
         let call = Call { mask, position, time: self.time };
         match self.calls[self.first_call..].iter_mut().find(|earlier| earlier.mask == mask) {
             Some(earlier) => *earlier = call,
@@ -262,6 +264,22 @@ impl Contents {
     pub fn read(&self, cell: Cell, bytes: Bytes) -> Pieces {
         let write = Some(self.latest[cell]).filter(|write| write.time > self.block_start);
         self.resolve(cell, bytes, write, &self.calls[self.first_call..])
+    }
+
+    /// The result or constant that this block has put into all these bytes of `cell`, if that is
+    /// plain to see. Most reads are settled by this alone.
+    #[inline]
+    pub fn plain_result(&self, cell: Cell, bytes: Bytes) -> Option<Source> {
+        let write = &self.latest[cell];
+        let source = match &self.pieces[write.pieces.range()] {
+            [] => write.rest,
+            [piece] if bytes & !piece.bytes == 0 => piece.source,
+            _ => return None,
+        };
+        let is_current = write.time > self.block_start
+            && (cell.index() >= 2 * self.units || write.time > self.last_call);
+        (is_current && (matches!(source, Source::Result(..)) || source.is_constant()))
+            .then_some(source)
     }
 
     /// Keeps the summary of `block`, and starts afresh for the next.

@@ -83,6 +83,12 @@ impl Demands {
         (name, place): (Cell, Source),
         bytes: Bytes,
     ) -> Checked {
+        if let (Source::Entry(place), false) = (place, subject.function.returns_twice)
+            && let Some(result) = contents.plain_result(name, bytes)
+            && contents.plain_result(place, bytes) == Some(result)
+        {
+            return Ok(());
+        }
         let demand = Demand {
             wanted: Source::Entry(name),
             found: place,

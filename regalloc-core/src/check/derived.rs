@@ -158,6 +158,7 @@ impl Derivations {
     }
 
     /// Restates some bytes of `source`, where `read` says what each cell holds.
+    #[inline]
     pub fn expand(
         &mut self,
         source: Source,
@@ -166,16 +167,24 @@ impl Derivations {
     ) -> Result<Pieces, Mismatch> {
         match source {
             Source::Entry(cell) => Ok(read(cell, bytes)),
-            Source::Input(input) => {
-                let (input, mut pieces) = (self.input(input), Pieces::new());
-                for made in self.expand(input.result, input.bytes, read)? {
-                    let part = Input { result: made.source, bytes: made.bytes, ..input };
-                    pieces.extend(self.answer(part, bytes)?);
-                }
-                Ok(pieces)
-            }
+            Source::Input(input) => self.expand_input(self.input(input), bytes, read),
             _ => Ok(smallvec![Piece { bytes, source, via: None }]),
         }
+    }
+
+    #[cold]
+    fn expand_input(
+        &mut self,
+        input: Input,
+        bytes: Bytes,
+        read: &impl Fn(Cell, Bytes) -> Pieces,
+    ) -> Result<Pieces, Mismatch> {
+        let mut pieces = Pieces::new();
+        for made in self.expand(input.result, input.bytes, read)? {
+            let part = Input { result: made.source, bytes: made.bytes, ..input };
+            pieces.extend(self.answer(part, bytes)?);
+        }
+        Ok(pieces)
     }
 
     /// Some bytes of `input`, as far as the block in hand tells.
