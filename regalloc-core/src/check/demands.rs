@@ -18,7 +18,7 @@ pub(super) struct Reader {
     pub inst: InstId,
     /// The operand as the input has it.
     pub name: Operand,
-    /// Where the output reads it: a register, a slot, a symbol, or none if it is taken to be undefined.
+    /// Where the output reads it: a register, a slot, a symbol, or none if it is marked undefined.
     pub place: Operand,
     /// Whether the value goes with a thread and not with the wave.
     pub per_thread: bool,

@@ -50,11 +50,12 @@
 //! Two kinds of demand are not settled where they reach a def, but go on as demands on what the def
 //! read ([`derived`]):
 //!
-//! - `n ~ i(q)` becomes "`i` made `n`, and read what `q` holds". This follows `n` and `q` back until
-//!   `n` reaches its def, which must be `i` with some input `b`, and is then `b ~ q`. So it compares
-//!   values and not names: `b` may have been written since, or be of another turn of a loop.
-//! - `n ~ a`, where `a` is an address and `n` reaches `n = b + k`, becomes `b ~ a - k`. Each sum may
-//!   be asked for one address only, so `p = phi(a, p + 4)` is none. No analysis looks for known
+//! - `n ~ i(q)` becomes "`i` made `n`, and read what `q` holds". This follows `n` and `q` back
+//!   until `n` reaches its def, which must be `i` with some input `b`, and is then `b ~ q`. So it
+//!   compares values and not names: `b` may have been written since, or be of another turn of a
+//!   loop.
+//! - `n ~ a`, where `a` is an address and `n` reaches `n = b + k`, becomes `b ~ a - k`. Each sum
+//!   may be asked for one address only, so `p = phi(a, p + 4)` is none. No analysis looks for known
 //!   addresses: the allocation says which it relies on.
 //!
 //! # Threads

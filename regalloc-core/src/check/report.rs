@@ -20,7 +20,8 @@ impl Demands {
         } else {
             let (first, end) = (demand.bytes.trailing_zeros(), demand.bytes.ilog2() + 1);
             format!(
-                "{opcode} reads {name} from {}: in bytes {first}..{end}, expected {wanted}, found {}",
+                "{opcode} reads {name} from {}: in bytes {first}..{end}, expected {wanted}, \
+                 found {}",
                 subject.show_operand(&reader.place),
                 self.describe(subject, demand.found, block),
             )
