@@ -1,6 +1,7 @@
 //! Instructions that are lost, repeated, changed or out of place.
 
 use crate::case::Case;
+use crate::tuples::pairs;
 use regalloc_core::CheckErrorKind::{Stream, Value};
 use regalloc_core::check;
 use regalloc_core::ir::{Flags, InstId, Operand, Origin, Register, SlotId, VReg};
@@ -43,6 +44,23 @@ fn a_copy_to_the_stack_pointer_is_not_dropped() {
     let mut case = Case::new("bb.0:\n%0:gr64 = LOAD_STACK_GUARD\n$rsp = COPY %0\nRET 0");
     case.remove(case.find("COPY"));
     case.is_rejected(Stream, "COPY is missing");
+}
+
+#[test]
+fn only_a_copy_of_a_constant_register_may_be_repeated_in_its_stead() {
+    let across_a_call = |source| {
+        let body = format!("bb.0:\n%0:single = COPY ${source}\nCALL nothing\nOUT %0\nRET");
+        Case::with(&pairs::TARGET, &body, |_| {})
+    };
+    let mut constant = across_a_call("zero");
+    let repeat = constant.find("COPY");
+    assert!(matches!(constant.inst(repeat).origin, Origin::Remat(_)));
+    constant.remove(repeat);
+    constant.is_rejected(Value, "OUT reads %0");
+
+    let mut changing = across_a_call("clock");
+    changing.remove(changing.find("COPY"));
+    changing.is_rejected(Stream, "COPY is missing");
 }
 
 #[test]

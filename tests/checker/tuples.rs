@@ -4,7 +4,7 @@ use crate::case::{Case, def, read};
 use regalloc_core::CheckErrorKind::{Class, Slot, Value};
 use regalloc_core::ir::{Operand, Origin, SlotId};
 
-mod pairs {
+pub mod pairs {
     regalloc_macros::tables!("pairs/target.toml");
 }
 

@@ -15,6 +15,9 @@ impl Walk<'_> {
         let inst = self.subject.function.insts[id];
         let operands = self.subject.function.operands_of(id);
         let is = |traits| inst.traits.contains(traits);
+        // A copy of a constant register makes a value, as any constant does.
+        let is_a_renaming =
+            is(Traits::COPY) && !matches!(self.recipes.of(id), Some((_, Recipe::Constant(_))));
         match operands {
             _ if is(Traits::DEBUG) => Ok(()),
             _ if is(Traits::UNIQUE) || inst.is_terminator() => Err(self.missing(id)),
@@ -22,7 +25,7 @@ impl Walk<'_> {
                 self.define_name(dest, Source::Undefined);
                 Ok(())
             }
-            [Operand::Reg(dest), Operand::Reg(source), extra @ ..] if is(Traits::COPY) => {
+            [Operand::Reg(dest), Operand::Reg(source), extra @ ..] if is_a_renaming => {
                 self.check_copy_may_go(id, (dest, source), extra)?;
                 self.dropped_copy(id, dest, source)
             }
