@@ -1,0 +1,96 @@
+//! How often each block runs for one entry to its function.
+//!
+//! LLVM estimates that once, before allocation, and both outputs inherit the figures.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use regalloc_harness::{Cache, llvm};
+
+use crate::mir::{Block, Function};
+
+/// What LLVM prints about the frequencies in a MIR file.
+pub fn report(cache: &Cache, label: &str, mir: &Path) -> Result<String> {
+    let llc = llvm::tool("llc").args(["-passes=print<machine-block-freq>", "-o", "/dev/null"]);
+    let llc = llc.arg(mir);
+    let entry = cache.entry(&format!("{label}-frequencies"), &llc, |directory| {
+        Ok(fs::write(directory.join("report"), llc.run(directory)?.stderr)?)
+    })?;
+    Ok(fs::read_to_string(entry.join("report"))?)
+}
+
+/// The frequencies of each function, from lines such as ` - BB1: float = 0.375, int = 3`.
+pub fn parse(report: &str) -> Vec<Vec<f64>> {
+    let frequency = |entry: &str| entry.split_once(',')?.0.parse().ok();
+    let function = |text: &str| text.split("float = ").skip(1).filter_map(frequency).collect();
+    report.split("block-frequency-info:").skip(1).map(function).collect()
+}
+
+/// The blocks of a function before allocation, by number, and their frequencies.
+pub struct Original<'a>(HashMap<usize, (&'a Block<'a>, f64)>);
+
+impl<'a> Original<'a> {
+    pub fn new(function: &'a Function, frequencies: &[f64]) -> Result<Self> {
+        ensure!(function.blocks.len() == frequencies.len(), "{} lacks estimates", function.name);
+        let blocks = function.blocks.iter().zip(frequencies);
+        Ok(Self(blocks.map(|(block, &frequency)| (block.number, (block, frequency))).collect()))
+    }
+
+    /// The frequency of each block of `output`, which llc made from `input`. llc numbers blocks by
+    /// their places in its input. A block that is new gets what flows into it.
+    pub fn carry_over(&self, input: &Function, output: &Function) -> Result<Vec<f64>> {
+        let (mut known, mut new) = (HashMap::new(), Vec::new());
+        for block in &output.blocks {
+            match input.blocks.get(block.number).and_then(|read| self.0.get(&read.number)) {
+                Some(&(original, frequency)) => {
+                    ensure!(original.origin == block.origin, "{} is renumbered", output.name);
+                    known.insert(block.number, frequency);
+                }
+                None => new.push(block.number),
+            }
+        }
+        // One new block may follow another, in any order.
+        for _ in 0..new.len().min(LONGEST_CHAIN) {
+            let inflow = inflow(output, &known);
+            known.extend(new.iter().map(|number| (*number, *inflow.get(number).unwrap_or(&0.0))));
+        }
+        Ok(output.blocks.iter().map(|block| known[&block.number]).collect())
+    }
+}
+
+/// Far more new blocks in a row than splitting edges and placing prologues make.
+const LONGEST_CHAIN: usize = 16;
+
+fn inflow(function: &Function, known: &HashMap<usize, f64>) -> HashMap<usize, f64> {
+    let mut inflow = HashMap::new();
+    for block in &function.blocks {
+        let frequency = known.get(&block.number).unwrap_or(&0.0);
+        for &(successor, probability) in &block.successors {
+            *inflow.entry(successor).or_default() += frequency * probability;
+        }
+    }
+    inflow
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mir::functions;
+
+    #[test]
+    fn a_split_edge_gets_its_share_and_the_other_blocks_keep_their_figures() {
+        let function = |blocks: &str| format!("\nname: f\nbody: |\n{}", blocks.replace(';', "\n"));
+        let cut = function("bb.0.top:; bb.1.loop:; bb.2.end:");
+        let allocated = function("bb.0.top:; bb.3:; bb.1.loop:; bb.2.end:");
+        let finished = function(
+            "bb.0.top:; bb.1:; bb.2.loop:; successors: %bb.1(0x60000000), %bb.3(0x20000000); bb.3.end:",
+        );
+        let [cut, allocated, finished] = [&cut, &allocated, &finished].map(|it| functions(it));
+        let report = "block-frequency-info: f\n float = 1.0, float = 4.0, float = 1.0, int";
+        let original = Original::new(&cut[0], &parse(report)[0]).unwrap();
+        assert_eq!(original.carry_over(&allocated[0], &finished[0]).unwrap(), [1.0, 3.0, 4.0, 1.0]);
+        assert!(original.carry_over(&cut[0], &finished[0]).is_err());
+    }
+}
