@@ -16,6 +16,10 @@ impl Facts for Listed<'_> {
         self.attribute(name).map(|sign| sign == "+")
     }
 
+    fn features(&self) -> Vec<&str> {
+        self.0.iter().filter(|(_, sign)| *sign == "+").map(|(name, _)| *name).collect()
+    }
+
     fn attribute(&self, name: &str) -> Option<&str> {
         self.field(name).pop()
     }
@@ -80,6 +84,7 @@ fn the_first_callee_saved_set_that_holds_wins() {
 
 #[test]
 fn refusals_name_their_cause() {
+    assert_eq!(refusal(&[("wide", "+"), ("deep", "+"), ("tall", "-")]), "not described: deep");
     assert_eq!(refusal(&[("cpu", "four")]), "unknown CPU `four`; toy knows one, two, three");
     assert_eq!(refusal(&[("info.waves", "9")]), "a budget of -1 is too small for one");
     assert_eq!(

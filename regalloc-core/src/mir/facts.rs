@@ -96,6 +96,15 @@ impl Facts for FunctionFacts<'_> {
         features.find(|feature| feature.get(1..) == Some(name)).map(|found| found.starts_with('+'))
     }
 
+    fn features(&self) -> Vec<&str> {
+        let mut features = Vec::new();
+        for mention in self.attribute("target-features").unwrap_or_default().split(',') {
+            features.retain(|&name| Some(name) != mention.get(1..));
+            features.extend(mention.strip_prefix('+'));
+        }
+        features
+    }
+
     fn attribute(&self, name: &str) -> Option<&str> {
         self.definition.attributes.iter().rfind(|(key, _)| *key == name).map(|&(_, value)| value)
     }

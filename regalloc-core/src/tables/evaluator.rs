@@ -118,6 +118,9 @@ impl<'a> Evaluator<'a> {
             (Operator::Feature, &[Text(name), Bool(default)]) => {
                 Bool(facts.feature(name).unwrap_or(default))
             }
+            (Operator::FeaturesBeyond, [Texts(known)]) => {
+                Texts(facts.features().into_iter().filter(|it| !known.contains(it)).collect())
+            }
             (Operator::Attribute, [Text(name)]) => Text(facts.attribute(name).unwrap_or("")),
             (Operator::HasAttribute, [Text(name)]) => Bool(facts.attribute(name).is_some()),
             (Operator::Keyword, [Text(name)]) => Bool(facts.keyword(name)),

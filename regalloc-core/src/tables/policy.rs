@@ -11,6 +11,10 @@ pub trait Facts {
     fn cpu(&self) -> Option<&str>;
     /// Whether a subtarget feature is switched on or off, if it is mentioned.
     fn feature(&self, name: &str) -> Option<bool>;
+    /// The features that are switched on.
+    fn features(&self) -> Vec<&str> {
+        Vec::new()
+    }
     /// The value of a function attribute; empty for one that has no value.
     fn attribute(&self, name: &str) -> Option<&str>;
     /// Whether the function's definition has this keyword, such as a calling convention.
@@ -135,6 +139,8 @@ pub enum Expr {
 pub enum Operator {
     /// [`Facts::feature`], or the second argument.
     Feature,
+    /// Those of [`Facts::features`] that are not in a list.
+    FeaturesBeyond,
     /// [`Facts::attribute`], or the empty text.
     Attribute,
     /// Whether [`Facts::attribute`] has an answer.

@@ -31,6 +31,7 @@ impl Type {
 /// The spelling, operator, parameters and result of each built-in function.
 const FUNCTIONS: &[(&str, &str, &[Type], Type)] = &[
     ("feature", "Feature", &[Text, Bool], Bool),
+    ("features_beyond", "FeaturesBeyond", &[Texts], Texts),
     ("attribute", "Attribute", &[Text], Text),
     ("has_attribute", "HasAttribute", &[Text], Bool),
     ("keyword", "Keyword", &[Text], Bool),
