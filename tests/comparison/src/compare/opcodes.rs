@@ -90,7 +90,10 @@ fn compare_roles(subject: &str, ours: &OperandInfo, llvm: &Operand, found: &mut 
 fn compare_traits(opcode: &OpcodeInfo, llvm: &Opcode, found: &mut Differences) {
     let has = |wanted| opcode.traits.contains(wanted);
     found.equal(opcode.name, "terminator", has(Traits::TERMINATOR), llvm.terminator);
-    found.equal(opcode.name, "barrier", has(Traits::BARRIER), llvm.barrier);
+    // LLVM gives the flag to some calls that do return.
+    if llvm.terminator || has(Traits::BARRIER) {
+        found.equal(opcode.name, "barrier", has(Traits::BARRIER), llvm.barrier);
+    }
     found.equal(opcode.name, "variadic", has(Traits::VARIADIC), llvm.variadic);
     // LLVM's flag is a permission, which a description need not use. It is seldom given to an
     // instruction that needs its inputs in registers.

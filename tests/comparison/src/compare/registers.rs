@@ -96,7 +96,9 @@ impl Comparison<'_> {
             let bytes: HashSet<_> =
                 mask.preserved.iter().flat_map(|&reg| bytes_of(&self.target.regs[reg])).collect();
             let preserved = self.regs_where(|reg| bytes_of(reg).all(|it| bytes.contains(&it)));
-            found.same_names(mask.name, "preserved", &preserved, &self.described(llvm));
+            let constant = self.regs_where(|reg| reg.constant);
+            let (ours, llvm) = (&preserved - &constant, &self.described(llvm) - &constant);
+            found.same_names(mask.name, "preserved", &ours, &llvm);
         }
         for name in self.llvm.masks.keys().filter(|name| !left_out(name)) {
             if !self.target.masks.iter().any(|mask| mask.name == name) {
