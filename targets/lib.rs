@@ -28,3 +28,12 @@ pub mod amdgpu {
     #[cfg(not(feature = "typed"))]
     regalloc_macros::tables!("amdgpu/target.toml");
 }
+
+/// 64-bit RISC-V: RV64GC.
+#[cfg(feature = "riscv64")]
+pub mod riscv64 {
+    #[cfg(feature = "typed")]
+    regalloc_macros::target!("riscv64/target.toml");
+    #[cfg(not(feature = "typed"))]
+    regalloc_macros::tables!("riscv64/target.toml");
+}

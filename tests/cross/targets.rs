@@ -20,4 +20,35 @@ impl Target {
     }
 }
 
-pub static TARGETS: &[Target] = &[];
+pub static TARGETS: &[Target] = &[
+    #[cfg(feature = "riscv64")]
+    Target {
+        name: "riscv64",
+        allocator: env!("CARGO_BIN_EXE_regalloc-riscv64"),
+        features: &[
+            Feature::new("jump_tables", &["%jump-table.0", "PseudoBRIND"]),
+            Feature::new("shared_jump_table", &["%jump-table.0", "PseudoBRIND", "PseudoBRIND"]),
+            Feature::new("varargs", &["%fixed-stack."]),
+            Feature::new("thread_locals", &["tls-gd-hi", "tls-got-hi", "PseudoAddTPRel"]),
+            Feature::new("tail_calls", &["PseudoTAIL ", "PseudoTAILIndirect"]).in_sample(),
+            Feature::new("long_double", &["__addtf3"]),
+            Feature::new("wide_integers", &["MULHU", "DIVU", "__udivti3"]),
+            Feature::new("atomics", &["AMOADD_D", "PseudoCmpXchg64", "PseudoMaskedAtomicSwap32"]),
+            Feature::new(
+                "large_frames",
+                &["size: 65536", "variable-sized", "isReturnAddressTaken: true"],
+            )
+            .with(&["-fstack-clash-protection", "-fstack-protector-strong"]),
+            Feature::new(
+                "operations",
+                &["LoadNand64", "LoadUMax32", "LoadMin32", "FNMSUB_S", "FCVT_LU_D", "ReadFRM"],
+            )
+            .with(&["-fno-math-errno"])
+            .in_sample(),
+            Feature::new(
+                "riscv64_asm",
+                &["regdef-ec", "tiedto", "GPRC", "GPRPair", "INLINEASM_BR"],
+            ),
+        ],
+    },
+];

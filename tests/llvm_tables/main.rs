@@ -7,6 +7,8 @@
 mod aarch64;
 #[cfg(feature = "amdgpu")]
 mod amdgpu;
+#[cfg(feature = "riscv64")]
+mod riscv64;
 #[cfg(feature = "x86_64")]
 mod x86_64;
 

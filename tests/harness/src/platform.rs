@@ -51,7 +51,7 @@ impl Platform {
     pub fn cut(self, ir: &Path) -> Tool {
         match self {
             Self::Native(_) => llvm::cut(ir),
-            Self::Cross(cross) => cross.llc(ir, "-stop-before=greedy"),
+            Self::Cross(cross) => cross.llc(ir).arg("-stop-before=greedy"),
         }
     }
 
@@ -59,7 +59,7 @@ impl Platform {
     pub fn resume_with_greedy(self, mir: &Path) -> Tool {
         match self {
             Self::Native(_) => llvm::resume_with_greedy(mir),
-            Self::Cross(cross) => cross.llc(mir, "-start-before=greedy"),
+            Self::Cross(cross) => cross.resume(mir, "-start-before=greedy"),
         }
     }
 
@@ -67,7 +67,7 @@ impl Platform {
     pub fn resume_allocated(self, mir: &Path) -> Tool {
         match self {
             Self::Native(_) => llvm::resume_allocated(mir),
-            Self::Cross(cross) => cross.llc(mir, "-start-after=virtregrewriter"),
+            Self::Cross(cross) => cross.resume(mir, "-start-after=virtregrewriter"),
         }
     }
 
@@ -92,9 +92,12 @@ impl Platform {
 }
 
 impl Cross {
-    fn llc(&self, input: &Path, pass: &str) -> Tool {
-        let llc = llvm::tool("llc").args(["-O2", "-relocation-model=pic"]).args(self.llc_flags);
-        llc.arg(input).arg(format!("{pass}{}", self.instance))
+    fn llc(&self, input: &Path) -> Tool {
+        llvm::tool("llc").args(["-O2", "-relocation-model=pic"]).args(self.llc_flags).arg(input)
+    }
+
+    fn resume(&self, mir: &Path, pass: &str) -> Tool {
+        self.llc(mir).arg(format!("{pass}{}", self.instance))
     }
 }
 

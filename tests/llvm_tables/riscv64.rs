@@ -1,0 +1,118 @@
+//! RISC-V against LLVM.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regalloc_core::mir;
+use regalloc_targets::riscv64::TARGET;
+
+use crate::compare::Comparison;
+use crate::probe::{self, Machine};
+
+static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "generic-rv64", ""));
+
+fn against(llvm: &Machine) -> Comparison<'_> {
+    Comparison::new(&TARGET, llvm, |_| None)
+}
+
+/// The classes of vectors, tiles and other sizes of float, of floats in integer registers, and of
+/// the operands of compressed and vendors' instructions, which are chosen after allocation.
+fn is_left_out_class(name: &str) -> bool {
+    let marks =
+        ["fpr16", "fpr128", "gprf", "gprall", "gprx", "nox31", "x2", "x7", "sr07", "_with_"];
+    name.starts_with(['v', 'z', 't']) || name == "sp" || marks.iter().any(|it| name.contains(it))
+}
+
+/// The masks of other ABIs, of interrupt handlers, which no one calls, and of interprocedural
+/// allocation.
+fn is_left_out_mask(name: &str) -> bool {
+    ["_v", "_rve", "lp64e", "lp64f", "interrupt", "ipra"].iter().any(|it| name.contains(it))
+}
+
+/// A module of empty functions, each with a convention, attributes and a header.
+fn module(cases: &[(&str, &str, String)]) -> String {
+    let (mut ir, mut functions) = (String::new(), String::new());
+    for (index, (convention, attributes, header)) in cases.iter().enumerate() {
+        let words = format!("{convention} {attributes} {header}");
+        let name = format!("f{index}_{}", words.replace(|c: char| !c.is_alphanumeric(), ""));
+        writeln!(ir, "  define {convention} void @{name}() {attributes} {{ ret void }}").unwrap();
+        writeln!(functions, "---\nname: {name}\n{header}\nbody: |\n  bb.0:\n    PseudoRET\n...")
+            .unwrap();
+    }
+    format!("--- |\n{ir}...\n{functions}")
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_register_file_matches() {
+    let comparison = against(&LLVM);
+    comparison.registers().assert_none();
+    comparison.classes(is_left_out_class).assert_none();
+    comparison.masks(is_left_out_mask).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn opcodes_folds_and_spills_match() {
+    let comparison = against(&LLVM);
+    comparison.opcodes(|_| false).assert_none();
+    comparison.folds().assert_none();
+    comparison.slot_forms().assert_none();
+    comparison.slot_opcodes().assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn another_spill_or_a_missing_fold_is_noticed() {
+    let mut llvm = LLVM.clone();
+    llvm.classes.get_mut("gpr").unwrap().slot_opcodes = Some(["SW".into(), "LW".into()]);
+    assert!(against(&llvm).slot_opcodes().mention("gpr: the slot form"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn frames_and_conventions_take_what_they_do_in_llvm() {
+    let attributes = [
+        "",
+        r#""frame-pointer"="all""#,
+        r#""frame-pointer"="non-leaf""#,
+        r#""frame-pointer"="non-leaf-no-reserve""#,
+        r#""frame-pointer"="reserved""#,
+        r#""stackrealign""#,
+        r#""no-realign-stack""#,
+        r#""interrupt"="machine""#,
+        "alignstack(64)",
+    ];
+    let frames = ["", "hasCalls: true", "maxAlignment: 32", "isFrameAddressTaken: true"];
+    let stacks = ["", "{ id: 0, type: variable-sized }", "{ id: 0, size: 8, alignment: 128 }"];
+    let conventions = ["ccc", "fastcc", "ghccc", "preserve_mostcc"];
+    let mut cases = conventions.map(|convention| (convention, "", String::new())).to_vec();
+    for attributes in attributes {
+        for frame in frames {
+            let header = |stack| format!("frameInfo: {{ {frame} }}\nstack: [{stack}]");
+            cases.extend(stacks.map(|stack| ("", attributes, header(stack))));
+        }
+    }
+    against(&LLVM).reservations(&module(&cases)).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn no_described_processor_goes_beyond_rv64gc() {
+    let richest = &LLVM.processors["sifive-u54"];
+    for &cpu in TARGET.policy.cpus {
+        let mut features = LLVM.processors[cpu].iter().filter(|it| !it.starts_with("optimized-"));
+        assert!(features.all(|feature| richest.contains(feature)), "{cpu}");
+    }
+}
+
+#[test]
+fn other_extensions_are_refused_by_name() {
+    let parse = |features| {
+        let attributes = format!(r#""target-features"="{features}""#);
+        mir::parse(&TARGET, &module(&[("", &attributes, String::new())]))
+    };
+    assert!(parse("+64bit,+m,+d,-zba,+v,-v").is_ok());
+    let error = parse("+64bit,+m,+v,-zba,+zfinx").unwrap_err().to_string();
+    assert!(error.contains("also uses v, zfinx"), "{error}");
+}
