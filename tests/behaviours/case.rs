@@ -4,7 +4,7 @@ use std::fmt;
 
 use regalloc_core::ir::{AllocatedInst, Allocation, BlockId, Function, Operand, Origin, Register};
 use regalloc_core::tables::{ModeId, RegId, Target};
-use regalloc_core::{Allocator, Error, check, mir};
+use regalloc_core::{Allocator, Error, Technique, check, mir};
 
 pub static X86: &Target = &regalloc_targets::x86_64::TARGET;
 pub static AMDGPU: &Target = &regalloc_targets::amdgpu::TARGET;
@@ -87,6 +87,12 @@ impl Case {
     #[track_caller]
     pub fn allocate(&self) -> Code {
         self.allocate_with(&mut Allocator::new(self.target))
+    }
+
+    /// Shows that a test would notice if the technique were gone.
+    #[track_caller]
+    pub fn allocate_without(&self, technique: Technique) -> Code {
+        self.allocate_with(&mut Allocator::new(self.target).without(technique))
     }
 
     #[track_caller]
@@ -192,6 +198,11 @@ impl Code {
         }
     }
 
+    /// Whether the listing has this text, once the flags of its operands are left out.
+    pub fn has(&self, text: &str) -> bool {
+        self.to_string().replace("renamable ", "").contains(text)
+    }
+
     /// The edges that got a block of their own.
     pub fn split_edges(&self) -> Vec<(usize, usize)> {
         let edges = self.allocation.blocks.iter().filter_map(|block| block.split_edge);
@@ -207,7 +218,7 @@ fn count<'a>(insts: impl IntoIterator<Item = &'a AllocatedInst>) -> Added {
             Origin::Spill(_) => added.spills += 1,
             Origin::Reload(_) => added.reloads += 1,
             Origin::Folded(..) => added.folds += 1,
-            Origin::Remat(_) => added.remats += 1,
+            Origin::Remat(_) | Origin::RematToSlot(..) | Origin::Displaced(_) => added.remats += 1,
             _ => {}
         }
     }

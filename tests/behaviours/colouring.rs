@@ -1,5 +1,7 @@
 //! Which register a value gets, and when it moves.
 
+use regalloc_core::Technique;
+
 use crate::case::{Added, CALL, Case, NOTHING, each, load, store};
 
 const ONE_MOVE: Added = Added { moves: 1, ..NOTHING };
@@ -366,4 +368,28 @@ fn writing_a_low_byte_does_not_free_the_high_one() {
     ))
     .allocate();
     assert_eq!(code.reg("MOV64rm", 0), "rcx");
+}
+
+// ---- Recolouring ----
+
+#[test]
+fn a_choice_is_revised_when_a_later_value_turns_out_to_need_its_register() {
+    // Nothing speaks against rax for %0, and it has been read by the time that %1 arrives there.
+    let case = Case::new(&format!(
+        "bb.0:
+        {}
+        {}
+        JMP_1 %bb.1
+        bb.1:
+        {}
+        {}
+        $rax = COPY %1
+        RET 0, $rax",
+        load(0),
+        store(0),
+        load(1),
+        store(0),
+    ));
+    case.allocate().assert_adds(NOTHING);
+    case.allocate_without(Technique::Recolouring).assert_adds(Added { moves: 1, ..NOTHING });
 }

@@ -1,14 +1,19 @@
 //! What the allocator promises, shown on small functions. Every allocation goes through the checker.
 
+mod addresses;
 mod amdgpu;
 mod case;
 mod classes;
 mod colouring;
 mod control_flow;
 mod errors;
+mod extensions;
+mod folding;
+mod frames;
 mod random;
 mod recomputing;
 mod shapes;
 mod slots;
+mod ties;
 mod tuples;
 mod undefined;

@@ -1,6 +1,6 @@
-//! Constants that are computed again, and slots that are folded into instructions.
+//! Values that are computed again instead of being stored.
 
-use crate::case::{Added, CLOBBER_ALL, Case, NOTHING, load, store};
+use crate::case::{Added, CALL, CLOBBER_ALL, Case, Code, NOTHING, X86, load, store};
 
 #[test]
 fn a_constant_is_computed_again_and_needs_no_slot() {
@@ -86,96 +86,109 @@ fn an_integer_constant_needed_in_a_vector_register_is_not_rebuilt_there() {
     assert_eq!(code.regs("MOV64ri", 0), ["rax"], "{code}");
 }
 
-/// `reader` is the only use of a spilled %0.
-fn read_after_a_call(def: &str, reader: &str) -> Case {
-    Case::new(&format!(
-        "{def} $rip, 1, $noreg, &g, $noreg
-        {CLOBBER_ALL}, implicit-def $rax, implicit-def $xmm0
-        {reader}"
-    ))
+/// Both registers are taken where `constant` goes into two phis, one of which lives in memory.
+/// %0 is stored as well, for the sake of the outer loop.
+fn constant_for_a_register_and_a_slot(constant: &str) -> Code {
+    let body = format!(
+        "{}
+        %1:gr64 = {constant}
+        %2:gr64 = COPY %1
+        {}
+        bb.1:
+        successors: %bb.1(1000), %bb.2(1)
+        %1 = ADD64rr %1, %0
+        JCC_1 %bb.1, 4, implicit $eflags
+        bb.2:
+        successors: %bb.1, %bb.3
+        %2 = SHL64ri %2, 5
+        JCC_1 %bb.1, 4, implicit $eflags
+        bb.3:
+        RET 0",
+        load(0),
+        store(1),
+    );
+    Case::new(&body).only("rax rcx").allocate()
 }
 
-const FOLDED: Added = Added { spills: 1, folds: 1, ..NOTHING };
-const RELOADED: Added = Added { spills: 1, reloads: 1, ..NOTHING };
+#[test]
+fn a_wide_constant_reaches_a_slot_from_the_register_that_it_has() {
+    let code = constant_for_a_register_and_a_slot("MOV64ri 81985529216486895");
+    code.assert_adds_in(&[0, 1], Added { spills: 2, ..NOTHING });
+    assert_eq!(code.allocation.slots.len(), 2, "{code}");
+}
 
 #[test]
-fn a_reload_is_folded_into_its_user() {
-    for (reader, form) in [
-        ("$rax = ADD64rr $rax, %0", "ADD64rm"),
-        ("CMP64rr %0, $rax", "CMP64mr"),
-        ("CMP64rr $rax, %0", "CMP64rm"),
-        ("TEST64rr $rax, %0", "TEST64mr"),
-        ("$eax = MOVZX32rr8 %0.sub_8bit", "MOVZX32rm8"),
-        ("CALL64r %0, csr_64", "CALL64m"),
-    ] {
-        let code = read_after_a_call("%0:gr64 = MOV64rm", reader).allocate();
-        code.assert_adds(FOLDED);
-        assert_eq!(code.all(form).len(), 1, "{code}");
+fn a_small_constant_is_stored_as_an_immediate() {
+    let code = constant_for_a_register_and_a_slot("MOV64ri32 5");
+    code.assert_adds_in(&[0, 1], Added { spills: 1, remats: 1, ..NOTHING });
+    assert_eq!(code.all("MOV64mi32").len(), 1, "{code}");
+}
+
+/// %1 is %0 plus four, and only one of them can outlive the calls in a register.
+fn derived(between: &str, after: &str) -> Code {
+    let body = format!(
+        "{}
+        %1:gr64 = LEA64r %0, 1, $noreg, 4, $noreg
+        {between}
+        {CALL}
+        {}
+        {CALL}
+        {}
+        {after}",
+        load(0),
+        store(0),
+        store(1),
+    );
+    Case::new(&body).only("rax rbx").allocate()
+}
+
+#[test]
+fn a_value_is_derived_while_its_ingredient_is_in_a_register() {
+    let code = derived("", &store(0));
+    code.assert_adds(Added { remats: 1, ..NOTHING });
+    assert_eq!(code.all("LEA64r").len(), 1, "{code}");
+}
+
+#[test]
+fn a_value_is_reloaded_once_its_ingredient_is_dead_or_redefined() {
+    for code in [derived("", ""), derived("%0 = NOT64r %0", &store(0))] {
+        assert_eq!(code.added(), Added { spills: 1, reloads: 1, ..NOTHING }, "{code}");
     }
 }
 
 #[test]
-fn a_folded_use_needs_no_register() {
-    let body = format!("{}\n{}\n%1 = SUB64rr %1, %0\n{}", load(0), load(1), store(1));
-    Case::new(&body).only("rax").allocate().assert_adds(FOLDED);
+fn a_value_is_derived_from_one_that_was_derived_before() {
+    let code = Case::new(&format!(
+        "{}
+        %1:gr32 = LEA64_32r %0, 1, $noreg, 1, $noreg
+        %2:gr64 = MOVSX64rr32 %1
+        {CALL}
+        JMP_1 %bb.1
+        bb.1:
+        FAKE_USE %0, %1
+        JMP_1 %bb.2
+        bb.2:
+        FAKE_USE %0, %1, %2",
+        load(0)
+    ));
+    code.only("rax rcx rbx").allocate().assert_adds(Added { remats: 2, ..NOTHING });
 }
 
 #[test]
-fn an_instruction_gets_one_memory_operand_at_most() {
-    let body = format!("{}\n{}\n{CLOBBER_ALL}\nCMP64rr %0, %1", load(0), load(1));
-    Case::new(&body).allocate().assert_adds(Added { spills: 2, reloads: 1, folds: 1, ..NOTHING });
-    let reader = "$rax = ADD64rm $rax, %0, 1, $noreg, 0, $noreg";
-    read_after_a_call("%0:gr64 = MOV64rm", reader).allocate().assert_adds(RELOADED);
+fn an_incoming_stack_argument_is_loaded_again_from_where_it_came() {
+    let header = "fixedStack:\n  - { id: 0, offset: 0, size: 8, alignment: 16, isImmutable: true }";
+    let body = format!(
+        "%0:gr64 = MOV64rm %fixed-stack.0, 1, $noreg, 0, $noreg :: (load (s64) from %fixed-stack.0)
+        {store}\n{CLOBBER_ALL}\n{store}",
+        store = store(0)
+    );
+    Case::on(X86, header, &body).allocate().assert_adds(Added { remats: 1, ..NOTHING });
 }
 
 #[test]
-fn a_fold_never_reads_more_than_was_stored() {
-    // The operand is a whole vector, but the value is a scalar.
-    let reader = "$xmm0 = ANDPSrr $xmm0, %0";
-    read_after_a_call("%0:fr32 = MOVSSrm_alt", reader).allocate().assert_adds(RELOADED);
-}
-
-#[test]
-fn a_high_byte_is_not_read_from_the_start_of_its_slot() {
-    let reader = "CMP8ri %0.sub_8bit_hi, 1";
-    read_after_a_call("%0:gr32_abcd = MOV32rm", reader).allocate().assert_adds(RELOADED);
-}
-
-#[test]
-fn a_slot_folded_into_addps_is_aligned() {
-    let code = read_after_a_call("%0:vr128 = MOVUPSrm", "$xmm0 = ADDPSrr $xmm0, %0").allocate();
-    code.assert_adds(FOLDED);
-    assert_eq!(code.allocation.slots[0].align, 16);
-}
-
-#[test]
-fn a_narrow_def_that_is_read_wide_is_stored_wide() {
-    let code =
-        read_after_a_call("undef %0.sub_32bit:gr64 = MOV32rm", "CMP64rr $rax, %0").allocate();
-    assert_eq!(code.all("MOV64mr").len(), 1, "{code}");
-    assert_eq!(code.allocation.slots[0].bytes, 8);
-}
-
-#[test]
-fn an_update_of_a_spilled_value_is_done_in_its_slot() {
-    let update = format!("%0 = ADD64ri32 %0, 1\n{CLOBBER_ALL}\n{}", store(0));
-    let code = read_after_a_call("%0:gr64 = MOV64rm", &update).allocate();
-    assert_eq!(code.all("ADD64mi32").len(), 1, "{code}");
-    code.assert_adds(Added { folds: 1, ..RELOADED });
-}
-
-#[test]
-fn a_narrow_update_that_is_read_wide_is_not_done_in_its_slot() {
-    // In a register it clears the upper half, and in memory it would not.
-    let update =
-        format!("undef %0.sub_32bit = ADD32ri %0.sub_32bit, 1\n{CLOBBER_ALL}\n{}", store(0));
-    assert_eq!(read_after_a_call("%0:gr64 = MOV64rm", &update).allocate().added().folds, 0);
-}
-
-#[test]
-fn a_result_that_is_only_stored_is_written_straight_to_its_slot() {
-    let body = format!("%0:gr8 = SETCCr 4, implicit undef $eflags\n{CLOBBER_ALL}\nFAKE_USE %0");
-    let code = Case::new(&body).allocate();
-    assert_eq!(code.all("SETCCm").len(), 1, "{code}");
-    code.assert_adds(Added { folds: 1, reloads: 1, ..NOTHING });
+fn an_instruction_that_carries_a_symbol_is_never_repeated() {
+    let def = "%0:gr64 = MOV64ri32 5, pre-instr-symbol <mcsymbol .Lhere>";
+    let code = Case::new(&format!("{def}\n{CLOBBER_ALL}\n{}", store(0))).allocate();
+    assert_eq!(code.added().remats, 0, "{code}");
+    assert_eq!(code.allocation.slots.len(), 1, "{code}");
 }

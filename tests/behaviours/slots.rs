@@ -1,5 +1,7 @@
 //! Which values share a slot, and where they are stored.
 
+use regalloc_core::Technique;
+
 use crate::case::{Added, CLOBBER_ALL, Case, NOTHING, each, load, store};
 
 #[test]
@@ -115,4 +117,42 @@ fn a_value_that_a_loop_does_not_read_is_spilled_around_it() {
     .allocate();
     code.assert_adds_in(&[1], NOTHING);
     code.assert_adds(Added { spills: 1, reloads: 1, ..NOTHING });
+}
+
+#[test]
+fn a_value_is_stored_on_the_cold_path_that_evicts_it_and_not_after_its_def() {
+    let case = Case::new(&format!(
+        "bb.0:
+        successors: %bb.1(1), %bb.2(99)
+        {CLOBBER_ALL}
+        {}
+        JCC_1 %bb.2, 4, implicit undef $eflags
+        bb.1:
+        {CLOBBER_ALL}
+        bb.2:
+        {}",
+        load(0),
+        store(0)
+    ));
+    case.allocate().assert_adds_in(&[0, 2], NOTHING);
+    let everywhere = case.allocate_without(Technique::StorePlacement);
+    everywhere.assert_adds_in(&[0, 2], Added { spills: 1, ..NOTHING });
+}
+
+#[test]
+fn a_reload_is_hoisted_out_of_a_loop_that_has_room() {
+    let code = Case::new(&format!(
+        "{}
+        {CLOBBER_ALL}
+        bb.1:
+        {}
+        JCC_1 %bb.1, 4, implicit undef $eflags
+        bb.2:
+        RET 0",
+        load(0),
+        store(0)
+    ))
+    .allocate();
+    code.assert_adds_in(&[0], Added { spills: 1, reloads: 1, ..NOTHING });
+    code.assert_adds_in(&[1], NOTHING);
 }

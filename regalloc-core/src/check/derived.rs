@@ -198,6 +198,7 @@ impl Derivations {
             result if result == Source::derived(input.inst, input.lane) => {
                 let mut pieces = self.read_by_original(input.inst, input.number);
                 pieces.iter_mut().for_each(|piece| piece.bytes &= bytes);
+                pieces.retain(|piece| piece.bytes != 0);
                 Ok(pieces)
             }
             source => Err(Mismatch { bytes: input.bytes, source, inst: input.inst }),

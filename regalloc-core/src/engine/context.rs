@@ -1,6 +1,7 @@
 //! The analysed function, which the deciding phases read and never change.
 
 use super::cfg::{Cfg, Edge, EdgeId, Node};
+use super::frame::Frame;
 use super::liveness::{Crossing, Liveness};
 use super::machine::{Constraint, Fixed, Machine};
 use super::physical::Physical;
@@ -13,6 +14,7 @@ use crate::{Error, ErrorKind, Technique};
 /// What is known about a function however many registers it is given.
 pub(crate) struct Analysis {
     cfg: Cfg,
+    frame: Frame,
     physical: Physical,
     ssa: Ssa,
     liveness: Liveness,
@@ -24,7 +26,7 @@ impl Analysis {
         let physical = Physical::new(function, machine, &cfg);
         let ssa = super::ssa::import(function, machine, &cfg, &physical)?;
         let liveness = Liveness::new(&ssa, &cfg);
-        Ok(Self { cfg, physical, ssa, liveness })
+        Ok(Self { frame: Frame::new(function, machine, &cfg, &ssa), cfg, physical, ssa, liveness })
     }
 }
 
@@ -32,6 +34,7 @@ pub(crate) struct Context<'a> {
     pub function: &'a Function,
     pub machine: &'a Machine,
     pub cfg: &'a Cfg,
+    pub frame: &'a Frame,
     pub physical: &'a Physical,
     pub ssa: &'a Ssa,
     pub liveness: &'a Liveness,
@@ -39,8 +42,8 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(function: &'a Function, machine: &'a Machine, analysis: &'a Analysis) -> Self {
-        let Analysis { cfg, physical, ssa, liveness } = analysis;
-        Self { function, machine, cfg, physical, ssa, liveness }
+        let Analysis { cfg, frame, physical, ssa, liveness } = analysis;
+        Self { function, machine, cfg, frame, physical, ssa, liveness }
     }
 
     #[inline]
@@ -73,6 +76,11 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn uses(&self, technique: Technique) -> bool {
         self.machine.techniques.has(technique)
+    }
+
+    #[inline]
+    pub fn is_frameless(&self, node: Node) -> bool {
+        self.frame.is_outside(self.cfg, node)
     }
 
     pub fn is_masked(&self, bank: BankId) -> bool {

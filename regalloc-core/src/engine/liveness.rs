@@ -36,6 +36,8 @@ pub(crate) struct Liveness {
     pub next_use: Vec<NextUse>,
     /// An edge table: what each value is called at the start of the edge.
     pub sources: Lists<Value>,
+    /// For each value, whether it is derivable and its ingredients are live at each of its uses.
+    pub is_covered: Vec<bool>,
 }
 
 impl Liveness {
@@ -50,10 +52,14 @@ impl Liveness {
         let mut liveness = Self {
             first_use: vec![NextUse::NEVER; entries.items.len()],
             next_use: vec![NextUse::NEVER; ssa.lanes.len()],
+            is_covered: ssa.values.iter().map(|value| value.is_derivable).collect(),
             entries,
             sources,
         };
         let mut next = vec![NextUse::NEVER; ssa.values.len()];
+        for &phi in &ssa.phis.items {
+            ssa.inputs(cfg, phi).iter().for_each(|&input| liveness.is_covered[input] = false);
+        }
         cfg.node_ids().for_each(|node| liveness.link_uses(ssa, cfg, node, &mut next));
         liveness
     }
@@ -66,8 +72,12 @@ impl Liveness {
 
     /// The position in the entry tables of a value that is live into `node`.
     pub fn entry_position(&self, node: Node, value: Value) -> usize {
-        let within = self.entries.of(node.index()).binary_search(&value);
-        self.entries.range(node.index()).start + within.expect("the value is live into the node")
+        self.find_at_entry(node, value).expect("the value is live into the node")
+    }
+
+    pub fn find_at_entry(&self, node: Node, value: Value) -> Option<usize> {
+        let within = self.entries.of(node.index()).binary_search(&value).ok()?;
+        Some(self.entries.range(node.index()).start + within)
     }
 
     /// The positions of `edge` in the edge tables.
@@ -114,6 +124,12 @@ impl Liveness {
             }
             for &value in ports.iter().flat_map(|port| ssa.reads(port)) {
                 next[value] = NextUse(step.index() as u32);
+            }
+            for &value in ports.iter().flat_map(|port| ssa.reads(port)) {
+                if self.is_covered[value] {
+                    self.is_covered[value] =
+                        ssa.ingredients(value).all(|it| next[it] != NextUse::NEVER);
+                }
             }
         }
         for position in self.entries.range(node.index()) {

@@ -8,6 +8,7 @@ mod cfg;
 mod colour;
 mod context;
 mod emit;
+mod frame;
 mod lists;
 mod liveness;
 mod machine;
@@ -17,6 +18,7 @@ mod occupancy;
 mod physical;
 mod placement;
 mod ranges;
+mod recolour;
 mod slots;
 mod spill;
 mod ssa;
@@ -24,6 +26,7 @@ mod stores;
 mod techniques;
 mod unit_set;
 mod validate;
+mod variants;
 mod whole_wave;
 
 pub use techniques::Technique;
@@ -101,6 +104,7 @@ fn run_phases(cx: &Context) -> Result<Allocation, Error> {
     let slots = Slots::assign(cx, &plan)?;
     let stores = Stores::place(cx, &plan, &slots);
     let sets = MergeSets::for_registers(cx, &plan);
-    let colouring = colour::colour(cx, &plan, &slots, &sets)?;
+    let mut colouring = colour::colour(cx, &plan, &slots, &sets)?;
+    recolour::recolour(cx, &plan, &stores, &mut colouring);
     emit::emit(cx, &Decisions { plan, slots, stores, colouring })
 }

@@ -12,7 +12,7 @@ use super::liveness::Crossing;
 use super::machine::FormKind;
 use super::slots::{Slots, no_form, slot_for};
 use super::spill::Plan;
-use super::ssa::Value;
+use super::ssa::{MAX_INGREDIENTS, Value};
 use super::unit_set::UnitSet;
 use crate::Error;
 use crate::ir::{Slot, SlotId};
@@ -28,10 +28,43 @@ pub(crate) enum Place {
 pub(crate) enum Source {
     Place(Place),
     Recipe(Value),
+    /// The value's def is repeated after all other moves, with its ingredients in these units.
+    Derived(Value, [Unit; MAX_INGREDIENTS]),
     Undefined,
 }
 
+impl Place {
+    #[inline]
+    pub fn unit(self) -> Option<Unit> {
+        match self {
+            Self::Unit(unit) => Some(unit),
+            Self::Slot(_) => None,
+        }
+    }
+}
+
 impl Source {
+    /// `unit_of` finds each of the value's ingredients once the other moves are done.
+    pub fn derived(cx: &Context, value: Value, unit_of: impl Fn(Value) -> Option<Unit>) -> Self {
+        let mut units = cx.ssa.ingredients(value).map(unit_of);
+        let mut next = || units.next().map(|unit| unit.expect("an ingredient is in a register"));
+        let first = next().unwrap_or_default();
+        Self::Derived(value, [first, next().unwrap_or(first)])
+    }
+
+    #[inline]
+    pub fn unit(self) -> Option<Unit> {
+        match self {
+            Self::Place(place) => place.unit(),
+            _ => None,
+        }
+    }
+
+    pub fn reads(self, unit: Unit) -> bool {
+        self.unit() == Some(unit)
+            || matches!(self, Self::Derived(_, units) if units.contains(&unit))
+    }
+
     /// Where to get a value that is in `unit`, or in no register.
     #[inline]
     pub fn of(cx: &Context, slots: &Slots, value: Value, unit: Option<Unit>) -> Self {
@@ -70,7 +103,10 @@ impl Move {
             return None;
         }
         let to = slots.of(value).filter(|&slot| Some(slot) != slots.of(source))?;
-        let (from, phi) = (Source::of(cx, slots, source, unit), &cx.ssa.values[value]);
+        let phi = &cx.ssa.values[value];
+        // A constant that can be stored as such may need no register at all.
+        let unit = unit.filter(|_| cx.direct_store(source, phi.width).is_none());
+        let from = Source::of(cx, slots, source, unit);
         Some(Self { to: Place::Slot(to), from, bank: phi.bank, bytes: phi.width })
     }
 }
@@ -78,7 +114,7 @@ impl Move {
 /// What one form can do.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Transfer {
-    /// At least one end is a unit.
+    /// At least one end is a unit, unless a constant is stored as such.
     Move(Move),
     Swap {
         units: [Unit; 2],
@@ -145,13 +181,19 @@ impl<'a> Sequencer<'a> {
         around: Surroundings,
         out: &mut impl FnMut(Transfer),
     ) -> Result<(), Error> {
-        let mut busy = *around.busy;
         if let &[only] = moves {
-            return self.single(only, &busy, around.pinned, out);
+            return self.single(only, around.busy, around.pinned, out);
         }
-        self.index(moves);
-        let mut ready: Vec<usize> =
-            (0..moves.len()).filter(|&m| !self.is_read(moves[m].to)).collect();
+        let is_derived = |next: &Move| matches!(next.from, Source::Derived(..));
+        self.index(moves.iter().copied().filter(|next| !is_derived(next)));
+        self.run(around, out)?;
+        moves.iter().copied().filter(is_derived).map(Transfer::Move).for_each(out);
+        Ok(())
+    }
+
+    fn run(&mut self, around: Surroundings, out: &mut impl FnMut(Transfer)) -> Result<(), Error> {
+        let (mut busy, moves, count) = (*around.busy, &self.pending, self.pending.len());
+        let mut ready: Vec<usize> = (0..count).filter(|&m| !self.is_read(moves[m].to)).collect();
         // Slots are written first, while the registers that are about to be written can help.
         ready.sort_by_key(|&m| (matches!(moves[m].to, Place::Slot(_)), core::cmp::Reverse(m)));
         let mut next_in_cycle = 0;
@@ -163,7 +205,7 @@ impl<'a> Sequencer<'a> {
             }
             busy = *around.busy;
             let is_pending = |m: &usize| self.writer.contains_key(&self.pending[*m].to);
-            let Some(position) = (next_in_cycle..moves.len()).find(is_pending) else {
+            let Some(position) = (next_in_cycle..count).find(is_pending) else {
                 return Ok(());
             };
             next_in_cycle = position;
@@ -173,11 +215,11 @@ impl<'a> Sequencer<'a> {
         }
     }
 
-    fn index(&mut self, moves: &[Move]) {
+    fn index(&mut self, moves: impl Iterator<Item = Move>) {
         self.pending.clear();
-        self.pending.extend_from_slice(moves);
+        self.pending.extend(moves);
         self.readers.clear();
-        for (position, next) in moves.iter().enumerate() {
+        for (position, next) in self.pending.iter().enumerate() {
             self.writer.insert(next.to, position);
             if let Source::Place(from) = next.from {
                 *self.readers.entry(from).or_default() += 1;
@@ -264,7 +306,10 @@ impl<'a> Sequencer<'a> {
         pinned: &UnitSet,
         out: &mut impl FnMut(Transfer),
     ) -> Result<(), Error> {
-        if matches!(next.to, Place::Unit(_)) || matches!(next.from, Source::Place(Place::Unit(_))) {
+        let is_direct = |value| self.cx.direct_store(value, next.bytes).is_some();
+        if next.to.unit().or(next.from.unit()).is_some()
+            || matches!(next.from, Source::Recipe(value) if is_direct(value))
+        {
             out(Transfer::Move(next));
             return Ok(());
         }

@@ -101,7 +101,8 @@ fn spilled_values(cx: &Context, plan: &Plan) -> Vec<bool> {
     for &value in
         at_entries.map(|(value, _)| value).chain(plan.unsaved.iter().map(|(value, _)| value))
     {
-        is_spilled[value] = cx.ssa.values[value].recipe.is_none();
+        let info = &cx.ssa.values[value];
+        is_spilled[value] = info.recipe.is_none() && (!info.is_derivable || plan.is_loaded[value]);
     }
     is_spilled
 }

@@ -11,11 +11,12 @@ use super::lists::Lists;
 use super::slots::Slots;
 use super::spill::Plan;
 use super::ssa::{Def, Value};
+use crate::Technique;
 
 /// A store on a critical edge also costs a jump.
 const SPLIT_EDGE_COST: f32 = 2.0;
 /// One store is smaller than several, so it wins a near tie.
-const SIZE_BIAS: f32 = 0.98;
+const SIZE_BIAS: f32 = 0.8;
 
 #[derive(Debug)]
 pub(crate) struct Stores {
@@ -91,6 +92,7 @@ fn deadlines(cx: &Context, plan: &Plan, slots: &Slots) -> Vec<(Value, Deadline)>
             (crossing.source, Deadline { node: info.from, edge })
         }));
     }
+    deadlines.retain(|&(value, _)| slots.of(value).is_some());
     deadlines.sort_by_key(|&(value, _)| value);
     deadlines
 }
@@ -127,11 +129,12 @@ impl Tree<'_> {
     }
 
     fn cut(&mut self, value: Value) {
-        let cfg = &self.cx.cfg;
+        let (cfg, is_choosy) = (self.cx.cfg, self.cx.uses(Technique::StorePlacement));
         for (position, &node) in self.nodes.iter().enumerate().rev() {
             let here = self.cost_of_storing(value, node);
             let choice = &mut self.choices[node];
-            choice.is_served = here.is_some_and(|here| here * SIZE_BIAS <= choice.below);
+            choice.is_served =
+                here.is_some_and(|here| here * SIZE_BIAS <= choice.below || !is_choosy);
             choice.stores_here = choice.is_served && here != Some(0.0);
             let cost = here.filter(|_| choice.is_served).unwrap_or(choice.below);
             if position > 0 {
@@ -148,7 +151,8 @@ impl Tree<'_> {
     /// Nothing if the slot is valid on entry, and `None` if the node has no place for a store.
     fn cost_of_storing(&self, value: Value, node: Node) -> Option<Frequency> {
         let (cx, info) = (self.cx, &self.cx.ssa.values[value]);
-        let frequency = cx.cfg.nodes[node].frequency;
+        let widening = if cx.is_frameless(node) { cx.frame.cost_of_widening() } else { 0.0 };
+        let frequency = cx.cfg.nodes[node].frequency + widening;
         match info.def {
             Def::Step(step) if info.node == node => {
                 (step != cx.ssa.leaving_step(node)).then_some(frequency)

@@ -27,8 +27,28 @@ macro_rules! techniques {
 techniques! {
     /// Computing constants and invariant loads again instead of storing them.
     Constants = "constants",
+    /// Following addresses through sums and phis, and folding them into their users.
+    Addresses = "addresses",
+    /// Computing a value again from others that are in registers.
+    Derivation = "derivation",
+    /// Dropping the zero extensions of what is zero already.
+    Extensions = "extensions",
     /// Reading and writing slots in the instructions that use them.
     Folding = "folding",
+    /// Spilling around cold calls where that is cheaper than saving one more register.
+    SavePricing = "save-pricing",
+    /// Deciding a loop's header from what its back edges bring.
+    LoopEviction = "loop-eviction",
+    /// Storing a value at the cheapest places, and not just after its def.
+    StorePlacement = "store-placement",
+    /// Keeping slots and callee-saved registers off the paths that need no frame.
+    ShrinkWrapping = "shrink-wrapping",
+    /// Improving the colouring with the whole function in view. It includes the next two.
+    Recolouring = "recolouring",
+    /// Exchanging two uses, so that a tie or a fold suits the other.
+    Commuting = "commuting",
+    /// Writing a tied instruction in a form without the tie.
+    ThreeAddress = "three-address",
 }
 
 /// The techniques in use. The default is all of them.

@@ -27,6 +27,14 @@ impl UnitSet {
         self.0[unit.index() / 64] &= !(1 << (unit.index() % 64));
     }
 
+    /// The 64 units from `first` on, as bits.
+    #[inline]
+    pub fn word_from(&self, first: Unit) -> u64 {
+        let (word, shift) = (first.index() / 64, first.index() % 64);
+        let next = self.0.get(word + 1).copied().unwrap_or(0);
+        ((u128::from(next) << 64 | u128::from(self.0[word])) >> shift) as u64
+    }
+
     /// The unit before each member.
     pub fn one_lower(&self) -> Self {
         let carry = |word: usize| self.0.get(word + 1).map_or(0, |next| next << 63);

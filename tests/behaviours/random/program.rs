@@ -170,7 +170,7 @@ impl Writer {
     }
 
     fn declarations(&self) -> String {
-        let mut text = "registers:\n".to_owned();
+        let mut text = "stack:\n  - { id: 0, size: 64, alignment: 8 }\nregisters:\n".to_owned();
         for ((_, class, ..), vregs) in self.vocabulary.classes.iter().zip(&self.vregs) {
             text.extend(vregs.clone().map(|id| format!("  - {{ id: {id}, class: {class} }}\n")));
         }
@@ -255,7 +255,9 @@ impl Writer {
         let mut parts = phrase.split('%');
         let mut text = parts.next().unwrap_or_default().to_owned();
         for part in parts {
-            if part.trim_start_matches("bb.").starts_with('#') || part.starts_with(char::is_numeric)
+            if part.trim_start_matches("bb.").starts_with('#')
+                || part.starts_with(char::is_numeric)
+                || part.starts_with("stack.")
             {
                 text += &format!("%{part}");
                 continue;

@@ -24,7 +24,10 @@ pub static VOCABULARY: Vocabulary = Vocabulary {
         // This keeps a physical register live through other blocks. No phrase counts on r14.
         ("$r14", "%q1 = COPY $r14"),
     ],
-    topics: &[ARITHMETIC, COPIES, CONSTANTS, FIXED, CALLS, PARTS, UNDEFINED, ASSEMBLY, VECTORS],
+    topics: &[
+        ARITHMETIC, COPIES, CONSTANTS, ADDRESSES, EXTENSIONS, FIXED, CALLS, PARTS, UNDEFINED,
+        ASSEMBLY, VECTORS,
+    ],
     branches: &[
         "CMP64rr %q1, %q2; JCC_1 %bb.1, 4 @next",
         "CMP64rr %q1, %q2; JCC_1 %bb.1, 4 @next",
@@ -85,6 +88,33 @@ const CONSTANTS: &[&str] = &[
     "%x1 = V_SET0",
     "%f1 = FsFLD0SD",
     "CMP32rr %d1, %d2; %d3 = CMOV32rr %d3, %d4, 4; %d5 = CMOV32rr %d5, %d6, 5",
+];
+
+const ADDRESSES: &[&str] = &[
+    "%q1 = LEA64r %stack.0, 1, $noreg, 8, $noreg",
+    "%q1 = LEA64r $rip, 1, $noreg, &g, $noreg; %q2 = LEA64r %q1, 1, $noreg, 4, $noreg",
+    "%q1 = ADD64ri32 %q1, 16",
+    "%q1 = COPY %q2; %q1 = SUB64ri32 %q1, 2147483647; %c1 = SETCCr 2",
+    "%q1 = LEA64r %q2, 1, $noreg, 24, $noreg",
+    "%q1 = LEA64r %q2, 1, $noreg, 8, $noreg; CALL64pcrel32 &f, csr_64;
+     $rdx = COPY %q1; $rcx = COPY %q2; FAKE_USE $rdx, $rcx",
+    "%d1 = LEA64_32r %q1, 4, %q2, 1, $noreg",
+    "%d1 = MOV32rm %q1, 1, $noreg, 4, $noreg",
+    "MOV32mr %q1, 4, %q2, -4, $noreg, %d1",
+    "MOV64mr %q1, 1, $noreg, 0, $noreg, %q1",
+];
+
+const EXTENSIONS: &[&str] = &[
+    "undef %q1.sub_32bit = MOV32rr %d1",
+    "%d1 = ADD32rr %d1, %d2; undef %q1.sub_32bit = MOV32rr %d1",
+    "%d1 = MOVZX32rr8 %c1",
+    "%c1 = MOV8rm %q1, 1, $noreg, 0, $noreg; %d1 = MOVZX32rr8 %c1",
+    "%d1 = MOVZX32rr8 %c1; undef %q1.sub_32bit = MOV32rr %d1",
+    "%d1 = LEA64_32r %q1, 1, $noreg, 1, $noreg; %q2 = MOVSX64rr32 %d1; CALL64pcrel32 &f, csr_64;
+     FAKE_USE %q1, %d1; FAKE_USE %q2, %d1",
+    "%d1 = BSR32rr %d1, %d2",
+    "%d1 = COPY %d2; %d1 = SHL32ri %d1, 2",
+    "%d1 = COPY %d2; %d1 = DEC32r %d1",
 ];
 
 const FIXED: &[&str] = &[

@@ -17,6 +17,7 @@ const FREQUENCY_RANGE: (f32, f32) = (1e-9, 1e9);
 pub(super) fn fill(cfg: &mut Cfg) {
     let (bodies, count) = loop_bodies(cfg);
     normalise_probabilities(cfg, &bodies.items);
+    bodies.items.iter().for_each(|&node| cfg.nodes[node].is_in_loop = true);
     let mut trips = vec![1.0; cfg.nodes.len()];
     let mut flow = vec![0.0; cfg.nodes.len()];
     for body in (0..count).map(|position| bodies.of(position)) {

@@ -51,6 +51,7 @@ pub(crate) struct NodeInfo {
     pub awake: Awake,
     /// An edge leads back to it.
     pub is_header: bool,
+    pub is_in_loop: bool,
     succs: Span,
     /// The node's subtree in a pre-order walk of the dominator tree.
     dominated: Span,

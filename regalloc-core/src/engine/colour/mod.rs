@@ -18,9 +18,11 @@ use std::collections::BinaryHeap;
 
 use super::cfg::{Cfg, EdgeId, Node};
 use super::context::Context;
+use super::liveness::Crossing;
 use super::merge_sets::MergeSets;
 use super::moves::Move;
 use super::placement::Claims;
+use super::recolour::Untying;
 use super::slots::Slots;
 use super::spill::Plan;
 use super::ssa::{PortId, StepId, StepKind, Value};
@@ -29,7 +31,8 @@ use crate::Error;
 use crate::ir::Span;
 use crate::tables::Unit;
 use homes::Homes;
-use penalties::{Cost, Penalties, cost_of};
+use penalties::Penalties;
+pub(crate) use penalties::{Cost, cost_of, saving_cost};
 
 /// The parallel move ahead of a step.
 #[derive(Debug)]
@@ -51,8 +54,24 @@ pub(crate) struct Colouring {
     pub shuffle_of: Vec<Option<u32>>,
     pub shuffles: Vec<Shuffle>,
     pub moves: Vec<Move>,
+    /// For each step, what to do about a tie whose use and result have different units.
+    pub untyings: Vec<Option<Untying>>,
     /// Every unit that has held a value.
     pub used: UnitSet,
+}
+
+impl Colouring {
+    #[inline]
+    pub fn shuffle(&self, step: StepId) -> Option<&Shuffle> {
+        self.shuffle_of[step].map(|position| &self.shuffles[position as usize])
+    }
+
+    /// Whether no step has moves ahead of it, and no value changes units on an edge.
+    pub fn is_free_of_moves(&self, cx: &Context) -> bool {
+        let stays =
+            |c: Crossing| self.exit[c.exit].zip(self.entry[c.entry]).is_none_or(|(a, b)| a == b);
+        self.moves.is_empty() && cx.cfg.edge_ids().all(|edge| cx.across(edge).all(stays))
+    }
 }
 
 pub(crate) fn colour(
@@ -135,6 +154,7 @@ impl<'a> Colourer<'a> {
             shuffle_of: vec![None; cx.ssa.steps.items.len()],
             shuffles: Vec::new(),
             moves: Vec::new(),
+            untyings: vec![None; cx.ssa.steps.items.len()],
             used: UnitSet::EMPTY,
         };
         Self {

@@ -21,16 +21,16 @@ use crate::engine::ssa::{StepId, StepKind, Value};
 use crate::tables::{BankId, Unit};
 
 /// Executed instructions, in fixed point so that a term can be withdrawn exactly.
-pub(super) type Cost = i64;
+pub(crate) type Cost = i64;
 
 /// Never so small that the tie-breakers in units of one outweigh it.
-pub(super) fn cost_of(frequency: Frequency) -> Cost {
+pub(crate) fn cost_of(frequency: Frequency) -> Cost {
     (frequency * 65536.0) as Cost + 16
 }
 
 /// What a callee-saved register costs if code where a move costs `move_cost` is the hottest to
 /// need a frame. The save and the restore can be wrapped around that code, but not put in a loop.
-pub(super) fn saving_cost(move_cost: Cost) -> Cost {
+pub(crate) fn saving_cost(move_cost: Cost) -> Cost {
     2 * move_cost.min(cost_of(1.0))
 }
 

@@ -50,6 +50,11 @@ impl Colourer<'_> {
         for &value in self.plan.evicted.of(self.step.index()) {
             self.status[value].released_by = step;
         }
+        for &value in self.plan.derived.of(self.step.index()) {
+            for unit in cx.ssa.ingredients(value).filter_map(|it| self.status[it].unit) {
+                self.fresh[unit] = None;
+            }
+        }
     }
 
     /// The common step reads single lanes where they are, and writes at most one unit that is
@@ -218,10 +223,23 @@ impl Colourer<'_> {
     fn fetch(&self, value: Value, unit: Unit, bytes: u8) -> Option<Move> {
         (self.holder[unit] != value).then(|| Move {
             to: Place::Unit(unit),
-            from: Source::of(self.cx, self.slots, value, self.status[value].unit),
+            from: match self.plan.derived.of(self.step.index()).contains(&value) {
+                true => Source::derived(self.cx, value, |it| self.unit_during_step(it)),
+                false => Source::of(self.cx, self.slots, value, self.status[value].unit),
+            },
             bank: self.cx.ssa.values[value].bank,
             bytes,
         })
+    }
+
+    /// Where most of a value is once the step's moves are done.
+    fn unit_during_step(&self, value: Value) -> Option<Unit> {
+        if self.survives(value) {
+            let moved = self.rehoused.iter().find(|&&(other, _)| other == value);
+            return moved.map(|&(_, unit)| unit).or(self.status[value].unit);
+        }
+        let claimed = self.claims.units().filter(|&unit| self.claims[unit].value == value);
+        claimed.max_by_key(|&unit| self.claims[unit].bytes)
     }
 
     /// The moves that stand for copies from physical registers, or of nothing to them.

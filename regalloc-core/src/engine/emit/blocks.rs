@@ -158,7 +158,7 @@ impl Writer<'_> {
                         if cx.function.insts[inst].traits.contains(Traits::DEBUG) {
                             self.out.debug(inst);
                         } else if is_code && step.insts.range().contains(&inst.index()) {
-                            self.out.instruction(inst, self.fold_of(op), &redirect);
+                            self.out.instruction(id, inst, self.fold_of(op), &redirect);
                         }
                     }
                     (next_inst, next_step) = (end, id.next());

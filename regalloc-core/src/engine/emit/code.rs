@@ -6,6 +6,7 @@ use crate::engine::cfg::{EdgeId, Node};
 use crate::engine::context::Context;
 use crate::engine::lists::Lists;
 use crate::engine::moves::{Move, Place, Sequencer, Source, Surroundings, Transfer};
+use crate::engine::recolour::Untying;
 use crate::engine::ssa::{StepId, Value};
 use crate::ir::{Slot, SlotId};
 use crate::tables::Unit;
@@ -75,8 +76,7 @@ impl Builder<'_> {
             ops.push(Op::Transfer(Transfer::Move(self.store(value, unit))));
         }
         for step in cx.ssa.steps_of(node) {
-            if let Some(shuffle) = colouring.shuffle_of[step] {
-                let shuffle = &colouring.shuffles[shuffle as usize];
+            if let Some(shuffle) = colouring.shuffle(step) {
                 let pinned = &cx.fixed(step).units.closed_before;
                 let around = Surroundings {
                     busy: &shuffle.busy,
@@ -86,6 +86,15 @@ impl Builder<'_> {
                 let moves = &colouring.moves[shuffle.moves.range()];
                 self.sequencer
                     .sequence(moves, around, &mut |transfer| ops.push(Op::Transfer(transfer)))?;
+            }
+            if let Some(Untying::Moved { port: id, from }) = colouring.untyings[step] {
+                let port = &cx.ssa.ports[id];
+                ops.push(Op::Transfer(Transfer::Move(Move {
+                    to: Place::Unit(colouring.bases[id]),
+                    from: Source::Place(Place::Unit(from)),
+                    bank: port.bank,
+                    bytes: cx.ssa.bytes_needed(port, 0),
+                })));
             }
             ops.push(Op::Step(step));
             for port in cx.ssa.port_ids(step) {
@@ -103,11 +112,16 @@ impl Builder<'_> {
     fn edge(&mut self, edge: EdgeId, ops: &mut Vec<Op>) -> Result<(), Error> {
         let (cx, Decisions { plan, slots, stores, colouring }) = (self.cx, self.decisions);
         self.moves.clear();
+        let to = cx.cfg.edges[edge].to;
         let mut to_store = stores.on_edge.of(edge.index()).to_vec();
         for crossing in cx.loosely_across(edge) {
             let (from, value) = (colouring.exit[crossing.exit], &cx.ssa.values[crossing.value]);
             if let Some(unit) = colouring.entry[crossing.entry].filter(|&unit| Some(unit) != from) {
-                let from = Source::of(cx, slots, crossing.source, from);
+                let at_entry = |it| colouring.entry[cx.liveness.find_at_entry(to, it)?];
+                let from = match from.is_none() && plan.derives_on(cx, edge, &crossing) {
+                    true => Source::derived(cx, crossing.value, at_entry),
+                    false => Source::of(cx, slots, crossing.source, from),
+                };
                 self.moves.push(Move {
                     to: Place::Unit(unit),
                     from,
@@ -123,7 +137,7 @@ impl Builder<'_> {
         if self.moves.is_empty() {
             return Ok(());
         }
-        let pinned = cx.pinned_at_entry(cx.cfg.edges[edge].to);
+        let pinned = cx.pinned_at_entry(to);
         let mut busy = *pinned;
         busy.extend(
             cx.across(edge)

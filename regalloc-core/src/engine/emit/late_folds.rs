@@ -9,14 +9,18 @@
 //!     spill slot, eax
 //! ```
 
+use smallvec::SmallVec;
+
 use super::Decisions;
 use super::code::{Code, Op};
 use super::prune::{LiveUnits, step_back};
+use crate::Technique;
 use crate::engine::context::Context;
 use crate::engine::moves::{Move, Place, Source, Transfer};
-use crate::engine::ssa::{PortId, StepId, StepKind};
+use crate::engine::recolour::Untying;
+use crate::engine::ssa::{PortId, StepId};
 use crate::engine::unit_set::UnitSet;
-use crate::ir::{Register, Slot, SlotId};
+use crate::ir::{Slot, SlotId};
 use crate::tables::{Fold, Unit};
 
 /// A reload or a store next to a step.
@@ -92,74 +96,133 @@ impl Folder<'_> {
         store: Option<Access>,
         live_after: &UnitSet,
     ) {
-        let cx = self.cx;
-        let reload = position.checked_sub(1).and_then(|before| as_reload(before, &ops[before]));
-        let is_single =
-            cx.ssa.step(step).kind == StepKind::Execute && cx.ssa.step(step).insts.len() == 1;
-        if reload.or(store).is_none() || !is_single || self.decisions.plan.folds[step].is_some() {
+        let (cx, Decisions { plan, colouring, .. }) = (self.cx, self.decisions);
+        if let Some((folded, store)) = plan.folds[step].zip(store) {
+            return self.update_in_place(ops, position, (step, folded.port), store);
+        }
+        let follows_transfer = position > 0 && !matches!(ops[position - 1], Op::Step(_));
+        if !(follows_transfer || store.is_some())
+            || !cx.ssa.step(step).is_single_instruction()
+            || plan.folds[step].is_some()
+            || matches!(
+                colouring.untyings[step],
+                Some(Untying::Moved { .. } | Untying::ThreeAddress { .. })
+            )
+        {
             return;
         }
         let folds = cx.opcode(cx.inst(step)).map_or(&[][..], |opcode| opcode.folds);
-        for (form, fold) in folds
-            .iter()
-            .enumerate()
-            .filter(|(_, fold)| fold.twin.or(fold.tie).is_none() && fold.when.is_none())
-        {
-            let (reload, store) =
-                (reload.filter(|_| fold.load.is_some()), store.filter(|_| fold.store.is_some()));
-            if let Some(slot) = self.slot_for(step, fold, reload, store, live_after) {
-                ops[position] = Op::Folded { step, form: form as u8, slot };
+        for (form, fold) in (0..).zip(folds) {
+            let Some(port) = self.port_to_fold(step, fold) else { continue };
+            let unit = colouring.bases[port];
+            let reload = fold.load.and_then(|_| last_reload(&ops[..position], unit));
+            let store = store.filter(|store| fold.store.is_some() && store.unit == unit);
+            if let Some(slot) = self.slot_for((step, port), fold, reload, store, live_after) {
+                ops[position] = Op::Folded { step, form, slot };
                 reload.iter().chain(&store).for_each(|access| ops[access.position] = Op::Pruned);
                 return;
             }
         }
     }
 
+    /// A result that goes to the very slot that the step reads is computed there, commuted.
+    fn update_in_place(
+        &self,
+        ops: &mut [Op],
+        position: usize,
+        (step, read): (StepId, PortId),
+        store: Access,
+    ) {
+        let (cx, inst, slot) = (self.cx, self.cx.inst(step), &self.slots[store.slot]);
+        let Decisions { slots, colouring, .. } = self.decisions;
+        let value = cx.ssa.reads(&cx.ssa.ports[read])[0];
+        let is_stored = |id: PortId| colouring.bases[id] == store.unit && !cx.ssa.ports[id].updates;
+        let suits = |fold: &Fold| {
+            fold.store.and_then(|def| cx.port_at(inst, def)).is_some_and(is_stored)
+                && cx.loads_port(inst, fold, read)
+                && (store.bytes..=cx.ssa.values[value].width).contains(&fold.bytes)
+                && u16::from(fold.align) <= slot.align
+        };
+        if slots.of(value) == Some(store.slot)
+            && colouring.untyings[step].is_none()
+            && cx.uses(Technique::Commuting)
+            && let Some(form) =
+                cx.opcode(inst).and_then(|opcode| opcode.folds.iter().position(suits))
+        {
+            ops[position] = Op::Folded { step, form: form as u8, slot: store.slot };
+            ops[store.position] = Op::Pruned;
+        }
+    }
+
+    /// The port whose unit `fold` would do without, if that is the low end of one unit.
+    fn port_to_fold(&self, step: StepId, fold: &Fold) -> Option<PortId> {
+        let (cx, inst) = (self.cx, self.cx.inst(step));
+        let own = cx.port_at(inst, fold.load.or(fold.store)?)?;
+        let heir = fold.tie.and_then(|tie| cx.port_at(inst, tie));
+        let id = match self.decisions.colouring.untyings[step] {
+            Some(Untying::Commuted { port, partner, .. }) => match (own == port, fold.store) {
+                (true, None) if heir == Some(partner) => partner,
+                (false, Some(_)) if own == partner => port,
+                _ => return None,
+            },
+            _ => Some(own).filter(|_| fold.tie.is_none())?,
+        };
+        let shape = cx.constraint(&cx.ssa.ports[id]).shape;
+        let holds = if fold.load.is_some() {
+            cx.loads_port(inst, fold, own)
+        } else {
+            cx.satisfies(inst, fold.when)
+        };
+        (holds && (shape.lanes, shape.offset) == (1, 0)).then_some(id)
+    }
+
     /// The slot to fold, if `fold` does just what the reload, the step and the store do together.
     fn slot_for(
         &self,
-        step: StepId,
+        (step, id): (StepId, PortId),
         fold: &Fold,
         reload: Option<Access>,
         store: Option<Access>,
         live_after: &UnitSet,
     ) -> Option<SlotId> {
         let (cx, access) = (self.cx, reload.or(store)?);
-        let operand = fold.load.or(fold.store)?;
-        let id = self.port_at(step, operand, access.unit)?;
         let (port, slot) = (&cx.ssa.ports[id], &self.slots[access.slot]);
-        let is_sole_reader = || {
-            let covers = |other: PortId| {
-                let (base, port) = (self.decisions.colouring.bases[other], &cx.ssa.ports[other]);
-                port.is_read() && (base..base.plus(port.lane_count())).contains(&access.unit)
-            };
-            port.sole_use == fold.load
-                && cx.ssa.port_ids(step).all(|other| other == id || !covers(other))
+        let bases = &self.decisions.colouring.bases;
+        let covers = |other: PortId, lanes: usize| {
+            (bases[other]..bases[other].plus(lanes)).contains(&access.unit)
         };
-        let loads = reload.is_some_and(|reload| fold.bytes <= reload.bytes && is_sole_reader());
-        let stores = store.is_some_and(|s| {
-            (s.unit, s.slot) == (access.unit, access.slot) && s.bytes <= fold.bytes
-        });
+        let others = || cx.ssa.port_ids(step).filter(|&other| other != id);
+        let is_sole_reader = !others().any(|other| covers(other, cx.ssa.ports[other].reads.len()));
+        let is_overwritten = others().any(|other| covers(other, cx.ssa.ports[other].writes.len()));
+        let loads = reload.is_some_and(|reload| fold.bytes <= reload.bytes && is_sole_reader);
+        let stores =
+            store.is_some_and(|store| store.slot == access.slot && store.bytes <= fold.bytes);
         let is_pinned = cx.fixed(step).units.closed_before.contains(access.unit);
         let fits = (loads, stores) == (port.is_read(), port.is_written())
             && (loads, stores) == (fold.load.is_some(), fold.store.is_some())
-            && (stores || !live_after.contains(access.unit))
+            && (stores || is_overwritten || !live_after.contains(access.unit))
             && !(port.updates || is_pinned)
             && u16::from(fold.bytes) <= slot.bytes
             && u16::from(fold.align) <= slot.align;
         fits.then_some(access.slot)
     }
+}
 
-    /// The port of an operand, if that is a virtual register that was given the low end of `unit`.
-    fn port_at(&self, step: StepId, operand: u8, unit: Unit) -> Option<PortId> {
-        let cx = self.cx;
-        let position =
-            cx.function.insts[cx.inst(step)].operands.range().start + usize::from(operand);
-        let is_virtual =
-            matches!(cx.function.operands[position].as_reg()?.reg, Register::Virtual(_));
-        let id = Some(cx.ssa.port_of[position]).filter(|_| is_virtual)?;
-        let shape = cx.constraint(&cx.ssa.ports[id]).shape;
-        ((shape.lanes, shape.offset, self.decisions.colouring.bases[id]) == (1, 0, unit))
-            .then_some(id)
+/// The reload of `unit` among the transfers at the end of `ops`, if it could as well come last.
+fn last_reload(ops: &[Op], unit: Unit) -> Option<Access> {
+    let mut overwritten = SmallVec::<[Place; 4]>::new();
+    for (position, op) in ops.iter().enumerate().rev() {
+        match *op {
+            Op::Pruned => {}
+            Op::Transfer(Transfer::Move(Move { to, .. })) if to == Place::Unit(unit) => {
+                return as_reload(position, op)
+                    .filter(|it| !overwritten.contains(&Place::Slot(it.slot)));
+            }
+            Op::Transfer(Transfer::Move(Move { to, from, .. })) if !from.reads(unit) => {
+                overwritten.push(to)
+            }
+            _ => break,
+        }
     }
+    None
 }

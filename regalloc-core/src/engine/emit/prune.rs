@@ -8,8 +8,10 @@ use super::code::{Code, Op};
 use crate::engine::context::Context;
 use crate::engine::machine::FixedId;
 use crate::engine::moves::{Move, Place, Source, Transfer};
+use crate::engine::recolour::Untying;
 use crate::engine::ssa::{StepId, StepKind};
 use crate::engine::unit_set::UnitSet;
+use crate::tables::Traits;
 
 /// The units that are read later.
 pub(super) struct LiveUnits {
@@ -73,8 +75,10 @@ pub(super) fn step_back(cx: &Context, decisions: &Decisions, op: &Op, live: &mut
                 }
                 live.remove(to);
             }
-            if let Source::Place(Place::Unit(from)) = from {
-                live.insert(from);
+            match from {
+                Source::Place(Place::Unit(from)) => live.insert(from),
+                Source::Derived(_, ingredients) => live.extend(ingredients),
+                _ => {}
             }
         }
         Op::Transfer(Transfer::Swap { units, .. }) => {
@@ -103,8 +107,8 @@ fn back_over_step(cx: &Context, decisions: &Decisions, id: StepId, live: &mut Un
     for (port, base) in ports() {
         for (lane, &value) in ssa.writes(port).iter().enumerate() {
             if !live.contains(base.plus(lane))
-                && ssa.values[value].recipe.is_some()
-                && !sets_live_flags(cx, id)
+                && (ssa.values[value].recipe.is_some() || ssa.values[value].is_derivable)
+                && !has_other_effects(cx, id)
             {
                 return false;
             }
@@ -115,6 +119,10 @@ fn back_over_step(cx: &Context, decisions: &Decisions, id: StepId, live: &mut Un
         *live = (*live - cx.fixed(id).units.written) | cx.fixed(id).units.closed_before;
     }
     for (port, base) in ports() {
+        let base = match decisions.colouring.untyings[id] {
+            Some(Untying::ThreeAddress { from, .. }) if port.is_written() => from,
+            _ => base,
+        };
         let defined = ssa.reads(port).iter().enumerate().filter(|(_, value)| value.is_defined());
         live.extend(defined.map(|(lane, _)| base.plus(lane)));
     }
@@ -122,7 +130,9 @@ fn back_over_step(cx: &Context, decisions: &Decisions, id: StepId, live: &mut Un
 }
 
 /// For a step that is not the last of its node.
-fn sets_live_flags(cx: &Context, step: StepId) -> bool {
-    cx.ssa.step(step.next()).flags_live
-        && cx.opcode(cx.inst(step)).is_some_and(|opcode| !opcode.implicit_defs.is_empty())
+fn has_other_effects(cx: &Context, step: StepId) -> bool {
+    let inst = cx.inst(step);
+    let sets_flags = cx.opcode(inst).is_some_and(|opcode| !opcode.implicit_defs.is_empty());
+    sets_flags && cx.ssa.step(step.next()).flags_live
+        || cx.function.insts[inst].traits.contains(Traits::UNIQUE)
 }

@@ -6,8 +6,9 @@ use crate::engine::context::Context;
 use crate::engine::liveness::NextUse;
 use crate::engine::machine::FormKind;
 use crate::engine::moves::{Move, Place, Source, Transfer};
+use crate::engine::recolour::Untying;
 use crate::engine::slots::no_form;
-use crate::engine::ssa::Value;
+use crate::engine::ssa::{Def, MAX_INGREDIENTS, PortId, Recipe, Step, StepId, Value};
 use crate::ir::{
     AllocatedInst, Allocation, BlockId, Flags, InstId, Operand, Origin, RegOperand, Register, Slot,
     SlotId, Span,
@@ -47,15 +48,28 @@ impl<'a> Rewriter<'a> {
 
     pub fn instruction(
         &mut self,
+        step: StepId,
         inst: InstId,
         fold: Option<(u8, SlotId)>,
         redirect: &impl Fn(BlockId) -> BlockId,
     ) {
         let cx = self.cx;
+        let Step { is_recomputed, is_extended, known_base, ports, .. } = *cx.ssa.step(step);
+        if is_recomputed {
+            let port = ports.range().start;
+            let value = cx.ssa.writes(&cx.ssa.ports[port])[0];
+            return self.rematerialise(value, self.decisions.colouring.bases[port], true);
+        }
         let first = cx.function.insts[inst].operands.range().start;
         self.assigned.clear();
         for (position, &operand) in cx.function.operands_of(inst).iter().enumerate() {
             let assigned = match operand {
+                Operand::Reg(RegOperand { reg: Register::Virtual(_), .. })
+                    if known_base.is_defined()
+                        && cx.ssa.port_of[first + position].index() >= ports.range().end =>
+                {
+                    operand
+                }
                 Operand::Reg(virt @ RegOperand { reg: Register::Virtual(_), .. }) => {
                     self.assign(virt, first + position)
                 }
@@ -66,9 +80,103 @@ impl<'a> Rewriter<'a> {
             };
             self.assigned.push(assigned);
         }
-        match fold {
-            Some((form, slot)) => self.fold(inst, form, slot),
-            None => self.keep(inst, Origin::Kept(inst)),
+        if let Some(recipe) = cx.ssa.values[known_base].recipe {
+            self.name_address(inst, recipe);
+        }
+        let untying = self.decisions.colouring.untyings[step];
+        match untying {
+            Some(Untying::Commuted { port, partner, .. }) => {
+                let bases = &self.decisions.colouring.bases;
+                self.read_from(inst, port, bases[partner]);
+                self.read_from(inst, partner, bases[port]);
+            }
+            Some(Untying::ThreeAddress { port, from, .. }) => self.read_from(inst, port, from),
+            _ => {}
+        }
+        match (fold, untying) {
+            (Some((form, slot)), _) => self.fold(inst, form, slot),
+            (
+                _,
+                Some(Untying::Commuted { variant, .. } | Untying::ThreeAddress { variant, .. }),
+            ) => {
+                self.variant(inst, variant);
+            }
+            _ if is_extended => self.extended(inst),
+            _ => self.keep(inst, Origin::Kept(inst)),
+        }
+    }
+
+    /// Puts what `recipe` computes in place of the base of the instruction's address.
+    fn name_address(&mut self, inst: InstId, recipe: Recipe) {
+        let positions = |inst| {
+            let address = self.cx.opcode(inst).and_then(|opcode| opcode.address);
+            address.map(|it| [it.base, it.offset].map(usize::from)).expect("it has an address")
+        };
+        let ([base, offset], root) = (positions(inst), self.cx.function.operands_of(recipe.inst));
+        let [root_base, root_offset] = positions(recipe.inst).map(|position| root[position]);
+        let added = match self.assigned[offset] {
+            Operand::Imm(own) if inst != recipe.inst => own + i64::from(recipe.offset),
+            _ => recipe.offset.into(),
+        };
+        self.assigned[base] = root_base;
+        self.assigned[offset] = match root_offset {
+            Operand::Imm(number) => Operand::Imm(number + added),
+            Operand::Symbol(symbol) if added != 0 => Operand::Displaced(symbol, added as i32),
+            other => other,
+        };
+    }
+
+    fn extended(&mut self, inst: InstId) {
+        let opcode = self.cx.opcode(inst).expect("only a described instruction is extended");
+        let form = opcode.extended.expect("the opcode has an extended form");
+        let start = self.fill(form, Holes::default());
+        self.widen(form, start..start + 1);
+        let written = self.allocation.operands[start].as_reg().map(|def| def.reg);
+        self.enclosing.retain(|whole| whole.as_reg().map(|it| it.reg) != written);
+        self.allocation.operands.extend_from_slice(&self.assigned[opcode.operands.len()..]);
+        self.finish(Some(form.opcode), start, Origin::Extended(inst));
+    }
+
+    /// Makes the uses that belong to `port` name `unit`.
+    fn read_from(&mut self, inst: InstId, port: PortId, unit: Unit) {
+        let cx = self.cx;
+        let reg = Register::Physical(cx.constraint(&cx.ssa.ports[port]).reg_at(unit));
+        for (position, operand) in (0..).zip(&mut self.assigned) {
+            if let Operand::Reg(operand) = operand
+                && !operand.is_def()
+                && cx.port_at(inst, position) == Some(port)
+            {
+                operand.reg = reg;
+            }
+        }
+    }
+
+    fn variant(&mut self, inst: InstId, position: u8) {
+        let opcode = self.cx.opcode(inst).expect("only a described instruction has variants");
+        let (variant, origin) =
+            (&opcode.variants[usize::from(position)], Origin::Variant(inst, position));
+        let start = self.fill(variant.form, Holes::default());
+        if variant.tie.is_some() {
+            self.allocation.operands.extend_from_slice(&self.assigned[opcode.operands.len()..]);
+        } else {
+            self.widen(variant.form, start..self.allocation.operands.len());
+            self.add_implicit_operands(variant.form);
+        }
+        self.finish(Some(variant.form.opcode), start, origin);
+    }
+
+    /// Names each register among the first `operands` of a template by the one that its class has.
+    fn widen(&mut self, template: Template, operands: core::ops::Range<usize>) {
+        let (target, mode) = (self.cx.machine.target, self.cx.machine.setup.mode);
+        let described = target.opcodes[template.opcode].operands;
+        for (operand, described) in self.allocation.operands[operands].iter_mut().zip(described) {
+            if let Operand::Reg(RegOperand { reg: Register::Physical(reg), .. }) = operand
+                && let Some(class) = described.class(mode)
+            {
+                let mut members = target.classes[class].regs.iter().copied();
+                let unit = target.regs[*reg].unit;
+                *reg = members.find(|&member| target.regs[member].unit == unit).unwrap_or(*reg);
+            }
         }
     }
 
@@ -110,6 +218,8 @@ impl<'a> Rewriter<'a> {
                 self.form(FormKind::Spill, bank, bytes, [from; 2], Some(slot))?
             }
             (Place::Unit(to), Source::Recipe(value)) => self.rematerialise(value, to, flags_live),
+            (Place::Unit(to), Source::Derived(value, units)) => self.derive(value, to, units),
+            (Place::Slot(slot), Source::Recipe(value)) => self.store_constant(value, slot, bytes),
             (Place::Unit(to), Source::Undefined) => self.mark_undefined(bank, to, bytes),
             (Place::Slot(_), _) => unreachable!("the sequencer sends these through a register"),
         }
@@ -204,11 +314,48 @@ impl<'a> Rewriter<'a> {
             }
         }));
         self.name_enclosing(value, dest, false);
+        if recipe.offset != 0 {
+            self.name_address(recipe.inst, recipe);
+            return self.keep(recipe.inst, Origin::Displaced(recipe.inst));
+        }
         let origin = Origin::Remat(recipe.inst);
         match cx.opcode(recipe.inst).and_then(|opcode| opcode.flagless).filter(|_| flags_live) {
             Some(flagless) => self.generate(flagless, Holes { dest, ..Holes::default() }, origin),
             None => self.keep(recipe.inst, origin),
         }
+    }
+
+    fn store_constant(&mut self, value: Value, slot: SlotId, bytes: u8) {
+        let cx = self.cx;
+        let inst = cx.ssa.values[value].recipe.expect("the value has a recipe").inst;
+        let form = cx.direct_store(value, bytes).expect("the sequencer found a form");
+        let folds = cx.opcode(inst).map_or(&[][..], |opcode| opcode.folds);
+        self.assigned.clear();
+        self.assigned.extend_from_slice(cx.function.operands_of(inst));
+        let holes = Holes { slot, ..Holes::default() };
+        self.generate(folds[usize::from(form)].form, holes, Origin::RematToSlot(inst, form));
+    }
+
+    fn derive(&mut self, value: Value, dest: Unit, ingredients: [Unit; MAX_INGREDIENTS]) {
+        let cx = self.cx;
+        let Def::Step(step) = cx.ssa.values[value].def else {
+            unreachable!("a phi is not derivable")
+        };
+        let (inst, first_port) = (cx.inst(step), cx.ssa.step(step).ports.range().start);
+        self.assigned.clear();
+        for (position, &operand) in (0..).zip(cx.function.operands_of(inst)) {
+            let assigned = cx.port_at(inst, position).map_or(operand, |id| {
+                let (port, constraint) = (&cx.ssa.ports[id], cx.constraint(&cx.ssa.ports[id]));
+                if !port.is_written() {
+                    let reg = constraint.reg_at(ingredients[id.index() - first_port]);
+                    return Operand::physical(reg, Flags::RENAMABLE);
+                }
+                self.name_enclosing(value, constraint.reg_at(dest), false);
+                Operand::physical(constraint.reg_at(dest), Flags::DEF | Flags::RENAMABLE)
+            });
+            self.assigned.push(assigned);
+        }
+        self.keep(inst, Origin::Remat(inst));
     }
 
     fn mark_undefined(&mut self, bank: BankId, unit: Unit, bytes: u8) {
@@ -250,14 +397,18 @@ impl<'a> Rewriter<'a> {
 
     /// Writes a template with its opcode's implicit operands.
     fn generate(&mut self, template: Template, holes: Holes, origin: Origin) {
-        let opcode = &self.cx.machine.target.opcodes[template.opcode];
         let start = self.fill(template, holes);
+        self.add_implicit_operands(template);
+        self.finish(Some(template.opcode), start, origin);
+    }
+
+    fn add_implicit_operands(&mut self, template: Template) {
+        let opcode = &self.cx.machine.target.opcodes[template.opcode];
         let defs = opcode.implicit_defs.iter().map(|&reg| (reg, Flags::DEF | Flags::DEAD));
         let implicit = defs.chain(opcode.implicit_uses.iter().map(|&reg| (reg, Flags::empty())));
         self.allocation
             .operands
             .extend(implicit.map(|(reg, flags)| Operand::physical(reg, flags | Flags::IMPLICIT)));
-        self.finish(Some(template.opcode), start, origin);
     }
 
     /// Writes a template's explicit operands, and returns where they start.

@@ -90,6 +90,8 @@ pub(crate) enum Wanted {
     Within(ConstraintId, ClassId),
     /// What two constraints of one shape have in common.
     Both(ConstraintId, ConstraintId),
+    /// Any register that has the shape of a class.
+    Like(ClassId),
     /// Any whole unit of a bank.
     Anywhere(BankId),
     /// One register.
@@ -162,6 +164,10 @@ impl Machine {
                 narrowed(id, &|_, reg| target.classes[class].regs.contains(&reg))
             }
             Wanted::Both(a, b) => narrowed(a, &|base, _| self.constraints[b].bases.contains(base)),
+            Wanted::Like(class) => (
+                Shape::of_operand(target, class, None),
+                (0..target.regs.len()).map(RegId::new).collect(),
+            ),
             Wanted::Anywhere(bank) => {
                 let shape =
                     Shape { bank, lanes: 1, offset: 0, bytes: target.banks[bank].lane_bytes };

@@ -27,6 +27,8 @@ pub(crate) struct Machine {
     pub fixed: FixedTable,
     /// For each neighbour rule, the shapes of virtual operands that set it off.
     pub triggers: Vec<Vec<Shape>>,
+    /// For each class, whether it has a register in every allocatable unit of its first one's bank.
+    pub spans_bank: Arc<[bool]>,
 }
 
 /// Which units may be allocated, and at what price.
@@ -58,6 +60,11 @@ impl Machine {
                 .iter()
                 .map(|rule| shapes_within(target, rule.when))
                 .collect(),
+            spans_bank: target
+                .classes
+                .iter()
+                .map(|class| registers.are_spanned_by(target, class.regs))
+                .collect(),
             registers,
         }
     }
@@ -73,6 +80,7 @@ impl Machine {
             constraints: self.constraints.within(&registers, &withheld),
             fixed: self.fixed.within(&registers),
             triggers: self.triggers.clone(),
+            spans_bank: Arc::clone(&self.spans_bank),
             registers,
         }
     }
@@ -134,6 +142,12 @@ impl Registers {
             bank_of: self.bank_of.clone(),
             ..*self
         }
+    }
+
+    fn are_spanned_by(&self, target: &Target, regs: &[RegId]) -> bool {
+        let first = &target.regs[regs[0]];
+        let units = || regs.iter().map(|&reg| target.regs[reg].unit).collect::<UnitSet>();
+        first.lanes == 1 && (self.banks[first.bank] - units()).is_empty()
     }
 
     pub fn bank_ids(&self) -> impl Iterator<Item = BankId> + use<> {

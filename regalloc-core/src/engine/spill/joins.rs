@@ -40,6 +40,7 @@ impl Spiller<'_> {
             let arrivals = self.arrivals(node, position - first, value);
             let saving = self.saving(node, value, &arrivals);
             let in_register = arrivals.without_register == 0.0
+                || cx.is_frameless(node) && cx.ssa.values[value].recipe.is_none()
                 || self.gain(node, position, &arrivals, saving) > 0.0;
             let in_slot = !in_register
                 || cx.ssa.values[value].recipe.is_some()
@@ -50,7 +51,7 @@ impl Spiller<'_> {
         for (bank, wanted) in
             cx.machine.registers.bank_ids().zip(wanted).filter(|&(_, wanted)| wanted > 0)
         {
-            let room = self.room_at_entry(node, bank);
+            let room = self.room_at_entry(node, bank).saturating_sub(self.unwanted[bank]);
             if wanted > room {
                 self.keep_only(node, bank, room);
             }

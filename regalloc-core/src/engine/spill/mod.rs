@@ -7,12 +7,15 @@
 //! value is renamed, so SSA needs no repair, and stores are placed afterwards.
 //!
 //! A loop header comes before its back edges, so the first pass assumes that they bring
-//! everything. If anything was evicted, a second pass decides from what they really brought: that
-//! is how the loop's hot pressure pushes idle values out ahead of the loop.
+//! everything. If they did not, the next pass decides from what they really brought: that is how
+//! the loop's hot pressure pushes idle values out ahead of the loop, and how a reload is hoisted
+//! out of a loop that has room for it.
 
+mod derived;
 mod heat;
 mod joins;
 mod rigid;
+mod saves;
 mod steps;
 
 use super::cfg::{EdgeId, Frequency, Node};
@@ -22,8 +25,11 @@ use super::liveness::{Crossing, NextUse};
 use super::placement::Claims;
 use super::ssa::{PortId, Value};
 use super::unit_set::UnitSet;
-use crate::Error;
+use crate::{Error, Technique};
 use heat::Heat;
+
+/// Later passes change little.
+const MAX_PASSES: usize = 3;
 
 /// Where a live value is. It is always in at least one place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +63,10 @@ pub(crate) struct Plan {
     pub crossing: Lists<Value>,
     /// For each step.
     pub folds: Vec<Option<Folded>>,
+    /// For each step, the values that it needs and that are derived instead of being loaded.
+    pub derived: Lists<Value>,
+    /// For each value, whether its slot is ever read.
+    pub is_loaded: Vec<bool>,
     /// The values that were evicted in a node before their slot was valid.
     pub unsaved: Vec<(Value, Node)>,
     /// The units that each hub's state may use.
@@ -79,9 +89,16 @@ impl Plan {
 pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
     let mut spiller = Spiller::new(cx)?;
     spiller.pass()?;
-    if spiller.is_short_of_registers && (cx.cfg.has_loops || !spiller.plan.hub_units.is_empty()) {
-        spiller.learn_store_costs();
+    let looks_ahead = cx.cfg.has_loops || !spiller.plan.hub_units.is_empty();
+    for _ in (1..MAX_PASSES).filter(|_| looks_ahead && cx.uses(Technique::LoopEviction)) {
+        if !core::mem::take(&mut spiller.was_surprised) {
+            break;
+        }
+        spiller.learn();
         spiller.pass()?;
+    }
+    if spiller.is_short_of_registers {
+        spiller.note_loads_on_edges();
     }
     Ok(spiller.plan)
 }
@@ -101,9 +118,17 @@ struct Spiller<'a> {
     edge_seen: Vec<bool>,
     /// For each node, whether this pass has decided its entry.
     decided: Vec<bool>,
-    /// What the first pass spent on storing each value.
+    /// What the last pass spent on storing each value.
     store_cost: Vec<Frequency>,
     is_short_of_registers: bool,
+    /// The values that the current step needs, and that were in no register.
+    missing: Vec<Value>,
+    /// What the last pass found to be read from its slot.
+    was_loaded: Vec<bool>,
+    /// An edge has brought something else than its end was decided for.
+    was_surprised: bool,
+    /// For each bank, how many callee-saved registers to do without.
+    unwanted: Vec<usize>,
 }
 
 impl<'a> Spiller<'a> {
@@ -132,6 +157,10 @@ impl<'a> Spiller<'a> {
             decided: vec![false; cx.cfg.nodes.len()],
             store_cost: vec![0.0; values],
             is_short_of_registers: false,
+            missing: Vec::new(),
+            was_loaded: vec![false; values],
+            was_surprised: false,
+            unwanted: saves::unwanted(cx),
         })
     }
 
@@ -140,6 +169,8 @@ impl<'a> Spiller<'a> {
         let steps = cx.ssa.steps.items.len();
         self.plan.evicted = Lists::with_capacity(steps, 0);
         self.plan.crossing = Lists::with_capacity(steps, steps);
+        self.plan.derived = Lists::with_capacity(steps, 0);
+        self.plan.is_loaded = vec![false; cx.ssa.values.len()];
         self.plan.unsaved.clear();
         self.decided.fill(false);
         for node in cx.cfg.node_ids() {
@@ -172,13 +203,20 @@ impl<'a> Spiller<'a> {
 
     fn record_exit(&mut self, edge: EdgeId, crossings: impl Iterator<Item = Crossing>) {
         self.edge_seen[edge] = true;
+        let is_late = self.decided[self.cx.cfg.edges[edge].to];
         for crossing in crossings {
-            self.plan.exit[crossing.exit] = self.residence[crossing.source];
+            let now = self.residence[crossing.source];
+            let before = core::mem::replace(&mut self.plan.exit[crossing.exit], now);
+            self.was_surprised |= is_late && before.in_register != now.in_register;
         }
     }
 
-    fn learn_store_costs(&mut self) {
+    /// Keeps what the next pass wants to know of this one.
+    fn learn(&mut self) {
         let cx = self.cx;
+        self.note_loads_on_edges();
+        self.store_cost.fill(0.0);
+        self.was_loaded.clone_from(&self.plan.is_loaded);
         for &(value, node) in &self.plan.unsaved {
             self.store_cost[value] += cx.cfg.nodes[node].frequency;
         }
@@ -192,6 +230,9 @@ impl<'a> Spiller<'a> {
     /// What it adds to store `value` at a place of this frequency, given that it can be stored
     /// once at its def instead, and may have to be stored anyway.
     fn extra_store_cost(&self, value: Value, frequency: Frequency) -> Frequency {
+        if self.needs_no_slot(value) {
+            return 0.0;
+        }
         let at_def = self.cx.cfg.nodes[self.cx.ssa.values[value].node].frequency;
         let elsewhere = (self.store_cost[value] - frequency).max(0.0);
         frequency.min(at_def - elsewhere).max(0.0)

@@ -32,10 +32,11 @@ impl Spiller<'_> {
         let lanes: usize = ports.iter().map(Port::lane_count).sum();
         for bank in cx.machine.registers.bank_ids() {
             let resident = self.resident[bank].len();
-            if resident > 0 && resident + lanes > fixed.room[bank] {
+            if resident > 0 && resident + lanes + self.unwanted[bank] > fixed.room[bank] {
                 self.make_room(step, folded, bank)?;
             }
         }
+        self.supply_missing(step, folded);
         Ok(())
     }
 
@@ -48,6 +49,12 @@ impl Spiller<'_> {
                 self.next_use[value] = liveness.next_use[lane];
                 let (was_resident, dies) =
                     (self.residence[value].in_register, self.next_use[value] == NextUse::NEVER);
+                if !was_resident
+                    && !self.missing.contains(&value)
+                    && !self.has_been_read(step, lane)
+                {
+                    self.missing.push(value);
+                }
                 if was_resident && dies {
                     self.release(value);
                 } else if !was_resident && !dies && Some(port) != folded {
@@ -56,6 +63,13 @@ impl Spiller<'_> {
                 }
             }
         }
+    }
+
+    /// Whether an earlier lane of the step reads the same value.
+    fn has_been_read(&self, step: StepId, lane: usize) -> bool {
+        let ssa = self.cx.ssa;
+        let lanes = ssa.ports_of(step).iter().flat_map(|port| port.reads.range());
+        lanes.take_while(|&other| other != lane).any(|other| ssa.lanes[other] == ssa.lanes[lane])
     }
 
     pub(super) fn finish_step(&mut self, step: StepId) {
@@ -148,8 +162,18 @@ impl Spiller<'_> {
         Ok(())
     }
 
-    /// How many values of `bank` can stay in registers through the step.
+    /// How many values of `bank` should stay in registers through the step.
     fn room(&mut self, step: StepId, folded: Option<PortId>, bank: BankId) -> Result<usize, Error> {
+        Ok(self.full_room(step, folded, bank)?.saturating_sub(self.unwanted[bank]))
+    }
+
+    /// How many could.
+    fn full_room(
+        &mut self,
+        step: StepId,
+        folded: Option<PortId>,
+        bank: BankId,
+    ) -> Result<usize, Error> {
         let cx = self.cx;
         if cx.ssa.ports_of(step).iter().all(|port| port.bank != bank) {
             return Ok(cx.fixed(step).room[bank]);
@@ -185,6 +209,8 @@ impl Spiller<'_> {
         let heat = self.heat.at_step(self.node, step, value, self.next_use[value]);
         if self.cx.ssa.values[value].recipe.is_some() {
             heat * if self.cx.ssa.values[value].masked { MASKED_RECIPE_COST } else { RECIPE_COST }
+        } else if self.is_cheap_to_derive(value) {
+            heat * RECIPE_COST
         } else if self.residence[value].in_slot {
             heat
         } else {
@@ -201,7 +227,8 @@ impl Spiller<'_> {
             let port = &cx.ssa.ports[id];
             if let &[value] = cx.ssa.reads(port)
                 && !self.residence[value].in_register
-                && let Some(form) = self.load_form(step, port, value)
+                && let Some(form) = self.load_form(step, id, value)
+                && !self.is_cheap_to_derive(value)
                 && !self.deserves_a_register(step, port, value)
             {
                 return Some(Folded { port: id, form });
@@ -210,8 +237,8 @@ impl Spiller<'_> {
         None
     }
 
-    fn load_form(&self, step: StepId, port: &Port, value: Value) -> Option<u8> {
-        let cx = self.cx;
+    fn load_form(&self, step: StepId, id: PortId, value: Value) -> Option<u8> {
+        let (cx, port) = (self.cx, &self.cx.ssa.ports[id]);
         let info = &cx.ssa.values[value];
         let readers =
             cx.ssa.ports_of(step).iter().filter(|port| cx.ssa.reads(port).contains(&value));
@@ -225,7 +252,8 @@ impl Spiller<'_> {
         }
         let slot = cx.machine.forms.spill_of(info.bank, info.width)?;
         let suits = |fold: &Fold| {
-            (fold.load, fold.store, fold.twin, fold.tie) == (port.sole_use, None, None, None)
+            fold.store.or(fold.tie).is_none()
+                && cx.loads_port(cx.inst(step), fold, id)
                 && fold.bytes <= info.width
                 && fold.align <= slot.align
         };
@@ -238,7 +266,8 @@ impl Spiller<'_> {
             return false;
         }
         let heat = self.heat.at_step(self.node, step, value, next);
-        let is_free = self.resident[port.bank].len() + 1 < self.cx.fixed(step).room[port.bank];
+        let is_free = self.resident[port.bank].len() + self.unwanted[port.bank] + 1
+            < self.cx.fixed(step).room[port.bank];
         heat > KEEP_HEAT
             && (is_free
                 || self

@@ -24,7 +24,7 @@ pub(crate) fn import(
         importer.leave();
     }
     let mut ssa = importer.finish();
-    simplify::simplify(&mut ssa, cfg);
+    simplify::simplify((function, machine, cfg), &mut ssa);
     ssa.widest = vec![0; machine.target.banks.len()];
     for value in &ssa.values[1..] {
         ssa.widest[value.bank] = ssa.widest[value.bank].max(value.width);
@@ -180,7 +180,7 @@ impl<'a> Importer<'a> {
         });
         let masked = target.banks[bank].mask.is_some();
         let info =
-            ValueInfo { bank, masked, width: 0, node: self.node, def, recipe: None, preferred };
+            ValueInfo { bank, masked, node: self.node, def, preferred, ..ValueInfo::default() };
         self.ssa.values.push(info);
         Value::new(self.ssa.values.len() - 1)
     }
@@ -210,6 +210,9 @@ impl<'a> Importer<'a> {
             fixed: FixedId::NONE,
             flags_live: false,
             is_call: false,
+            is_extended: false,
+            is_recomputed: false,
+            known_base: Value::UNDEFINED,
         });
     }
 

@@ -14,7 +14,9 @@
 //!     RET 0, $rax                    leave
 //! ```
 
+mod addresses;
 mod copies;
+mod extensions;
 mod import;
 mod operands;
 mod ports;
@@ -23,13 +25,14 @@ mod simplify;
 mod variables;
 
 pub(crate) use import::import;
+pub(crate) use recipes::{MAX_INGREDIENTS, has_only_own_operands};
 pub(crate) use variables::virtual_operands;
 
 use core::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::cfg::{Edge, Node};
+use super::cfg::{Cfg, Edge, Node};
 use super::lists::Lists;
 use super::machine::{ConstraintId, FixedId};
 use crate::entity::entity;
@@ -73,6 +76,8 @@ pub(crate) struct ValueInfo {
     pub def: Def,
     /// How to compute it again anywhere, in any register of its bank.
     pub recipe: Option<Recipe>,
+    /// Its def can be repeated wherever the values that it read are in registers.
+    pub is_derivable: bool,
     pub preferred: Option<Unit>,
 }
 
@@ -89,6 +94,8 @@ pub(crate) enum Def {
 pub(crate) struct Recipe {
     pub inst: InstId,
     pub constraint: ConstraintId,
+    /// What to add to the address that the instruction takes.
+    pub offset: i32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +120,19 @@ pub(crate) struct Step {
     pub flags_live: bool,
     /// It has a call mask.
     pub is_call: bool,
+    /// Its instruction takes its opcode's extended form.
+    pub is_extended: bool,
+    /// The recipe of its result takes the place of its instruction.
+    pub is_recomputed: bool,
+    /// If defined, the base of its instruction's address, whose recipe takes the operand's place.
+    pub known_base: Value,
+}
+
+impl Step {
+    #[inline]
+    pub fn is_single_instruction(&self) -> bool {
+        self.kind == StepKind::Execute && self.insts.len() == 1
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -225,6 +245,32 @@ impl Ssa {
     pub fn bytes_needed(&self, port: &Port, lane: usize) -> u8 {
         let result = port.updates.then(|| self.values[self.writes(port)[lane]].width);
         port.bytes.max(result.unwrap_or(0))
+    }
+
+    /// The inputs of a phi, and nothing for any other value.
+    #[inline]
+    pub fn inputs(&self, cfg: &Cfg, value: Value) -> &[Value] {
+        let info = &self.values[value];
+        match info.def {
+            Def::Phi(start) => &self.phi_inputs[start as usize..][..cfg.preds(info.node).len()],
+            _ => &[],
+        }
+    }
+
+    /// The ports of a derivable value's def: those that it reads, and the one that it writes.
+    #[inline]
+    pub fn derivation(&self, value: Value) -> Option<(&[Port], &Port)> {
+        let ValueInfo { is_derivable: true, def: Def::Step(step), .. } = self.values[value] else {
+            return None;
+        };
+        self.ports_of(step).split_last().map(|(result, inputs)| (inputs, result))
+    }
+
+    /// The values that a derivable value is computed from.
+    #[inline]
+    pub fn ingredients(&self, value: Value) -> impl Iterator<Item = Value> {
+        let inputs = self.derivation(value).map_or(&[][..], |(inputs, _)| inputs);
+        inputs.iter().map(|port| self.reads(port)[0])
     }
 
     #[inline]

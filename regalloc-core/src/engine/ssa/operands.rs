@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::import::Importer;
+use super::variables::{Variables, virtual_operands};
 use crate::engine::machine::{ConstraintId, Shape, Wanted};
 use crate::ir::{InstId, Operand, RegOperand, Register, VReg};
 use crate::tables::{ClassId, OpcodeInfo, OperandInfo};
@@ -35,6 +36,24 @@ impl Site<'_> {
                 .is_some_and(|d| d.is_def() && (d.reg, d.sub) == (operand.reg, operand.sub))
         };
         self.opcode.is_none().then(|| self.operands.iter().position(is_same))?
+    }
+
+    /// If `operand` is an implicit def of a whole lane, the explicit def of a part of it.
+    #[inline]
+    pub fn enclosed_def(
+        &self,
+        vreg: VReg,
+        operand: &RegOperand,
+        variables: &Variables,
+    ) -> Option<usize> {
+        if !(operand.is_def() && operand.is_implicit() && operand.sub.is_none()) {
+            return None;
+        }
+        let is_part =
+            |other: &RegOperand| other.is_def() && !other.is_implicit() && other.sub.is_some();
+        let mut parts =
+            virtual_operands(self.operands).filter(|&(_, v, other)| v == vreg && is_part(other));
+        parts.next().filter(|_| variables.all_of(vreg).len() == 1).map(|(position, ..)| position)
     }
 
     pub fn error(&self, position: usize, kind: fn(String) -> ErrorKind, cause: &str) -> Error {

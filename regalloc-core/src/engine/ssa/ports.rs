@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::import::Importer;
 use super::operands::Site;
-use super::variables::virtual_operands;
+use super::variables::{defines_whole, virtual_operands};
 use super::{Def, Port, PortId, Value};
 use crate::engine::machine::{ConstraintId, Wanted};
 use crate::ir::{Flags, InstId, Operand, RegOperand, Register, Span, VReg};
@@ -50,12 +50,17 @@ impl<'a> Importer<'a> {
         if self.ssa.ports.len() > first_port {
             self.hold_earlier_results(first_port);
         }
-        let defs = || virtual_operands(site.operands).filter(|(.., operand)| operand.is_def());
+        let all_defs = || virtual_operands(site.operands).filter(|(.., operand)| operand.is_def());
+        let defs = || {
+            all_defs()
+                .filter(|&(_, vreg, def)| site.enclosed_def(vreg, def, self.variables).is_none())
+        };
         for (position, vreg, def) in defs() {
             let tied = tied.iter().find(|&&(def, _)| def == position).map(|&(_, port)| port);
             let port = self.add_def(&site, position, vreg, def, tied)?;
             self.ssa.port_of[site.first_operand + position] = port;
         }
+        self.add_enclosing_defs(&site);
         // Results take effect together, after everything is read; those that end other lanes first.
         for ends_the_rest in [true, false] {
             for (position, vreg, def) in defs() {
@@ -152,6 +157,18 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
+    /// An implicit def of a whole register gets the port of the part that is written explicitly.
+    #[inline]
+    fn add_enclosing_defs(&mut self, site: &Site) {
+        for (position, vreg, operand) in virtual_operands(site.operands) {
+            let Some(part) = site.enclosed_def(vreg, operand, self.variables) else { continue };
+            let port = self.ssa.port_of[site.first_operand + part];
+            let whole = self.machine.constraint(Wanted::Like(self.function.vregs[vreg].class));
+            self.ssa.port_of[site.first_operand + position] = port;
+            self.ssa.parts.insert(site.first_operand + position, (whole, 0));
+        }
+    }
+
     fn add_def(
         &mut self,
         site: &Site,
@@ -179,7 +196,7 @@ impl<'a> Importer<'a> {
                 self.push_port(Port::new(constraint, bank))
             }
         };
-        if self.variables.updates(vreg, def) {
+        if self.variables.updates(vreg, def) && !defines_whole(site.operands, vreg) {
             let old = self.read_values(vreg, def);
             let port = &mut self.ssa.ports[id];
             let (read, kept) = (&self.ssa.lanes[port.reads.range()], &self.ssa.lanes[old.range()]);

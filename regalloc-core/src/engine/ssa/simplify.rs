@@ -1,15 +1,31 @@
-//! Removes the phis that merge nothing or that nothing reads, and works out each value's width.
+//! Removes the phis that merge nothing or that nothing reads, has the other simplifications made,
+//! and works out each value's width.
 
-use super::{Def, Ssa, Value};
+use super::{Def, Ssa, Value, addresses, extensions, recipes};
+use crate::Technique;
 use crate::engine::cfg::Cfg;
 use crate::engine::lists::Lists;
+use crate::engine::machine::Machine;
+use crate::ir::Function;
 
-pub(super) fn simplify(ssa: &mut Ssa, cfg: &Cfg) {
-    let values = (0..ssa.values.len()).map(Value::new);
-    let mut phis: Vec<Value> =
-        values.filter(|&v| matches!(ssa.values[v].def, Def::Phi(_))).collect();
+pub(super) fn simplify(input: (&Function, &Machine, &Cfg), ssa: &mut Ssa) {
+    let (function, machine, cfg) = input;
+    let mut alias: Vec<Value> = (0..ssa.values.len()).map(Value::new).collect();
+    let mut phis = alias.clone();
+    phis.retain(|&value| matches!(ssa.values[value].def, Def::Phi(_)));
     if !phis.is_empty() {
-        remove_trivial_phis(ssa, cfg, &mut phis);
+        remove_trivial_phis(ssa, cfg, &mut alias, &mut phis);
+    }
+    if machine.techniques.has(Technique::Extensions)
+        && extensions::drop_needless(input, ssa, &phis, &mut alias)
+    {
+        remove_trivial_phis(ssa, cfg, &mut alias, &mut phis);
+    }
+    if machine.techniques.has(Technique::Addresses) {
+        addresses::propagate(input, ssa, &phis);
+    }
+    if machine.techniques.has(Technique::Derivation) {
+        recipes::mark_derivable(function, machine, ssa);
     }
     measure_widths(ssa, cfg);
     let read = phis.iter().filter(|&&phi| ssa.values[phi].width > 0);
@@ -17,23 +33,14 @@ pub(super) fn simplify(ssa: &mut Ssa, cfg: &Cfg) {
     ssa.phis = Lists::group(cfg.nodes.len(), &by_node);
 }
 
-fn inputs<'a>(ssa: &'a Ssa, cfg: &Cfg, value: Value) -> &'a [Value] {
-    let info = &ssa.values[value];
-    match info.def {
-        Def::Phi(start) => &ssa.phi_inputs[start as usize..][..cfg.preds(info.node).len()],
-        _ => &[],
-    }
-}
-
-fn remove_trivial_phis(ssa: &mut Ssa, cfg: &Cfg, phis: &mut Vec<Value>) {
-    let mut alias: Vec<Value> = (0..ssa.values.len()).map(Value::new).collect();
-    alias_trivial_phis(ssa, cfg, &mut alias, phis);
+fn remove_trivial_phis(ssa: &mut Ssa, cfg: &Cfg, alias: &mut [Value], phis: &mut Vec<Value>) {
+    alias_trivial_phis(ssa, cfg, alias, phis);
     if cfg.is_irreducible() {
-        alias_redundant_cycles(ssa, cfg, &mut alias, phis);
-        alias_trivial_phis(ssa, cfg, &mut alias, phis);
+        alias_redundant_cycles(ssa, cfg, alias, phis);
+        alias_trivial_phis(ssa, cfg, alias, phis);
     }
     for value in ssa.lanes.iter_mut().chain(&mut ssa.phi_inputs) {
-        *value = resolve(&mut alias, *value);
+        *value = resolve(alias, *value);
     }
 }
 
@@ -65,7 +72,7 @@ fn alias_redundant_cycles(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phis: &mut 
             let is_guard =
                 renamed_hub_phi(ssa, cfg, alias, phi).is_some_and(|hub| guess[hub] == Some(hub));
             let mut known =
-                inputs(ssa, cfg, phi).iter().filter_map(|&input| guess[resolve(alias, input)]);
+                ssa.inputs(cfg, phi).iter().filter_map(|&input| guess[resolve(alias, input)]);
             let first = known.next();
             let merges =
                 guess[phi] == Some(phi) || is_guard || known.any(|other| Some(other) != first);
@@ -93,7 +100,7 @@ fn only_input(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phi: Value) -> Option<V
         return None;
     }
     let mut only = None;
-    for &input in inputs(ssa, cfg, phi) {
+    for &input in ssa.inputs(cfg, phi) {
         let input = resolve(alias, input);
         let is_itself = input == phi || renamed_hub_phi(ssa, cfg, alias, input) == Some(phi);
         if !is_itself && *only.get_or_insert(input) != input {
@@ -105,7 +112,7 @@ fn only_input(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phi: Value) -> Option<V
 
 /// The hub's phi that `value` is the new name of, right behind that hub.
 fn renamed_hub_phi(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], value: Value) -> Option<Value> {
-    let &[input] = inputs(ssa, cfg, value) else { return None };
+    let &[input] = ssa.inputs(cfg, value) else { return None };
     let from = cfg.edges[cfg.preds(ssa.values[value].node)[0]].from;
     let input = resolve(alias, input);
     (cfg.nodes[from].is_hub && ssa.is_phi_of(input, from)).then_some(input)
@@ -136,7 +143,7 @@ fn measure_widths(ssa: &mut Ssa, cfg: &Cfg) {
 /// The value at `position` among those whose bytes may end up in `value`.
 fn shows_through(ssa: &Ssa, cfg: &Cfg, value: Value, position: usize) -> Option<Value> {
     let Def::Step(step) = ssa.values[value].def else {
-        return inputs(ssa, cfg, value).get(position).copied();
+        return ssa.inputs(cfg, value).get(position).copied();
     };
     let updates = ssa.ports_of(step).iter().filter(|port| port.updates);
     let pairs = updates.flat_map(|port| ssa.writes(port).iter().zip(ssa.reads(port)));

@@ -158,3 +158,9 @@ impl Occurrences {
         Lists::group(cfg.nodes.len(), &live)
     }
 }
+
+/// Whether an instruction says that it defines all of `vreg`, whichever part it writes.
+pub(super) fn defines_whole(operands: &[Operand], vreg: VReg) -> bool {
+    virtual_operands(operands)
+        .any(|(_, v, it)| v == vreg && it.is_def() && it.is_implicit() && it.sub.is_none())
+}

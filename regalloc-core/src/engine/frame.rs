@@ -1,0 +1,110 @@
+//! Where the function needs its frame.
+//!
+//! A later pass saves registers and moves the stack pointer around the smallest region that holds
+//! every call, frame object, slot and callee-saved register: one with a single way in and a single
+//! way out, outside any loop. This finds that region as the input has it. It sets the price of a
+//! callee-saved register, and tells the other phases which nodes to keep free of those and of slots.
+
+use super::cfg::{Cfg, Frequency, Node};
+use super::ssa::{Ssa, StepKind};
+use crate::Technique;
+use crate::engine::machine::Machine;
+use crate::ir::{Function, InstId, Operand};
+
+/// About how many instructions set up and take down a frame.
+const FRAME_INSTRUCTIONS: f32 = 6.0;
+
+#[derive(Debug)]
+pub(crate) struct Frame {
+    /// The first and last node of the region, unless that is the whole function.
+    region: Option<(Node, Node)>,
+    /// How often it is set up.
+    pub frequency: Frequency,
+}
+
+impl Frame {
+    pub fn new(function: &Function, machine: &Machine, cfg: &Cfg, ssa: &Ssa) -> Self {
+        let calls = |node: Node| {
+            ssa.steps.of(node.index()).iter().any(|it| it.is_call && it.kind != StepKind::Leave)
+        };
+        let names_object = |inst: InstId| {
+            let opcode = function.insts[inst].opcode.map(|opcode| &machine.target.opcodes[opcode]);
+            opcode.and_then(|opcode| opcode.address).is_some_and(|address| {
+                matches!(function.operands_of(inst)[usize::from(address.base)], Operand::Symbol(_))
+            })
+        };
+        let insts =
+            |node: Node| cfg.nodes[node].block.into_iter().flat_map(|it| function.insts_of(it));
+        let is_user = |node: Node| calls(node) || insts(node).any(names_object);
+        let region =
+            region(cfg, is_user).filter(|_| machine.techniques.has(Technique::ShrinkWrapping));
+        Self { region, frequency: region.map_or(1.0, |(first, _)| cfg.nodes[first].frequency) }
+    }
+
+    /// Whether a slot or a callee-saved register in `node` would widen the region.
+    #[inline]
+    pub fn is_outside(&self, cfg: &Cfg, node: Node) -> bool {
+        self.region.is_some_and(|(first, last)| node > last || !cfg.dominates(first, node))
+    }
+
+    /// What that would cost, in instructions.
+    pub fn cost_of_widening(&self) -> Frequency {
+        FRAME_INSTRUCTIONS * (1.0 - self.frequency).max(0.0)
+    }
+}
+
+fn region(cfg: &Cfg, is_user: impl Fn(Node) -> bool) -> Option<(Node, Node)> {
+    let mut users = Vec::new();
+    let mut first = None;
+    for user in cfg.node_ids().filter(|&node| is_user(node)) {
+        first = Some(hoist(cfg, first.unwrap_or(user), user)?);
+        users.push(user);
+    }
+    let (mut first, last_user) = (first?, *users.last()?);
+    // Each round at least leaves one level of branching behind; a few catch all that matters.
+    for _ in 0..4 {
+        let last = funnel(cfg, first, last_user)?;
+        let is_shared_return = cfg.succs(last).len() == 0 && last > last_user;
+        let tainted = reachable(cfg, &users);
+        let mut strays = cfg.node_ids().filter(|&node| tainted[node] && node < last);
+        // A return that both kinds of path share is split off.
+        if cfg.dominates(first, last)
+            || is_shared_return && strays.all(|it| cfg.dominates(first, it))
+        {
+            return Some((first, last));
+        }
+        first = hoist(cfg, cfg.nodes[first].idom, first)?;
+    }
+    None
+}
+
+/// The nearest node outside any loop that dominates both, unless that is the entry.
+fn hoist(cfg: &Cfg, mut above: Node, below: Node) -> Option<Node> {
+    while !cfg.dominates(above, below) || cfg.nodes[above].is_in_loop {
+        above = cfg.nodes[above].idom;
+    }
+    (cfg.nodes[above].idom != Cfg::ROOT).then_some(above)
+}
+
+/// The first node from `earliest` on, outside any loop, that every path from `start` passes.
+fn funnel(cfg: &Cfg, start: Node, earliest: Node) -> Option<Node> {
+    let is_reached = reachable(cfg, &[start]);
+    let mut furthest = start;
+    for node in cfg.node_ids().filter(|&node| is_reached[node]) {
+        if node == furthest && node >= earliest && !cfg.nodes[node].is_in_loop {
+            return Some(node);
+        }
+        furthest = furthest.max(cfg.succs(node).map(|edge| cfg.edges[edge].to).max()?);
+    }
+    None
+}
+
+/// The nodes that forward edges lead to from `starts`, and those themselves.
+fn reachable(cfg: &Cfg, starts: &[Node]) -> Vec<bool> {
+    let mut is_reached = vec![false; cfg.nodes.len()];
+    starts.iter().for_each(|&start| is_reached[start] = true);
+    for edge in &cfg.edges {
+        is_reached[edge.to] |= is_reached[edge.from];
+    }
+    is_reached
+}

@@ -1,0 +1,120 @@
+//! Decides how many callee-saved registers of each bank are worth their save and restore.
+//!
+//! The nth of them is of use at a call with n values across it, and wherever there are n more live
+//! values than other registers. If those places run seldom enough, spilling there is cheaper.
+
+use crate::Technique;
+use crate::engine::context::Context;
+use crate::engine::liveness::NextUse;
+use crate::engine::ssa::{Def, StepId, StepKind, Value};
+
+/// What a value counts for if it arrives in another register, since its store takes the place of a
+/// move.
+const RECEIVED_WEIGHT: f32 = 0.45;
+const UNBOUND_WEIGHT: f32 = 1.0;
+/// What a value counts for if it can be computed again.
+const RECIPE_WEIGHT: f32 = 0.07;
+/// Spill code takes space however seldom it runs.
+const SIZE_WEIGHT: f32 = 0.06;
+
+/// For each bank, how many callee-saved registers to do without.
+pub(super) fn unwanted(cx: &Context) -> Vec<usize> {
+    let registers = &cx.machine.registers;
+    let saved = registers.count_by_bank(registers.callee_saved);
+    if !cx.uses(Technique::SavePricing) || !cx.machine.setup.occupancy.is_empty() {
+        return vec![0; saved.len()];
+    }
+    let mut survey = Survey {
+        cx,
+        is_live: vec![false; cx.ssa.values.len()],
+        live: vec![Live::default(); saved.len()],
+        worth: saved.iter().map(|&count| vec![0.0; count]).collect(),
+    };
+    survey.run();
+    let price = cx.frame.frequency;
+    survey.worth.iter().map(|worth| worth.iter().filter(|&&worth| worth < price).count()).collect()
+}
+
+/// How many values of a bank are live.
+#[derive(Clone, Copy, Default)]
+struct Live {
+    all: usize,
+    /// Those that could not be computed again.
+    dear: usize,
+    /// Those among them that could be defined in a callee-saved register, and so need no move.
+    unbound: usize,
+}
+
+struct Survey<'a> {
+    cx: &'a Context<'a>,
+    is_live: Vec<bool>,
+    live: Vec<Live>,
+    /// For each bank, what its first, second and later callee-saved registers would save.
+    worth: Vec<Vec<f32>>,
+}
+
+impl Survey<'_> {
+    fn run(&mut self) {
+        let cx = self.cx;
+        let mut peak = self.live.clone();
+        for node in cx.cfg.node_ids() {
+            let frequency = cx.cfg.nodes[node].frequency;
+            self.live.fill(Live::default());
+            cx.liveness.at_entry(node).for_each(|(_, value)| self.count(value, true));
+            peak.copy_from_slice(&self.live);
+            for step in cx.ssa.steps_of(node) {
+                self.pass(step, frequency);
+                for (peak, now) in peak.iter_mut().zip(&self.live) {
+                    (peak.all, peak.dear) = (peak.all.max(now.all), peak.dear.max(now.dear));
+                }
+            }
+            for (bank, peak) in peak.iter().enumerate() {
+                let others = cx.machine.registers.order[bank].len() - self.worth[bank].len();
+                let [all, dear] = [peak.all, peak.dear].map(|count| count.saturating_sub(others));
+                self.credit(bank, Live { all, dear, unbound: dear }, frequency);
+            }
+        }
+    }
+
+    #[inline]
+    fn pass(&mut self, step: StepId, frequency: f32) {
+        let (ssa, next_use) = (self.cx.ssa, &self.cx.liveness.next_use);
+        for lane in ssa.ports_of(step).iter().flat_map(|port| port.reads.range()) {
+            if next_use[lane] == NextUse::NEVER && self.is_live[ssa.lanes[lane]] {
+                self.count(ssa.lanes[lane], false);
+            }
+        }
+        if ssa.step(step).is_call {
+            (0..self.live.len()).for_each(|bank| self.credit(bank, self.live[bank], frequency));
+        }
+        for lane in ssa.ports_of(step).iter().flat_map(|port| port.writes.range()) {
+            if next_use[lane] != NextUse::NEVER {
+                self.count(ssa.lanes[lane], true);
+            }
+        }
+    }
+
+    #[inline]
+    fn count(&mut self, value: Value, is_live: bool) {
+        let (info, change) = (&self.cx.ssa.values[value], if is_live { 1 } else { -1 });
+        let live = &mut self.live[info.bank];
+        self.is_live[value] = is_live;
+        live.all = live.all.wrapping_add_signed(change);
+        if info.recipe.is_none() && !self.cx.liveness.is_covered[value] {
+            let is_received = matches!(info.def, Def::Step(step) if self.cx.ssa.step(step).kind == StepKind::Receive);
+            live.dear = live.dear.wrapping_add_signed(change);
+            live.unbound = live.unbound.wrapping_add_signed(if is_received { 0 } else { change });
+        }
+    }
+
+    fn credit(&mut self, bank: usize, wanting: Live, frequency: f32) {
+        for (rank, worth) in self.worth[bank].iter_mut().enumerate().take(wanting.all) {
+            let weight = match (rank < wanting.unbound, rank < wanting.dear) {
+                (true, _) => UNBOUND_WEIGHT,
+                (_, true) => RECEIVED_WEIGHT,
+                _ => RECIPE_WEIGHT,
+            };
+            *worth += (frequency + SIZE_WEIGHT) * weight;
+        }
+    }
+}

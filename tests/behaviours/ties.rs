@@ -1,0 +1,85 @@
+//! Tied instructions that are commuted or take their three-address form, to save a move.
+
+use regalloc_core::Technique;
+
+use crate::case::{Added, Case, NOTHING, load, store};
+
+const MOVED: Added = Added { moves: 1, ..NOTHING };
+
+/// `operation` overwrites %2, a copy of %0 that lives on. %1 dies there.
+fn with_a_surviving_first_use(operation: &str) -> Case {
+    Case::new(&format!(
+        "{}\n{}\n%2:gr64 = COPY %0\n{operation}\n{}\n{}",
+        load(0),
+        load(1),
+        store(2),
+        store(0)
+    ))
+}
+
+#[test]
+fn an_instruction_is_commuted_to_overwrite_the_use_that_dies() {
+    let case = with_a_surviving_first_use("%2 = IMUL64rr %2, %1");
+    case.allocate().assert_adds(NOTHING);
+    case.allocate_without(Technique::Commuting).assert_adds(MOVED);
+    with_a_surviving_first_use("%2 = SUB64rr %2, %1").allocate().assert_adds(MOVED);
+}
+
+#[test]
+fn commuting_a_conditional_move_inverts_its_condition() {
+    let code = with_a_surviving_first_use("TEST64rr %1, %1\n%2 = CMOV64rr %2, %1, 4").allocate();
+    code.assert_adds(NOTHING);
+    assert!(code.has(", 5, implicit $eflags"), "{code}");
+}
+
+#[test]
+fn commuting_renames_the_def_and_its_enclosing_implicit_def_and_no_use() {
+    let and = "%2.sub_32bit = AND32rr %2.sub_32bit, %1.sub_32bit, implicit-def %2";
+    let code = with_a_surviving_first_use(and).allocate();
+    code.assert_adds(NOTHING);
+    let (loaded, names) = (code.regs("MOV64rm", 0), code.names(code.all("AND32rr")[0]));
+    let names: Vec<_> = names.filter(|&name| name != "eflags").map(|name| &name[1..]).collect();
+    let (survivor, dying) = (&loaded[0][1..], &loaded[1][1..]);
+    assert_eq!(names[..4], [dying, dying, survivor, dying], "{code}");
+}
+
+#[test]
+fn a_multiply_add_that_reads_its_tied_value_twice_is_commuted_with_the_addend() {
+    let code = Case::new(
+        "bb.0:
+        liveins: $xmm0, $xmm1
+        %0:vr128 = COPY $xmm1
+        %1:vr128 = COPY $xmm0
+        %0 = VFMADD213PSr %0, %0, %1
+        $xmm0 = COPY %0
+        RET 0, $xmm0",
+    )
+    .mode("avx")
+    .allocate();
+    code.assert_adds(NOTHING);
+    assert!(code.has("$xmm0 = VFMADD231PSr $xmm0, $xmm1, $xmm1"), "{code}");
+}
+
+#[test]
+fn a_sum_whose_uses_live_on_takes_its_three_address_form() {
+    for operation in ["%2 = ADD64rr %2, %1\nFAKE_USE %1", "%2 = DEC64r %2", "%2 = SHL64ri %2, 3"] {
+        let case = with_a_surviving_first_use(operation);
+        let code = case.allocate();
+        code.assert_adds(NOTHING);
+        assert_eq!(code.all("LEA64r").len(), 1, "{code}");
+        case.allocate_without(Technique::ThreeAddress).assert_adds(MOVED);
+    }
+}
+
+#[test]
+fn there_is_no_three_address_form_if_the_flags_are_read_or_the_guard_fails() {
+    for operation in ["%2 = DEC64r %2\n$al = SETCCr 4", "%2 = SHL64ri %2, 4"] {
+        with_a_surviving_first_use(operation).allocate().assert_adds(MOVED);
+    }
+}
+
+#[test]
+fn a_tie_that_is_granted_keeps_its_short_form() {
+    let code = Case::new(&format!("{}\n%0 = DEC64r %0\n{}", load(0), store(0))).allocate();
+    assert_eq!(code.all("DEC64r").len(), 1, "{code}");
+}
