@@ -239,7 +239,7 @@ pub struct Sum {
     pub subtracts: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Template {
     pub opcode: usize,
     pub args: Vec<Arg>,

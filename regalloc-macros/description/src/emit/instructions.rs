@@ -5,12 +5,16 @@
 //! use it generates no machine code for it.
 
 use indexmap::IndexMap;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::kinds::Kinds;
 use super::{ident, number};
 use crate::model::{Field, Group, Holds, Machine, Opcode, Operand, Role};
+
+/// About how many variants one `match` names. Its cost to the compiler is their number squared, plus
+/// a visit to every variant of the enum.
+const MAX_ARMS: usize = 1024;
 
 pub fn all(machine: &Machine, kinds: &Kinds) -> TokenStream {
     let emitter = Emitter { machine, kinds };
@@ -19,7 +23,8 @@ pub fn all(machine: &Machine, kinds: &Kinds) -> TokenStream {
         by_signature.entry(emitter.signature(opcode)).or_default().push(index);
     }
     let groups = machine.groups.iter().map(|(name, group)| emitter.group(name, group));
-    let declaration = emitter.declaration();
+    let (declaration, opcode) = (emitter.declaration(), emitter.opcode());
+    let signature_of = emitter.signature_of(&by_signature);
     let (encode, decode) = (emitter.encode(&by_signature), emitter.decode(&by_signature));
     quote! {
         /// The runs of operands that instructions take as one.
@@ -30,8 +35,18 @@ pub fn all(machine: &Machine, kinds: &Kinds) -> TokenStream {
             #(#groups)*
         }
         #declaration
-        #encode
-        #decode
+        #opcode
+
+        #[allow(non_snake_case, unreachable_patterns, clippy::all)]
+        const _: () = {
+            use ::regalloc_core::typed::{Allocated, Decode, DecodedInst, Reader};
+            use ::regalloc_core::typed::{Encode, Virtual, VirtualInst};
+            use ::regalloc_core::{ir::Operand, tables::OpcodeId};
+
+            #signature_of
+            #encode
+            #decode
+        };
     }
 }
 
@@ -149,34 +164,78 @@ impl<'a> Emitter<'a> {
         names.map(|name| quote!(Inst::#name #fields)).collect()
     }
 
-    fn encode(&self, by_signature: &BySignature) -> TokenStream {
-        let arms = by_signature.iter().map(|(signature, opcodes)| {
-            let (variants, fields) = (self.variants(signature, opcodes), field_names(signature));
-            quote!(#(#variants)|* => { #(Encode::encode(#fields, _operands);)* })
+    fn opcode(&self) -> TokenStream {
+        let opcodes = Vec::from_iter(self.machine.opcodes.names().enumerate());
+        let names = Vec::from_iter(
+            (0..opcodes.len().div_ceil(MAX_ARMS)).map(|it| format_ident!("among{it}")),
+        );
+        let finders = opcodes.chunks(MAX_ARMS).zip(&names).map(|(opcodes, name)| {
+            let (numbers, variants) =
+                (opcodes.iter().map(|it| number(it.0)), opcodes.iter().map(|it| ident(it.1)));
+            quote! {
+                fn #name<P: ::regalloc_core::typed::Phase>(inst: &Inst<P>) -> Option<usize> {
+                    Some(match *inst { #(Inst::#variants { .. } => #numbers,)* _ => return None })
+                }
+            }
         });
-        let variants = self.machine.opcodes.names().map(ident);
-        let numbers = (0..self.machine.opcodes.len()).map(number);
         quote! {
             impl<P: ::regalloc_core::typed::Phase> Inst<P> {
                 /// Its opcode.
-                #[allow(dead_code)]
+                #[allow(dead_code, unreachable_patterns)]
                 pub fn opcode(&self) -> Opcode {
-                    Opcode::ALL[match self { #(Inst::#variants { .. } => #numbers),* }]
+                    #(#finders)*
+                    let position = None #(.or_else(|| #names(self)))*;
+                    Opcode::ALL[position.expect("each variant is in one of the matches")]
                 }
             }
+        }
+    }
 
-            const _: () = {
-                use ::regalloc_core::typed::{Encode, Virtual, VirtualInst};
-                use ::regalloc_core::{ir::Operand, tables::OpcodeId};
+    /// A function from an opcode to the position of its signature.
+    fn signature_of(&self, by_signature: &BySignature) -> TokenStream {
+        let signatures = self.machine.opcodes.values().map(|opcode| self.signature(opcode));
+        let positions = signatures.filter_map(|it| by_signature.get_index_of(&it));
+        let positions = Literal::byte_string(&Vec::from_iter(
+            positions.flat_map(|it| (it as u16).to_le_bytes()),
+        ));
+        quote! {
+            fn signature_of(opcode: OpcodeId) -> Option<usize> {
+                Some(u16::from_le_bytes(*#positions.as_chunks().0.get(opcode.index())?).into())
+            }
+        }
+    }
 
-                impl VirtualInst for Inst<Virtual> {
-                    #[inline]
-                    fn encode(&self, _operands: &mut Vec<Operand>) -> OpcodeId {
-                        match self { #(#arms)* }
-                        self.opcode().id()
-                    }
+    fn encode(&self, by_signature: &BySignature) -> TokenStream {
+        let name = |index: usize| format_ident!("encode{index}");
+        let (mut arms, mut table, mut named) = (IndexMap::<_, Vec<_>>::new(), Vec::new(), 0);
+        for (signature, opcodes) in by_signature {
+            let (variants, fields) = (self.variants(signature, opcodes), field_names(signature));
+            let arm = quote!(#(#variants)|* => { #(Encode::encode(#fields, _operands);)* });
+            arms.entry(name(named / MAX_ARMS)).or_default().push(arm);
+            table.push(name(named / MAX_ARMS));
+            named += opcodes.len();
+        }
+        let encoders = arms.iter().map(|(name, arms)| {
+            quote! {
+                #[inline]
+                fn #name(_inst: &Inst<Virtual>, _operands: &mut Vec<Operand>) {
+                    match _inst { #(#arms)* _ => {} }
                 }
-            };
+            }
+        });
+        quote! {
+            #(#encoders)*
+
+            const ENCODERS: &[fn(&Inst<Virtual>, &mut Vec<Operand>)] = &[#(#table),*];
+
+            impl VirtualInst for Inst<Virtual> {
+                #[inline]
+                fn encode(&self, operands: &mut Vec<Operand>) -> OpcodeId {
+                    let opcode = self.opcode().id();
+                    ENCODERS[signature_of(opcode).expect("an opcode of this target")](self, operands);
+                    opcode
+                }
+            }
         }
     }
 
@@ -194,26 +253,19 @@ impl<'a> Emitter<'a> {
                 }
             }
         });
-        let signatures = self.machine.opcodes.values().map(|opcode| self.signature(opcode));
-        let table = signatures.filter_map(|it| by_signature.get_index_of(&it)).map(name);
+        let table = (0..by_signature.len()).map(name);
         quote! {
-            #[allow(non_snake_case)]
-            const _: () = {
-                use ::regalloc_core::typed::{Allocated, Decode, DecodedInst, Reader};
-                use ::regalloc_core::{ir::Operand, tables::OpcodeId};
+            #(#decoders)*
 
-                #(#decoders)*
+            type Decoder = fn(usize, &mut Reader) -> Option<Inst<Allocated>>;
+            const DECODERS: &[Decoder] = &[#(#table),*];
 
-                type Decoder = fn(usize, &mut Reader) -> Option<Inst<Allocated>>;
-                const DECODERS: &[Decoder] = &[#(#table),*];
-
-                impl DecodedInst for Inst<Allocated> {
-                    #[inline]
-                    fn from_parts(opcode: OpcodeId, operands: &[Operand]) -> Option<Self> {
-                        DECODERS.get(opcode.index())?(opcode.index(), &mut operands.iter())
-                    }
+            impl DecodedInst for Inst<Allocated> {
+                #[inline]
+                fn from_parts(opcode: OpcodeId, operands: &[Operand]) -> Option<Self> {
+                    DECODERS[signature_of(opcode)?](opcode.index(), &mut operands.iter())
                 }
-            };
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 mod enums;
 mod instructions;
 mod kinds;
+mod packed;
 mod policy;
 mod tables;
 

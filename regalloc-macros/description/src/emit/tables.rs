@@ -9,19 +9,20 @@ use indexmap::IndexSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
-use super::{id, ids, number, option};
+use super::{id, ids, number, option, packed};
 use crate::model::{
-    Address, Arg, Fold, FoldKey, Form, Guard, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Opcode,
-    Operand, Part, Registers, Role, Sum, Template, Variant,
+    Address, Arg, FoldKey, Form, Guard, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Opcode, Operand,
+    Part, Registers, Role, Sum, Template, Variant,
 };
+use crate::names::Names;
 
 pub fn target(machine: &Machine) -> TokenStream {
     let Machine { name, policy, .. } = machine;
     let mut shared = Shared::default();
-    let registers = registers(&machine.registers);
+    let [shapes, regs] = packed::regs(&machine.registers);
+    let registers = shared.registers(&machine.registers);
     let modes: Vec<_> = machine.modes.iter().map(|(name, it)| shared.mode(name, it)).collect();
-    let opcodes: Vec<_> =
-        machine.opcodes.iter().map(|(name, it)| shared.opcode(name, it)).collect();
+    let opcodes = shared.opcodes(&machine.opcodes).table();
     let rules = machine.neighbour_rules.iter().map(|(name, rule)| {
         let (when, others) = (id("ClassId", rule.when), id("ClassId", rule.others));
         quote!(NeighbourRule { name: #name, when: #when, others: #others })
@@ -29,19 +30,21 @@ pub fn target(machine: &Machine) -> TokenStream {
     let jump = shared.template(&machine.jump);
     let undefined = option(machine.undefined.as_ref().map(|it| shared.template(it)));
     let llvm = option(machine.llvm.as_ref());
-    let constants = shared.constants();
+    let (constants, unpackers) = (shared.constants(), packed::unpackers());
     let doc = format!(" The tables of `{name}`.");
     quote! {
         #[doc = #doc]
+        #[allow(dead_code, long_running_const_eval, clippy::all)]
         pub static TARGET: ::regalloc_core::tables::Target = {
             use ::regalloc_core::tables::*;
             assert!(MAX_UNITS == #MAX_UNITS && MAX_LANE_BYTES == #MAX_LANE_BYTES);
-            #constants
+            #shapes #constants #unpackers
             Target {
                 name: #name,
+                regs: #regs,
                 #registers
                 modes: &[#(#modes),*],
-                opcodes: &[#(#opcodes),*],
+                opcodes: #opcodes,
                 neighbour_rules: &[#(#rules),*],
                 jump: #jump,
                 undefined: #undefined,
@@ -49,45 +52,6 @@ pub fn target(machine: &Machine) -> TokenStream {
                 llvm: #llvm,
             }
         };
-    }
-}
-
-fn registers(registers: &Registers) -> TokenStream {
-    let banks = registers.banks.iter().map(|(name, bank)| {
-        let (first, len) = (id("Unit", bank.units.start), number(bank.units.len()));
-        let (bytes, order) = (bank.bytes, ids("Unit", &bank.order));
-        let mask = option(bank.mask.map(|reg| id("RegId", reg)));
-        quote!(Bank {
-            name: #name, first: #first, len: #len, lane_bytes: #bytes, order: #order, mask: #mask,
-        })
-    });
-    let regs = registers.regs.iter().map(|(name, reg)| {
-        let Part { lane, lanes, offset, bytes } = reg.part;
-        let (bank, unit, constant) = (id("BankId", reg.bank), id("Unit", lane), reg.constant);
-        let clears = reg.clears;
-        quote!(RegInfo {
-            name: #name, bank: #bank, unit: #unit, lanes: #lanes, offset: #offset, bytes: #bytes,
-            constant: #constant, clears: #clears,
-        })
-    });
-    let sub_regs = registers.sub_regs.iter().map(|(name, &Part { lane, lanes, offset, bytes })| {
-        let lane = number(lane);
-        quote!(SubRegInfo { name: #name, lane: #lane, lanes: #lanes, offset: #offset, bytes: #bytes })
-    });
-    let classes = registers.classes.iter().map(|(name, class)| {
-        let (regs, bytes) = (ids("RegId", &class.regs), class.bytes);
-        quote!(ClassInfo { name: #name, regs: #regs, bytes: #bytes })
-    });
-    let masks = registers.masks.iter().map(|(name, preserved)| {
-        let preserved = ids("RegId", preserved);
-        quote!(MaskInfo { name: #name, preserved: #preserved })
-    });
-    quote! {
-        banks: &[#(#banks),*],
-        regs: &[#(#regs),*],
-        sub_regs: &[#(#sub_regs),*],
-        classes: &[#(#classes),*],
-        masks: &[#(#masks),*],
     }
 }
 
@@ -101,8 +65,12 @@ impl<T> Default for Pool<T> {
 }
 
 impl<T: Hash + Eq> Pool<T> {
+    fn place(&mut self, value: T) -> usize {
+        self.0.insert_full(value).0
+    }
+
     fn name(&mut self, prefix: &str, value: T) -> Ident {
-        format_ident!("{prefix}{}", self.0.insert_full(value).0)
+        format_ident!("{prefix}{}", self.place(value))
     }
 
     fn constants(
@@ -117,7 +85,7 @@ impl<T: Hash + Eq> Pool<T> {
     }
 }
 
-/// What opcodes have in common: everything but their names and the opcodes that they refer to.
+/// What opcodes have in common: everything but their names, folds and variants.
 #[derive(PartialEq, Eq, Hash)]
 struct Common<'a> {
     operands: &'a [Operand],
@@ -127,6 +95,24 @@ struct Common<'a> {
     address: Option<&'a Address>,
     sum: Option<Sum>,
     refusal: Option<&'a String>,
+    flagless: Option<&'a Template>,
+    extended: Option<&'a Template>,
+}
+
+impl<'a> Common<'a> {
+    fn of(opcode: &'a Opcode) -> Self {
+        Self {
+            operands: &opcode.operands,
+            clobbers: &opcode.clobbers,
+            reads: &opcode.reads,
+            traits: opcode.traits.iter().collect(),
+            address: opcode.address.as_ref(),
+            sum: opcode.sum,
+            refusal: opcode.refusal.as_ref(),
+            flagless: opcode.flagless.as_ref(),
+            extended: opcode.extended.as_ref(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -134,29 +120,50 @@ struct Shared<'a> {
     commons: Pool<Common<'a>>,
     folds: Pool<FoldKey>,
     args: Pool<&'a [Arg]>,
+    sets: Pool<&'a [usize]>,
 }
 
 impl<'a> Shared<'a> {
-    fn opcode(&mut self, name: &str, opcode: &'a Opcode) -> TokenStream {
-        let Opcode { operands, clobbers, reads, .. } = opcode;
-        let (traits, refusal) = (opcode.traits.iter().collect(), opcode.refusal.as_ref());
-        let (address, sum) = (opcode.address.as_ref(), opcode.sum);
-        let common = Common { operands, clobbers, reads, traits, address, sum, refusal };
-        let common = self.commons.name("COMMON", common);
-        let flagless = opcode.flagless.as_ref().map(|it| self.template(it));
-        let flagless = flagless.map(|template| quote!(flagless: Some(#template),));
-        let folds: Vec<_> = opcode.folds.iter().map(|fold| self.fold(fold)).collect();
-        let folds = (!folds.is_empty()).then(|| quote!(folds: &[#(#folds),*],));
-        let extended = opcode.extended.as_ref().map(|it| self.template(it));
-        let extended = extended.map(|template| quote!(extended: Some(#template),));
-        let variants: Vec<_> = opcode.variants.iter().map(|it| self.variant(it)).collect();
-        let variants = (!variants.is_empty()).then(|| quote!(variants: &[#(#variants),*],));
-        quote!(OpcodeInfo { name: #name, #flagless #extended #folds #variants ..#common })
+    fn registers(&mut self, registers: &'a Registers) -> TokenStream {
+        let banks = registers.banks.iter().map(|(name, bank)| {
+        let (first, len) = (id("Unit", bank.units.start), number(bank.units.len()));
+        let (bytes, order) = (bank.bytes, ids("Unit", &bank.order));
+        let mask = option(bank.mask.map(|reg| id("RegId", reg)));
+        quote!(Bank {
+            name: #name, first: #first, len: #len, lane_bytes: #bytes, order: #order, mask: #mask,
+        })
+    });
+        let sub_regs = registers.sub_regs.iter().map(|(name, &Part { lane, lanes, offset, bytes })| {
+        let lane = number(lane);
+        quote!(SubRegInfo { name: #name, lane: #lane, lanes: #lanes, offset: #offset, bytes: #bytes })
+    });
+        let classes = registers.classes.iter().map(|(name, class)| {
+            let (regs, bytes) = (self.sets.name("SET", &class.regs), class.bytes);
+            quote!(ClassInfo { name: #name, regs: #regs, bytes: #bytes })
+        });
+        let masks = registers.masks.iter().map(|(name, preserved)| {
+            let preserved = packed::reg_ids(preserved);
+            quote!(MaskInfo { name: #name, preserved: #preserved })
+        });
+        quote! {
+            banks: &[#(#banks),*],
+            sub_regs: &[#(#sub_regs),*],
+            classes: &[#(#classes),*],
+            masks: &[#(#masks),*],
+        }
     }
 
-    fn fold(&mut self, fold: &'a Fold) -> TokenStream {
-        let (form, rest) = (self.template(&fold.form), self.folds.name("FOLD", fold.key()));
-        quote!(Fold { form: #form, ..#rest })
+    fn opcodes(&mut self, opcodes: &'a Names<Opcode>) -> packed::Opcodes<'a> {
+        let mut table = packed::Opcodes { names: opcodes.names().collect(), ..Default::default() };
+        for opcode in opcodes.values() {
+            let common = self.commons.place(Common::of(opcode));
+            table.rows.push([common, opcode.folds.len(), opcode.variants.len()]);
+            table.folds.extend(opcode.folds.iter().map(|fold| {
+                [self.folds.place(fold.key()), fold.form.opcode, self.args.place(&fold.form.args)]
+            }));
+            table.variants.extend(opcode.variants.iter().map(|it| self.variant(it)));
+        }
+        table
     }
 
     fn variant(&mut self, Variant { tie, when, form }: &'a Variant) -> TokenStream {
@@ -166,8 +173,8 @@ impl<'a> Shared<'a> {
 
     fn template(&mut self, template: &'a Template) -> TokenStream {
         let (opcode, args) =
-            (id("OpcodeId", template.opcode), self.args.name("ARGS", &template.args));
-        quote!(Template { opcode: #opcode, args: #args })
+            (id("OpcodeId", template.opcode), number(self.args.place(&template.args)));
+        quote!(Template { opcode: #opcode, args: ARGS[#args] })
     }
 
     fn mode(&mut self, name: &str, mode: &'a Mode) -> TokenStream {
@@ -190,9 +197,12 @@ impl<'a> Shared<'a> {
         quote!(Form { class: #class, bytes: #bytes, align: #align, code: &[#(#code),*] })
     }
 
-    fn constants(&self) -> TokenStream {
+    fn constants(mut self) -> TokenStream {
+        let commons = std::mem::take(&mut self.commons.0);
         let (mut operands, mut addresses) = (Pool::default(), Pool::default());
-        let commons = self.commons.constants("COMMON", quote!(OpcodeInfo), |common| {
+        let common = |common: Common<'a>| {
+            let [flagless, extended] = [common.flagless, common.extended]
+                .map(|form| option(form.map(|it| self.template(it))));
             let operands = common.operands.iter().map(|it| operands.name("OPERAND", it));
             let (defs, uses) = (ids("RegId", common.clobbers), ids("RegId", common.reads));
             let traits = common.traits.iter().map(|name| format_ident!("{}", name.to_uppercase()));
@@ -204,21 +214,30 @@ impl<'a> Shared<'a> {
                 implicit_defs: #defs,
                 implicit_uses: #uses,
                 traits: Traits::empty() #(.union(Traits::#traits))*,
-                flagless: None,
-                extended: None,
+                flagless: #flagless,
+                extended: #extended,
                 variants: &[],
                 address: #address,
                 sum: #sum,
                 folds: &[],
                 refusal: #refusal,
             })
-        });
+        };
+        let commons = Vec::from_iter(commons.into_iter().map(common));
         let operands =
             operands.constants("OPERAND", quote!(OperandInfo), |it| it.to_token_stream());
-        let args = self.args.constants("ARGS", quote!(&[Arg]), |args| quote!(&[#(#args),*]));
         let addresses = addresses.constants("ADDRESS", quote!(&Address), |it| quote!(&#it));
-        let folds = self.folds.constants("FOLD", quote!(Fold), formless_fold);
-        quote!(#commons #operands #args #addresses #folds)
+        let sets = self.sets.constants("SET", quote!(&[RegId]), |regs| packed::reg_ids(regs));
+        let args = self.args.0.iter().map(|args| quote!(&[#(#args),*]));
+        let (no_fold, folds) =
+            (formless_fold(&FoldKey::default()), self.folds.0.iter().map(formless_fold));
+        quote! {
+            #operands #addresses #sets
+            const ARGS: &[&[Arg]] = &[#(#args),*];
+            const COMMONS: &[OpcodeInfo] = &[#(#commons),*];
+            const NO_FOLD: Fold = #no_fold;
+            const FORMLESS: &[Fold] = &[#(#folds),*];
+        }
     }
 }
 
