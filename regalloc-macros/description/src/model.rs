@@ -155,6 +155,8 @@ pub struct Operand {
     pub holds: Holds,
     /// One for each mode, one for all, or none.
     pub classes: Vec<usize>,
+    /// Its class is at fault, so it has none, and passes every later check.
+    pub faulty: bool,
     pub tied_to: Option<usize>,
 }
 

@@ -240,7 +240,8 @@ fn width(
     templates: Templates,
 ) -> Option<u8> {
     let Context { registers, errors, .. } = templates.context;
-    let classes = &opcode.operands[folded.positions().next()?].classes;
+    let operand = &opcode.operands[folded.positions().next()?];
+    let classes = (!operand.faulty).then_some(&operand.classes)?;
     // A result that clears its unit may be stored with the zeros above it.
     let is_clear = |def| templates.context.sets_whole_unit(opcode, def);
     let has_zeros = folded.load.is_none() && folded.store.is_some_and(is_clear);

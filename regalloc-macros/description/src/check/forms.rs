@@ -54,8 +54,12 @@ pub fn check(forms: &manifest::Forms, templates: Templates) -> Forms {
     let checker = Checker(templates);
     check_distinct(forms, templates.context);
     let mut modes: Vec<_> = templates.context.modes.values().map(|_| Mode::default()).collect();
+    let mut all_resolved = true;
     let mut add = |form: Option<(Form, Vec<usize>)>, list: fn(&mut Mode) -> &mut Vec<Form>| {
-        let Some((form, in_modes)) = form else { return };
+        let Some((form, in_modes)) = form else {
+            all_resolved = false;
+            return;
+        };
         for mode in in_modes {
             let list = list(&mut modes[mode]);
             list.insert(
@@ -74,7 +78,10 @@ pub fn check(forms: &manifest::Forms, templates: Templates) -> Forms {
         add(checker.slot_form(SPILL, &it.spill, it), |mode| &mut mode.spills);
         add(checker.slot_form(RELOAD, &it.reload, it), |mode| &mut mode.reloads);
     }
-    coverage::check(&modes, templates.context);
+    // A form whose class is at fault would seem to be missing.
+    if all_resolved {
+        coverage::check(&modes, templates.context);
+    }
     Forms {
         modes,
         jump: checker.with_trait(JUMP, &forms.jump, "terminator"),

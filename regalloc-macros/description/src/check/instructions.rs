@@ -228,6 +228,7 @@ impl Checker<'_> {
             register.class.as_ref().and_then(|name| self.classes(name)).unwrap_or_default();
         let holds = if register.optional { Holds::OptionalRegister } else { Holds::Register };
         Operand {
+            faulty: register.class.is_some() && classes.is_empty(),
             name: register.name.text.clone(),
             role: register.role,
             holds,
@@ -264,6 +265,7 @@ impl Checker<'_> {
             role: Role::Other,
             holds,
             classes: Vec::new(),
+            faulty: false,
             tied_to: None,
         }
     }

@@ -117,7 +117,8 @@ impl Context<'_> {
     /// Whether an operand has a class, and every register that it may be passes `test`.
     fn all_regs(&self, operand: &Operand, test: impl Fn(&Reg) -> bool) -> bool {
         let mut regs = operand.classes.iter().flat_map(|&it| &self.registers.classes[it].regs);
-        !operand.classes.is_empty() && regs.all(|&reg| test(&self.registers.regs[reg]))
+        (operand.faulty || !operand.classes.is_empty())
+            && regs.all(|&reg| test(&self.registers.regs[reg]))
     }
 
     /// Whether a register is exactly one unit.

@@ -243,8 +243,14 @@ impl<'a> Sets<'a> {
 
     /// The one set that a name such as `a_with_sub_in_b_and_c` can mean.
     fn infer(&mut self, name: &Word) -> Option<Set> {
-        match &self.compounds(&name.text)[..] {
+        let readings = self.compounds(&name.text);
+        let mut faulty = self
+            .named
+            .iter()
+            .filter(|(_, it)| matches!(it, (Definition::Class(_), State::Done(None))));
+        match &readings[..] {
             [set] => Some(set.clone()),
+            [] if faulty.any(|(class, _)| name.text.contains(class)) => None,
             [] => self.errors.fail(
                 name.span,
                 format!(
