@@ -7,8 +7,11 @@ mod diagnostics;
 mod mistakes;
 mod policy;
 mod rebuild;
+mod reference;
 mod rewrites;
+mod saving;
 mod tables;
+mod tutorial;
 mod typed;
 
 mod toy {
