@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/empty_class.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/incompatible_tie.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/mismatched_fold.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/missing_file.toml");
+
+fn main() {}

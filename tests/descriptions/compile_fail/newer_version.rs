@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/newer_version.toml");
+
+fn main() {}

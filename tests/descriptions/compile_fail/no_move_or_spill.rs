@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/no_move_or_spill.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/runaway_family.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/sub_registers.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/syntax.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/uncovered_mode.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/unknown_keys_and_names.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/unreachable_rules.toml");
+
+fn main() {}

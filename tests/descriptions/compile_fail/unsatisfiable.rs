@@ -1,0 +1,3 @@
+regalloc_macros::tables!("cases/unsatisfiable.toml");
+
+fn main() {}
