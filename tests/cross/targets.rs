@@ -51,4 +51,29 @@ pub static TARGETS: &[Target] = &[
             ),
         ],
     },
+    #[cfg(feature = "aarch64")]
+    Target {
+        name: "aarch64",
+        allocator: env!("CARGO_BIN_EXE_regalloc-aarch64"),
+        features: &[
+            Feature::new("varargs", &["%fixed-stack."]),
+            Feature::new("thread_locals", &["TLSDESC_CALLSEQ", "MOVbaseTLS", "aarch64-tls"]),
+            Feature::new("tail_calls", &["TCRETURNdi", "TCRETURNri"]),
+            Feature::new("long_double", &["__addtf3"]),
+            Feature::new("wide_integers", &["ADCXr", "UMULHrr", "__udivti3"]),
+            Feature::new("calling_conventions", &["rt_mostregs", "noneregs"]),
+            Feature::new("atomics", &["LDAXRX", "STLXRB"]).with(&["-mno-outline-atomics"]),
+            Feature::new("aarch64_asm", &["regdef-ec", "tiedto", "FPR128_lo", "INLINEASM_BR"]),
+            Feature::new(
+                "aarch64_operands",
+                &["STRXpost", "STLXRX", "CMP_SWAP_128", "CASPALX", "JumpTableDest"],
+            )
+            .with(&["-mno-outline-atomics"])
+            .in_sample(),
+            Feature::new("neon", &["MLAv8i16_indexed", "AESErr", "CRC32CWrr", "aavpcs"])
+                .in_sample(),
+            Feature::new("neon_lists", &["LD4Fourv8b", "ST3Threev16b", "LD3i8", "TBLv16i8Four"])
+                .in_sample(),
+        ],
+    },
 ];

@@ -21,6 +21,7 @@ pub struct Cross {
 pub static CROSS: &[Cross] = &[
     // The first run of the allocator is for vector registers.
     Cross { name: "riscv64", llc_flags: &["-mattr=+m,+a,+f,+d,+c"], instance: ",1" },
+    Cross { name: "aarch64", llc_flags: &[], instance: "" },
 ];
 
 /// A machine to build for.
