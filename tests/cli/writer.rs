@@ -57,6 +57,21 @@ fn slots_follow_the_existing_stack_objects() {
 }
 
 #[test]
+fn a_block_of_locals_is_listed_in_order_behind_an_anchor() {
+    let local = |id, align, at| format!("{{ id: {id}, alignment: {align}, local-offset: {at} }}");
+    let with = |objects: [&str; 2]| example_with(&format!("stack: [ {} ]\n", objects.join(", ")));
+    let (top, wide, narrow) = (local(1, 8, -8), local(0, 16, -32), local(0, 4, -12));
+
+    let output = with([&wide, &top]);
+    assert_has(&output, &format!("stack: [ {top}, {wide}, {{ id: 2, type: spill-slot"));
+    assert_has(&output, "{ id: 3, size: 1, alignment: 16 } ]");
+    assert_has(&output, "stackProtector: '%stack.3'");
+
+    assert_has(&with([&narrow, &top]), "stackProtector: '%stack.1'");
+    assert!(!with([&top, "{ id: 0 }"]).contains("stackProtector"));
+}
+
+#[test]
 fn rewrites_carry_flags_and_metadata() {
     let text = EXAMPLE
         .replace("= FsFLD0SD", "= nsz FsFLD0SD debug-instr-number 1, debug-location !7")

@@ -25,8 +25,10 @@ pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation)
     let header = input.header.root();
     let mut editor = Editor { input, header, edits: Vec::new() };
     editor.replace_outdated();
-    editor.set_target_fields(allocation);
-    editor.add_slots(allocation);
+    let after_slots = input.spelling.free_stack_id + allocation.slots.len() as u64;
+    let anchor = editor.order_local_block(after_slots);
+    editor.set_target_fields(allocation, anchor.as_ref().map(|anchor| anchor.id));
+    editor.add_objects(allocation, anchor.and_then(|anchor| anchor.new_object));
     editor.redirect_jump_tables(allocation);
     editor.replace_body(allocation);
     editor.finish()
@@ -40,7 +42,7 @@ pub(super) struct Editor<'d, 'a> {
 }
 
 impl<'d, 'a> Editor<'d, 'a> {
-    fn range(&self, text: &str) -> Range<usize> {
+    pub fn range(&self, text: &str) -> Range<usize> {
         range_in(self.input.text, text)
     }
 
@@ -72,8 +74,9 @@ impl<'d, 'a> Editor<'d, 'a> {
         }
     }
 
-    fn add_slots(&mut self, allocation: &Allocation) {
-        if allocation.slots.is_empty() {
+    /// Adds the spill slots to `stack`, and then `extra`.
+    fn add_objects(&mut self, allocation: &Allocation, extra: Option<String>) {
+        if allocation.slots.is_empty() && extra.is_none() {
             return;
         }
         let objects = |separator: String| -> String {
@@ -84,9 +87,9 @@ impl<'d, 'a> Editor<'d, 'a> {
                 let stack = kinds.find(|kind| kind.bank == slot.bank).and_then(|it| it.stack_id);
                 let stack = stack.map(|name| format!(", stack-id: {name}")).unwrap_or_default();
                 let rest = format!("size: {size}, alignment: {align}{stack}");
-                format!("{separator}{{ id: {id}, type: spill-slot, {rest} }}")
+                format!("{{ id: {id}, type: spill-slot, {rest} }}")
             };
-            slots.map(object).collect()
+            slots.map(object).chain(extra.clone()).map(|it| format!("{separator}{it}")).collect()
         };
         let margin = self.new_line_at(self.body().key());
         let stack = self.header.get("stack");

@@ -8,8 +8,8 @@ use crate::mir::yaml::{Kind, Node};
 type Field<'f> = (&'f str, &'f str);
 
 impl Editor<'_, '_> {
-    /// Sets what the target's hand-off and policy ask for.
-    pub(super) fn set_target_fields(&mut self, allocation: &Allocation) {
+    /// Sets what the target's hand-off and policy ask for, and the object to place first.
+    pub(super) fn set_target_fields(&mut self, allocation: &Allocation, anchor: Option<u64>) {
         let input = self.input;
         let Some(llvm) = &input.target.llvm else { return };
         let mut fields: Vec<Field> =
@@ -17,6 +17,8 @@ impl Editor<'_, '_> {
         let kinds = llvm.slots.iter();
         let used = kinds.filter(|kind| allocation.slots.iter().any(|slot| slot.bank == kind.bank));
         fields.extend(used.filter_map(|kind| Some((kind.flag?, "true"))));
+        let anchor = anchor.map(|id| format!("'%stack.{id}'"));
+        fields.extend(anchor.as_deref().map(|object| ("frameInfo.stackProtector", object)));
         let list;
         if let Some(path) = llvm.whole_wave_field.filter(|_| !allocation.whole_wave.is_empty()) {
             let known = path.split('.').try_fold(self.header, Node::get);

@@ -8,6 +8,7 @@ mod body;
 mod document;
 mod dump;
 mod fields;
+mod local_block;
 mod metadata;
 mod printer;
 
