@@ -63,6 +63,9 @@ pub static TARGETS: &[Target] = &[
             Feature::new("wide_integers", &["ADCXr", "UMULHrr", "__udivti3"]),
             Feature::new("calling_conventions", &["rt_mostregs", "noneregs"]),
             Feature::new("atomics", &["LDAXRX", "STLXRB"]).with(&["-mno-outline-atomics"]),
+            Feature::new("local_block", &["local-offset", "LOAD_STACK_GUARD"])
+                .with(&["-fstack-protector-strong"])
+                .in_sample(),
             Feature::new("aarch64_asm", &["regdef-ec", "tiedto", "FPR128_lo", "INLINEASM_BR"]),
             Feature::new(
                 "aarch64_operands",
