@@ -70,6 +70,12 @@ fn the_triple_is_a_fact() {
 }
 
 #[test]
+fn a_text_can_be_searched() {
+    assert_eq!(setup(&[("body", "JUMP")]).reserved, []);
+    assert_eq!(setup(&[("body", "CALL\nTRAP 1")]).reserved, [Reg::x0.id()]);
+}
+
+#[test]
 fn budgets_follow_arithmetic_and_its_precedence() {
     assert_eq!(setup(&[("info.waves", "4")]).reserved, [Reg::v3.id()]);
     assert_eq!(setup(&[("info.waves", "4"), ("greedy", "")]).reserved, []);

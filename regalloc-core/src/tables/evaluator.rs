@@ -135,6 +135,7 @@ impl<'a> Evaluator<'a> {
             (Operator::Item, &[Text(text), Int(position)]) => {
                 Text(text.split(',').nth(position.try_into().ok()?).unwrap_or("").trim())
             }
+            (Operator::Contains, [Text(text), Text(part)]) => Bool(text.contains(part)),
             (Operator::In, [Text(text), Texts(list)]) => Bool(list.contains(text)),
             (Operator::Equal, [a, b]) => Bool(a == b),
             (Operator::Less, [Int(a), Int(b)]) => Bool(a < b),

@@ -149,6 +149,8 @@ pub enum Operator {
     Keyword,
     /// Whether [`Facts::triple`] contains the text.
     TripleHas,
+    /// Whether the first text contains the second.
+    Contains,
     /// The first of [`Facts::field`], or the empty text.
     Field,
     /// All of [`Facts::field`].

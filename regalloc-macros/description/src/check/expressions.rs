@@ -42,6 +42,7 @@ const FUNCTIONS: &[(&str, &str, &[Type], Type)] = &[
     ("largest", "Largest", &[Texts, Int], Int),
     ("count", "Count", &[Texts], Int),
     ("item", "Item", &[Text, Int], Text),
+    ("contains", "Contains", &[Text, Text], Bool),
     ("min", "Min", &[Int, Int], Int),
     ("max", "Max", &[Int, Int], Int),
     ("in", "In", &[Text, Texts], Bool),
