@@ -66,7 +66,9 @@ fn opcodes_folds_and_spills_match() {
 fn another_spill_or_a_missing_fold_is_noticed() {
     let mut llvm = LLVM.clone();
     llvm.classes.get_mut("gpr").unwrap().slot_opcodes = Some(["SW".into(), "LW".into()]);
+    llvm.opcodes.get_mut("ANDI").unwrap().operands[1].folds.clear();
     assert!(against(&llvm).slot_opcodes().mention("gpr: the slot form"));
+    assert!(against(&llvm).folds().mention("ANDI a -> LBU: LLVM does not"));
 }
 
 #[test]
