@@ -63,6 +63,15 @@ pub static TARGETS: &[Target] = &[
             Feature::new("wide_integers", &["ADCXr", "UMULHrr", "__udivti3"]),
             Feature::new("calling_conventions", &["rt_mostregs", "noneregs"]),
             Feature::new("atomics", &["LDAXRX", "STLXRB"]).with(&["-mno-outline-atomics"]),
+            Feature::new("large_frames", &["variable-sized", "LOAD_STACK_GUARD", "XPACLRI"]).with(
+                &[
+                    "-fstack-clash-protection",
+                    "-fstack-protector-strong",
+                    "-mbranch-protection=standard",
+                ],
+            ),
+            Feature::new("operations", &["MRS_FPCR", "FMADDSrrr", "FCVTZUUXDr"])
+                .with(&["-fno-math-errno", "-mno-outline-atomics"]),
             Feature::new("local_block", &["local-offset", "LOAD_STACK_GUARD"])
                 .with(&["-fstack-protector-strong"])
                 .in_sample(),

@@ -133,6 +133,28 @@ fn scalable_vectors_are_refused_by_name() {
 }
 
 #[test]
+fn what_text_loses_is_refused() {
+    let parse = |convention, from: &str, to: &str| {
+        let text = module(LINUX, &[Case { convention, ..Case::default() }]).replace(from, to);
+        mir::parse(&TARGET, &text).map(drop).map_err(|error| error.to_string())
+    };
+    let start = "body: |\n  bb.0:";
+    let table = format!("jumpTable: {{ entries: [{{ id: 0, blocks: [] }}] }}\n{start}");
+    let assembly = "\n    INLINEASM &nop, 1";
+    assert_eq!(parse("ccc", start, &table), Ok(()));
+    assert_eq!(parse("ccc", start, &format!("{start}{assembly}")), Ok(()));
+    assert!(parse("ccc", start, &(table + assembly)).unwrap_err().contains("-fno-jump-tables"));
+
+    let argument = format!("fixedStack: [{{ id: 0 }}]\n{start}");
+    assert_eq!(parse("ccc", start, &argument), Ok(()));
+    assert!(parse("tailcc", start, &argument).unwrap_err().contains("pops"));
+
+    let (frame, variadic) = ("frameInfo: {", "frameInfo: { hasVAStart: true,");
+    assert_eq!(parse("ccc", frame, variadic), Ok(()));
+    assert!(parse("win64cc", frame, variadic).unwrap_err().contains("ms_abi"));
+}
+
+#[test]
 fn the_system_decides_about_x18() {
     let reserves_x18 = |triple| {
         let functions = mir::parse(&TARGET, &module(triple, &[Case::default()])).unwrap();
