@@ -115,6 +115,8 @@ fn manifests_that_run_away_are_refused() {
         ("[classes]", chain(1000, |a, b| format!("c{a} = 'c{b}'")), "nests more than"),
         ("[classes]", format!("c = '{}x0{}'", "(".repeat(100), ")".repeat(100)), "nests more than"),
         ("[classes]", format!("c = 'x{}'", "[0-0]".repeat(20_000)), "longer than"),
+        ("[classes]", format!("c = '{}x0'", "tuples(".repeat(60)), "syntax error"),
+        ("[policy.facts]", format!("f = '{}1'", "if (".repeat(60)), "syntax error"),
         ("[policy.facts]", chain(1000, |a, b| format!("f{a} = 'f{b}'")), "nests more than"),
         ("[policy.facts]", format!("f = '{}wide'", "not ".repeat(200)), "nests more than"),
         ("[policy.facts]", format!("f = '1{}'", " + 1".repeat(10_000)), "parts"),

@@ -108,3 +108,10 @@ fn both_ends_of_a_conflict_are_labelled() {
         assert_reports(&in_manifest(&[edit], ""), &[&[label]]);
     }
 }
+
+#[test]
+fn a_faulty_class_brings_no_mistakes_in_its_train() {
+    let found = in_rules("X def d: wrod, use s: lnog, extends, fold s -> new Y");
+    assert_reports(&found, &[&["`wrod`"], &["`lnog`"]]);
+    assert_reports(&in_manifest(&[("long - sp", "long - spp")], ""), &[&["`spp`"]]);
+}

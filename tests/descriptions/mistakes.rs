@@ -44,6 +44,7 @@ fn operands_and_traits() {
         ("X m: adress", "did you mean `address`?"),
         ("X def d, use d", "the operand `d` is declared twice"),
         ("X def self", "`self` is not a valid operand name"),
+        ("ALL def d", "the generated Rust needs this name"),
         ("X clobbers flag", "did you mean `flags`?"),
         ("X def d: word, use a: long = d", "their classes share no register"),
         ("X use a, use b = a", "a tie goes from a use to a def"),

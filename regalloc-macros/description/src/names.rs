@@ -9,6 +9,10 @@ use crate::source::{Diagnostics, Span, Word};
 /// More names than this in one pattern are taken for a slip of the hand.
 const MAX_NAMES: usize = 4096;
 
+/// Names that Rust or the generated code has taken.
+const RESERVED: [&str; 11] =
+    ["self", "Self", "super", "crate", "None", "Some", "Ok", "Err", "ALL", "TARGET", "Machine"];
+
 /// A hint lists the known names if there are no more than these.
 const MAX_LISTED: usize = 16;
 
@@ -30,7 +34,12 @@ impl<T> Names<T> {
     pub fn declare(&mut self, name: &Word, value: T, errors: &Diagnostics) -> Option<usize> {
         let kind = self.kind;
         if !is_identifier(&name.text) {
-            return errors.fail(name.span, format!("`{name}` is not a valid {kind} name"), "a name is a letter, then letters, digits or `_`, and is not `self`, `super` or `crate`");
+            let hint = if RESERVED.contains(&&*name.text) {
+                "the generated Rust needs this name, so choose another"
+            } else {
+                "a name is a letter, and then letters, digits or `_`"
+            };
+            return errors.fail(name.span, format!("`{name}` is not a valid {kind} name"), hint);
         }
         if let Some((first, _)) = self.entries.get(&name.text) {
             let message = format!("the {kind} `{name}` is declared twice");
@@ -112,7 +121,7 @@ impl<T> IndexMut<usize> for Names<T> {
 fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
-        && !matches!(name, "self" | "Self" | "super" | "crate")
+        && !RESERVED.contains(&name)
 }
 
 /// Reports a name that is none of `known`, and suggests the nearest.

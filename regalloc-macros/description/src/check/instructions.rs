@@ -290,12 +290,8 @@ impl Checker<'_> {
         if let Some(rival) = opcode.operands.iter().find(|operand| operand.tied_to == Some(def)) {
             let message = format!("another use is already tied to `{tie}`");
             let hint = "a result shares its register with one input; remove a tie";
-            errors.conflict(
-                tie.span,
-                message,
-                hint,
-                (declaration.place_of(&rival.name), "this one"),
-            );
+            let rival = (declaration.place_of(&rival.name), "this one");
+            errors.conflict(tie.span, message, hint, rival);
             return None;
         }
         let mut pairs = (0..modes.len()).filter_map(|mode| a.class(mode).zip(b.class(mode)));
@@ -303,12 +299,8 @@ impl Checker<'_> {
             let message =
                 format!("`{name}` and `{tie}` are tied, but their classes share no register");
             let hint = "tied operands are one register, so give them one class";
-            errors.conflict(
-                tie.span,
-                message,
-                hint,
-                (declaration.place_of(&tie.text), "declared here"),
-            );
+            let def = (declaration.place_of(&tie.text), "declared here");
+            errors.conflict(tie.span, message, hint, def);
         }
         opcode.operands[user].tied_to = Some(def);
         Some(())
