@@ -66,8 +66,7 @@ fn module(triple: &str, cases: &[Case]) -> String {
         let words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         let name = format!("f{index}_{}", words.collect::<Vec<_>>().join("_"));
         writeln!(ir, "  define {convention} void @{name}() {attributes} {{ ret void }}").unwrap();
-        let size = if frame.contains("maxCallFrameSize") { "" } else { "maxCallFrameSize: 0, " };
-        let header = format!("name: {name}\nframeInfo: {{ {size}{frame} }}\nstack: [{stack}]");
+        let header = format!("name: {name}\nframeInfo: {{ {frame} }}\nstack: [{stack}]");
         writeln!(functions, "---\n{header}\nbody: |\n{BODY}\n...").unwrap();
     }
     format!("--- |\n{ir}...\n{functions}")
