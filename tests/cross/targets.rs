@@ -45,6 +45,7 @@ pub static TARGETS: &[Target] = &[
             )
             .with(&["-fno-math-errno"])
             .in_sample(),
+            Feature::new("local_block", &["local-offset"]),
             Feature::new(
                 "riscv64_asm",
                 &["regdef-ec", "tiedto", "GPRC", "GPRPair", "INLINEASM_BR"],
