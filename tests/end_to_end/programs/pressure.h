@@ -1,5 +1,5 @@
-// More live values than the machine has registers, for a test to carry across the feature that it is
-// about. After inlining and unrolling, each element of a `struct live` is a variable of its own.
+// More live values than the machine has registers, for a test to carry across the feature that it
+// is about. After inlining and unrolling, each element of a `struct live` is a variable of its own.
 
 #ifndef PRESSURE_H
 #define PRESSURE_H
