@@ -20,8 +20,3 @@ mod toy {
 
 const MANIFEST: &str = include_str!("toy/target.toml");
 const RULES: &str = include_str!("toy/toy.rules");
-
-#[test]
-fn bad_descriptions_and_ill_typed_instructions_do_not_compile() {
-    trybuild::TestCases::new().compile_fail("tests/descriptions/compile_fail/*.rs");
-}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/duplicates.toml");
+
+fn main() {}

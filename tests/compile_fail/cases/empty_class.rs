@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/empty_class.toml");
+
+fn main() {}

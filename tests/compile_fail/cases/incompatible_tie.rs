@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/incompatible_tie.toml");
+
+fn main() {}

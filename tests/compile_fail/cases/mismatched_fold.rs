@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/mismatched_fold.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/missing_file.toml");
+
+fn main() {}

@@ -1,0 +1,11 @@
+use regalloc_core::typed::Builder;
+
+mod toy {
+    regalloc_macros::target!("../../descriptions/toy/target.toml");
+}
+
+fn main() {
+    let mut builder = Builder::<toy::Machine>::new("f", Default::default());
+    let word = builder.value::<toy::class::word>();
+    builder.push(toy::Inst::ADD32 { d: word, a: word });
+}

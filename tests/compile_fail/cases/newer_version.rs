@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/newer_version.toml");
+
+fn main() {}

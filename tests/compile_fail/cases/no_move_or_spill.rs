@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/no_move_or_spill.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/runaway_family.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/sub_registers.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/syntax.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/uncovered_mode.toml");
+
+fn main() {}

@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/unknown_keys_and_names.toml");
+
+fn main() {}

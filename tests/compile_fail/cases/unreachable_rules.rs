@@ -1,0 +1,3 @@
+regalloc_macros::tables!("descriptions/unreachable_rules.toml");
+
+fn main() {}

@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/duplicates.toml");
-
-fn main() {}

@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/empty_class.toml");
-
-fn main() {}

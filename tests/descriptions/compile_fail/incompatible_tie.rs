@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/incompatible_tie.toml");
-
-fn main() {}

@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/mismatched_fold.toml");
-
-fn main() {}

@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/missing_file.toml");
-
-fn main() {}

@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/newer_version.toml");
-
-fn main() {}

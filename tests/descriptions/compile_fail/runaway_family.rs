@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/runaway_family.toml");
-
-fn main() {}

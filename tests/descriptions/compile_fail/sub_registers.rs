@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/sub_registers.toml");
-
-fn main() {}

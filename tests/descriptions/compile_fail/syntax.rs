@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/syntax.toml");
-
-fn main() {}

@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/uncovered_mode.toml");
-
-fn main() {}

@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/unreachable_rules.toml");
-
-fn main() {}

@@ -1,3 +1,0 @@
-regalloc_macros::tables!("cases/unsatisfiable.toml");
-
-fn main() {}
