@@ -45,6 +45,8 @@ pub struct Bank {
     pub lane_bytes: u8,
     /// The units that may be allocated, best first. The others are never given to a value.
     pub order: &'static [Unit],
+    /// The units that many instructions name in fewer bytes than the others.
+    pub compact: &'static [Unit],
     /// Each thread has its own copy of a masked bank, and a write reaches only the threads that
     /// this register enables. It is never allocated, and whatever overlaps it counts as the mask.
     pub mask: Option<RegId>,

@@ -53,6 +53,7 @@ pub struct Bank {
     pub units: Range<usize>,
     pub bytes: u8,
     pub order: Vec<usize>,
+    pub compact: Vec<usize>,
     pub mask: Option<usize>,
 }
 

@@ -87,7 +87,8 @@ impl Declarer<'_> {
                 "describe a wider register as a tuple of units",
             );
         }
-        let declared = Bank { units, bytes: bank.bytes, order: Vec::new(), mask: None };
+        let declared =
+            Bank { units, bytes: bank.bytes, order: Vec::new(), compact: Vec::new(), mask: None };
         self.registers.banks.declare(&bank.name, declared, errors)?;
 
         self.row(&names, whole);
@@ -248,6 +249,7 @@ impl Declarer<'_> {
 #[derive(Default)]
 pub struct Allocation {
     orders: Vec<(usize, IndexSet<usize>)>,
+    compact: Vec<(usize, Vec<usize>)>,
     constants: Vec<usize>,
     masks: Vec<(usize, Word)>,
 }
@@ -269,13 +271,15 @@ pub fn allocation(
                 errors.report(
                     set.span,
                     format!("`{}` is not in `{}`", regs.name(stray), bank.name),
-                    "a bank's `order` and `constant` name its own registers",
+                    "a bank's `order`, `compact` and `constant` name its own registers",
                 );
             }
             members
         };
         let order: IndexSet<_> =
             own(&bank.order).iter().flat_map(|&reg| regs[reg].units()).collect();
+        let compact = own(&bank.compact).iter().flat_map(|&reg| regs[reg].units()).collect();
+        allocation.compact.push((index, compact));
         let constants = own(&bank.constant);
         if let Some(set) = &bank.constant
             && let Some(&reg) =
@@ -298,6 +302,9 @@ impl Allocation {
     pub fn apply(self, registers: &mut Registers, errors: &Diagnostics) {
         for (bank, order) in self.orders {
             registers.banks[bank].order = order.into_iter().collect();
+        }
+        for (bank, compact) in self.compact {
+            registers.banks[bank].compact = compact;
         }
         for reg in self.constants {
             registers.regs[reg].constant = true;

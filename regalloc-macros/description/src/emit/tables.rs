@@ -126,13 +126,15 @@ struct Shared<'a> {
 impl<'a> Shared<'a> {
     fn registers(&mut self, registers: &'a Registers) -> TokenStream {
         let banks = registers.banks.iter().map(|(name, bank)| {
-        let (first, len) = (id("Unit", bank.units.start), number(bank.units.len()));
-        let (bytes, order) = (bank.bytes, ids("Unit", &bank.order));
-        let mask = option(bank.mask.map(|reg| id("RegId", reg)));
-        quote!(Bank {
-            name: #name, first: #first, len: #len, lane_bytes: #bytes, order: #order, mask: #mask,
-        })
-    });
+            let (first, len) = (id("Unit", bank.units.start), number(bank.units.len()));
+            let (bytes, order) = (bank.bytes, ids("Unit", &bank.order));
+            let compact = ids("Unit", &bank.compact);
+            let mask = option(bank.mask.map(|reg| id("RegId", reg)));
+            quote!(Bank {
+                name: #name, first: #first, len: #len, lane_bytes: #bytes, order: #order,
+                compact: #compact, mask: #mask,
+            })
+        });
         let sub_regs = registers.sub_regs.iter().map(|(name, &Part { lane, lanes, offset, bytes })| {
         let lane = number(lane);
         quote!(SubRegInfo { name: #name, lane: #lane, lanes: #lanes, offset: #offset, bytes: #bytes })

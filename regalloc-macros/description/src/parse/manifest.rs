@@ -72,6 +72,7 @@ pub struct Bank {
     pub bytes: u8,
     pub units: Word,
     pub order: Option<Word>,
+    pub compact: Option<Word>,
     pub constant: Option<Word>,
     pub mask: Option<Word>,
     #[serde(default)]
