@@ -1,6 +1,6 @@
 //! The analysed function, which the deciding phases read and never change.
 
-use super::cfg::{Cfg, Edge, EdgeId, Node};
+use super::cfg::{Banks, Cfg, Edge, EdgeId, Node};
 use super::frame::Frame;
 use super::liveness::{Crossing, Liveness};
 use super::machine::{Constraint, Fixed, Machine};
@@ -67,9 +67,10 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn loosely_across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> {
         let Edge { rigid, carries, .. } = self.cfg.edges[edge];
+        let is_plain = (rigid, carries) == (Banks::None, Banks::All);
         self.across(edge).filter(move |crossing| {
-            let masked = self.ssa.values[crossing.value].masked;
-            carries.include(masked) && !rigid.include(masked)
+            let masked = || self.ssa.values[crossing.value].masked;
+            is_plain || carries.include(masked()) && !rigid.include(masked())
         })
     }
 
@@ -81,6 +82,14 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn is_frameless(&self, node: Node) -> bool {
         self.frame.is_outside(self.cfg, node)
+    }
+
+    /// Whether a node simply takes over the state of its one predecessor.
+    #[inline]
+    pub fn continues(&self, node: Node) -> bool {
+        self.cfg.preds(node).len() == 1
+            && self.ssa.phis.of(node.index()).is_empty()
+            && !self.cfg.nodes[node].is_hub
     }
 
     pub fn is_masked(&self, bank: BankId) -> bool {

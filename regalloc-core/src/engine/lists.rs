@@ -22,6 +22,13 @@ impl<T> Lists<T> {
         Self { items: Vec::with_capacity(items), starts }
     }
 
+    /// Forgets all lists, and makes room for `lists` new ones.
+    pub fn restart(&mut self, lists: usize) {
+        self.items.clear();
+        self.starts.truncate(1);
+        self.starts.reserve(lists);
+    }
+
     /// Adds to the list being built.
     #[inline]
     pub fn push(&mut self, item: T) {
@@ -49,19 +56,25 @@ impl<T> Lists<T> {
 impl<T: Copy + Default> Lists<T> {
     /// Sorts `(list, item)` pairs into `count` lists, keeping their order within each.
     pub fn group(count: usize, pairs: &[(u32, T)]) -> Self {
+        Self::gather(count, pairs.iter().map(|&(list, item)| (list as usize, item)))
+    }
+
+    /// The same, for pairs that are cheaper to make twice than to keep.
+    #[inline]
+    pub fn gather(count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self {
         let mut starts = vec![0u32; count + 2];
-        for &(list, _) in pairs {
-            starts[list as usize + 2] += 1;
+        pairs.clone().for_each(|(list, _)| starts[list + 2] += 1);
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
         }
-        for list in 2..starts.len() {
-            starts[list] += starts[list - 1];
-        }
-        let mut items = vec![T::default(); pairs.len()];
-        for &(list, item) in pairs {
-            let next = &mut starts[list as usize + 1];
+        let mut items = vec![T::default(); total as usize];
+        pairs.for_each(|(list, item)| {
+            let next = &mut starts[list + 1];
             items[*next as usize] = item;
             *next += 1;
-        }
+        });
         starts.pop();
         Self { items, starts }
     }

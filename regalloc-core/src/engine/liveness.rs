@@ -6,7 +6,7 @@
 
 use core::ops::Range;
 
-use super::cfg::{Cfg, EdgeId, Node};
+use super::cfg::{Banks, Cfg, EdgeId, Node};
 use super::lists::Lists;
 use super::ssa::{Ssa, StepId, Value};
 
@@ -46,7 +46,12 @@ impl Liveness {
         let total = cfg.edges.iter().map(|edge| entries.of(edge.to.index()).len()).sum();
         let mut sources = Lists::with_capacity(cfg.edges.len(), total);
         for edge in &cfg.edges {
-            sources.items.extend(entries.of(edge.to.index()).iter().map(|&v| ssa.source(v, edge)));
+            let values = entries.of(edge.to.index());
+            if edge.carries == Banks::All && ssa.phis.of(edge.to.index()).is_empty() {
+                sources.items.extend_from_slice(values);
+            } else {
+                sources.items.extend(values.iter().map(|&value| ssa.source(value, edge)));
+            }
             sources.close();
         }
         let mut liveness = Self {
@@ -91,7 +96,7 @@ impl Liveness {
     }
 
     /// Everything that crosses `edge`.
-    #[inline]
+    #[inline(always)]
     pub fn across(
         &self,
         cfg: &Cfg,
@@ -114,7 +119,7 @@ impl Liveness {
             self.sources.of(edge.index()).iter().for_each(|&source| next[source] = NextUse::BEYOND);
         }
         for step in ssa.steps_of(node).rev() {
-            let ports = ssa.ports_of(step);
+            let (ports, mut reads_covered) = (ssa.ports_of(step), false);
             for port in ports {
                 for lane in port.writes.range() {
                     self.next_use[lane] =
@@ -124,8 +129,9 @@ impl Liveness {
             }
             for &value in ports.iter().flat_map(|port| ssa.reads(port)) {
                 next[value] = NextUse(step.index() as u32);
+                reads_covered |= self.is_covered[value];
             }
-            for &value in ports.iter().flat_map(|port| ssa.reads(port)) {
+            for &value in ports.iter().filter(|_| reads_covered).flat_map(|port| ssa.reads(port)) {
                 if self.is_covered[value] {
                     self.is_covered[value] =
                         ssa.ingredients(value).all(|it| next[it] != NextUse::NEVER);

@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 
-use super::cfg::Node;
+use super::cfg::{Banks, Node};
 use super::context::Context;
 use super::liveness::NextUse;
 use super::spill::Plan;
@@ -131,6 +131,12 @@ fn extend_to_exits(cx: &Context, node: Node, since: &[Option<u32>], ranges: &mut
     let last = reads_at(cx.ssa.leaving_step(node));
     let mut early_phis = Vec::<Value>::new();
     for edge in cx.cfg.succs(node) {
+        if cx.cfg.edges[edge].rigid == Banks::None {
+            for &source in cx.liveness.sources.of(edge.index()) {
+                since[source].into_iter().for_each(|start| ranges[source].append(start, last + 2));
+            }
+            continue;
+        }
         for crossing in cx.across(edge).filter(|crossing| crossing.source.is_defined()) {
             // The phis behind a rigid edge take over from their inputs ahead of the terminators.
             let hands_over = crossing.source != crossing.value && cx.is_rigid(edge, &crossing);

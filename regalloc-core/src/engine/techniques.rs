@@ -43,12 +43,14 @@ techniques! {
     StorePlacement = "store-placement",
     /// Keeping slots and callee-saved registers off the paths that need no frame.
     ShrinkWrapping = "shrink-wrapping",
-    /// Improving the colouring with the whole function in view. It includes the next two.
+    /// Improving the colouring with the whole function in view. It includes the next three.
     Recolouring = "recolouring",
     /// Exchanging two uses, so that a tie or a fold suits the other.
     Commuting = "commuting",
     /// Writing a tied instruction in a form without the tie.
     ThreeAddress = "three-address",
+    /// Preferring the registers that make an instruction shorter.
+    ShortEncodings = "short-encodings",
 }
 
 /// The techniques in use. The default is all of them.

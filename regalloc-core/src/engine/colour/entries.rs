@@ -18,8 +18,7 @@ impl Colourer<'_> {
             return node;
         }
         let info = &cx.cfg.nodes[node];
-        if cx.cfg.preds(node).len() == 1 && cx.ssa.phis.of(node.index()).is_empty() && !info.is_hub
-        {
+        if cx.continues(node) {
             let brought = &self.out.exit[cx.liveness.edge_row(edge)];
             self.out.entry[cx.liveness.entries.range(node.index())].copy_from_slice(brought);
             return node;

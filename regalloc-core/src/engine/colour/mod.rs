@@ -235,9 +235,10 @@ impl<'a> Colourer<'a> {
     }
 
     fn record_exit(&mut self, edge: EdgeId) {
-        for crossing in self.cx.across(edge) {
-            self.out.exit[crossing.exit] = self.status[crossing.source].unit;
-        }
+        let liveness = self.cx.liveness;
+        let row = self.out.exit[liveness.edge_row(edge)].iter_mut();
+        row.zip(liveness.sources.of(edge.index()))
+            .for_each(|(unit, &it)| *unit = self.status[it].unit);
     }
 
     #[inline]

@@ -45,6 +45,10 @@ pub(super) struct Penalties<'a> {
     extents: Vec<Range<usize>>,
     /// For each unit, how much the decided joins ahead want some value in it.
     demand: Vec<Cost>,
+    /// For each step. Most have none.
+    has_terms: Vec<bool>,
+    /// A term has been added since this was cleared.
+    is_touched: bool,
 }
 
 /// A value's view of its set's vector.
@@ -87,12 +91,16 @@ impl<'a> Penalties<'a> {
             entries: vec![0; units + cx.ssa.max_lanes],
             extents: cx.machine.registers.bank_ids().map(extent).collect(),
             demand: vec![0; units],
+            has_terms: Vec::with_capacity(cx.ssa.steps.items.len()),
+            is_touched: false,
         };
         for node in cx.cfg.node_ids() {
             let weight = cost_of(cx.cfg.nodes[node].frequency);
             for step in cx.ssa.steps_of(node) {
+                penalties.is_touched = false;
                 penalties.step_terms(step, weight);
                 penalties.preference_terms(step, weight);
+                penalties.has_terms.push(penalties.is_touched);
             }
         }
         penalties
@@ -118,12 +126,16 @@ impl<'a> Penalties<'a> {
     /// Withdraws the terms for moves that placing the step is about to make or avoid.
     #[inline]
     pub fn reach_step(&mut self, step: StepId, weight: Cost) {
-        self.step_terms(step, -weight);
+        if self.has_terms[step] {
+            self.step_terms(step, -weight);
+        }
     }
 
     #[inline]
     pub fn pass_step(&mut self, step: StepId, weight: Cost) {
-        self.preference_terms(step, -weight);
+        if self.has_terms[step] {
+            self.preference_terms(step, -weight);
+        }
     }
 
     #[inline]
@@ -161,6 +173,7 @@ impl<'a> Penalties<'a> {
     fn add(&mut self, value: Value, units: impl IntoIterator<Item = Unit>, weight: Cost) {
         let bank = self.extents[self.cx.ssa.values[value].bank].clone();
         let leader = self.sets.leader(value);
+        self.is_touched = true;
         if self.start[leader] == 0 {
             self.start[leader] = self.entries.len() as u32;
             self.entries

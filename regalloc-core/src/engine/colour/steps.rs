@@ -24,6 +24,10 @@ impl Colourer<'_> {
             self.advance();
             return Ok(());
         }
+        for ingredient in self.plan.derived_at(self.step).flat_map(|it| self.cx.ssa.ingredients(it))
+        {
+            self.status[ingredient].unit.into_iter().for_each(|unit| self.fresh[unit] = None);
+        }
         if !(self.claim_cheaply(folded, rigid_exit) && self.house_survivors(false)) {
             self.claim_canonically(folded, rigid_exit)?;
             if !self.house_survivors(true) {
@@ -49,11 +53,6 @@ impl Colourer<'_> {
         }
         for &value in self.plan.evicted.of(self.step.index()) {
             self.status[value].released_by = step;
-        }
-        for &value in self.plan.derived.of(self.step.index()) {
-            for unit in cx.ssa.ingredients(value).filter_map(|it| self.status[it].unit) {
-                self.fresh[unit] = None;
-            }
         }
     }
 
@@ -223,7 +222,9 @@ impl Colourer<'_> {
     fn fetch(&self, value: Value, unit: Unit, bytes: u8) -> Option<Move> {
         (self.holder[unit] != value).then(|| Move {
             to: Place::Unit(unit),
-            from: match self.plan.derived.of(self.step.index()).contains(&value) {
+            from: match self.cx.ssa.values[value].is_derivable
+                && self.plan.derived_at(self.step).any(|it| it == value)
+            {
                 true => Source::derived(self.cx, value, |it| self.unit_during_step(it)),
                 false => Source::of(self.cx, self.slots, value, self.status[value].unit),
             },

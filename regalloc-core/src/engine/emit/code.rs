@@ -111,8 +111,15 @@ impl Builder<'_> {
 
     fn edge(&mut self, edge: EdgeId, ops: &mut Vec<Op>) -> Result<(), Error> {
         let (cx, Decisions { plan, slots, stores, colouring }) = (self.cx, self.decisions);
-        self.moves.clear();
         let to = cx.cfg.edges[edge].to;
+        if colouring.exit[cx.liveness.edge_row(edge)]
+            == colouring.entry[cx.liveness.entries.range(to.index())]
+            && stores.on_edge.of(edge.index()).is_empty()
+            && (slots.slots.is_empty() || cx.ssa.phis.of(to.index()).is_empty())
+        {
+            return Ok(());
+        }
+        self.moves.clear();
         let mut to_store = stores.on_edge.of(edge.index()).to_vec();
         for crossing in cx.loosely_across(edge) {
             let (from, value) = (colouring.exit[crossing.exit], &cx.ssa.values[crossing.value]);

@@ -60,28 +60,16 @@ impl<'a> Rewriter<'a> {
             let value = cx.ssa.writes(&cx.ssa.ports[port])[0];
             return self.rematerialise(value, self.decisions.colouring.bases[port], true);
         }
-        let first = cx.function.insts[inst].operands.range().start;
-        self.assigned.clear();
-        for (position, &operand) in cx.function.operands_of(inst).iter().enumerate() {
-            let assigned = match operand {
-                Operand::Reg(RegOperand { reg: Register::Virtual(_), .. })
-                    if known_base.is_defined()
-                        && cx.ssa.port_of[first + position].index() >= ports.range().end =>
-                {
-                    operand
-                }
-                Operand::Reg(virt @ RegOperand { reg: Register::Virtual(_), .. }) => {
-                    self.assign(virt, first + position)
-                }
-                Operand::Block(to) if cx.function.insts[inst].is_terminator() => {
-                    Operand::Block(redirect(to))
-                }
-                other => other,
-            };
-            self.assigned.push(assigned);
-        }
-        if let Some(recipe) = cx.ssa.values[known_base].recipe {
-            self.name_address(inst, recipe);
+        self.assign_all(
+            inst,
+            if known_base.is_defined() { ports.range().end } else { usize::MAX },
+            redirect,
+        );
+        if known_base.is_defined() {
+            self.name_address(
+                inst,
+                cx.ssa.values[known_base].recipe.expect("a known base has a recipe"),
+            );
         }
         let untying = self.decisions.colouring.untyings[step];
         match untying {
@@ -104,6 +92,27 @@ impl<'a> Rewriter<'a> {
             _ if is_extended => self.extended(inst),
             _ => self.keep(inst, Origin::Kept(inst)),
         }
+    }
+
+    /// Fills `assigned`. An operand whose port is not among the first `ports` is about to be replaced.
+    #[inline]
+    fn assign_all(&mut self, inst: InstId, ports: usize, redirect: &impl Fn(BlockId) -> BlockId) {
+        let (cx, info) = (self.cx, &self.cx.function.insts[inst]);
+        let mut assigned = core::mem::take(&mut self.assigned);
+        assigned.clear();
+        assigned.extend_from_slice(cx.function.operands_of(inst));
+        for (position, operand) in info.operands.range().zip(&mut assigned) {
+            match operand {
+                Operand::Reg(virt @ RegOperand { reg: Register::Virtual(_), .. })
+                    if cx.ssa.port_of[position].index() < ports =>
+                {
+                    *operand = self.assign(*virt, position);
+                }
+                Operand::Block(to) if info.is_terminator() => *to = redirect(*to),
+                _ => {}
+            }
+        }
+        self.assigned = assigned;
     }
 
     /// Puts what `recipe` computes in place of the base of the instruction's address.
@@ -449,7 +458,9 @@ impl<'a> Rewriter<'a> {
     /// Every instruction is made here, and its origin says whose metadata it carries.
     #[inline]
     fn finish(&mut self, opcode: Option<OpcodeId>, start: usize, origin: Origin) {
-        self.allocation.operands.append(&mut self.enclosing);
+        if !self.enclosing.is_empty() {
+            self.allocation.operands.append(&mut self.enclosing);
+        }
         let operands = Span::new(start, self.allocation.operands.len());
         self.allocation.insts.push(AllocatedInst { opcode, operands, origin });
     }

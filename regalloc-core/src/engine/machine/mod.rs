@@ -36,6 +36,7 @@ pub(crate) struct Machine {
 pub(crate) struct Registers {
     pub allocatable: UnitSet,
     pub callee_saved: UnitSet,
+    pub compact: UnitSet,
     /// The units that code of the allocator's own may overwrite in passing: condition flags.
     pub flags: UnitSet,
     /// The allocatable units of each bank, best first.
@@ -122,6 +123,7 @@ impl Registers {
         Self {
             allocatable: order.iter().flatten().copied().collect(),
             callee_saved: units(&setup.callee_saved),
+            compact: target.banks.iter().flat_map(|bank| bank.compact).copied().collect(),
             flags,
             banks: order.iter().map(|units| units.iter().copied().collect()).collect(),
             order,

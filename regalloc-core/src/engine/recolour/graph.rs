@@ -34,10 +34,11 @@ pub(super) fn each_colour(mut colours: Colours) -> impl Iterator<Item = Colour> 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct WebInfo {
     pub bank: BankId,
-    pub colour: Colour,
     pub allowed: Colours,
     /// It is live where there should be no frame, and so no callee-saved register.
     pub is_frameless: bool,
+    /// How many instructions would be shorter if it had a compact register.
+    pub namings: u32,
     /// The web that it has become part of, or itself.
     leader: Web,
 }
@@ -50,14 +51,36 @@ pub(super) struct Wish {
     pub cost: Cost,
 }
 
+/// A wish as one of its webs sees it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Bond {
+    pub friends: [Web; 2],
+    pub cost: Cost,
+    /// The web is one of two that the first friend would settle for, and the second is the other.
+    is_alternative: bool,
+}
+
+impl Bond {
+    /// The colours that would grant the wish, unless it is granted whatever this web does.
+    #[inline]
+    pub fn wanted(&self, colours: &[Colour]) -> Option<[Colour; 2]> {
+        let [first, second] = self.friends.map(|friend| colours[friend]);
+        if self.is_alternative {
+            (first != second).then_some([first; 2])
+        } else {
+            Some([first, second])
+        }
+    }
+}
+
 pub(super) struct Graph {
     pub webs: Vec<WebInfo>,
+    pub colours: Vec<Colour>,
     pub wishes: Vec<Wish>,
     /// The webs that each web interferes with, some more than once.
     pub neighbours: Lists<Web>,
-    /// The positions of the wishes that each web takes part in.
-    pub wishes_of: Lists<u32>,
-    conflicts: Vec<(u32, Web)>,
+    pub bonds: Lists<Bond>,
+    conflicts: Vec<[Web; 2]>,
     first_units: Vec<Unit>,
 }
 
@@ -68,7 +91,8 @@ impl Graph {
             webs: Vec::with_capacity(cx.machine.target.unit_count() + 2 * steps),
             wishes: Vec::with_capacity(steps),
             neighbours: Lists::default(),
-            wishes_of: Lists::default(),
+            bonds: Lists::default(),
+            colours: Vec::with_capacity(cx.machine.target.unit_count() + 2 * steps),
             conflicts: Vec::with_capacity(8 * steps),
             first_units: banks.iter().map(|bank| bank.first).collect(),
         };
@@ -81,13 +105,8 @@ impl Graph {
     #[inline]
     pub fn add_web(&mut self, bank: BankId, unit: Unit, allowed: Colours) -> Web {
         let leader = Web::new(self.webs.len());
-        self.webs.push(WebInfo {
-            bank,
-            colour: self.colour_of(bank, unit),
-            allowed,
-            is_frameless: false,
-            leader,
-        });
+        self.webs.push(WebInfo { bank, allowed, is_frameless: false, namings: 0, leader });
+        self.colours.push(self.colour_of(bank, unit));
         leader
     }
 
@@ -109,8 +128,8 @@ impl Graph {
     /// Where a web is, once the graph is finished.
     #[inline]
     pub fn unit_of(&self, web: Web) -> Unit {
-        let info = &self.webs[self.webs[web].leader];
-        self.unit(info.bank, info.colour)
+        let info = &self.webs[web];
+        self.unit(info.bank, self.colours[info.leader])
     }
 
     #[inline]
@@ -125,7 +144,7 @@ impl Graph {
 
     #[inline]
     pub fn separate(&mut self, a: Web, b: Web) {
-        self.conflicts.push((a.index() as u32, b));
+        self.conflicts.push([a, b]);
     }
 
     #[inline]
@@ -153,35 +172,52 @@ impl Graph {
     pub fn finish(&mut self) {
         // A leader comes before its members, so one pass resolves every chain.
         for web in (0..self.webs.len()).map(Web::new) {
-            let WebInfo { leader, allowed, is_frameless, .. } = self.webs[web];
-            let leader = self.webs[leader].leader;
-            self.webs[web].leader = leader;
-            self.webs[leader].allowed &= allowed;
-            self.webs[leader].is_frameless |= is_frameless;
-        }
-        // A value may share a unit with the physical register that it was copied to or from.
-        self.webs.iter_mut().for_each(|web| web.allowed |= 1 << (web.colour % 64));
-        let leader = |web: Web| self.webs[web].leader;
-
-        let mut pairs = Vec::with_capacity(2 * self.conflicts.len());
-        for &(a, b) in &self.conflicts {
-            let (a, b) = (leader(Web::new(a as usize)), leader(b));
-            if a != b {
-                pairs.extend([(a.index() as u32, b), (b.index() as u32, a)]);
+            let member = self.webs[web];
+            if member.leader != web {
+                let id = self.webs[member.leader].leader;
+                (self.webs[web].leader, self.webs[web].namings) = (id, 0);
+                let leader = &mut self.webs[id];
+                leader.allowed &= member.allowed;
+                leader.is_frameless |= member.is_frameless;
+                leader.namings += member.namings;
             }
         }
-        self.neighbours = Lists::group(self.webs.len(), &pairs);
-
-        self.wishes.retain_mut(|wish| {
-            (wish.web, wish.others) = (leader(wish.web), wish.others.map(leader));
-            !wish.others.contains(&wish.web)
-        });
-        let mut members = Vec::with_capacity(2 * self.wishes.len());
-        for (position, &Wish { web, others: [first, second], .. }) in (0..).zip(&self.wishes) {
-            let webs = [web, first].into_iter().chain((second != first).then_some(second));
-            members.extend(webs.map(|web| (web.index() as u32, position)));
+        // A value may share a unit with the physical register that it was copied to or from.
+        for (web, colour) in self.webs.iter_mut().zip(&self.colours) {
+            web.allowed |= 1 << (colour % 64);
         }
-        self.wishes_of = Lists::group(self.webs.len(), &members);
+        self.conflicts.iter_mut().for_each(|pair| *pair = pair.map(|web| self.webs[web].leader));
+        let both_ways = |&[a, b]: &[Web; 2]| [(a.index(), b), (b.index(), a)];
+        let conflicts = self.conflicts.iter().filter(|[a, b]| a != b);
+        self.neighbours = Lists::gather(self.webs.len(), conflicts.flat_map(both_ways));
+        self.list_bonds();
+    }
+
+    /// Only the wishes that may be granted or not, as the search goes, are kept.
+    fn list_bonds(&mut self) {
+        let webs = &self.webs;
+        self.wishes.retain_mut(|wish| {
+            (wish.web, wish.others) =
+                (webs[wish.web].leader, wish.others.map(|it| webs[it].leader));
+            let offered = webs[wish.others[0]].allowed | webs[wish.others[1]].allowed;
+            !wish.others.contains(&wish.web) && webs[wish.web].allowed & offered != 0
+        });
+        let mut bonds = Vec::with_capacity(2 * self.wishes.len());
+        for &Wish { web, others: [first, second], cost } in &self.wishes {
+            let mut add = |owner: Web, friends, is_alternative| {
+                if !webs[owner].allowed.is_power_of_two() {
+                    bonds.push((owner.index() as u32, Bond { friends, cost, is_alternative }));
+                }
+            };
+            add(web, [first, second], false);
+            if first == second {
+                add(first, [web; 2], false);
+            } else {
+                add(first, [web, second], true);
+                add(second, [web, first], true);
+            }
+        }
+        self.bonds = Lists::group(webs.len(), &bonds);
     }
 
     #[inline]
@@ -191,6 +227,17 @@ impl Graph {
 
     #[inline]
     pub fn is_granted(&self, wish: &Wish) -> bool {
-        wish.others.iter().any(|&other| self.webs[other].colour == self.webs[wish.web].colour)
+        wish.others.iter().any(|&other| self.colours[other] == self.colours[wish.web])
+    }
+
+    pub fn interfere(&self, a: Web, b: Web) -> bool {
+        let [ours, theirs] = [a, b].map(|web| self.neighbours.of(web.index()));
+        if ours.len() < theirs.len() { ours.contains(&b) } else { theirs.contains(&a) }
+    }
+
+    /// The allowed colours that no neighbour has.
+    pub fn free(&self, web: Web) -> Colours {
+        let neighbours = self.neighbours.of(web.index()).iter();
+        neighbours.fold(self.webs[web].allowed, |free, &other| free & !(1 << self.colours[other]))
     }
 }

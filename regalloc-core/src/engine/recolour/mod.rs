@@ -16,6 +16,7 @@
 
 mod apply;
 mod graph;
+mod palette;
 mod search;
 mod steps;
 mod ties;

@@ -2,122 +2,129 @@
 //!
 //! To give a web a colour, the neighbours that have it are sent to a free colour, or to the one
 //! that the web leaves. The webs that shared its old colour by a wish follow it where that pays. A
-//! web is changed at most once in an attempt, and an attempt that gains nothing is undone.
+//! web is changed at most once in an attempt, and an attempt that cannot gain is undone.
+
+use smallvec::SmallVec;
 
 use super::graph::{Colour, Colours, Graph, Web, Wish, each_colour};
-use crate::engine::colour::{Cost, cost_of, saving_cost};
+use super::palette::Palette;
+use crate::Technique;
+use crate::engine::colour::{Cost, cost_of};
 use crate::engine::context::Context;
-use crate::tables::BankId;
 
-/// One gain makes way for another, but a third round finds few.
-const ROUNDS: usize = 2;
-/// How many changes one attempt may try.
-const BUDGET: usize = 40;
+/// One gain makes way for another, so wishes this frequent are tried a second time.
+const HOT: f32 = 0.1;
+/// How many changes one attempt may try, for a hot wish and for any other purpose.
+const HOT_BUDGET: usize = 40;
+const COLD_BUDGET: usize = 10;
 
 pub(super) fn improve(cx: &Context, graph: &mut Graph) {
-    let mut search = Search::new(cx, graph);
-    search.clear_frameless_paths();
-    for _ in 0..ROUNDS {
-        let graph = &*search.graph;
-        let mut open: Vec<Wish> =
-            graph.wishes.iter().copied().filter(|wish| !graph.is_granted(wish)).collect();
-        open.sort_by_key(|wish| core::cmp::Reverse(wish.cost));
-        if open.iter().filter(|wish| search.grant(wish)).count() == 0 {
-            break;
-        }
+    let mut search = Search {
+        palette: Palette::new(cx, graph),
+        is_changed: vec![false; graph.webs.len()],
+        graph,
+        journal: Vec::new(),
+        budget: 0,
+    };
+    let webs = || (cx.machine.target.unit_count()..).map(Web::new);
+    let count = search.graph.webs.len() - cx.machine.target.unit_count();
+    if cx.frame.frequency < 1.0 {
+        webs().take(count).for_each(|web| search.clear_frameless_path(web));
+    }
+    if search.grant_all(0) {
+        search.grant_all(cost_of(HOT));
+    }
+    if cx.uses(Technique::ShortEncodings) {
+        webs().take(count).for_each(|web| search.shorten(web));
     }
 }
 
 struct Search<'a> {
-    cx: &'a Context<'a>,
     graph: &'a mut Graph,
+    palette: Palette<'a>,
     /// The webs that this attempt has changed, each with the colour that it had.
     journal: Vec<(Web, Colour)>,
     is_changed: Vec<bool>,
     /// How many more changes this attempt may try.
     budget: usize,
-    /// How many webs each unit has.
-    tenants: Vec<u32>,
-    saving_cost: Cost,
-    widening_cost: Cost,
 }
 
-impl<'a> Search<'a> {
-    fn new(cx: &'a Context<'a>, graph: &'a mut Graph) -> Self {
-        let mut tenants = vec![0; cx.machine.target.unit_count()];
-        for web in (tenants.len()..graph.webs.len()).map(Web::new) {
-            tenants[graph.unit_of(web)] += u32::from(graph.is_leader(web));
-        }
-        let is_changed = vec![false; graph.webs.len()];
-        Self {
-            cx,
-            graph,
-            journal: Vec::new(),
-            is_changed,
-            budget: 0,
-            tenants,
-            saving_cost: saving_cost(cost_of(cx.frame.frequency)),
-            widening_cost: cost_of(cx.frame.cost_of_widening()),
-        }
+impl Search<'_> {
+    /// Tries the open wishes that cost at least `least`. Returns whether anything was gained.
+    fn grant_all(&mut self, least: Cost) -> bool {
+        let graph = &*self.graph;
+        let open = graph.wishes.iter().filter(|wish| wish.cost >= least && !graph.is_granted(wish));
+        let mut open: Vec<Wish> = open.copied().collect();
+        open.sort_by_key(|wish| core::cmp::Reverse(wish.cost));
+        open.iter().filter(|wish| self.grant(wish)).count() > 0
     }
 
-    /// Takes the webs that would widen the frame out of callee-saved registers.
-    fn clear_frameless_paths(&mut self) {
-        let saved = &self.cx.machine.registers.callee_saved;
-        for web in (0..self.graph.webs.len()).map(Web::new) {
-            let info = self.graph.webs[web];
-            if info.is_frameless
-                && self.graph.is_leader(web)
-                && saved.contains(self.graph.unit_of(web))
-            {
-                let others = info.allowed & !self.graph.colours_of(info.bank, saved);
-                let free = others & self.free_colours(web);
-                let mut colours = self
-                    .favourite(web, free)
-                    .into_iter()
-                    .chain(each_colour(free))
-                    .chain(each_colour(others & !free));
-                colours.any(|colour| self.attempt(&[web], colour));
-            }
-        }
-    }
-
-    /// Returns whether anything was gained.
     fn grant(&mut self, wish: &Wish) -> bool {
-        let [first, second] = wish.others;
+        let ([first, second], web) = (wish.others, wish.web);
+        let budget = if wish.cost >= cost_of(HOT) { HOT_BUDGET } else { COLD_BUDGET };
         !self.graph.is_granted(wish)
-            && (self.unite(wish.web, first) || second != first && self.unite(wish.web, second))
+            && (self.unite(web, first, budget)
+                || second != first && self.unite(web, second, budget))
     }
 
-    fn unite(&mut self, a: Web, b: Web) -> bool {
-        let (ours, theirs) = (self.graph.webs[a], self.graph.webs[b]);
-        let common = ours.allowed & theirs.allowed;
-        if common == 0 || self.interfere(a, b) {
+    fn unite(&mut self, a: Web, b: Web, budget: usize) -> bool {
+        let [ours, theirs] = [a, b].map(|web| self.graph.colours[web]);
+        if self.graph.interfere(a, b) {
             return false;
         }
-        if self.attempt(&[a], theirs.colour) || self.attempt(&[b], ours.colour) {
+        if self.attempt(a, theirs, budget) || self.attempt(b, ours, budget) {
             return true;
         }
-        let third = common & !(1 << ours.colour | 1 << theirs.colour);
         let third =
-            if third == 0 { 0 } else { third & self.free_colours(a) & self.free_colours(b) };
-        self.cheapest(ours.bank, third).is_some_and(|colour| self.attempt(&[a, b], colour))
+            self.graph.webs[a].allowed & self.graph.webs[b].allowed & !(1 << ours | 1 << theirs);
+        let third = if third == 0 { 0 } else { third & self.graph.free(a) & self.graph.free(b) };
+        self.palette.best(self.graph.webs[a].bank, third).is_some_and(|colour| {
+            self.budget = budget;
+            let first = self.shift(a, colour, Cost::MAX / 2);
+            let both = first.and_then(|first| self.shift(b, colour, -first));
+            self.conclude(both.is_some())
+        })
     }
 
-    fn interfere(&self, a: Web, b: Web) -> bool {
-        let [ours, theirs] = [a, b].map(|web| self.graph.neighbours.of(web.index()));
-        if ours.len() < theirs.len() { ours.contains(&b) } else { theirs.contains(&a) }
-    }
-
-    fn attempt(&mut self, webs: &[Web], colour: Colour) -> bool {
-        self.budget = BUDGET;
-        let mut change = Some(0);
-        for &web in webs {
-            if self.graph.webs[web].colour != colour {
-                change = change.and_then(|so_far| Some(so_far + self.shift(web, colour)?));
-            }
+    /// Takes a web that would widen the frame out of its callee-saved register.
+    #[inline]
+    fn clear_frameless_path(&mut self, web: Web) {
+        let info = self.graph.webs[web];
+        let saved = self.palette.saved(info.bank);
+        if info.is_frameless
+            && saved >> self.graph.colours[web] & 1 != 0
+            && self.graph.is_leader(web)
+        {
+            let others = info.allowed & !saved;
+            let free = others & self.graph.free(web);
+            let colours = self.favourite(web, free).into_iter().chain(each_colour(free));
+            colours.chain(each_colour(others & !free)).any(|it| self.attempt(web, it, HOT_BUDGET));
         }
-        let gains = change.is_some_and(|change| change < 0);
+    }
+
+    /// Moves a web to a free register that makes its instructions shorter.
+    #[inline]
+    fn shorten(&mut self, web: Web) {
+        let info = self.graph.webs[web];
+        let compact = self.palette.compact(info.bank);
+        if info.namings == 0
+            || compact >> self.graph.colours[web] & 1 != 0
+            || compact & info.allowed == 0
+        {
+            return;
+        }
+        if let Some(colour) = self.palette.best(info.bank, compact & self.graph.free(web)) {
+            self.attempt(web, colour, COLD_BUDGET);
+        }
+    }
+
+    fn attempt(&mut self, web: Web, colour: Colour, budget: usize) -> bool {
+        self.budget = budget;
+        let gains = self.shift(web, colour, 0).is_some();
+        self.conclude(gains)
+    }
+
+    fn conclude(&mut self, gains: bool) -> bool {
         if gains {
             self.journal.drain(..).for_each(|(web, _)| self.is_changed[web] = false);
         } else {
@@ -126,123 +133,85 @@ impl<'a> Search<'a> {
         gains
     }
 
-    /// Gives `web` a colour, with all that follows from it. Returns the change in cost, or changes
-    /// nothing.
-    fn shift(&mut self, web: Web, to: Colour) -> Option<Cost> {
-        let info = self.graph.webs[web];
-        if self.is_changed[web] || info.allowed >> to & 1 == 0 {
+    /// Gives `web` a colour, with all that follows from it, and returns the change in cost. If that
+    /// would not stay below `limit`, it changes nothing.
+    fn shift(&mut self, web: Web, to: Colour, limit: Cost) -> Option<Cost> {
+        if self.is_changed[web] || self.graph.webs[web].allowed >> to & 1 == 0 {
             return None;
         }
         self.budget = self.budget.checked_sub(1)?;
         let start = self.journal.len();
-        self.journal.push((web, info.colour));
-        self.is_changed[web] = true;
-        let before = self.open_cost(web);
-        let mut change = self.paint(web, to) + self.open_cost(web) - before;
-        for position in self.graph.neighbours.range(web.index()) {
-            let neighbour = self.graph.neighbours.items[position];
-            if self.graph.webs[neighbour].colour == to {
-                let Some(cost) = self.dislodge(neighbour, info.colour) else {
-                    self.rewind(start);
-                    return None;
-                };
-                change += cost;
-            }
-        }
-        Some(change + self.bring_friends(web, info.colour, to))
-    }
-
-    fn dislodge(&mut self, web: Web, vacated: Colour) -> Option<Cost> {
-        if self.is_changed[web] {
-            return None;
-        }
-        let info = self.graph.webs[web];
-        let free = self.free_colours(web) & !(1 << info.colour);
-        let favourite = self.favourite(web, free);
-        let unwished = || match free >> vacated & 1 {
-            1 => Some(vacated),
-            _ => self.cheapest(info.bank, free),
-        };
-        self.shift(web, favourite.or_else(unwished).unwrap_or(vacated))
-    }
-
-    /// Takes along the webs that would otherwise be left a move behind.
-    fn bring_friends(&mut self, web: Web, from: Colour, to: Colour) -> Cost {
-        let mut change = 0;
-        for position in self.graph.wishes_of.range(web.index()) {
-            let wish = self.graph.wishes[self.graph.wishes_of.items[position] as usize];
-            let friends = if wish.web == web { wish.others } else { [wish.web; 2] };
-            let left = friends.into_iter().find(|&friend| self.graph.webs[friend].colour == from);
-            if let Some(friend) = left.filter(|_| !self.graph.is_granted(&wish)) {
-                let start = self.journal.len();
-                match self.shift(friend, to) {
-                    Some(cost) if cost < 0 => change += cost,
-                    _ => self.rewind(start),
-                }
-            }
+        let change = self.shift_unguarded(web, to, limit);
+        if change.is_none() {
+            self.rewind(start);
         }
         change
     }
 
-    /// The colour among `colours` that would grant the web's dearest open wish.
+    #[inline]
+    fn shift_unguarded(&mut self, web: Web, to: Colour, limit: Cost) -> Option<Cost> {
+        let from = self.graph.colours[web];
+        self.journal.push((web, from));
+        self.is_changed[web] = true;
+        // Until the friends that are left behind have been asked, they are expected to follow.
+        let mut change = self.palette.paint(self.graph, web, to);
+        let mut left = SmallVec::<[(Web, Cost); 8]>::new();
+        for bond in self.graph.bonds.of(web.index()) {
+            let Some(colours) = bond.wanted(&self.graph.colours) else { continue };
+            match (colours.iter().position(|&it| it == from), colours.contains(&to)) {
+                (None, true) => change -= bond.cost,
+                (Some(friend), false) => left.push((bond.friends[friend], bond.cost)),
+                _ => {}
+            }
+        }
+        if change >= limit {
+            return None;
+        }
+        let neighbours = self.graph.neighbours.of(web.index()).iter().copied();
+        let rivals: SmallVec<[Web; 8]> =
+            neighbours.filter(|&it| self.graph.colours[it] == to).collect();
+        if rivals.len() > self.budget || rivals.iter().any(|&rival| self.is_changed[rival]) {
+            return None;
+        }
+        for rival in rivals {
+            if self.graph.colours[rival] == to {
+                change += self.dislodge(rival, from, limit - change)?;
+            }
+        }
+        for (friend, cost) in left {
+            change += cost;
+            change += self.shift(friend, to, (limit - change).min(0)).unwrap_or(0);
+            // One that has already followed by another path has been credited there.
+            if change >= limit && self.graph.colours[friend] != to {
+                return None;
+            }
+        }
+        (change < limit).then_some(change)
+    }
+
+    fn dislodge(&mut self, web: Web, vacated: Colour, limit: Cost) -> Option<Cost> {
+        let free = self.graph.free(web) & !(1 << self.graph.colours[web]);
+        let unwished = || match free >> vacated & 1 {
+            1 => Some(vacated),
+            _ => self.palette.best(self.graph.webs[web].bank, free),
+        };
+        self.shift(web, self.favourite(web, free).or_else(unwished).unwrap_or(vacated), limit)
+    }
+
+    /// The colour among `colours` that would grant the web's dearest wish.
     fn favourite(&self, web: Web, colours: Colours) -> Option<Colour> {
-        let graph = &*self.graph;
-        let offers = self.wishes(web).flat_map(|wish| {
-            let friends = if wish.web == web { wish.others } else { [wish.web; 2] };
-            friends.map(|friend| (wish.cost, graph.webs[friend].colour))
-        });
-        offers.filter(|&(_, colour)| colours >> colour & 1 != 0).max().map(|(_, colour)| colour)
-    }
-
-    fn cheapest(&self, bank: BankId, colours: Colours) -> Option<Colour> {
-        let order = self.cx.machine.registers.order[bank].iter().filter(|_| colours != 0);
-        order
-            .map(|&unit| self.graph.colour_of(bank, unit))
-            .find(|&colour| colours >> colour & 1 != 0)
-    }
-
-    #[inline]
-    fn free_colours(&self, web: Web) -> Colours {
-        let neighbours = self.graph.neighbours.of(web.index()).iter();
-        neighbours.fold(self.graph.webs[web].allowed, |free, &other| {
-            free & !(1 << self.graph.webs[other].colour)
-        })
-    }
-
-    #[inline]
-    fn wishes(&self, web: Web) -> impl Iterator<Item = &Wish> {
-        let positions = self.graph.wishes_of.of(web.index()).iter();
-        positions.map(|&position| &self.graph.wishes[position as usize])
-    }
-
-    #[inline]
-    fn open_cost(&self, web: Web) -> Cost {
-        self.wishes(web).filter(|wish| !self.graph.is_granted(wish)).map(|wish| wish.cost).sum()
-    }
-
-    /// Returns the change in the cost of saving callee-saved registers.
-    #[inline]
-    fn paint(&mut self, web: Web, colour: Colour) -> Cost {
-        let old = self.graph.unit_of(web);
-        self.graph.webs[web].colour = colour;
-        let new = self.graph.unit_of(web);
-        self.tenants[old] -= 1;
-        self.tenants[new] += 1;
-        let saved = &self.cx.machine.registers.callee_saved;
-        let (is_freed, is_taken) = (
-            self.tenants[old] == 0 && saved.contains(old),
-            self.tenants[new] == 1 && saved.contains(new),
-        );
-        let change = (Cost::from(is_taken) - Cost::from(is_freed)) * self.saving_cost;
-        let widens = Cost::from(saved.contains(new)) - Cost::from(saved.contains(old));
-        change + widens * Cost::from(self.graph.webs[web].is_frameless) * self.widening_cost
+        let mut best = None;
+        for bond in self.graph.bonds.of(web.index()).iter().filter(|_| colours != 0) {
+            for colour in bond.wanted(&self.graph.colours).into_iter().flatten() {
+                best = best.max((colours >> colour & 1 != 0).then_some((bond.cost, colour)));
+            }
+        }
+        best.map(|(_, colour)| colour)
     }
 
     fn rewind(&mut self, length: usize) {
-        while self.journal.len() > length
-            && let Some((web, colour)) = self.journal.pop()
-        {
-            self.paint(web, colour);
+        for (web, colour) in self.journal.drain(length..).rev() {
+            self.palette.paint(self.graph, web, colour);
             self.is_changed[web] = false;
         }
     }

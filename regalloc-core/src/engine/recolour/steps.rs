@@ -16,13 +16,16 @@ type Written = (PortId, usize, Web);
 
 impl Finder<'_> {
     pub(super) fn step(&mut self, step: StepId) {
-        let start = self.places.links.len();
-        match self.cx.ssa.step(step).kind {
+        let (start, info) = (self.places.links.len(), self.cx.ssa.step(step));
+        match info.kind {
+            _ if info.ports.is_empty() && info.fixed == FixedId::NONE => {}
             StepKind::Execute | StepKind::Leave => self.instruction(step),
             StepKind::Receive => self.receive(step),
             StepKind::Deliver => self.deliver(step),
         }
-        self.shuffle(step, start);
+        if self.places.links.len() > start || self.colouring.shuffle_of[step].is_some() {
+            self.shuffle(step, start);
+        }
     }
 
     fn instruction(&mut self, step: StepId) {
@@ -40,12 +43,14 @@ impl Finder<'_> {
         for &(id, lane, _) in &results {
             self.write(self.colouring.bases[id].plus(lane), None);
         }
-        let lanes = |id: PortId| {
-            (0..).zip(ssa.reads(&ssa.ports[id])).map(move |(n, v)| (id, n, v.is_defined()))
-        };
-        for (id, lane, is_defined) in ports().flat_map(lanes) {
-            if is_defined && !ssa.ports[id].is_written() {
-                self.port_lane(id, lane);
+        let mut undefined = SmallVec::<[(PortId, usize); 2]>::new();
+        for id in ports() {
+            for (lane, value) in ssa.reads(&ssa.ports[id]).iter().enumerate() {
+                if !value.is_defined() {
+                    undefined.push((id, lane));
+                } else if !ssa.ports[id].is_written() {
+                    self.port_lane(id, lane);
+                }
             }
         }
         for &(id, lane, result) in &results {
@@ -55,7 +60,7 @@ impl Finder<'_> {
         }
         // What is undefined still needs a unit, for the time of the step.
         let mut passing = SmallVec::<[Unit; 2]>::new();
-        for (id, lane, _) in ports().flat_map(lanes).filter(|&(.., is_defined)| !is_defined) {
+        for (id, lane) in undefined {
             let unit = self.colouring.bases[id].plus(lane);
             passing.extend(self.live[unit].is_none().then_some(unit));
             let web = self.port_lane(id, lane);
@@ -73,6 +78,23 @@ impl Finder<'_> {
             self.close(&fixed.closed_before);
         }
         passing.into_iter().for_each(|unit| _ = self.write(unit, None));
+        self.count_namings(step);
+    }
+
+    /// An instruction that works on whole units is taken to have a long encoding anyway, unless it
+    /// only uses them for an address.
+    #[inline]
+    fn count_namings(&mut self, step: StepId) {
+        let cx = self.cx;
+        let mut is_narrow = false;
+        for port in cx.ssa.ports_of(step) {
+            is_narrow |=
+                cx.constraint(port).shape.bytes < cx.machine.target.banks[port.bank].lane_bytes;
+        }
+        let ports = &self.places.ports[cx.ssa.step(step).ports.range()];
+        for &web in ports.iter().flatten().filter(|_| is_narrow || ports.len() == 1) {
+            self.graph.webs[web].namings += 1;
+        }
     }
 
     /// The web in one lane of a port, held to the port's class. Tuples stay where they are.

@@ -3,9 +3,11 @@
 //! A web interferes with all that is live where it is written. Webs run on through most edges, but
 //! end at phis and at cold edges, so that the search can put a move there.
 
+use smallvec::SmallVec;
+
 use super::graph::{Colours, Graph, Web, each_colour};
 use super::ties::Tie;
-use crate::engine::cfg::{EdgeId, Node};
+use crate::engine::cfg::{Banks, EdgeId, Node};
 use crate::engine::colour::{Colouring, Cost, cost_of};
 use crate::engine::context::Context;
 use crate::engine::liveness::Crossing;
@@ -104,37 +106,77 @@ pub(super) fn find(
             finder.graph.webs[first..].iter_mut().for_each(|web| web.is_frameless = true);
         }
     }
-    cx.cfg.edge_ids().for_each(|edge| finder.connect(edge));
+    for edge in cx.cfg.edge_ids().filter(|&edge| cx.cfg.edges[edge].to <= cx.cfg.edges[edge].from) {
+        let passage = Passage::of(cx, edge);
+        cx.across(edge).for_each(|crossing| finder.connect(&passage, &crossing));
+    }
     finder.graph.finish();
     (finder.graph, finder.places)
+}
+
+/// What an edge means for the webs that cross it.
+struct Passage<'a> {
+    /// What a move on it costs.
+    cost: Cost,
+    /// There is no point in a move there, other than for a phi.
+    is_warm: bool,
+    /// There is no place for one.
+    is_rigid: bool,
+    pinned: &'a UnitSet,
+}
+
+impl<'a> Passage<'a> {
+    #[inline]
+    fn of(cx: &'a Context, id: EdgeId) -> Self {
+        let (cfg, edge) = (cx.cfg, &cx.cfg.edges[id]);
+        let hotter_end = cfg.nodes[edge.from].frequency.max(cfg.nodes[edge.to].frequency);
+        let weight = if cfg.is_critical(id) { CRITICAL_EDGE_COST } else { 1.0 };
+        Self {
+            cost: cost_of(edge.frequency * weight),
+            is_warm: edge.frequency >= COLD_SHARE * hotter_end
+                && cx.is_frameless(edge.from) == cx.is_frameless(edge.to),
+            is_rigid: edge.rigid != Banks::None,
+            pinned: cx.pinned_at_entry(edge.to),
+        }
+    }
+
+    /// Whether one web covers both ends, for a value that has `unit` at both.
+    #[inline]
+    fn runs_on(&self, crossing: &Crossing, unit: Unit) -> bool {
+        self.is_warm && crossing.source == crossing.value
+            || self.is_rigid
+            || self.pinned.contains(unit)
+    }
 }
 
 impl Finder<'_> {
     /// The web that is live in `unit`, which starts here if there is none.
     #[inline]
     pub fn read(&mut self, unit: Unit) -> Web {
-        self.live[unit].unwrap_or_else(|| {
-            let bank = self.cx.machine.registers.bank_of[unit];
-            let web = self.graph.add_web(bank, unit, self.allocatable[bank]);
-            self.live_colours[bank] |= 1 << self.graph.colour_of(bank, unit);
-            *self.live[unit].insert(web)
-        })
+        self.live[unit].unwrap_or_else(|| self.start(unit))
+    }
+
+    fn start(&mut self, unit: Unit) -> Web {
+        let bank = self.cx.machine.registers.bank_of[unit];
+        let web = self.graph.add_web(bank, unit, self.allocatable[bank]);
+        self.revive(unit, web);
+        web
+    }
+
+    #[inline]
+    fn revive(&mut self, unit: Unit, web: Web) {
+        self.live_colours[self.graph.webs[web].bank] |= 1 << self.graph.colours[web];
+        self.live[unit] = Some(web);
     }
 
     /// Ends the web in `unit`, which interferes with all others there are but `twin`.
     #[inline]
     pub fn write(&mut self, unit: Unit, twin: Option<Web>) -> Web {
         let web = self.read(unit);
-        self.forget(unit);
+        self.live_colours[self.graph.webs[web].bank] &= !(1 << self.graph.colours[web]);
+        self.live[unit] = None;
         self.separate_from_live(web, [twin; 2]);
         web
-    }
-
-    #[inline]
-    fn forget(&mut self, unit: Unit) {
-        let bank = self.cx.machine.registers.bank_of[unit];
-        self.live_colours[bank] &= !(1 << self.graph.colour_of(bank, unit));
-        self.live[unit] = None;
     }
 
     #[inline]
@@ -168,65 +210,66 @@ impl Finder<'_> {
         }
     }
 
+    /// The end of a forward edge has been walked, so a web that runs on there is simply continued.
     fn exit(&mut self, edge: EdgeId) {
-        let stored = self.stores.on_edge.of(edge.index());
-        for Crossing { source, value, exit, entry } in self.cx.across(edge) {
-            let is_read = self.colouring.entry[entry].is_some()
-                || source != value
-                || stored.contains(&source);
-            if let Some(unit) = self.colouring.exit[exit].filter(|_| is_read) {
-                self.places.exit[exit] = Some(self.read(unit));
+        let (passage, stored) = (Passage::of(self.cx, edge), self.stores.on_edge.of(edge.index()));
+        let Colouring { entry, exit, .. } = self.colouring;
+        for crossing in self.cx.across(edge) {
+            let Some(unit) = exit[crossing.exit] else { continue };
+            let (wanted, ahead) = (entry[crossing.entry], self.places.entry[crossing.entry]);
+            if let Some(web) = ahead
+                && wanted == Some(unit)
+                && passage.runs_on(&crossing, unit)
+            {
+                match self.live[unit] {
+                    Some(other) => self.graph.join(web, other),
+                    None => self.revive(unit, web),
+                }
+                self.places.exit[crossing.exit] = ahead;
+            } else if wanted.is_some()
+                || crossing.source != crossing.value
+                || stored.contains(&crossing.source)
+            {
+                let web = self.read(unit);
+                self.places.exit[crossing.exit] = Some(web);
+                ahead.into_iter().for_each(|to| self.graph.wish(to, web, passage.cost));
             }
         }
     }
 
     /// The webs that come whole along the first edge have been kept apart before it.
     fn entry(&mut self, node: Node) {
-        let (cx, colouring) = (self.cx, self.colouring);
+        let (cx, Colouring { entry, exit, .. }) = (self.cx, self.colouring);
         let Some(&first) = cx.cfg.preds(node).first() else { return };
-        let seated = || cx.across(first).filter_map(|c| Some((c, colouring.entry[c.entry]?)));
-        for (crossing, unit) in seated() {
+        let (passage, mut starting) = (Passage::of(cx, first), SmallVec::<[Unit; 16]>::new());
+        for crossing in cx.across(first) {
+            let Some(unit) = entry[crossing.entry] else { continue };
             self.places.entry[crossing.entry] = Some(self.read(unit));
+            let is_whole = crossing.source == crossing.value && exit[crossing.exit] == Some(unit);
+            if !(is_whole && passage.runs_on(&crossing, unit)) {
+                starting.push(unit);
+            }
         }
         if cx.physical.at_entry[node].has_pinned() {
-            self.close(cx.pinned_at_entry(node));
+            self.close(passage.pinned);
         }
-        for (crossing, unit) in seated() {
-            if crossing.source != crossing.value || !self.runs_on(first, &crossing) {
-                self.write(unit, None);
+        starting.into_iter().for_each(|unit| _ = self.write(unit, None));
+        for (bank, colours) in cx.machine.registers.bank_ids().zip(&mut self.live_colours) {
+            for colour in each_colour(core::mem::take(colours)) {
+                self.live[self.graph.unit(bank, colour)] = None;
             }
         }
-        seated().for_each(|(_, unit)| self.forget(unit));
-        debug_assert!(self.live_colours.iter().all(|&colours| colours == 0));
     }
 
-    /// Whether one web covers both ends of the edge.
-    #[inline]
-    fn runs_on(&self, edge: EdgeId, crossing: &Crossing) -> bool {
-        let (cfg, unit) = (self.cx.cfg, self.colouring.entry[crossing.entry]);
-        let info = &cfg.edges[edge];
-        let hotter_end = cfg.nodes[info.from].frequency.max(cfg.nodes[info.to].frequency);
-        let is_pinned = || unit.is_some_and(|unit| self.cx.pinned_at_entry(info.to).contains(unit));
-        unit == self.colouring.exit[crossing.exit]
-            && (crossing.source == crossing.value
-                && info.frequency >= COLD_SHARE * hotter_end
-                && self.cx.is_frameless(info.from) == self.cx.is_frameless(info.to)
-                || self.cx.is_rigid(edge, crossing)
-                || is_pinned())
-    }
-
-    fn connect(&mut self, edge: EdgeId) {
-        let cfg = self.cx.cfg;
-        let weight = if cfg.is_critical(edge) { CRITICAL_EDGE_COST } else { 1.0 };
-        let cost = cost_of(cfg.edges[edge].frequency * weight);
-        for crossing in self.cx.across(edge) {
-            match (self.places.exit[crossing.exit], self.places.entry[crossing.entry]) {
-                (Some(from), Some(to)) if self.runs_on(edge, &crossing) => {
-                    self.graph.join(from, to)
-                }
-                (Some(from), Some(to)) => self.graph.wish(to, from, cost),
-                _ => {}
-            }
+    /// For a back edge, whose start was walked before its end.
+    fn connect(&mut self, passage: &Passage, crossing: &Crossing) {
+        let webs = self.places.exit[crossing.exit].zip(self.places.entry[crossing.entry]);
+        let Some((from, to)) = webs else { return };
+        let unit = self.colouring.entry[crossing.entry]
+            .filter(|&it| Some(it) == self.colouring.exit[crossing.exit]);
+        match unit.is_some_and(|unit| passage.runs_on(crossing, unit)) {
+            true => self.graph.join(from, to),
+            false => self.graph.wish(to, from, passage.cost),
         }
     }
 }

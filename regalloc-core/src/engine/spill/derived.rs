@@ -10,6 +10,12 @@ use crate::engine::liveness::Crossing;
 use crate::engine::ssa::{Port, PortId, StepId, StepKind, Value};
 
 impl Plan {
+    #[inline]
+    pub fn derived_at(&self, step: StepId) -> impl Iterator<Item = Value> {
+        let later = &self.derived[self.derived.partition_point(|&(other, _)| other < step)..];
+        later.iter().take_while(move |&&(other, _)| other == step).map(|&(_, value)| value)
+    }
+
     /// Whether a value that `edge` must bring into a register is derived there.
     pub fn derives_on(&self, cx: &Context, edge: EdgeId, crossing: &Crossing) -> bool {
         let is_at_hand = |ingredient| {
@@ -45,13 +51,12 @@ impl Spiller<'_> {
             let is_folded =
                 folded.is_some_and(|id| self.cx.ssa.reads(&self.cx.ssa.ports[id]) == [value]);
             if !is_folded && self.can_derive(step, folded, value) {
-                self.plan.derived.push(value);
+                self.plan.derived.push((step, value));
             } else {
                 self.plan.is_loaded[value] = true;
             }
         }
         self.missing.clear();
-        self.plan.derived.close();
     }
 
     /// An ingredient must have been in a register, and either stay there or be read by the step.
@@ -78,6 +83,10 @@ impl Spiller<'_> {
     pub(super) fn note_loads_on_edges(&mut self) {
         let (cx, plan) = (self.cx, &mut self.plan);
         for edge in cx.cfg.edge_ids() {
+            if cx.ssa.phis.of(cx.cfg.edges[edge].to.index()).is_empty() && plan.agrees_on(cx, edge)
+            {
+                continue;
+            }
             for crossing in cx.across(edge) {
                 let (brought, wanted) = (plan.exit[crossing.exit], plan.entry[crossing.entry]);
                 let is_missed = wanted.in_register && !brought.in_register;

@@ -32,6 +32,12 @@ fn discount(distance: f32) -> f32 {
     HALF_DISTANCE / (HALF_DISTANCE + distance)
 }
 
+/// A value that goes into several phis adds up to more than certainty.
+#[inline]
+fn leaving(at_exit: f32, discount: f32) -> f32 {
+    (at_exit * discount).clamp(MIN_HEAT, discount)
+}
+
 impl<'a> Heat<'a> {
     pub fn new(cx: &'a Context<'a>) -> Self {
         Self { cx, clock: Vec::new(), at_entry: Vec::new(), at_exit: Vec::new(), exit_node: None }
@@ -58,7 +64,7 @@ impl<'a> Heat<'a> {
             self.gather_exit(node);
         }
         let remaining = self.clock[self.cx.ssa.leaving_step(node)] + 1.0 - now;
-        (self.at_exit[value] * discount(remaining)).max(MIN_HEAT)
+        leaving(self.at_exit[value], discount(remaining))
     }
 
     #[inline(never)]
@@ -74,9 +80,9 @@ impl<'a> Heat<'a> {
         }
         for edge in cx.cfg.succs(node) {
             let probability = cx.cfg.edges[edge].probability;
-            for crossing in cx.across(edge) {
-                let heat = &mut self.at_exit[crossing.source];
-                *heat = (*heat + probability * self.at_entry[crossing.entry]).min(1.0);
+            let ahead = &self.at_entry[cx.liveness.entries.range(cx.cfg.edges[edge].to.index())];
+            for (&source, heat) in cx.liveness.sources.of(edge.index()).iter().zip(ahead) {
+                self.at_exit[source] += probability * heat;
             }
         }
     }
@@ -103,12 +109,22 @@ impl<'a> Heat<'a> {
         // The second sweep carries heat round the back edges; more would add little.
         for _ in 0..1 + usize::from(cx.cfg.has_loops) {
             for node in cx.cfg.node_ids().rev() {
-                for (position, value) in cx.liveness.at_entry(node) {
-                    self.at_entry[position] =
-                        self.seen_from(node, 0.0, value, cx.liveness.first_use[position]);
-                }
+                self.sweep(node);
             }
-            self.exit_node = None;
+        }
+        self.exit_node = None;
+    }
+
+    fn sweep(&mut self, node: Node) {
+        self.gather_exit(node);
+        let (liveness, row) = (self.cx.liveness, self.cx.liveness.entries.range(node.index()));
+        let through = discount(self.clock[self.cx.ssa.leaving_step(node)] + 1.0);
+        let values =
+            liveness.entries.items[row.clone()].iter().zip(&liveness.first_use[row.clone()]);
+        for (heat, (&value, next)) in self.at_entry[row].iter_mut().zip(values) {
+            *heat = next
+                .step()
+                .map_or(leaving(self.at_exit[value], through), |step| discount(self.clock[step]));
         }
     }
 }

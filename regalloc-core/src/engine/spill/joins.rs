@@ -11,8 +11,8 @@ use crate::tables::BankId;
 const EDGE_RELOAD_COST: f32 = 1.5;
 
 /// How a value arrives at a join, as frequencies summed over the edges.
-#[derive(Default)]
-struct Arrivals {
+#[derive(Clone, Copy, Default)]
+pub(super) struct Arrivals {
     without_register: Frequency,
     unsaved: Frequency,
 }
@@ -23,21 +23,21 @@ impl Spiller<'_> {
             return;
         }
         let cx = self.cx;
-        match *cx.cfg.preds(node) {
-            [edge] if cx.ssa.phis.of(node.index()).is_empty() && !cx.cfg.nodes[node].is_hub => {
-                let brought = &self.plan.exit[cx.liveness.edge_row(edge)];
-                self.plan.entry[cx.liveness.entries.range(node.index())].copy_from_slice(brought);
-            }
-            _ => self.decide_join(node),
+        if cx.continues(node) {
+            let brought = &self.plan.exit[cx.liveness.edge_row(cx.cfg.preds(node)[0])];
+            self.plan.entry[cx.liveness.entries.range(node.index())].copy_from_slice(brought);
+        } else {
+            self.decide_join(node);
         }
     }
 
     fn decide_join(&mut self, node: Node) {
         let cx = self.cx;
         let first = cx.liveness.entries.range(node.index()).start;
+        self.sum_arrivals(node);
         let mut wanted = SmallVec::<[usize; 8]>::from_elem(0, self.resident.len());
         for (position, value) in cx.liveness.at_entry(node) {
-            let arrivals = self.arrivals(node, position - first, value);
+            let arrivals = self.arrivals[position - first];
             let saving = self.saving(node, value, &arrivals);
             let in_register = arrivals.without_register == 0.0
                 || cx.is_frameless(node) && cx.ssa.values[value].recipe.is_none()
@@ -65,7 +65,7 @@ impl Spiller<'_> {
         let mut ranked = Vec::new();
         for (column, (position, value)) in cx.liveness.at_entry(node).enumerate() {
             if cx.ssa.values[value].bank == bank && self.plan.entry[position].in_register {
-                let arrivals = self.arrivals(node, column, value);
+                let arrivals = self.arrivals[column];
                 let saving = self.saving(node, value, &arrivals);
                 ranked.push((self.gain(node, position, &arrivals, saving), position));
             }
@@ -87,31 +87,33 @@ impl Spiller<'_> {
         }
     }
 
-    /// Sums up the value at `column` of the node's entry list over the edges into it.
-    fn arrivals(&self, node: Node, column: usize, value: Value) -> Arrivals {
-        let cx = self.cx;
-        let mut arrivals = Arrivals::default();
+    /// Sums up each value of the node's entry list over the edges into it.
+    fn sum_arrivals(&mut self, node: Node) {
+        let (cx, values) = (self.cx, self.cx.liveness.entries.of(node.index()));
+        self.arrivals.clear();
+        self.arrivals.resize(values.len(), Arrivals::default());
         for &id in cx.cfg.preds(node) {
-            let edge = &cx.cfg.edges[id];
-            let position = cx.liveness.edge_row(id).start + column;
-            let brought = match self.edge_seen[id] {
-                true => self.plan.exit[position],
-                false => Residence { in_register: true, in_slot: false },
-            };
-            if !brought.in_register {
-                arrivals.without_register += edge.frequency;
-            }
-            let source = cx.liveness.sources.items[position];
+            let (edge, is_seen) = (&cx.cfg.edges[id], self.edge_seen[id]);
             // A slot that is valid on the way into a loop or a branch is still valid afterwards.
-            let is_saved = match source == value {
-                true => brought.in_slot || edge.from >= node || !self.edge_seen[id],
-                false => brought.in_slot && cx.ssa.values[source].recipe.is_none(),
-            };
-            if !is_saved {
-                arrivals.unsaved += edge.frequency;
+            let stays_valid = edge.from >= node || !is_seen;
+            let row = self.plan.exit[cx.liveness.edge_row(id)]
+                .iter()
+                .zip(cx.liveness.sources.of(id.index()));
+            for ((arrivals, &value), (brought, &source)) in
+                self.arrivals.iter_mut().zip(values).zip(row)
+            {
+                if is_seen && !brought.in_register {
+                    arrivals.without_register += edge.frequency;
+                }
+                let is_saved = match source == value {
+                    true => brought.in_slot || stays_valid,
+                    false => is_seen && brought.in_slot && cx.ssa.values[source].recipe.is_none(),
+                };
+                if !is_saved {
+                    arrivals.unsaved += edge.frequency;
+                }
             }
         }
-        arrivals
     }
 
     /// The stores that are avoided by not demanding a valid slot on entry.

@@ -18,15 +18,16 @@ mod rigid;
 mod saves;
 mod steps;
 
-use super::cfg::{EdgeId, Frequency, Node};
+use super::cfg::{Banks, EdgeId, Frequency, Node};
 use super::context::Context;
 use super::lists::Lists;
 use super::liveness::{Crossing, NextUse};
 use super::placement::Claims;
-use super::ssa::{PortId, Value};
+use super::ssa::{PortId, StepId, Value};
 use super::unit_set::UnitSet;
 use crate::{Error, Technique};
 use heat::Heat;
+use joins::Arrivals;
 
 /// Later passes change little.
 const MAX_PASSES: usize = 3;
@@ -63,8 +64,8 @@ pub(crate) struct Plan {
     pub crossing: Lists<Value>,
     /// For each step.
     pub folds: Vec<Option<Folded>>,
-    /// For each step, the values that it needs and that are derived instead of being loaded.
-    pub derived: Lists<Value>,
+    /// The values that a step derives instead of loading them, in order of steps.
+    derived: Vec<(StepId, Value)>,
     /// For each value, whether its slot is ever read.
     pub is_loaded: Vec<bool>,
     /// The values that were evicted in a node before their slot was valid.
@@ -76,9 +77,17 @@ pub(crate) struct Plan {
 impl Plan {
     /// The values that must reach a slot on `edge` and are not in one at its start.
     pub fn unsaved_on(&self, cx: &Context, edge: EdgeId) -> impl Iterator<Item = Crossing> {
-        cx.across(edge).filter(|crossing| {
-            self.entry[crossing.entry].in_slot && !self.exit[crossing.exit].in_slot
-        })
+        let crossings = (!self.agrees_on(cx, edge)).then(|| cx.across(edge)).into_iter().flatten();
+        crossings.filter(|it| self.entry[it.entry].in_slot && !self.exit[it.exit].in_slot)
+    }
+
+    /// Whether `edge` brings every value to where its end wants it.
+    #[inline]
+    fn agrees_on(&self, cx: &Context, edge: EdgeId) -> bool {
+        let to = cx.cfg.edges[edge].to;
+        cx.continues(to)
+            || self.exit[cx.liveness.edge_row(edge)]
+                == self.entry[cx.liveness.entries.range(to.index())]
     }
 
     pub fn units_of_hub(&self, hub: Node) -> &UnitSet {
@@ -121,6 +130,8 @@ struct Spiller<'a> {
     /// What the last pass spent on storing each value.
     store_cost: Vec<Frequency>,
     is_short_of_registers: bool,
+    /// How each value arrives at the join being decided.
+    arrivals: Vec<Arrivals>,
     /// The values that the current step needs, and that were in no register.
     missing: Vec<Value>,
     /// What the last pass found to be read from its slot.
@@ -157,6 +168,7 @@ impl<'a> Spiller<'a> {
             decided: vec![false; cx.cfg.nodes.len()],
             store_cost: vec![0.0; values],
             is_short_of_registers: false,
+            arrivals: Vec::new(),
             missing: Vec::new(),
             was_loaded: vec![false; values],
             was_surprised: false,
@@ -167,9 +179,10 @@ impl<'a> Spiller<'a> {
     fn pass(&mut self) -> Result<(), Error> {
         let cx = self.cx;
         let steps = cx.ssa.steps.items.len();
-        self.plan.evicted = Lists::with_capacity(steps, 0);
-        self.plan.crossing = Lists::with_capacity(steps, steps);
-        self.plan.derived = Lists::with_capacity(steps, 0);
+        self.plan.evicted.restart(steps);
+        self.plan.crossing.restart(steps);
+        self.plan.derived.clear();
+        self.plan.folds.fill(None);
         self.plan.is_loaded = vec![false; cx.ssa.values.len()];
         self.plan.unsaved.clear();
         self.decided.fill(false);
@@ -177,13 +190,15 @@ impl<'a> Spiller<'a> {
             self.enter(node);
             let rigid_exit = cx.cfg.nodes[node].rigid_exit;
             for step in cx.ssa.steps_of(node) {
-                self.step(step)?;
+                if !self.pass_freely(step) {
+                    self.step(step)?;
+                }
                 if let Some(edge) = rigid_exit.filter(|_| step == cx.ssa.leaving_step(node)) {
                     self.reach_hub_state(step, edge)?;
                 }
                 self.finish_step(step);
             }
-            cx.cfg.succs(node).for_each(|edge| self.record_exit(edge, cx.loosely_across(edge)));
+            cx.cfg.succs(node).for_each(|edge| self.leave_by(edge));
         }
         Ok(())
     }
@@ -192,12 +207,26 @@ impl<'a> Spiller<'a> {
         self.node = node;
         self.decide_entry(node);
         self.resident.iter_mut().for_each(Vec::clear);
-        for (position, value) in self.cx.liveness.at_entry(node) {
-            self.residence[value] = self.plan.entry[position];
-            self.next_use[value] = self.cx.liveness.first_use[position];
-            if self.residence[value].in_register {
+        let (liveness, row) = (self.cx.liveness, self.cx.liveness.entries.range(node.index()));
+        let states = self.plan.entry[row.clone()].iter().zip(&liveness.first_use[row.clone()]);
+        for (&value, (&residence, &next)) in liveness.entries.items[row].iter().zip(states) {
+            (self.residence[value], self.next_use[value]) = (residence, next);
+            if residence.in_register {
                 self.resident[self.cx.ssa.values[value].bank].push(value);
             }
+        }
+    }
+
+    #[inline]
+    fn leave_by(&mut self, id: EdgeId) {
+        let (cx, edge) = (self.cx, &self.cx.cfg.edges[id]);
+        if self.decided[edge.to] || (edge.rigid, edge.carries) != (Banks::None, Banks::All) {
+            return self.record_exit(id, cx.loosely_across(id));
+        }
+        self.edge_seen[id] = true;
+        let row = &mut self.plan.exit[cx.liveness.edge_row(id)];
+        for (exit, &source) in row.iter_mut().zip(cx.liveness.sources.of(id.index())) {
+            *exit = self.residence[source];
         }
     }
 

@@ -4,6 +4,7 @@
 //! values than other registers. If those places run seldom enough, spilling there is cheaper.
 
 use crate::Technique;
+use crate::engine::cfg::Node;
 use crate::engine::context::Context;
 use crate::engine::liveness::NextUse;
 use crate::engine::ssa::{Def, StepId, StepKind, Value};
@@ -11,7 +12,6 @@ use crate::engine::ssa::{Def, StepId, StepKind, Value};
 /// What a value counts for if it arrives in another register, since its store takes the place of a
 /// move.
 const RECEIVED_WEIGHT: f32 = 0.45;
-const UNBOUND_WEIGHT: f32 = 1.0;
 /// What a value counts for if it can be computed again.
 const RECIPE_WEIGHT: f32 = 0.07;
 /// Spill code takes space however seldom it runs.
@@ -28,11 +28,20 @@ pub(super) fn unwanted(cx: &Context) -> Vec<usize> {
         cx,
         is_live: vec![false; cx.ssa.values.len()],
         live: vec![Live::default(); saved.len()],
+        peak: vec![Live::default(); saved.len()],
+        fewest_others: registers
+            .order
+            .iter()
+            .zip(&saved)
+            .filter(|&(_, &saved)| saved > 0)
+            .map(|(all, saved)| all.len() - saved)
+            .min()
+            .unwrap_or(0),
         worth: saved.iter().map(|&count| vec![0.0; count]).collect(),
     };
     survey.run();
-    let price = cx.frame.frequency;
-    survey.worth.iter().map(|worth| worth.iter().filter(|&&worth| worth < price).count()).collect()
+    let is_poor = |worth: &&f32| **worth < cx.frame.frequency;
+    survey.worth.iter().map(|worth| worth.iter().filter(is_poor).count()).collect()
 }
 
 /// How many values of a bank are live.
@@ -49,6 +58,10 @@ struct Survey<'a> {
     cx: &'a Context<'a>,
     is_live: Vec<bool>,
     live: Vec<Live>,
+    /// The most that have been in the node at hand.
+    peak: Vec<Live>,
+    /// The fewest registers that a bank has besides its callee-saved ones.
+    fewest_others: usize,
     /// For each bank, what its first, second and later callee-saved registers would save.
     worth: Vec<Vec<f32>>,
 }
@@ -56,40 +69,58 @@ struct Survey<'a> {
 impl Survey<'_> {
     fn run(&mut self) {
         let cx = self.cx;
-        let mut peak = self.live.clone();
         for node in cx.cfg.node_ids() {
-            let frequency = cx.cfg.nodes[node].frequency;
-            self.live.fill(Live::default());
-            cx.liveness.at_entry(node).for_each(|(_, value)| self.count(value, true));
-            peak.copy_from_slice(&self.live);
-            for step in cx.ssa.steps_of(node) {
-                self.pass(step, frequency);
-                for (peak, now) in peak.iter_mut().zip(&self.live) {
-                    (peak.all, peak.dear) = (peak.all.max(now.all), peak.dear.max(now.dear));
-                }
+            let is_settled =
+                |worth: &Vec<f32>| worth.last().is_none_or(|&it| it >= cx.frame.frequency);
+            if self.worth.iter().all(is_settled) {
+                break;
             }
-            for (bank, peak) in peak.iter().enumerate() {
-                let others = cx.machine.registers.order[bank].len() - self.worth[bank].len();
-                let [all, dear] = [peak.all, peak.dear].map(|count| count.saturating_sub(others));
-                self.credit(bank, Live { all, dear, unbound: dear }, frequency);
+            if self.may_want_one(node) {
+                self.node(node);
             }
+        }
+    }
+
+    /// Most nodes have no call, and too few values to be crowded.
+    #[inline]
+    fn may_want_one(&self, node: Node) -> bool {
+        let steps = self.cx.ssa.steps.of(node.index());
+        steps.len() + self.cx.liveness.entries.of(node.index()).len() > self.fewest_others
+            || steps.iter().any(|step| step.is_call)
+    }
+
+    fn node(&mut self, node: Node) {
+        let (cx, frequency) = (self.cx, self.cx.cfg.nodes[node].frequency);
+        self.live.fill(Live::default());
+        cx.liveness.at_entry(node).for_each(|(_, value)| self.count(value, true));
+        self.peak.copy_from_slice(&self.live);
+        cx.ssa.steps_of(node).for_each(|step| self.pass(step, frequency));
+        for bank in 0..self.peak.len() {
+            let others = cx.machine.registers.order[bank].len() - self.worth[bank].len();
+            let Live { all, dear, .. } = self.peak[bank];
+            let [all, dear] = [all, dear].map(|count| count.saturating_sub(others));
+            self.credit(bank, Live { all, dear, unbound: dear }, frequency);
         }
     }
 
     #[inline]
     fn pass(&mut self, step: StepId, frequency: f32) {
         let (ssa, next_use) = (self.cx.ssa, &self.cx.liveness.next_use);
-        for lane in ssa.ports_of(step).iter().flat_map(|port| port.reads.range()) {
-            if next_use[lane] == NextUse::NEVER && self.is_live[ssa.lanes[lane]] {
-                self.count(ssa.lanes[lane], false);
+        for port in ssa.ports_of(step) {
+            for lane in port.reads.range() {
+                if next_use[lane] == NextUse::NEVER && self.is_live[ssa.lanes[lane]] {
+                    self.count(ssa.lanes[lane], false);
+                }
             }
         }
         if ssa.step(step).is_call {
             (0..self.live.len()).for_each(|bank| self.credit(bank, self.live[bank], frequency));
         }
-        for lane in ssa.ports_of(step).iter().flat_map(|port| port.writes.range()) {
-            if next_use[lane] != NextUse::NEVER {
+        for port in ssa.ports_of(step) {
+            for lane in port.writes.range().filter(|&lane| next_use[lane] != NextUse::NEVER) {
                 self.count(ssa.lanes[lane], true);
+                let (peak, now) = (&mut self.peak[port.bank], &self.live[port.bank]);
+                (peak.all, peak.dear) = (peak.all.max(now.all), peak.dear.max(now.dear));
             }
         }
     }
@@ -110,7 +141,7 @@ impl Survey<'_> {
     fn credit(&mut self, bank: usize, wanting: Live, frequency: f32) {
         for (rank, worth) in self.worth[bank].iter_mut().enumerate().take(wanting.all) {
             let weight = match (rank < wanting.unbound, rank < wanting.dear) {
-                (true, _) => UNBOUND_WEIGHT,
+                (true, _) => 1.0,
                 (_, true) => RECEIVED_WEIGHT,
                 _ => RECIPE_WEIGHT,
             };

@@ -20,6 +20,32 @@ const STORE_HEAT: f32 = 0.1;
 const KEEP_HEAT: f32 = 0.5;
 
 impl Spiller<'_> {
+    /// The common step finds its operands in registers, and room to spare. Returns false, having
+    /// changed nothing, for any other.
+    #[inline]
+    pub(super) fn pass_freely(&mut self, step: StepId) -> bool {
+        let (ssa, info) = (self.cx.ssa, self.cx.ssa.step(step));
+        let ports = ssa.ports_of(step);
+        let (room, mut lanes) = (&self.cx.machine.fixed[FixedId::NONE].room, 0);
+        let is_easy = |port: &Port| {
+            lanes += port.lane_count();
+            self.resident[port.bank].len() + lanes + self.unwanted[port.bank] <= room[port.bank]
+                && ssa.reads(port).iter().all(|&value| self.residence[value].in_register)
+        };
+        if info.fixed != FixedId::NONE || !ports.iter().all(is_easy) {
+            return false;
+        }
+        for port in ports {
+            for (lane, value) in ssa.defined(port.reads.range()) {
+                self.next_use[value] = self.cx.liveness.next_use[lane];
+                if self.next_use[value] == NextUse::NEVER && self.residence[value].in_register {
+                    self.release(value);
+                }
+            }
+        }
+        true
+    }
+
     pub(super) fn step(&mut self, step: StepId) -> Result<(), Error> {
         let cx = self.cx;
         let may_fold = self.is_short_of_registers && cx.uses(Technique::Folding);
@@ -72,20 +98,29 @@ impl Spiller<'_> {
         lanes.take_while(|&other| other != lane).any(|other| ssa.lanes[other] == ssa.lanes[lane])
     }
 
+    #[inline]
     pub(super) fn finish_step(&mut self, step: StepId) {
         let cx = self.cx;
-        if cx.ssa.step(step).kind == StepKind::Deliver || !cx.fixed(step).written.is_empty() {
-            self.plan.crossing.items.extend(self.resident.iter().flatten());
+        let info = cx.ssa.step(step);
+        if info.kind == StepKind::Deliver
+            || info.fixed != FixedId::NONE && !cx.fixed(step).written.is_empty()
+        {
+            self.resident
+                .iter()
+                .for_each(|values| self.plan.crossing.items.extend_from_slice(values));
         }
         self.plan.crossing.close();
         self.plan.evicted.close();
-        for lane in cx.ssa.ports_of(step).iter().flat_map(|port| port.writes.range()) {
-            let value = cx.ssa.lanes[lane];
-            self.next_use[value] = cx.liveness.next_use[lane];
-            let in_slot = cx.ssa.values[value].recipe.is_some();
-            self.residence[value] = Residence { in_register: false, in_slot };
-            if self.next_use[value] != NextUse::NEVER {
-                self.admit(value);
+        for port in cx.ssa.ports_of(step) {
+            for lane in port.writes.range() {
+                let (value, next) = (cx.ssa.lanes[lane], cx.liveness.next_use[lane]);
+                let (in_register, in_slot) =
+                    (next != NextUse::NEVER, cx.ssa.values[value].recipe.is_some());
+                (self.residence[value], self.next_use[value]) =
+                    (Residence { in_register, in_slot }, next);
+                if in_register {
+                    self.resident[port.bank].push(value);
+                }
             }
         }
     }

@@ -64,7 +64,8 @@ impl Site<'_> {
 impl Importer<'_> {
     pub(super) fn apply_neighbour_rules(&self, site: &mut Site) {
         let target = self.machine.target;
-        for (position, operand) in site.operands.iter().enumerate() {
+        let operands = if target.neighbour_rules.is_empty() { &[] } else { site.operands };
+        for (position, operand) in operands.iter().enumerate() {
             let Some(operand) = operand.as_reg().filter(|reg| !reg.is_implicit()) else { continue };
             for (rule, triggers) in target.neighbour_rules.iter().zip(&self.machine.triggers) {
                 let fires = match operand.reg {

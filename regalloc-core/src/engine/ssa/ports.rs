@@ -11,6 +11,9 @@ use crate::ir::{Flags, InstId, Operand, RegOperand, Register, Span, VReg};
 use crate::tables::{BankId, Role};
 use crate::{Error, ErrorKind};
 
+/// Virtual operands, each with its position.
+type Virtuals<'a> = SmallVec<[(usize, VReg, &'a RegOperand); 4]>;
+
 impl Port {
     pub(super) fn new(constraint: ConstraintId, bank: BankId) -> Self {
         Self {
@@ -30,48 +33,65 @@ impl Port {
 impl<'a> Importer<'a> {
     pub(super) fn add_ports(&mut self, id: InstId) -> Result<(), Error> {
         let inst = &self.function.insts[id];
+        let operands = self.function.operands_of(id);
+        let (mut uses, mut defs, mut has_implicit) = (Virtuals::new(), Virtuals::new(), false);
+        for found @ (.., operand) in virtual_operands(operands) {
+            has_implicit |= operand.is_implicit();
+            if operand.is_def() { defs.push(found) } else { uses.push(found) }
+        }
+        if uses.is_empty() && defs.is_empty() {
+            return Ok(());
+        }
         let mut site = Site {
             id,
             opcode: inst.opcode.map(|opcode| &self.machine.target.opcodes[opcode]),
-            operands: self.function.operands_of(id),
+            operands,
             first_operand: inst.operands.range().start,
             imposed: SmallVec::new(),
         };
+        if has_implicit {
+            uses.retain(|&mut (_, vreg, operand)| {
+                self.enclosing_use(&site, vreg, operand).is_none()
+            });
+            defs.retain(|&mut (_, vreg, def)| {
+                site.enclosed_def(vreg, def, self.variables).is_none()
+            });
+        }
         self.apply_neighbour_rules(&mut site);
         let first_port = self.ssa.ports.len();
         let mut tied = SmallVec::<[(usize, PortId); 2]>::new();
-        for (position, vreg, operand) in virtual_operands(site.operands) {
-            if !operand.is_def() && self.enclosing_use(&site, vreg, operand).is_none() {
-                let port = self.add_use(&site, position, vreg, operand, &mut tied)?;
-                self.ssa.port_of[site.first_operand + position] = port;
-            }
+        for &(position, vreg, operand) in &uses {
+            let port = self.add_use(&site, position, vreg, operand, &mut tied)?;
+            self.ssa.port_of[site.first_operand + position] = port;
         }
-        self.add_parts(&site)?;
-        if self.ssa.ports.len() > first_port {
+        if self.ssa.ports.len() > first_port && self.has_several_instructions() {
             self.hold_earlier_results(first_port);
         }
-        let all_defs = || virtual_operands(site.operands).filter(|(.., operand)| operand.is_def());
-        let defs = || {
-            all_defs()
-                .filter(|&(_, vreg, def)| site.enclosed_def(vreg, def, self.variables).is_none())
-        };
-        for (position, vreg, def) in defs() {
+        for &(position, vreg, def) in &defs {
             let tied = tied.iter().find(|&&(def, _)| def == position).map(|&(_, port)| port);
             let port = self.add_def(&site, position, vreg, def, tied)?;
             self.ssa.port_of[site.first_operand + position] = port;
         }
-        self.add_enclosing_defs(&site);
-        // Results take effect together, after everything is read; those that end other lanes first.
+        if has_implicit {
+            self.add_parts(&site)?;
+            self.add_enclosing_defs(&site);
+        }
+        self.take_effect(&site, &defs);
+        self.note_recipe(&site, first_port);
+        Ok(())
+    }
+
+    /// Results take effect together, after everything is read; those that end other lanes first.
+    #[inline]
+    fn take_effect(&mut self, site: &Site, defs: &Virtuals) {
         for ends_the_rest in [true, false] {
-            for (position, vreg, def) in defs() {
+            for &(position, vreg, def) in defs {
                 if def.flags.contains(Flags::UNDEF) == ends_the_rest {
                     let port = self.ssa.port_of[site.first_operand + position];
                     self.assign_lanes(vreg, def, self.ssa.ports[port].writes);
                 }
             }
         }
-        self.note_recipe(&site, first_port);
-        Ok(())
     }
 
     fn add_use(
