@@ -72,6 +72,14 @@ fn a_block_of_locals_is_listed_in_order_behind_an_anchor() {
 }
 
 #[test]
+fn a_block_that_grows_up_is_aligned_by_its_first_object() {
+    let local = |id, align, at| format!("{{ id: {id}, alignment: {align}, local-offset: {at} }}");
+    let output = example_with(&format!("stack: [ {}, {} ]\n", local(0, 64, 64), local(1, 4, 0)));
+    assert_has(&output, &format!("stack: [ {}, {}, ", local(1, 64, 0), local(0, 64, 64)));
+    assert_has(&output, "stackProtector: '%stack.1'");
+}
+
+#[test]
 fn rewrites_carry_flags_and_metadata() {
     let text = EXAMPLE
         .replace("= FsFLD0SD", "= nsz FsFLD0SD debug-instr-number 1, debug-location !7")

@@ -5,6 +5,7 @@
 
 mod corpus;
 mod features;
+mod frames;
 mod planted;
 mod refusals;
 mod stages;
@@ -51,7 +52,7 @@ impl Case {
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
     let asked_for = arguments.ignored || arguments.include_ignored;
-    let cases = [corpus::cases(), features::cases(), refusals::cases()].into_iter().flatten();
-    let trials = cases.map(|case| case.into_trial(asked_for)).chain(planted::trials());
-    libtest_mimic::run(&arguments, trials.collect()).exit_code()
+    let cases = [corpus::cases(), features::cases(), frames::cases(), refusals::cases()];
+    let trials = cases.into_iter().flatten().map(|case| case.into_trial(asked_for));
+    libtest_mimic::run(&arguments, trials.chain(planted::trials()).collect()).exit_code()
 }
