@@ -81,6 +81,7 @@ fn only_loads_of_unchanging_memory_are_invariant() {
         ("(dereferenceable invariant load (s64) from %ir.p, !tbaa !1)", true),
         ("(load (s64) from %fixed-stack.0 + 8)", true),
         ("(load (s64) from %fixed-stack.1)", false),
+        ("(dereferenceable invariant load (s64) from %fixed-stack.1)", false),
         ("(invariant load (s64) from %ir.p)", false),
         ("(dereferenceable load (s64) from %ir.got)", false),
         ("(volatile load (s64) from got)", false),
@@ -95,6 +96,24 @@ fn only_loads_of_unchanging_memory_are_invariant() {
         let traits = parse(&document(header, &body)).insts[0].traits;
         assert_eq!(traits.contains(Traits::INVARIANT), expected, "{memory}");
     }
+}
+
+#[test]
+fn an_argument_that_may_be_overwritten_is_not_invariant() {
+    let is_invariant = |frame: &str, store: &str| {
+        let header =
+            format!("fixedStack: [ {{ id: 0, isImmutable: true }}, {{ id: 1 }} ]\n{frame}");
+        let body = format!(
+            "bb.0:
+            $rax = MOV64rm %fixed-stack.0, 1, $noreg, 0, $noreg :: (load (s64) from %fixed-stack.0)
+            MOV64mr $rdi, 1, $noreg, 0, $noreg, $rsi :: ({store})"
+        );
+        parse(&document(&header, &body)).insts[0].traits.contains(Traits::INVARIANT)
+    };
+    assert!(is_invariant("frameInfo: { hasTailCall: false }\n", "store (s64) into %ir.p"));
+    assert!(!is_invariant("frameInfo: { hasTailCall: true }\n", "store (s64) into %ir.p"));
+    assert!(!is_invariant("", "store (s64) into %fixed-stack.1"));
+    assert!(!is_invariant("", "load store (s64) on %fixed-stack.1"));
 }
 
 #[test]

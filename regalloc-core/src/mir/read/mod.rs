@@ -117,9 +117,7 @@ impl<'m, 'a> Reader<'m, 'a> {
     }
 
     fn read_frame(&mut self, header: Node<'_, 'a>) -> Parsed<'a, ()> {
-        for object in header.list("fixedStack")?.filter(|object| object.is_true("isImmutable")) {
-            self.immutable_objects.insert(object.require("id")?.number()?);
-        }
+        self.immutable_objects = memory::immutable_objects(header)?;
         for object in header.list("stack")? {
             let id = object.require("id")?.number()?;
             self.spelling.free_stack_id = self.spelling.free_stack_id.max(u64::from(id) + 1);
