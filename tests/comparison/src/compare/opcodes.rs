@@ -96,9 +96,9 @@ fn compare_traits(opcode: &OpcodeInfo, llvm: &Opcode, found: &mut Differences) {
     }
     found.equal(opcode.name, "variadic", has(Traits::VARIADIC), llvm.variadic);
     // LLVM's flag is a permission, which a description need not use. It is seldom given to an
-    // instruction that needs its inputs in registers.
+    // instruction that needs its inputs in registers, such as a load with a base.
     if has(Traits::REMAT) {
-        let has_inputs = opcode.operands.iter().any(|it| it.role == Role::Use) && !llvm.loads;
+        let has_inputs = opcode.operands.iter().any(|it| it.role == Role::Use);
         found.equal(opcode.name, "remat", true, llvm.rematerializable || has_inputs && llvm.pure);
         found.equal(opcode.name, "loads", has(Traits::LOADS), llvm.loads);
     }
