@@ -129,10 +129,18 @@ fn collect_field<'a>(node: Node<'_, 'a>, path: &str, values: &mut Vec<&'a str>) 
         node.children().for_each(|item| collect_field(item, path, values));
     } else if path.is_empty() {
         values.push(node.value());
+    } else if node.kind() == Kind::Literal && path == "instructions" {
+        values.extend(node.text().lines().map(str::trim).filter(|line| is_instruction(line)));
     } else {
         let (key, rest) = path.split_once('.').unwrap_or((path, ""));
         if let Some(child) = node.get(key) {
             collect_field(child, rest, values);
         }
     }
+}
+
+/// Debug values are left out, so that `-g` changes no decision.
+fn is_instruction(line: &str) -> bool {
+    let others = ["|", ";", "bb.", "successors:", "liveins:", "DBG_"];
+    !line.is_empty() && !others.iter().any(|start| line.starts_with(start))
 }
