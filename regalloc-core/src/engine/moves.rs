@@ -6,6 +6,7 @@
 //! for want of one.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::context::Context;
 use super::liveness::Crossing;
@@ -17,6 +18,9 @@ use super::unit_set::UnitSet;
 use crate::Error;
 use crate::ir::{Slot, SlotId};
 use crate::tables::{BankId, Unit};
+
+/// How many earlier moves a reload is compared with. The bound keeps wide moves linear.
+const LOOK_BACK: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
@@ -184,10 +188,22 @@ impl<'a> Sequencer<'a> {
         if let &[only] = moves {
             return self.single(only, around.busy, around.pinned, out);
         }
-        let is_derived = |next: &Move| matches!(next.from, Source::Derived(..));
-        self.index(moves.iter().copied().filter(|next| !is_derived(next)));
+        // Derived values come last, and so do further copies of what has just been reloaded.
+        let mut last = SmallVec::<[Move; 2]>::new();
+        self.pending.clear();
+        for &next in moves {
+            let is_reload = matches!((next.to, next.from), (Place::Unit(_), Source::Place(Place::Slot(_))));
+            let supplies = |it: &&Move| it.from == next.from && it.bytes >= next.bytes && it.to.unit().is_some();
+            match self.pending.iter().rev().take(if is_reload { LOOK_BACK } else { 0 }).find(supplies) {
+                Some(reload) => last.push(Move { from: Source::Place(reload.to), ..next }),
+                None if matches!(next.from, Source::Derived(..)) => last.push(next),
+                None => self.pending.push(next),
+            }
+        }
+        self.index();
         self.run(around, out)?;
-        moves.iter().copied().filter(is_derived).map(Transfer::Move).for_each(out);
+        last.sort_by_key(|next| matches!(next.from, Source::Derived(..)));
+        last.into_iter().map(Transfer::Move).for_each(out);
         Ok(())
     }
 
@@ -215,9 +231,7 @@ impl<'a> Sequencer<'a> {
         }
     }
 
-    fn index(&mut self, moves: impl Iterator<Item = Move>) {
-        self.pending.clear();
-        self.pending.extend(moves);
+    fn index(&mut self) {
         self.readers.clear();
         for (position, next) in self.pending.iter().enumerate() {
             self.writer.insert(next.to, position);

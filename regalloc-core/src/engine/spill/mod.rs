@@ -29,8 +29,9 @@ use crate::{Error, Technique};
 use heat::Heat;
 use joins::Arrivals;
 
-/// Later passes change little.
-const MAX_PASSES: usize = 3;
+const MAX_PASSES: usize = 4;
+/// With each pass, this much more of the function's work must be at stake for another to be made.
+const TOLERANCE: f32 = 0.005;
 
 /// Where a live value is. It is always in at least one place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,9 +99,9 @@ impl Plan {
 pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
     let mut spiller = Spiller::new(cx)?;
     spiller.pass()?;
-    let looks_ahead = cx.cfg.has_loops || !spiller.plan.hub_units.is_empty();
-    for _ in (1..MAX_PASSES).filter(|_| looks_ahead && cx.uses(Technique::LoopEviction)) {
-        if !core::mem::take(&mut spiller.was_surprised) {
+    let passes = if cx.uses(Technique::LoopEviction) { MAX_PASSES } else { 1 };
+    for pass in 1..passes {
+        if core::mem::take(&mut spiller.surprise) <= TOLERANCE * (pass - 1) as f32 * cx.work() {
             break;
         }
         spiller.learn();
@@ -136,8 +137,8 @@ struct Spiller<'a> {
     missing: Vec<Value>,
     /// What the last pass found to be read from its slot.
     was_loaded: Vec<bool>,
-    /// An edge has brought something else than its end was decided for.
-    was_surprised: bool,
+    /// How often an edge has brought something else than its end was decided for.
+    surprise: Frequency,
     /// For each bank, how many callee-saved registers to do without.
     unwanted: Vec<usize>,
 }
@@ -171,7 +172,7 @@ impl<'a> Spiller<'a> {
             arrivals: Vec::new(),
             missing: Vec::new(),
             was_loaded: vec![false; values],
-            was_surprised: false,
+            surprise: 0.0,
             unwanted: saves::unwanted(cx),
         })
     }
@@ -232,11 +233,12 @@ impl<'a> Spiller<'a> {
 
     fn record_exit(&mut self, edge: EdgeId, crossings: impl Iterator<Item = Crossing>) {
         self.edge_seen[edge] = true;
-        let is_late = self.decided[self.cx.cfg.edges[edge].to];
+        let info = &self.cx.cfg.edges[edge];
+        let at_stake = if self.decided[info.to] { info.frequency } else { 0.0 };
         for crossing in crossings {
             let now = self.residence[crossing.source];
             let before = core::mem::replace(&mut self.plan.exit[crossing.exit], now);
-            self.was_surprised |= is_late && before.in_register != now.in_register;
+            if before.in_register != now.in_register { self.surprise += at_stake; }
         }
     }
 
