@@ -1,6 +1,6 @@
 //! The analysed function, which the deciding phases read and never change.
 
-use super::cfg::{Banks, Cfg, Edge, EdgeId, Frequency, Node};
+use super::cfg::{Banks, Cfg, Edge, EdgeId, Node};
 use super::frame::Frame;
 use super::liveness::{Crossing, Liveness};
 use super::machine::{Constraint, Fixed, Machine};
@@ -90,12 +90,6 @@ impl<'a> Context<'a> {
         self.cfg.preds(node).len() == 1
             && self.ssa.phis.of(node.index()).is_empty()
             && !self.cfg.nodes[node].is_hub
-    }
-
-    /// How many steps one call of the function takes.
-    pub fn work(&self) -> Frequency {
-        let of = |node: Node| self.cfg.nodes[node].frequency * self.ssa.steps.of(node.index()).len() as f32;
-        self.cfg.node_ids().map(of).sum()
     }
 
     pub fn is_masked(&self, bank: BankId) -> bool {

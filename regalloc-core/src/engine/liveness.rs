@@ -191,7 +191,7 @@ fn uses_outside_def_node(ssa: &Ssa, cfg: &Cfg) -> Lists<Node> {
         }
     };
     for node in cfg.node_ids() {
-        for port in ssa.steps_of(node).flat_map(|step| ssa.ports_of(step)) {
+        for port in ssa.ports_in(node) {
             ssa.reads(port).iter().for_each(|&value| note(value, node));
         }
         for &phi in ssa.phis.of(node.index()) {

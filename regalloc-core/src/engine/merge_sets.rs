@@ -59,7 +59,8 @@ fn register_affinities(cx: &Context) -> Vec<Affinity> {
     let mut affinities: Vec<Affinity> = phi_affinities(cx).collect();
     for node in cx.cfg.node_ids() {
         let frequency = cx.cfg.nodes[node].frequency;
-        for port in cx.ssa.steps_of(node).flat_map(|step| cx.ssa.ports_of(step)) {
+        let ports = cx.ssa.ports_in(node).iter();
+        for port in ports.filter(|port| port.reads.len() + port.writes.len() > 1) {
             let (reads, writes) = (cx.ssa.reads(port), cx.ssa.writes(port));
             for tuple in [writes, reads].into_iter().filter(|tuple| tuple.len() > 1) {
                 let mut lanes = (0..).zip(tuple.iter().copied()).filter(|(_, v)| v.is_defined());

@@ -192,9 +192,18 @@ impl<'a> Sequencer<'a> {
         let mut last = SmallVec::<[Move; 2]>::new();
         self.pending.clear();
         for &next in moves {
-            let is_reload = matches!((next.to, next.from), (Place::Unit(_), Source::Place(Place::Slot(_))));
-            let supplies = |it: &&Move| it.from == next.from && it.bytes >= next.bytes && it.to.unit().is_some();
-            match self.pending.iter().rev().take(if is_reload { LOOK_BACK } else { 0 }).find(supplies) {
+            let is_reload =
+                matches!((next.to, next.from), (Place::Unit(_), Source::Place(Place::Slot(_))));
+            let supplies = |it: &&Move| {
+                it.from == next.from && it.bytes >= next.bytes && it.to.unit().is_some()
+            };
+            match self
+                .pending
+                .iter()
+                .rev()
+                .take(if is_reload { LOOK_BACK } else { 0 })
+                .find(supplies)
+            {
                 Some(reload) => last.push(Move { from: Source::Place(reload.to), ..next }),
                 None if matches!(next.from, Source::Derived(..)) => last.push(next),
                 None => self.pending.push(next),

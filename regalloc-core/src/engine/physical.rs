@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::cfg::{Cfg, Node};
 use super::machine::Machine;
 use super::unit_set::UnitSet;
-use crate::ir::{BlockId, Flags, Function, InstId, Operand, Register};
+use crate::ir::{BlockId, Flags, Function, InstId, Operand, RegOperand, Register};
 use crate::tables::{RegId, RegInfo, Traits, Unit};
 
 /// The live bytes of each unit that has any, in order of units. Nearly always empty.
@@ -43,6 +43,8 @@ pub(crate) struct Physical {
     pub at_entry: Vec<Point>,
     pub at_exit: Vec<Point>,
     pub masks: Vec<MaskEffect>,
+    /// For each instruction, whether it has a mask or writes a register that could be allocated.
+    pub overwrites: Vec<bool>,
     live_in: Vec<LiveBytes>,
     pinned: Vec<UnitSet>,
 }
@@ -55,6 +57,7 @@ impl Physical {
             at_entry: vec![Point::default(); cfg.nodes.len()],
             at_exit: vec![Point::default(); cfg.nodes.len()],
             masks: masks.collect(),
+            overwrites: vec![false; function.insts.len()],
             live_in: vec![LiveBytes::new(); cfg.nodes.len()],
             pinned: vec![UnitSet::EMPTY],
         };
@@ -131,25 +134,40 @@ impl Walk<'_> {
     }
 
     /// Returns whether `live` may have changed.
-    fn step_back(&self, physical: &Physical, live: &mut LiveBytes, inst: InstId) -> bool {
+    #[inline]
+    fn step_back(&self, physical: &mut Physical, live: &mut LiveBytes, inst: InstId) -> bool {
         if self.function.insts[inst].traits.contains(Traits::DEBUG) {
             return false;
         }
-        let operands = self.function.operands_of(inst);
-        let was_empty = live.is_empty();
-        if !was_empty {
-            operands.iter().for_each(|operand| self.kill(physical, live, operand));
-        }
-        for operand in operands.iter().filter_map(Operand::as_reg) {
-            if let Register::Physical(reg) = operand.reg
-                && !operand.flags.intersects(Flags::DEF | Flags::UNDEF)
-            {
-                let reg = &self.machine.target.regs[reg];
-                let tracked = reg.units().filter(|&unit| self.tracked.contains(unit));
-                tracked.for_each(|unit| add(live, unit, byte_mask(reg)));
+        let (regs, allocatable) = (self.machine.target.regs, &self.machine.registers.allocatable);
+        let (mut reads, mut changed) = (SmallVec::<[RegId; 8]>::new(), false);
+        for operand in self.function.operands_of(inst) {
+            match *operand {
+                Operand::Reg(RegOperand { reg: Register::Physical(reg), flags, .. }) => {
+                    if !flags.contains(Flags::DEF) {
+                        if !flags.contains(Flags::UNDEF) {
+                            reads.push(reg);
+                        }
+                        continue;
+                    }
+                    physical.overwrites[inst] |=
+                        regs[reg].units().any(|it| allocatable.contains(it));
+                }
+                Operand::Mask(_) => physical.overwrites[inst] = true,
+                _ => continue,
+            }
+            if !live.is_empty() {
+                self.kill(physical, live, operand);
+                changed = true;
             }
         }
-        !(was_empty && live.is_empty())
+        for reg in reads.iter().map(|&reg| &regs[reg]) {
+            for unit in reg.units().filter(|&unit| self.tracked.contains(unit)) {
+                add(live, unit, byte_mask(reg));
+                changed = true;
+            }
+        }
+        changed
     }
 
     fn kill(&self, physical: &Physical, live: &mut LiveBytes, operand: &Operand) {

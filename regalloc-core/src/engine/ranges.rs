@@ -103,7 +103,11 @@ fn ranges<'a>(
         for step in cx.ssa.steps_of(node) {
             let point = reads_at(step);
             for port in cx.ssa.ports_of(step) {
-                for (lane, value) in cx.ssa.defined(port.reads.range()).filter(|&(_, v)| wanted[v])
+                for (lane, &value) in port
+                    .reads
+                    .range()
+                    .zip(cx.ssa.reads(port))
+                    .filter(|&(_, &v)| wanted[v] && v.is_defined())
                 {
                     let start = *since[value].get_or_insert(point);
                     if cx.liveness.next_use[lane] == NextUse::NEVER {

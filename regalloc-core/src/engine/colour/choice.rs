@@ -108,6 +108,19 @@ impl Colourer<'_> {
         self.vacant_home(port).or_else(|| self.search_bases(port))
     }
 
+    /// For a def that nothing draws anywhere, the first unit that is free and costs nothing.
+    #[inline]
+    pub(super) fn first_free(&self, port: &Port, value: Value) -> Option<Unit> {
+        if self.cx.ssa.max_lanes > 1 || self.penalties.speak_of(value) {
+            return None;
+        }
+        self.cx.constraint(port).order.iter().copied().find(|&unit| {
+            !self.survives(self.holder[unit])
+                && self.penalties.demand(unit) == 0
+                && self.first_use_cost(unit) == 0
+        })
+    }
+
     /// A home was chosen with the penalties in view, so a def that can have it looks no further.
     #[inline]
     fn vacant_home(&self, port: &Port) -> Option<Unit> {

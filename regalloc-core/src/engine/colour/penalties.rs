@@ -13,6 +13,8 @@
 
 use core::ops::Range;
 
+use smallvec::SmallVec;
+
 use crate::engine::cfg::{EdgeId, Frequency};
 use crate::engine::context::Context;
 use crate::engine::merge_sets::MergeSets;
@@ -110,12 +112,18 @@ impl<'a> Penalties<'a> {
     pub fn of(&self, value: Value) -> Vector<'_> {
         let (start, first_unit) = self.locate(value);
         let order = &self.cx.machine.registers.order[self.cx.ssa.values[value].bank];
-        let has_terms = self.start[self.sets.leader(value)] != 0;
+        let has_terms = self.speak_of(value);
         Vector {
             entries: &self.entries[start..],
             first_unit,
             order: if has_terms { order } else { &[] },
         }
+    }
+
+    /// Whether the value's vector has ever had a term.
+    #[inline]
+    pub fn speak_of(&self, value: Value) -> bool {
+        self.start[self.sets.leader(value)] != 0
     }
 
     #[inline]
@@ -141,7 +149,8 @@ impl<'a> Penalties<'a> {
     #[inline]
     fn preference_terms(&mut self, step: StepId, weight: Cost) {
         let ssa = &self.cx.ssa;
-        for &value in ssa.ports_of(step).iter().filter_map(|port| ssa.writes(port).first()) {
+        let ports = if ssa.has_preferences { ssa.ports_of(step) } else { &[] };
+        for &value in ports.iter().filter_map(|port| ssa.writes(port).first()) {
             if let Some(preferred) = ssa.values[value].preferred {
                 self.add(value, [preferred], -weight / 2);
             }
@@ -162,10 +171,13 @@ impl<'a> Penalties<'a> {
     }
 
     /// Where the entry for the first unit of the value's bank is, and that unit's number.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, value: Value) -> (usize, usize) {
         let bank = &self.cx.machine.target.banks[self.cx.ssa.values[value].bank];
-        let lanes_after = self.sets.lanes(value).len() - 1 - self.sets.offset(value);
+        let lanes_after = match self.cx.ssa.max_lanes {
+            1 => 0,
+            _ => self.sets.lanes(value).len() - 1 - self.sets.offset(value),
+        };
         (self.start[self.sets.leader(value)] as usize + lanes_after, bank.first.index())
     }
 
@@ -179,9 +191,12 @@ impl<'a> Penalties<'a> {
             self.entries
                 .resize(self.entries.len() + bank.len() + self.sets.lanes(value).len() - 1, 0);
         }
-        let (start, first_unit) = self.locate(value);
-        for unit in units.into_iter().filter(|unit| bank.contains(&unit.index())) {
-            self.entries[start + unit.index() - first_unit] += weight;
+        let start = self.locate(value).0;
+        let entries = &mut self.entries[start..][..bank.len()];
+        for unit in units {
+            if let Some(entry) = entries.get_mut(unit.index().wrapping_sub(bank.start)) {
+                *entry += weight;
+            }
         }
     }
 
@@ -218,25 +233,31 @@ impl<'a> Penalties<'a> {
                 }
             }
         }
-        for &value in self.plan.crossing.of(step.index()) {
-            if ssa.step(step).kind == StepKind::Deliver {
-                let others =
-                    ssa.ports_of(step).iter().filter(|port| !ssa.reads(port).contains(&value));
-                let units = others.flat_map(|port| {
-                    (0..port.lane_count()).map(|lane| cx.constraint(port).order[0].plus(lane))
-                });
-                self.add(value, units, weight);
-            } else {
-                // Whatever unit it starts in, a value that crosses a call will need a saved one.
-                let saving = Cost::from(ssa.step(step).is_call)
-                    * weight.signum()
-                    * saving_cost(weight.abs());
-                self.add(
-                    value,
-                    cx.fixed(step).written_in[ssa.values[value].bank].iter().copied(),
-                    weight + saving,
-                );
+        if !self.plan.crossing.of(step.index()).is_empty() {
+            self.crossing_terms(step, weight);
+        }
+    }
+
+    fn crossing_terms(&mut self, step: StepId, weight: Cost) {
+        let (cx, ssa, crossing) = (self.cx, self.cx.ssa, self.plan.crossing.of(step.index()));
+        if ssa.step(step).kind != StepKind::Deliver {
+            // Whatever unit it starts in, a value that crosses a call will need a saved one.
+            let saving =
+                Cost::from(ssa.step(step).is_call) * weight.signum() * saving_cost(weight.abs());
+            let written = &cx.fixed(step).written_in;
+            for &value in crossing {
+                self.add(value, written[ssa.values[value].bank].iter().copied(), weight + saving);
             }
+            return;
+        }
+        let mut delivered = SmallVec::<[(Unit, &[Value]); 8]>::new();
+        for port in ssa.ports_of(step) {
+            let base = cx.constraint(port).order[0];
+            delivered.extend((0..port.lane_count()).map(|lane| (base.plus(lane), ssa.reads(port))));
+        }
+        for &value in crossing {
+            let others = delivered.iter().filter(|(_, values)| !values.contains(&value));
+            self.add(value, others.map(|&(unit, _)| unit), weight);
         }
     }
 }

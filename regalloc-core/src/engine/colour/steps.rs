@@ -17,6 +17,15 @@ use crate::{Error, ErrorKind};
 impl Colourer<'_> {
     pub(super) fn place_step(&mut self, rigid_exit: Option<EdgeId>) -> Result<(), Error> {
         let folded = self.plan.folds[self.step].map(|folded| folded.port);
+        let (step, evicted) =
+            (self.cx.ssa.step(self.step), self.plan.evicted.of(self.step.index()));
+        if step.ports.is_empty()
+            && step.fixed == FixedId::NONE
+            && evicted.is_empty()
+            && rigid_exit.is_none()
+        {
+            return Ok(());
+        }
         self.mark_fates(folded);
         self.claims.clear();
         self.rehoused.clear();
@@ -71,7 +80,9 @@ impl Colourer<'_> {
                     [value] => self.status[value]
                         .unit
                         .filter(|&unit| cx.constraint(port).bases.contains(unit)),
-                    [] if port.writes.len() == 1 => self.cheapest_base(port),
+                    [] if port.writes.len() == 1 => self
+                        .first_free(port, cx.ssa.writes(port)[0])
+                        .or_else(|| self.cheapest_base(port)),
                     _ => None,
                 };
                 has_written |= port.is_written();
@@ -296,25 +307,37 @@ impl Colourer<'_> {
         self.out.shuffles.push(Shuffle { moves: Span::new(start, moves.len()), busy });
     }
 
-    /// Brings the map from units to values to the point after the step.
+    /// Frees the unit of a value that the step has read or evicted, unless the value survives.
     #[inline]
-    fn advance(&mut self) {
-        let cx = self.cx;
-        let (step, after) = (cx.ssa.step(self.step), self.step.next());
-        let read = cx.ssa.ports_of(self.step).iter().flat_map(|port| cx.ssa.reads(port));
-        for &value in read.chain(self.plan.evicted.of(self.step.index())) {
-            match self.status[value].unit {
-                Some(unit) if self.survives(value) => self.fresh[unit] = None,
-                Some(unit) => self.vacate(unit),
-                None => {}
-            }
+    fn let_go(&mut self, value: Value) {
+        match self.status[value].unit {
+            Some(unit) if self.survives(value) => self.fresh[unit] = None,
+            Some(unit) => self.vacate(unit),
+            None => {}
         }
+    }
+
+    fn move_house(&mut self) {
         let rehoused = core::mem::take(&mut self.rehoused);
         for &(value, _) in &rehoused {
             self.status[value].unit.into_iter().for_each(|old| self.vacate(old));
         }
         rehoused.iter().for_each(|&(value, unit)| self.occupy(unit, value));
         self.rehoused = rehoused;
+    }
+
+    /// Brings the map from units to values to the point after the step.
+    #[inline]
+    fn advance(&mut self) {
+        let cx = self.cx;
+        let (step, after) = (cx.ssa.step(self.step), self.step.next());
+        for port in cx.ssa.ports_of(self.step) {
+            cx.ssa.reads(port).iter().for_each(|&value| self.let_go(value));
+        }
+        self.plan.evicted.of(self.step.index()).iter().for_each(|&value| self.let_go(value));
+        if !self.rehoused.is_empty() {
+            self.move_house();
+        }
         for id in cx.ssa.port_ids(self.step) {
             let (port, base) = (&cx.ssa.ports[id], self.out.bases[id]);
             for (unit, lane) in

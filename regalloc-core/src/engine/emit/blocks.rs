@@ -225,11 +225,11 @@ impl Writer<'_> {
     ) {
         live_ins.reserve(live.len());
         for (value, unit) in values {
+            let Some(unit) = unit.filter(|&unit| live.contains(unit)) else { continue };
             let info = &self.cx.ssa.values[value];
-            let unit = unit.filter(|&unit| live.contains(unit));
-            live_ins.extend(
-                unit.and_then(|unit| self.cx.machine.forms.enclosing(info.bank, unit, info.width)),
-            );
+            if let Some(reg) = self.cx.machine.forms.enclosing(info.bank, unit, info.width) {
+                live_ins.push(reg);
+            }
         }
         live_ins.sort_unstable();
         live_ins.dedup();

@@ -95,7 +95,8 @@ pub(super) fn step_back(cx: &Context, decisions: &Decisions, op: &Op, live: &mut
 #[inline]
 fn back_over_step(cx: &Context, decisions: &Decisions, id: StepId, live: &mut UnitSet) -> bool {
     let (ssa, step) = (&cx.ssa, cx.ssa.step(id));
-    if matches!(step.kind, StepKind::Receive | StepKind::Deliver) {
+    let is_idle = step.ports.is_empty() && step.fixed == FixedId::NONE;
+    if is_idle || matches!(step.kind, StepKind::Receive | StepKind::Deliver) {
         return true;
     }
     let folded = decisions.plan.folds[id].map(|folded| folded.port);

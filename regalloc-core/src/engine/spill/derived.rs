@@ -82,7 +82,7 @@ impl Spiller<'_> {
 
     pub(super) fn note_loads_on_edges(&mut self) {
         let (cx, plan) = (self.cx, &mut self.plan);
-        for edge in cx.cfg.edge_ids() {
+        for edge in cx.cfg.edge_ids().filter(|_| cx.ssa.has_derivable) {
             if cx.ssa.phis.of(cx.cfg.edges[edge].to.index()).is_empty() && plan.agrees_on(cx, edge)
             {
                 continue;

@@ -10,9 +10,8 @@ use crate::engine::liveness::NextUse;
 use crate::engine::ssa::{StepId, Value};
 
 /// The distance, in instructions, that halves heat.
-const HALF_DISTANCE: f32 = 40.0;
+const HALF_DISTANCE: f32 = 70.0;
 /// Registers that survive a call are scarce, so holding one across it is like a long wait.
-const SWEEPS: usize = 1;
 const CALL_DISTANCE: f32 = 25.0;
 /// Keeps the arithmetic out of the slow subnormal range.
 const MIN_HEAT: f32 = 1e-20;
@@ -108,7 +107,7 @@ impl<'a> Heat<'a> {
         self.at_entry.resize(cx.liveness.entries.items.len(), 0.0);
         self.at_exit.resize(cx.ssa.values.len(), 0.0);
         // The second sweep carries heat round the back edges; more would add little.
-        for _ in 0..1 + usize::from(cx.cfg.has_loops) * SWEEPS {
+        for _ in 0..1 + usize::from(cx.cfg.has_loops) {
             for node in cx.cfg.node_ids().rev() {
                 self.sweep(node);
             }

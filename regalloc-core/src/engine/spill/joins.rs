@@ -9,8 +9,6 @@ use crate::tables::BankId;
 
 /// A reload on an edge cannot be folded and may need a block, so it must be clearly worth it.
 const EDGE_RELOAD_COST: f32 = 1.5;
-const SAVING: f32 = 1.0;
-const EDGE_SIZE: f32 = 0.0;
 
 /// How a value arrives at a join, as frequencies summed over the edges.
 #[derive(Clone, Copy, Default)]
@@ -143,6 +141,6 @@ impl Spiller<'_> {
     /// What it is worth to have the value at `position` in a register on entry.
     fn gain(&mut self, node: Node, position: usize, arrivals: &Arrivals, saving: Frequency) -> f32 {
         let later_reloads = self.heat.at_entry(position) * self.cx.cfg.nodes[node].frequency;
-        later_reloads + SAVING * saving.max(0.0) - EDGE_RELOAD_COST * arrivals.without_register - EDGE_SIZE * f32::from(arrivals.without_register > 0.0)
+        later_reloads + saving.max(0.0) - EDGE_RELOAD_COST * arrivals.without_register
     }
 }

@@ -29,9 +29,8 @@ use crate::{Error, Technique};
 use heat::Heat;
 use joins::Arrivals;
 
+/// The second pass leaves too much out of a crowded loop and the third lets too much back in.
 const MAX_PASSES: usize = 4;
-/// With each pass, this much more of the function's work must be at stake for another to be made.
-const TOLERANCE: f32 = 0.005;
 
 /// Where a live value is. It is always in at least one place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,7 +66,7 @@ pub(crate) struct Plan {
     pub folds: Vec<Option<Folded>>,
     /// The values that a step derives instead of loading them, in order of steps.
     derived: Vec<(StepId, Value)>,
-    /// For each value, whether its slot is ever read.
+    /// For each derivable value, whether its slot is ever read.
     pub is_loaded: Vec<bool>,
     /// The values that were evicted in a node before their slot was valid.
     pub unsaved: Vec<(Value, Node)>,
@@ -99,9 +98,9 @@ impl Plan {
 pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
     let mut spiller = Spiller::new(cx)?;
     spiller.pass()?;
-    let passes = if cx.uses(Technique::LoopEviction) { MAX_PASSES } else { 1 };
-    for pass in 1..passes {
-        if core::mem::take(&mut spiller.surprise) <= TOLERANCE * (pass - 1) as f32 * cx.work() {
+    let looks_ahead = cx.cfg.has_loops || !spiller.plan.hub_units.is_empty();
+    for _ in (1..MAX_PASSES).filter(|_| looks_ahead && cx.uses(Technique::LoopEviction)) {
+        if !core::mem::take(&mut spiller.was_surprised) {
             break;
         }
         spiller.learn();
@@ -137,8 +136,8 @@ struct Spiller<'a> {
     missing: Vec<Value>,
     /// What the last pass found to be read from its slot.
     was_loaded: Vec<bool>,
-    /// How often an edge has brought something else than its end was decided for.
-    surprise: Frequency,
+    /// An edge has brought something else than its end was decided for.
+    was_surprised: bool,
     /// For each bank, how many callee-saved registers to do without.
     unwanted: Vec<usize>,
 }
@@ -172,7 +171,7 @@ impl<'a> Spiller<'a> {
             arrivals: Vec::new(),
             missing: Vec::new(),
             was_loaded: vec![false; values],
-            surprise: 0.0,
+            was_surprised: false,
             unwanted: saves::unwanted(cx),
         })
     }
@@ -184,7 +183,8 @@ impl<'a> Spiller<'a> {
         self.plan.crossing.restart(steps);
         self.plan.derived.clear();
         self.plan.folds.fill(None);
-        self.plan.is_loaded = vec![false; cx.ssa.values.len()];
+        self.plan.is_loaded.clear();
+        self.plan.is_loaded.resize(cx.ssa.values.len(), false);
         self.plan.unsaved.clear();
         self.decided.fill(false);
         for node in cx.cfg.node_ids() {
@@ -233,12 +233,11 @@ impl<'a> Spiller<'a> {
 
     fn record_exit(&mut self, edge: EdgeId, crossings: impl Iterator<Item = Crossing>) {
         self.edge_seen[edge] = true;
-        let info = &self.cx.cfg.edges[edge];
-        let at_stake = if self.decided[info.to] { info.frequency } else { 0.0 };
+        let is_late = self.decided[self.cx.cfg.edges[edge].to];
         for crossing in crossings {
             let now = self.residence[crossing.source];
             let before = core::mem::replace(&mut self.plan.exit[crossing.exit], now);
-            if before.in_register != now.in_register { self.surprise += at_stake; }
+            self.was_surprised |= is_late && before.in_register != now.in_register;
         }
     }
 

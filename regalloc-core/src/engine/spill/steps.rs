@@ -15,8 +15,7 @@ const RECIPE_COST: f32 = 0.6;
 /// A masked bank's slots are in memory for every thread, which is far slower still.
 const MASKED_RECIPE_COST: f32 = 0.02;
 /// A store is paid whether or not the value is read soon.
-const SH: f32 = 1.0;
-const STORE_HEAT: f32 = 0.1;
+const STORE_HEAT: f32 = 0.03;
 /// A value that is still this hot after a use is reloaded rather than folded, if there is room.
 const KEEP_HEAT: f32 = 0.5;
 
@@ -251,7 +250,7 @@ impl Spiller<'_> {
             heat
         } else {
             let frequency = self.cx.cfg.nodes[self.node].frequency;
-            heat + (SH * heat + STORE_HEAT) * self.extra_store_cost(value, frequency) / frequency
+            heat + (heat + STORE_HEAT) * self.extra_store_cost(value, frequency) / frequency
         }
     }
 

@@ -29,6 +29,7 @@ pub(crate) fn import(
     for value in &ssa.values[1..] {
         ssa.widest[value.bank] = ssa.widest[value.bank].max(value.width);
     }
+    ssa.has_preferences = function.vregs.iter().any(|vreg| vreg.preferred.is_some());
     ssa.max_lanes = ssa.ports.iter().map(Port::lane_count).fold(1, usize::max);
     Ok(ssa)
 }
@@ -43,6 +44,8 @@ pub(super) struct Importer<'a> {
     /// The value of each variable at the point reached.
     pub current: Vec<Value>,
     pub node: Node,
+    /// Where its instructions end.
+    node_end: usize,
     /// The step being built, which later instructions may still join.
     pub open: Option<Step>,
     /// For each edge, the values of its target's merging variables.
@@ -87,6 +90,7 @@ impl<'a> Importer<'a> {
             ssa,
             current: vec![Value::UNDEFINED; variables.owner.len()],
             node: Cfg::ROOT,
+            node_end: 0,
             open: None,
             carried,
             carried_start,
@@ -119,6 +123,7 @@ impl<'a> Importer<'a> {
     fn instructions(&mut self) -> Result<(), Error> {
         let block = self.cfg.nodes[self.node].block;
         let insts = block.map_or(0..0, |block| self.function.blocks[block].insts.range());
+        self.node_end = insts.end;
         let mut in_whole_wave = false;
         for id in insts.clone().map(InstId::new) {
             let inst = &self.function.insts[id];
@@ -238,25 +243,18 @@ impl<'a> Importer<'a> {
     }
 
     /// What is live ahead of the instruction at `position`, or at the end of the node.
+    #[inline]
     pub fn point_before(&self, position: usize) -> Point {
-        match self.cfg.nodes[self.node].block {
-            Some(block) if position < self.function.blocks[block].insts.range().end => {
-                self.physical.before[position]
-            }
-            _ => self.physical.at_exit[self.node],
+        if position < self.node_end {
+            self.physical.before[position]
+        } else {
+            self.physical.at_exit[self.node]
         }
     }
 
+    #[inline]
     fn writes_physical(&self, step: &Step) -> bool {
-        let insts = step.insts.range().map(InstId::new);
-        insts.flat_map(|inst| self.function.operands_of(inst)).any(|operand| match operand {
-            Operand::Reg(def) if def.is_def() => match def.reg {
-                Register::Physical(reg) => (self.machine.target.regs[reg].units())
-                    .any(|unit| self.machine.registers.allocatable.contains(unit)),
-                Register::Virtual(_) => false,
-            },
-            other => matches!(other, Operand::Mask(_)),
-        })
+        self.physical.overwrites[step.insts.range()].contains(&true)
     }
 
     /// Notes the physical registers that an instruction writes. Returns whether it has a mask.

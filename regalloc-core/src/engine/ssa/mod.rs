@@ -191,6 +191,9 @@ pub(crate) struct Ssa {
     pub widest: Vec<u8>,
     /// The most lanes that a port has.
     pub max_lanes: usize,
+    pub has_derivable: bool,
+    /// Some value has a preferred unit.
+    pub has_preferences: bool,
 }
 
 impl Ssa {
@@ -222,6 +225,13 @@ impl Ssa {
     #[inline]
     pub fn ports_of(&self, step: StepId) -> &[Port] {
         &self.ports[self.step(step).ports.range()]
+    }
+
+    /// The ports of all its steps, and some that have been left with no lanes.
+    #[inline]
+    pub fn ports_in(&self, node: Node) -> &[Port] {
+        let (first, last) = (self.step(self.first_step(node)), self.step(self.leaving_step(node)));
+        &self.ports[first.ports.range().start..last.ports.range().end]
     }
 
     #[inline]

@@ -67,6 +67,7 @@ pub(super) fn mark_derivable(function: &Function, machine: &Machine, ssa: &mut S
         let info = &ssa.values[value];
         if let (Def::Step(step), None, false) = (info.def, info.recipe, info.masked) {
             ssa.values[value].is_derivable = derives(function, machine, ssa, step);
+            ssa.has_derivable |= ssa.values[value].is_derivable;
         }
     }
 }
