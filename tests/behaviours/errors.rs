@@ -1,7 +1,7 @@
 //! A function that cannot be allocated gives an error that says why and where.
 
 use regalloc_core::ir::{
-    BlockId, Function, InstId, Operand, RegOperand, Register, SlotId, Successor, VReg,
+    BlockId, Function, InstId, Operand, RegOperand, Register, SlotId, SymbolId, Successor, VReg,
 };
 use regalloc_core::tables::{ModeId, RegId};
 use regalloc_core::{Allocator, ErrorKind};
@@ -119,13 +119,15 @@ fn nothing_but_a_terminator_may_follow_one() {
 #[test]
 fn a_bad_operand_is_reported_at_its_position() {
     type Damage = fn(&mut Function);
-    let damages: [(Damage, &str); 6] = [
+    let damages: [(Damage, &str); 8] = [
         (|f| first_def(f).reg = Register::Virtual(VReg::new(5)), "not declared"),
         (|f| first_def(f).reg = Register::Physical(RegId::new(9999)), "no such register"),
         (|f| first_def(f).tied_to = Some(1), "tie"),
         (|f| first_def(f).flags = Default::default(), "must be a def"),
         (|f| f.operands[0] = Operand::Imm(1), "must be a def"),
         (|f| f.operands[0] = Operand::Slot(SlotId::new(0)), "spill slots"),
+(|f| f.operands[0] = Operand::Symbol(SymbolId::new(9)), "symbol does not exist"),
+(|f| f.operands[0] = Operand::Displaced(SymbolId::new(0), 4), "displaced symbols"),
     ];
     for (damage, cause) in damages {
         let (message, place) = malformed(damage);

@@ -56,26 +56,41 @@ impl<T> Lists<T> {
 impl<T: Copy + Default> Lists<T> {
     /// Sorts `(list, item)` pairs into `count` lists, keeping their order within each.
     pub fn group(count: usize, pairs: &[(u32, T)]) -> Self {
-        Self::gather(count, pairs.iter().map(|&(list, item)| (list as usize, item)))
+        let mut starts = vec![0u32; count + 2];
+        pairs.iter().for_each(|&(list, _)| starts[list as usize + 2] += 1);
+        let mut lists = Self::sized(starts);
+        pairs.iter().for_each(|&(list, item)| lists.fill(list as usize, item));
+        lists
     }
 
-    /// The same, for pairs that are cheaper to make twice than to keep.
-    #[inline]
-    pub fn gather(count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self {
+    /// Lists each member of a pair under the other's `index`.
+    pub fn symmetric(count: usize, pairs: &[[T; 2]], index: impl Fn(T) -> usize) -> Self {
         let mut starts = vec![0u32; count + 2];
-        pairs.clone().for_each(|(list, _)| starts[list + 2] += 1);
+        pairs.as_flattened().iter().for_each(|&item| starts[index(item) + 2] += 1);
+        let mut lists = Self::sized(starts);
+        for &[a, b] in pairs {
+            lists.fill(index(a), b);
+            lists.fill(index(b), a);
+        }
+        lists
+    }
+
+    /// Turns lengths, stored two places late, into starts that are one place late. Filling every
+    /// list then moves each start to where it belongs.
+    fn sized(mut starts: Vec<u32>) -> Self {
         let mut total = 0;
         for start in &mut starts {
             total += *start;
             *start = total;
         }
-        let mut items = vec![T::default(); total as usize];
-        pairs.for_each(|(list, item)| {
-            let next = &mut starts[list + 1];
-            items[*next as usize] = item;
-            *next += 1;
-        });
         starts.pop();
-        Self { items, starts }
+        Self { items: vec![T::default(); total as usize], starts }
+    }
+
+    #[inline]
+    fn fill(&mut self, list: usize, item: T) {
+        let next = &mut self.starts[list + 1];
+        self.items[*next as usize] = item;
+        *next += 1;
     }
 }

@@ -95,6 +95,11 @@ impl Liveness {
         self.sources.items.len()
     }
 
+    #[inline]
+    pub fn crossing(&self, exit: usize, entry: usize) -> Crossing {
+        Crossing { source: self.sources.items[exit], value: self.entries.items[entry], exit, entry }
+    }
+
     /// Everything that crosses `edge`.
     #[inline(always)]
     pub fn across(

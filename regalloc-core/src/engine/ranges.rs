@@ -92,13 +92,15 @@ fn ranges<'a>(
     is_present: impl Fn(usize) -> bool,
     dropped: impl Fn(StepId) -> &'a [Value],
 ) -> Vec<LiveRange> {
-    let mut ranges = vec![LiveRange::default(); cx.ssa.values.len()];
+    let mut ranges: Vec<LiveRange> = wanted.iter().map(|_| LiveRange::default()).collect();
     // Where the open interval of each value starts.
-    let mut since = vec![None; cx.ssa.values.len()];
+    let since = &mut vec![None; wanted.len()][..];
     for node in cx.cfg.node_ids() {
         let start = reads_at(cx.ssa.first_step(node));
         for (position, value) in cx.liveness.at_entry(node) {
-            since[value] = (wanted[value] && is_present(position)).then_some(start);
+            if wanted[value] {
+                since[value] = is_present(position).then_some(start);
+            }
         }
         for step in cx.ssa.steps_of(node) {
             let point = reads_at(step);
@@ -126,7 +128,7 @@ fn ranges<'a>(
                     .for_each(|start| ranges[value].append(start, point + 1));
             }
         }
-        extend_to_exits(cx, node, &since, &mut ranges);
+        extend_to_exits(cx, node, since, &mut ranges);
     }
     ranges
 }

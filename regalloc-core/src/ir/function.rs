@@ -174,6 +174,10 @@ impl Function {
         self.symbols[symbol].1
     }
 
+    pub(crate) fn has_symbol(&self, symbol: SymbolId) -> bool {
+ symbol.index() < self.symbols.len()
+ }
+
     /// How a symbol is written in text.
     pub fn symbol(&self, symbol: SymbolId) -> &str {
         &self.symbol_text[self.symbols[symbol].0.range()]

@@ -244,9 +244,9 @@ impl<'a> Penalties<'a> {
             // Whatever unit it starts in, a value that crosses a call will need a saved one.
             let saving =
                 Cost::from(ssa.step(step).is_call) * weight.signum() * saving_cost(weight.abs());
-            let written = &cx.fixed(step).written_in;
+            let written = &cx.fixed(step).written;
             for &value in crossing {
-                self.add(value, written[ssa.values[value].bank].iter().copied(), weight + saving);
+                self.add(value, written.of(ssa.values[value].bank.index()).iter().copied(), weight + saving);
             }
             return;
         }

@@ -171,7 +171,7 @@ impl Colourer<'_> {
             }
         }
         homeless.extend(
-            fixed.written.iter().map(|&unit| self.holder[unit]).filter(|&v| self.survives(v)),
+            fixed.written.items.iter().map(|&unit| self.holder[unit]).filter(|&v| self.survives(v)),
         );
         for (value, unit) in copies {
             let is_better = |old| self.prices(value).at(unit) <= self.prices(value).at(old);

@@ -22,7 +22,7 @@ pub(super) fn write(
     live: &LiveUnits,
     sites: &[Site],
 ) -> Result<Allocation, Error> {
-    let out = Rewriter::new(cx, decisions, code.slots.clone());
+    let out = Rewriter::new(cx, decisions, code);
     let mut writer = Writer {
         cx,
         decisions,

@@ -122,7 +122,11 @@ impl Builder<'_> {
         self.moves.clear();
         let mut to_store = stores.on_edge.of(edge.index()).to_vec();
         for crossing in cx.loosely_across(edge) {
-            let (from, value) = (colouring.exit[crossing.exit], &cx.ssa.values[crossing.value]);
+            let from = colouring.exit[crossing.exit];
+            if from == colouring.entry[crossing.entry] && crossing.source == crossing.value && to_store.is_empty() {
+                continue;
+            }
+            let value = &cx.ssa.values[crossing.value];
             if let Some(unit) = colouring.entry[crossing.entry].filter(|&unit| Some(unit) != from) {
                 let at_entry = |it| colouring.entry[cx.liveness.find_at_entry(to, it)?];
                 let from = match from.is_none() && plan.derives_on(cx, edge, &crossing) {

@@ -94,7 +94,7 @@ fn is_harmless_at_exit(
 fn read_by_terminators(cx: &Context, decisions: &Decisions, node: Node) -> Option<UnitSet> {
     let step = cx.ssa.leaving_step(node);
     let fixed = cx.fixed(step);
-    if !fixed.written.is_empty() {
+    if !fixed.written.items.is_empty() {
         return None;
     }
     let mut read = fixed.units.closed_before;

@@ -4,9 +4,11 @@
 //! nothing reads are pruned. Only then is it known which edges carry code and where it can go, and
 //! the blocks are written out.
 
+mod alternatives;
 mod blocks;
 mod code;
 mod edges;
+mod inserted;
 mod late_folds;
 mod prune;
 mod queue;

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Machine, Registers};
+use crate::engine::lists::Lists;
 use crate::engine::unit_set::UnitSet;
 use crate::entity::entity;
 use crate::tables::Unit;
@@ -28,10 +29,8 @@ pub(crate) struct FixedUnits {
 #[derive(Debug)]
 pub(crate) struct Fixed {
     pub units: FixedUnits,
-    /// `units.written` as a list.
-    pub written: Vec<Unit>,
-    /// The same, bank by bank.
-    pub written_in: Vec<Vec<Unit>>,
+    /// `units.written`, as a list for each bank.
+    pub written: Lists<Unit>,
     /// Where a value can be put to live through the step.
     pub safe: UnitSet,
     /// How many of those each bank has.
@@ -51,16 +50,9 @@ impl FixedId {
 impl Fixed {
     fn new(units: FixedUnits, registers: &Registers) -> Self {
         let safe = registers.allocatable - units.closed_before - units.closed_after;
-        let written = units.written.iter().collect();
-        let written_in =
-            registers.banks.iter().map(|&bank| (bank & units.written).iter().collect());
-        Self {
-            units,
-            written,
-            written_in: written_in.collect(),
-            safe,
-            room: registers.count_by_bank(safe),
-        }
+        let by_bank = |unit: Unit| (registers.bank_of[unit].index() as u32, unit);
+        let written = Lists::group(registers.banks.len(), &units.written.iter().map(by_bank).collect::<Vec<_>>());
+        Self { units, written, safe, room: registers.count_by_bank(safe) }
     }
 }
 

@@ -186,10 +186,11 @@ impl Graph {
         for (web, colour) in self.webs.iter_mut().zip(&self.colours) {
             web.allowed |= 1 << (colour % 64);
         }
-        self.conflicts.iter_mut().for_each(|pair| *pair = pair.map(|web| self.webs[web].leader));
-        let both_ways = |&[a, b]: &[Web; 2]| [(a.index(), b), (b.index(), a)];
-        let conflicts = self.conflicts.iter().filter(|[a, b]| a != b);
-        self.neighbours = Lists::gather(self.webs.len(), conflicts.flat_map(both_ways));
+        self.conflicts.retain_mut(|pair| {
+            *pair = pair.map(|web| self.webs[web].leader);
+            pair[0] != pair[1]
+        });
+        self.neighbours = Lists::symmetric(self.webs.len(), &self.conflicts, Web::index);
         self.list_bonds();
     }
 

@@ -18,6 +18,7 @@ mod apply;
 mod graph;
 mod palette;
 mod search;
+mod shuffles;
 mod steps;
 mod ties;
 mod webs;

@@ -18,7 +18,7 @@ pub(super) struct Palette<'a> {
 struct Bank {
     saved: Colours,
     compact: Colours,
-    /// How many webs have each of the saved colours.
+    /// How many webs have each colour.
     tenants: [u32; Colours::BITS as usize],
 }
 
@@ -57,22 +57,26 @@ impl<'a> Palette<'a> {
         order.find(|&colour| colours >> colour & 1 != 0)
     }
 
-    /// Gives a web a colour. Returns the change in cost, moves aside.
+    /// The change in cost, moves aside, if a web were given a new colour.
     #[inline]
-    pub fn paint(&mut self, graph: &mut Graph, web: Web, new: Colour) -> Cost {
-        let (info, old) = (&graph.webs[web], core::mem::replace(&mut graph.colours[web], new));
-        let Bank { saved, compact, tenants } = &mut self.banks[info.bank];
-        let is = |colours: Colours, colour: Colour| (colours >> colour & 1) as Cost;
-        let mut change =
-            (is(*compact, old) - is(*compact, new)) * Cost::from(info.namings) * NAMING_COST;
-        if *saved & (1 << old | 1 << new) != 0 {
-            let widening = Cost::from(info.is_frameless) * self.widening_cost;
-            let price = |tenants: u32| widening + Cost::from(tenants == 0) * self.saving_cost;
-            tenants[usize::from(old)] -= is(*saved, old) as u32;
-            change += is(*saved, new) * price(tenants[usize::from(new)]);
-            change -= is(*saved, old) * price(tenants[usize::from(old)]);
-            tenants[usize::from(new)] += is(*saved, new) as u32;
-        }
-        change
+    pub fn price(&self, graph: &Graph, web: Web, new: Colour) -> Cost {
+        let (info, old) = (&graph.webs[web], graph.colours[web]);
+        let Bank { saved, compact, tenants } = &self.banks[info.bank];
+        let is = |colours: &Colours, colour: Colour| (colours >> colour & 1) as Cost;
+        let naming = (is(compact, old) - is(compact, new)) * Cost::from(info.namings) * NAMING_COST;
+        let widening = Cost::from(info.is_frameless) * self.widening_cost;
+        let frame = |colour: Colour, own: u32| {
+            let is_alone = tenants[usize::from(colour) % tenants.len()] == own;
+            is(saved, colour) * (widening + Cost::from(is_alone) * self.saving_cost)
+        };
+        naming + frame(new, 0) - frame(old, 1)
+    }
+
+    #[inline]
+    pub fn paint(&mut self, graph: &mut Graph, web: Web, new: Colour) {
+        let old = core::mem::replace(&mut graph.colours[web], new);
+        let tenants = &mut self.banks[graph.webs[web].bank].tenants;
+        tenants[usize::from(old)] -= 1;
+        tenants[usize::from(new)] += 1;
     }
 }

@@ -14,9 +14,11 @@ use crate::engine::context::Context;
 
 /// One gain makes way for another, so wishes this frequent are tried a second time.
 const HOT: f32 = 0.1;
-/// How many changes one attempt may try, for a hot wish and for any other purpose.
-const HOT_BUDGET: usize = 40;
-const COLD_BUDGET: usize = 10;
+/// How many neighbours and wishes one attempt may look at, for a hot wish and for any other.
+const HOT_BUDGET: usize = 2500;
+const COLD_BUDGET: usize = 250;
+/// What a change takes from that besides.
+const CHANGE_EFFORT: usize = 10;
 
 pub(super) fn improve(cx: &Context, graph: &mut Graph) {
     let mut search = Search {
@@ -26,18 +28,20 @@ pub(super) fn improve(cx: &Context, graph: &mut Graph) {
         journal: Vec::new(),
         budget: 0,
     };
-    let webs = || (cx.machine.target.unit_count()..).map(Web::new);
-    let count = search.graph.webs.len() - cx.machine.target.unit_count();
+    let webs = (cx.machine.target.unit_count()..search.graph.webs.len()).map(Web::new);
     if cx.frame.frequency < 1.0 {
-        webs().take(count).for_each(|web| search.clear_frameless_path(web));
+        webs.clone().for_each(|web| search.clear_frameless_path(web));
     }
     if search.grant_all(0) {
         search.grant_all(cost_of(HOT));
     }
     if cx.uses(Technique::ShortEncodings) {
-        webs().take(count).for_each(|web| search.shorten(web));
+        webs.for_each(|web| search.shorten(web));
     }
 }
+
+/// The webs that share a colour with another by a wish, and what each wish costs.
+type Friends = SmallVec<[(Web, Cost); 8]>;
 
 struct Search<'a> {
     graph: &'a mut Graph,
@@ -45,7 +49,7 @@ struct Search<'a> {
     /// The webs that this attempt has changed, each with the colour that it had.
     journal: Vec<(Web, Colour)>,
     is_changed: Vec<bool>,
-    /// How many more changes this attempt may try.
+    /// What this attempt may still spend.
     budget: usize,
 }
 
@@ -69,21 +73,7 @@ impl Search<'_> {
 
     fn unite(&mut self, a: Web, b: Web, budget: usize) -> bool {
         let [ours, theirs] = [a, b].map(|web| self.graph.colours[web]);
-        if self.graph.interfere(a, b) {
-            return false;
-        }
-        if self.attempt(a, theirs, budget) || self.attempt(b, ours, budget) {
-            return true;
-        }
-        let third =
-            self.graph.webs[a].allowed & self.graph.webs[b].allowed & !(1 << ours | 1 << theirs);
-        let third = if third == 0 { 0 } else { third & self.graph.free(a) & self.graph.free(b) };
-        self.palette.best(self.graph.webs[a].bank, third).is_some_and(|colour| {
-            self.budget = budget;
-            let first = self.shift(a, colour, Cost::MAX / 2);
-            let both = first.and_then(|first| self.shift(b, colour, -first));
-            self.conclude(both.is_some())
-        })
+        !self.graph.interfere(a, b) && (self.attempt(a, theirs, budget) || self.attempt(b, ours, budget))
     }
 
     /// Takes a web that would widen the frame out of its callee-saved register.
@@ -121,64 +111,69 @@ impl Search<'_> {
     fn attempt(&mut self, web: Web, colour: Colour, budget: usize) -> bool {
         self.budget = budget;
         let gains = self.shift(web, colour, 0).is_some();
-        self.conclude(gains)
-    }
-
-    fn conclude(&mut self, gains: bool) -> bool {
-        if gains {
-            self.journal.drain(..).for_each(|(web, _)| self.is_changed[web] = false);
-        } else {
-            self.rewind(0);
-        }
+        self.journal.drain(..).for_each(|(web, _)| self.is_changed[web] = false);
         gains
     }
 
     /// Gives `web` a colour, with all that follows from it, and returns the change in cost. If that
     /// would not stay below `limit`, it changes nothing.
+    #[inline]
     fn shift(&mut self, web: Web, to: Colour, limit: Cost) -> Option<Cost> {
-        if self.is_changed[web] || self.graph.webs[web].allowed >> to & 1 == 0 {
-            return None;
-        }
-        self.budget = self.budget.checked_sub(1)?;
-        let start = self.journal.len();
-        let change = self.shift_unguarded(web, to, limit);
-        if change.is_none() {
-            self.rewind(start);
-        }
-        change
+        let may_change = !self.is_changed[web] && self.graph.webs[web].allowed >> to & 1 != 0;
+        if may_change && self.can_afford(web) { self.shift_among(web, to, limit, true) } else { None }
     }
 
     #[inline]
-    fn shift_unguarded(&mut self, web: Web, to: Colour, limit: Cost) -> Option<Cost> {
-        let from = self.graph.colours[web];
-        self.journal.push((web, from));
-        self.is_changed[web] = true;
+    fn can_afford(&mut self, web: Web) -> bool {
+        let Graph { neighbours, bonds, .. } = &*self.graph;
+        let effort = CHANGE_EFFORT + neighbours.range(web.index()).len() + bonds.range(web.index()).len();
+        self.budget.checked_sub(effort).inspect(|&left| self.budget = left).is_some()
+    }
+
+    fn shift_among(&mut self, web: Web, to: Colour, limit: Cost, has_rivals: bool) -> Option<Cost> {
+        let (graph, from) = (&*self.graph, self.graph.colours[web]);
         // Until the friends that are left behind have been asked, they are expected to follow.
-        let mut change = self.palette.paint(self.graph, web, to);
-        let mut left = SmallVec::<[(Web, Cost); 8]>::new();
-        for bond in self.graph.bonds.of(web.index()) {
-            let Some(colours) = bond.wanted(&self.graph.colours) else { continue };
-            match (colours.iter().position(|&it| it == from), colours.contains(&to)) {
-                (None, true) => change -= bond.cost,
-                (Some(friend), false) => left.push((bond.friends[friend], bond.cost)),
+        let (mut change, mut left) = (self.palette.price(graph, web, to), Friends::new());
+        for bond in graph.bonds.of(web.index()) {
+            let Some([first, second]) = bond.wanted(&graph.colours) else { continue };
+            match (first == from || second == from, first == to || second == to) {
+                (false, true) => change -= bond.cost,
+                (true, false) => left.push((bond.friends[usize::from(first != from)], bond.cost)),
                 _ => {}
             }
         }
         if change >= limit {
             return None;
         }
-        let neighbours = self.graph.neighbours.of(web.index()).iter().copied();
-        let rivals: SmallVec<[Web; 8]> =
-            neighbours.filter(|&it| self.graph.colours[it] == to).collect();
-        if rivals.len() > self.budget || rivals.iter().any(|&rival| self.is_changed[rival]) {
-            return None;
+        let mut rivals = SmallVec::<[Web; 8]>::new();
+        for &other in if has_rivals { graph.neighbours.of(web.index()) } else { &[] } {
+            if graph.colours[other] == to {
+                if self.is_changed[other] || rivals.len() * CHANGE_EFFORT > self.budget {
+                    return None;
+                }
+                rivals.push(other);
+            }
         }
-        for rival in rivals {
+        let start = self.journal.len();
+        self.journal.push((web, from));
+        self.is_changed[web] = true;
+        self.palette.paint(self.graph, web, to);
+        let rest = self.follow_up([from, to], &rivals, &left, limit - change);
+        if rest.is_none() {
+            self.rewind(start);
+        }
+        Some(change + rest?)
+    }
+
+    /// Sends a web's rivals away from its new colour, and fetches its friends from the old one.
+    fn follow_up(&mut self, [from, to]: [Colour; 2], rivals: &[Web], left: &Friends, limit: Cost) -> Option<Cost> {
+        let mut change = 0;
+        for &rival in rivals {
             if self.graph.colours[rival] == to {
                 change += self.dislodge(rival, from, limit - change)?;
             }
         }
-        for (friend, cost) in left {
+        for &(friend, cost) in left {
             change += cost;
             change += self.shift(friend, to, (limit - change).min(0)).unwrap_or(0);
             // One that has already followed by another path has been credited there.
@@ -190,23 +185,28 @@ impl Search<'_> {
     }
 
     fn dislodge(&mut self, web: Web, vacated: Colour, limit: Cost) -> Option<Cost> {
-        let free = self.graph.free(web) & !(1 << self.graph.colours[web]);
-        let unwished = || match free >> vacated & 1 {
-            1 => Some(vacated),
-            _ => self.palette.best(self.graph.webs[web].bank, free),
-        };
-        self.shift(web, self.favourite(web, free).or_else(unwished).unwrap_or(vacated), limit)
+        if self.is_changed[web] || !self.can_afford(web) {
+            return None;
+        }
+        let (info, free) = (self.graph.webs[web], self.graph.free(web) & !(1 << self.graph.colours[web]));
+        let unwished = || if free >> vacated & 1 != 0 { Some(vacated) } else { self.palette.best(info.bank, free) };
+        match self.favourite(web, free).or_else(unwished) {
+            Some(colour) => self.shift_among(web, colour, limit, false),
+            None if info.allowed >> vacated & 1 != 0 => self.shift_among(web, vacated, limit, true),
+            None => None,
+        }
     }
 
     /// The colour among `colours` that would grant the web's dearest wish.
     fn favourite(&self, web: Web, colours: Colours) -> Option<Colour> {
-        let mut best = None;
-        for bond in self.graph.bonds.of(web.index()).iter().filter(|_| colours != 0) {
-            for colour in bond.wanted(&self.graph.colours).into_iter().flatten() {
-                best = best.max((colours >> colour & 1 != 0).then_some((bond.cost, colour)));
+        let mut best = (0, None);
+        for bond in if colours == 0 { &[] } else { self.graph.bonds.of(web.index()) } {
+            let Some(wanted) = bond.wanted(&self.graph.colours).filter(|_| bond.cost > best.0) else { continue };
+            if let Some(colour) = wanted.into_iter().find(|colour| colours >> colour & 1 != 0) {
+                best = (bond.cost, Some(colour));
             }
         }
-        best.map(|(_, colour)| colour)
+        best.1
     }
 
     fn rewind(&mut self, length: usize) {

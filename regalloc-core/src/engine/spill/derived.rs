@@ -81,21 +81,22 @@ impl Spiller<'_> {
     }
 
     pub(super) fn note_loads_on_edges(&mut self) {
-        let (cx, plan) = (self.cx, &mut self.plan);
+        let (cx, mut is_loaded) = (self.cx, core::mem::take(&mut self.plan.is_loaded));
+        let plan = &self.plan;
         for edge in cx.cfg.edge_ids().filter(|_| cx.ssa.has_derivable) {
-            if cx.ssa.phis.of(cx.cfg.edges[edge].to.index()).is_empty() && plan.agrees_on(cx, edge)
-            {
+            let to = cx.cfg.edges[edge].to;
+            if cx.ssa.phis.of(to.index()).is_empty() && plan.agrees_on(cx, edge) {
                 continue;
             }
-            for crossing in cx.across(edge) {
-                let (brought, wanted) = (plan.exit[crossing.exit], plan.entry[crossing.entry]);
-                let is_missed = wanted.in_register && !brought.in_register;
-                let is_loaded = match crossing.source == crossing.value {
+            for crossing in cx.across(edge).filter(|it| cx.ssa.values[it.source].is_derivable) {
+                let wanted = plan.entry[crossing.entry];
+                let is_missed = wanted.in_register && !plan.exit[crossing.exit].in_register;
+                is_loaded[crossing.source] |= match crossing.source == crossing.value {
                     true => is_missed && !plan.derives_on(cx, edge, &crossing),
                     false => is_missed || wanted.in_slot,
                 };
-                plan.is_loaded[crossing.source] |= is_loaded;
             }
         }
+        self.plan.is_loaded = is_loaded;
     }
 }

@@ -10,7 +10,7 @@ use crate::engine::liveness::NextUse;
 use crate::engine::ssa::{StepId, Value};
 
 /// The distance, in instructions, that halves heat.
-const HALF_DISTANCE: f32 = 70.0;
+const HALF_DISTANCE: f32 = 80.0;
 /// Registers that survive a call are scarce, so holding one across it is like a long wait.
 const CALL_DISTANCE: f32 = 25.0;
 /// Keeps the arithmetic out of the slow subnormal range.
@@ -71,18 +71,15 @@ impl<'a> Heat<'a> {
     fn gather_exit(&mut self, node: Node) {
         let cx = self.cx;
         self.exit_node = Some(node);
+        let at_exit = &mut self.at_exit[..];
         for edge in cx.cfg.succs(node) {
-            cx.liveness
-                .sources
-                .of(edge.index())
-                .iter()
-                .for_each(|&source| self.at_exit[source] = 0.0);
+            cx.liveness.sources.of(edge.index()).iter().for_each(|&source| at_exit[source] = 0.0);
         }
         for edge in cx.cfg.succs(node) {
             let probability = cx.cfg.edges[edge].probability;
             let ahead = &self.at_entry[cx.liveness.entries.range(cx.cfg.edges[edge].to.index())];
             for (&source, heat) in cx.liveness.sources.of(edge.index()).iter().zip(ahead) {
-                self.at_exit[source] += probability * heat;
+                at_exit[source] += probability * heat;
             }
         }
     }

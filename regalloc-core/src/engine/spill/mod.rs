@@ -77,17 +77,18 @@ pub(crate) struct Plan {
 impl Plan {
     /// The values that must reach a slot on `edge` and are not in one at its start.
     pub fn unsaved_on(&self, cx: &Context, edge: EdgeId) -> impl Iterator<Item = Crossing> {
-        let crossings = (!self.agrees_on(cx, edge)).then(|| cx.across(edge)).into_iter().flatten();
-        crossings.filter(|it| self.entry[it.entry].in_slot && !self.exit[it.exit].in_slot)
+        let (exit, entry) = (cx.liveness.edge_row(edge), cx.liveness.entries.range(cx.cfg.edges[edge].to.index()));
+        let brought = if cx.continues(cx.cfg.edges[edge].to) { &[] } else { &self.exit[exit.clone()] };
+        let columns = brought.iter().zip(&self.entry[entry.clone()]).enumerate();
+        let unsaved = columns.filter(|(_, (brought, wanted))| wanted.in_slot && !brought.in_slot);
+        unsaved.map(move |(column, _)| cx.liveness.crossing(exit.start + column, entry.start + column))
     }
 
     /// Whether `edge` brings every value to where its end wants it.
     #[inline]
     fn agrees_on(&self, cx: &Context, edge: EdgeId) -> bool {
         let to = cx.cfg.edges[edge].to;
-        cx.continues(to)
-            || self.exit[cx.liveness.edge_row(edge)]
-                == self.entry[cx.liveness.entries.range(to.index())]
+        cx.continues(to) || self.exit[cx.liveness.edge_row(edge)] == self.entry[cx.liveness.entries.range(to.index())]
     }
 
     pub fn units_of_hub(&self, hub: Node) -> &UnitSet {
@@ -210,8 +211,9 @@ impl<'a> Spiller<'a> {
         self.resident.iter_mut().for_each(Vec::clear);
         let (liveness, row) = (self.cx.liveness, self.cx.liveness.entries.range(node.index()));
         let states = self.plan.entry[row.clone()].iter().zip(&liveness.first_use[row.clone()]);
+        let (current, next_use) = (&mut self.residence[..], &mut self.next_use[..]);
         for (&value, (&residence, &next)) in liveness.entries.items[row].iter().zip(states) {
-            (self.residence[value], self.next_use[value]) = (residence, next);
+            (current[value], next_use[value]) = (residence, next);
             if residence.in_register {
                 self.resident[self.cx.ssa.values[value].bank].push(value);
             }
@@ -226,8 +228,9 @@ impl<'a> Spiller<'a> {
         }
         self.edge_seen[id] = true;
         let row = &mut self.plan.exit[cx.liveness.edge_row(id)];
+        let current = &self.residence[..];
         for (exit, &source) in row.iter_mut().zip(cx.liveness.sources.of(id.index())) {
-            *exit = self.residence[source];
+            *exit = current[source];
         }
     }
 

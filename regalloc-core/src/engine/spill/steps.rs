@@ -103,7 +103,7 @@ impl Spiller<'_> {
         let cx = self.cx;
         let info = cx.ssa.step(step);
         if info.kind == StepKind::Deliver
-            || info.fixed != FixedId::NONE && !cx.fixed(step).written.is_empty()
+            || info.fixed != FixedId::NONE && !cx.fixed(step).written.items.is_empty()
         {
             self.resident
                 .iter()
