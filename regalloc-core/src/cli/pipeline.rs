@@ -1,20 +1,25 @@
-//! Reads, allocates, checks and prints a module's functions, each on whichever thread is free.
+//! Reads, allocates, checks and prints a module's functions, a batch on whichever thread is free.
+//! A batch goes through one stage at a time, which keeps that stage's code in the processor's caches.
 //!
 //! A function's result depends on nothing but its text, and results are put back in the file's
 //! order, so the output, the warnings and the error are the same with any number of threads.
 
 use super::failure::{self, Blame, Failure};
 use super::stats::{self, Counts, FunctionStats};
+use crate::ir::Allocation;
 use crate::mir::{Diagnostic, MirFunction, Module, Options, Source};
 use crate::tables::{Target, Traits};
 use crate::{Allocator, CheckError, Checker, Error, ErrorKind, Technique};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+/// How much text a batch has, unless it is one function.
+const BATCH_BYTES: usize = 400_000;
 /// A shorter run shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(500);
 
@@ -68,61 +73,68 @@ impl Pipeline<'_> {
         })?;
 
         let progress = Progress::new((0..count).map(|index| module.document(index).len()).sum());
-        let next = AtomicUsize::new(0);
+        let (batches, next) = (batches(module), AtomicUsize::new(0));
         let per_thread = pool.broadcast(|_| {
             let mut allocator =
                 self.without.iter().copied().fold(Allocator::new(self.target), Allocator::without);
             let mut checker = self.check.then(|| Checker::new(self.target));
             let mut results = Vec::new();
-            while let Some(index) = Some(next.fetch_add(1, Relaxed)).filter(|&index| index < count)
-            {
-                let result = failure::catch_panic(|| {
-                    self.finish(module, index, &mut allocator, checker.as_mut())
-                });
-                if result.is_err() {
-                    // Every earlier function has been taken, so the first error will be found.
-                    next.store(count, Relaxed);
+            while let Some(batch) = batches.get(next.fetch_add(1, Relaxed)) {
+                let finished = self.finish_batch(module, batch.clone(), &mut allocator, &mut checker);
+                if finished.iter().any(Result::is_err) {
+                    // Every earlier batch has been taken, so the first error will be found.
+                    next.store(batches.len(), Relaxed);
                 }
-                results.push((index, result));
-                progress.advance(module.document(index).len());
+                results.push((batch.start, finished));
+                progress.advance(batch.clone().map(|index| module.document(index).len()).sum());
             }
             results
         });
         let mut results: Vec<_> = per_thread.into_iter().flatten().collect();
-        results.sort_by_key(|&(index, _)| index);
-        results.into_iter().map(|(_, result)| result).collect()
+        results.sort_by_key(|&(start, _)| start);
+        results.into_iter().flat_map(|(_, finished)| finished).collect()
     }
 
-    fn finish<'s>(
+    fn finish_batch<'s>(
         &self,
         module: &Module<'s>,
-        index: usize,
+        batch: Range<usize>,
         allocator: &mut Allocator,
-        checker: Option<&mut Checker<'_>>,
-    ) -> Result<Finished<'s>, Failure> {
-        let input = module.read(index).map_err(|bad| Failure::at(Blame::Input, self.file, &bad))?;
-        let function = input.function();
-        let (allocation, alloc_ns) = timed(|| allocator.allocate(function));
-        let allocation = allocation.map_err(|error| self.failure(&input, &error))?;
-        let (verdict, check_ns) = match checker {
-            Some(checker) => timed(|| checker.check(function, &allocation)),
-            None => (Ok(()), 0),
-        };
-        verdict.map_err(|error| self.check_failure(&input, &error))?;
+        checker: &mut Option<Checker<'_>>,
+    ) -> Vec<Result<Finished<'s>, Failure>> {
+        let read = stage(batch.map(Ok), |index| {
+            module.read(index).map_err(|bad| Failure::at(Blame::Input, self.file, &bad))
+        });
+        let allocated = stage(read, |input| {
+            let (allocation, alloc_ns) = timed(|| allocator.allocate(input.function()));
+            let allocation = allocation.map_err(|error| self.failure(&input, &error))?;
+            Ok(Work { input, allocation, alloc_ns, check_ns: 0 })
+        });
+        let checked = stage(allocated, |work| {
+            let Some(checker) = checker else { return Ok(work) };
+            let (verdict, check_ns) = timed(|| checker.check(work.input.function(), &work.allocation));
+            verdict.map_err(|error| self.check_failure(&work.input, &error))?;
+            Ok(Work { check_ns, ..work })
+        });
+        stage(checked, |work| Ok(self.print(module, &work)))
+    }
+
+    fn print<'s>(&self, module: &Module<'s>, work: &Work<'s>) -> Finished<'s> {
+        let (Work { input, allocation, .. }, function) = (work, work.input.function());
         let stats = self.stats.then(|| {
-            let mut counts = Counts::of(self.target, function, &allocation);
-            (counts.alloc_ns, counts.check_ns) = (alloc_ns, check_ns);
-            let used = stats::extents(self.target, &allocation);
-            let occupancy = module.occupancy(&input, &used);
+            let mut counts = Counts::of(self.target, function, allocation);
+            (counts.alloc_ns, counts.check_ns) = (work.alloc_ns, work.check_ns);
+            let used = stats::extents(self.target, allocation);
+            let occupancy = module.occupancy(input, &used);
             let registers = stats::by_bank(self.target, &used);
             FunctionStats { name: function.name.clone(), counts, registers, occupancy }
         });
-        Ok(Finished {
-            text: input.write(&allocation),
+        Finished {
+            text: input.write(allocation),
             undescribed: input.undescribed_opcodes().to_vec(),
             stats,
             has_asm_goto: function.insts.iter().any(|inst| is_asm_goto(inst.traits)),
-        })
+        }
     }
 
     fn check_failure(&self, input: &MirFunction<'_>, error: &CheckError) -> Failure {
@@ -153,6 +165,44 @@ impl Pipeline<'_> {
             failure::warn(self.file, &Diagnostic::new(module.text(), first, message));
         }
     }
+}
+
+/// A function between two stages.
+struct Work<'a> {
+    input: MirFunction<'a>,
+    allocation: Allocation,
+    alloc_ns: u64,
+    check_ns: u64,
+}
+
+fn batches(module: &Module<'_>) -> Vec<Range<usize>> {
+    let (mut batches, mut bytes) = (Vec::<Range<usize>>::new(), 0);
+    for index in 0..module.function_count() {
+        let more = module.document(index).len();
+        match batches.last_mut().filter(|_| bytes + more <= BATCH_BYTES) {
+            Some(batch) => (batch.end, bytes) = (index + 1, bytes + more),
+            None => {
+                batches.push(index..index + 1);
+                bytes = more;
+            }
+        }
+    }
+    batches
+}
+
+/// Does `work` for each function up to the first that fails, which ends the result.
+fn stage<T, U>(
+    functions: impl IntoIterator<Item = Result<T, Failure>>,
+    mut work: impl FnMut(T) -> Result<U, Failure>,
+) -> Vec<Result<U, Failure>> {
+    let mut done = Vec::new();
+    for function in functions {
+        done.push(function.and_then(|function| failure::catch_panic(|| work(function))));
+        if done.last().is_some_and(Result::is_err) {
+            break;
+        }
+    }
+    done
 }
 
 /// Nothing else leaves a block from its middle by a branch.

@@ -12,6 +12,7 @@ use smallvec::{SmallVec, smallvec};
 use super::cfg::Frequency;
 use super::context::Context;
 use super::ranges::{LiveRange, register_ranges};
+use super::recolour;
 use super::spill::Plan;
 use super::ssa::Value;
 
@@ -82,6 +83,11 @@ fn register_affinities(cx: &Context) -> Vec<Affinity> {
 impl MergeSets {
     pub fn for_registers(cx: &Context, plan: &Plan) -> Self {
         let affinities = register_affinities(cx);
+        if cx.ssa.max_lanes == 1 && recolour::is_possible(cx) {
+            // A set is only advice, and the recolourer mends what follows from ignoring ranges.
+            let ranges = cx.ssa.values.iter().map(|_| LiveRange::default());
+            return Self::new(ranges.collect(), affinities, 1);
+        }
         // Among tuples every value needs its range, to keep clear of their homes.
         let mut wanted = vec![cx.ssa.max_lanes > 1; cx.ssa.values.len()];
         affinities

@@ -32,13 +32,14 @@ use super::stores::Stores;
 use crate::Technique;
 use crate::tables::Bank;
 
-pub(crate) fn recolour(cx: &Context, plan: &Plan, stores: &Stores, colouring: &mut Colouring) {
-    // A web's choices are the bits of one word, and a masked bank has no place for most moves.
+/// A web's choices are the bits of one word, and a masked bank has no place for most moves.
+pub(crate) fn is_possible(cx: &Context) -> bool {
     let suits = |bank: &Bank| bank.order.is_empty() || bank.len <= 64 && bank.mask.is_none();
-    if !cx.uses(Technique::Recolouring)
-        || colouring.is_free_of_moves(cx) && cx.frame.frequency == 1.0
-        || !cx.machine.target.banks.iter().all(suits)
-    {
+    cx.uses(Technique::Recolouring) && cx.machine.target.banks.iter().all(suits)
+}
+
+pub(crate) fn recolour(cx: &Context, plan: &Plan, stores: &Stores, colouring: &mut Colouring) {
+    if !is_possible(cx) || colouring.is_free_of_moves(cx) && cx.frame.frequency == 1.0 {
         return;
     }
     let (mut graph, places) = webs::find(cx, plan, stores, colouring);
