@@ -1,7 +1,7 @@
 //! A function that cannot be allocated gives an error that says why and where.
 
 use regalloc_core::ir::{
-    BlockId, Function, InstId, Operand, RegOperand, Register, SlotId, SymbolId, Successor, VReg,
+    BlockId, Function, InstId, Operand, RegOperand, Register, SlotId, Successor, SymbolId, VReg,
 };
 use regalloc_core::tables::{ModeId, RegId};
 use regalloc_core::{Allocator, ErrorKind};
@@ -126,8 +126,8 @@ fn a_bad_operand_is_reported_at_its_position() {
         (|f| first_def(f).flags = Default::default(), "must be a def"),
         (|f| f.operands[0] = Operand::Imm(1), "must be a def"),
         (|f| f.operands[0] = Operand::Slot(SlotId::new(0)), "spill slots"),
-(|f| f.operands[0] = Operand::Symbol(SymbolId::new(9)), "symbol does not exist"),
-(|f| f.operands[0] = Operand::Displaced(SymbolId::new(0), 4), "displaced symbols"),
+        (|f| f.operands[0] = Operand::Symbol(SymbolId::new(9)), "symbol does not exist"),
+        (|f| f.operands[0] = Operand::Displaced(SymbolId::new(0), 4), "displaced symbols"),
     ];
     for (damage, cause) in damages {
         let (message, place) = malformed(damage);

@@ -80,7 +80,8 @@ impl Pipeline<'_> {
             let mut checker = self.check.then(|| Checker::new(self.target));
             let mut results = Vec::new();
             while let Some(batch) = batches.get(next.fetch_add(1, Relaxed)) {
-                let finished = self.finish_batch(module, batch.clone(), &mut allocator, &mut checker);
+                let finished =
+                    self.finish_batch(module, batch.clone(), &mut allocator, &mut checker);
                 if finished.iter().any(Result::is_err) {
                     // Every earlier batch has been taken, so the first error will be found.
                     next.store(batches.len(), Relaxed);
@@ -112,7 +113,8 @@ impl Pipeline<'_> {
         });
         let checked = stage(allocated, |work| {
             let Some(checker) = checker else { return Ok(work) };
-            let (verdict, check_ns) = timed(|| checker.check(work.input.function(), &work.allocation));
+            let (verdict, check_ns) =
+                timed(|| checker.check(work.input.function(), &work.allocation));
             verdict.map_err(|error| self.check_failure(&work.input, &error))?;
             Ok(Work { check_ns, ..work })
         });

@@ -71,9 +71,13 @@ fn instructions(
                 Operand::Mask(mask) if mask.index() >= function.masks.len() => {
                     Err(malformed("the call mask does not exist"))
                 }
-                Operand::Symbol(symbol) if !function.has_symbol(*symbol) => Err(malformed("the symbol does not exist")),
+                Operand::Symbol(symbol) if !function.has_symbol(*symbol) => {
+                    Err(malformed("the symbol does not exist"))
+                }
                 Operand::Slot(_) => Err(malformed("only allocated code has spill slots")),
-                Operand::Displaced(..) => Err(malformed("only allocated code has displaced symbols")),
+                Operand::Displaced(..) => {
+                    Err(malformed("only allocated code has displaced symbols"))
+                }
                 _ => Ok(()),
             }
             .map_err(|kind| kind.at_operand(id, position))?;

@@ -175,8 +175,8 @@ impl Function {
     }
 
     pub(crate) fn has_symbol(&self, symbol: SymbolId) -> bool {
- symbol.index() < self.symbols.len()
- }
+        symbol.index() < self.symbols.len()
+    }
 
     /// How a symbol is written in text.
     pub fn symbol(&self, symbol: SymbolId) -> &str {

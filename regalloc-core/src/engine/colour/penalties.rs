@@ -246,7 +246,11 @@ impl<'a> Penalties<'a> {
                 Cost::from(ssa.step(step).is_call) * weight.signum() * saving_cost(weight.abs());
             let written = &cx.fixed(step).written;
             for &value in crossing {
-                self.add(value, written.of(ssa.values[value].bank.index()).iter().copied(), weight + saving);
+                self.add(
+                    value,
+                    written.of(ssa.values[value].bank.index()).iter().copied(),
+                    weight + saving,
+                );
             }
             return;
         }

@@ -123,7 +123,10 @@ impl Builder<'_> {
         let mut to_store = stores.on_edge.of(edge.index()).to_vec();
         for crossing in cx.loosely_across(edge) {
             let from = colouring.exit[crossing.exit];
-            if from == colouring.entry[crossing.entry] && crossing.source == crossing.value && to_store.is_empty() {
+            if from == colouring.entry[crossing.entry]
+                && crossing.source == crossing.value
+                && to_store.is_empty()
+            {
                 continue;
             }
             let value = &cx.ssa.values[crossing.value];

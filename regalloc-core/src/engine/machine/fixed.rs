@@ -51,7 +51,10 @@ impl Fixed {
     fn new(units: FixedUnits, registers: &Registers) -> Self {
         let safe = registers.allocatable - units.closed_before - units.closed_after;
         let by_bank = |unit: Unit| (registers.bank_of[unit].index() as u32, unit);
-        let written = Lists::group(registers.banks.len(), &units.written.iter().map(by_bank).collect::<Vec<_>>());
+        let written = Lists::group(
+            registers.banks.len(),
+            &units.written.iter().map(by_bank).collect::<Vec<_>>(),
+        );
         Self { units, written, safe, room: registers.count_by_bank(safe) }
     }
 }

@@ -73,7 +73,8 @@ impl Search<'_> {
 
     fn unite(&mut self, a: Web, b: Web, budget: usize) -> bool {
         let [ours, theirs] = [a, b].map(|web| self.graph.colours[web]);
-        !self.graph.interfere(a, b) && (self.attempt(a, theirs, budget) || self.attempt(b, ours, budget))
+        !self.graph.interfere(a, b)
+            && (self.attempt(a, theirs, budget) || self.attempt(b, ours, budget))
     }
 
     /// Takes a web that would widen the frame out of its callee-saved register.
@@ -120,13 +121,18 @@ impl Search<'_> {
     #[inline]
     fn shift(&mut self, web: Web, to: Colour, limit: Cost) -> Option<Cost> {
         let may_change = !self.is_changed[web] && self.graph.webs[web].allowed >> to & 1 != 0;
-        if may_change && self.can_afford(web) { self.shift_among(web, to, limit, true) } else { None }
+        if may_change && self.can_afford(web) {
+            self.shift_among(web, to, limit, true)
+        } else {
+            None
+        }
     }
 
     #[inline]
     fn can_afford(&mut self, web: Web) -> bool {
         let Graph { neighbours, bonds, .. } = &*self.graph;
-        let effort = CHANGE_EFFORT + neighbours.range(web.index()).len() + bonds.range(web.index()).len();
+        let effort =
+            CHANGE_EFFORT + neighbours.range(web.index()).len() + bonds.range(web.index()).len();
         self.budget.checked_sub(effort).inspect(|&left| self.budget = left).is_some()
     }
 
@@ -166,7 +172,13 @@ impl Search<'_> {
     }
 
     /// Sends a web's rivals away from its new colour, and fetches its friends from the old one.
-    fn follow_up(&mut self, [from, to]: [Colour; 2], rivals: &[Web], left: &Friends, limit: Cost) -> Option<Cost> {
+    fn follow_up(
+        &mut self,
+        [from, to]: [Colour; 2],
+        rivals: &[Web],
+        left: &Friends,
+        limit: Cost,
+    ) -> Option<Cost> {
         let mut change = 0;
         for &rival in rivals {
             if self.graph.colours[rival] == to {
@@ -188,8 +200,15 @@ impl Search<'_> {
         if self.is_changed[web] || !self.can_afford(web) {
             return None;
         }
-        let (info, free) = (self.graph.webs[web], self.graph.free(web) & !(1 << self.graph.colours[web]));
-        let unwished = || if free >> vacated & 1 != 0 { Some(vacated) } else { self.palette.best(info.bank, free) };
+        let (info, free) =
+            (self.graph.webs[web], self.graph.free(web) & !(1 << self.graph.colours[web]));
+        let unwished = || {
+            if free >> vacated & 1 != 0 {
+                Some(vacated)
+            } else {
+                self.palette.best(info.bank, free)
+            }
+        };
         match self.favourite(web, free).or_else(unwished) {
             Some(colour) => self.shift_among(web, colour, limit, false),
             None if info.allowed >> vacated & 1 != 0 => self.shift_among(web, vacated, limit, true),
@@ -201,7 +220,10 @@ impl Search<'_> {
     fn favourite(&self, web: Web, colours: Colours) -> Option<Colour> {
         let mut best = (0, None);
         for bond in if colours == 0 { &[] } else { self.graph.bonds.of(web.index()) } {
-            let Some(wanted) = bond.wanted(&self.graph.colours).filter(|_| bond.cost > best.0) else { continue };
+            let Some(wanted) = bond.wanted(&self.graph.colours).filter(|_| bond.cost > best.0)
+            else {
+                continue;
+            };
             if let Some(colour) = wanted.into_iter().find(|colour| colours >> colour & 1 != 0) {
                 best = (bond.cost, Some(colour));
             }

@@ -23,7 +23,8 @@ impl<'a> Finder<'a> {
         let (cx, fixed) = (self.cx, &self.cx.fixed(step).units);
         let mut received = SmallVec::<[(Unit, Web); 6]>::new();
         for id in cx.ssa.port_ids(step) {
-            let (port, unit, web) = (&cx.ssa.ports[id], self.colouring.bases[id], self.port_lane(id, 0));
+            let (port, unit, web) =
+                (&cx.ssa.ports[id], self.colouring.bases[id], self.port_lane(id, 0));
             received.push((unit, web));
             let bytes = cx.ssa.values[cx.ssa.writes(port)[0]].width;
             let source = port.source.filter(|_| bytes > 0);
@@ -72,7 +73,10 @@ impl<'a> Finder<'a> {
     pub(super) fn revive_ingredients(&mut self, step: StepId, delivered: &UnitSet) {
         for next in self.moves_of(step) {
             let Source::Derived(_, units) = next.from else { continue };
-            units.into_iter().filter(|&unit| !delivered.contains(unit)).for_each(|unit| _ = self.read(unit));
+            units
+                .into_iter()
+                .filter(|&unit| !delivered.contains(unit))
+                .for_each(|unit| _ = self.read(unit));
         }
     }
 
@@ -80,13 +84,15 @@ impl<'a> Finder<'a> {
     pub(super) fn shuffle(&mut self, step: StepId, start: usize) {
         let physical = start..self.places.links.len();
         for &next in self.moves_of(step) {
-            let is_linked = self.places.links[physical.clone()].iter().any(|it| it.original.to == next.to);
+            let is_linked =
+                self.places.links[physical.clone()].iter().any(|it| it.original.to == next.to);
             let to = next.to.unit().map(|unit| self.live[unit]);
             if !is_linked && to != Some(None) {
                 self.link(next, to.flatten(), None);
             }
         }
-        let (links, first_bystander) = (Span::new(start, self.places.links.len()), self.places.bystanders.len());
+        let (links, first_bystander) =
+            (Span::new(start, self.places.links.len()), self.places.bystanders.len());
         links.range().for_each(|position| self.find_ingredients(links, position));
         self.note_bystanders();
         self.end_destinations(links);
@@ -98,10 +104,14 @@ impl<'a> Finder<'a> {
     fn find_ingredients(&mut self, links: Span, position: usize) {
         let Source::Derived(_, units) = self.places.links[position].original.from else { return };
         let delivered = |unit| {
-            self.places.links[links.range()].iter().find(|it| it.original.to == Place::Unit(unit))?.to
+            self.places.links[links.range()]
+                .iter()
+                .find(|it| it.original.to == Place::Unit(unit))?
+                .to
         };
         let web = |unit: Unit| self.live[unit].or_else(|| delivered(unit));
-        self.places.links[position].ingredients = units.map(|unit| web(unit).expect("it was revived"));
+        self.places.links[position].ingredients =
+            units.map(|unit| web(unit).expect("it was revived"));
     }
 
     /// A copy does not interfere with its source, if that lives on: they hold the same value.

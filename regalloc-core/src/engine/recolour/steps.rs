@@ -140,5 +140,4 @@ impl Finder<'_> {
         }
         self.places.ties.push(tie);
     }
-
 }

@@ -20,7 +20,7 @@ use crate::ir::Span;
 use crate::tables::{BankId, Unit};
 
 /// An edge is cold if it runs less often than this share of its hotter end.
-const COLD_SHARE: f32 = 0.3;
+const COLD_SHARE: f32 = 0.2;
 /// A move on a critical edge may also cost a jump.
 const CRITICAL_EDGE_COST: f32 = 1.5;
 

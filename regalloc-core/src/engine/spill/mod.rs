@@ -77,18 +77,23 @@ pub(crate) struct Plan {
 impl Plan {
     /// The values that must reach a slot on `edge` and are not in one at its start.
     pub fn unsaved_on(&self, cx: &Context, edge: EdgeId) -> impl Iterator<Item = Crossing> {
-        let (exit, entry) = (cx.liveness.edge_row(edge), cx.liveness.entries.range(cx.cfg.edges[edge].to.index()));
-        let brought = if cx.continues(cx.cfg.edges[edge].to) { &[] } else { &self.exit[exit.clone()] };
+        let (exit, entry) =
+            (cx.liveness.edge_row(edge), cx.liveness.entries.range(cx.cfg.edges[edge].to.index()));
+        let brought =
+            if cx.continues(cx.cfg.edges[edge].to) { &[] } else { &self.exit[exit.clone()] };
         let columns = brought.iter().zip(&self.entry[entry.clone()]).enumerate();
         let unsaved = columns.filter(|(_, (brought, wanted))| wanted.in_slot && !brought.in_slot);
-        unsaved.map(move |(column, _)| cx.liveness.crossing(exit.start + column, entry.start + column))
+        unsaved
+            .map(move |(column, _)| cx.liveness.crossing(exit.start + column, entry.start + column))
     }
 
     /// Whether `edge` brings every value to where its end wants it.
     #[inline]
     fn agrees_on(&self, cx: &Context, edge: EdgeId) -> bool {
         let to = cx.cfg.edges[edge].to;
-        cx.continues(to) || self.exit[cx.liveness.edge_row(edge)] == self.entry[cx.liveness.entries.range(to.index())]
+        cx.continues(to)
+            || self.exit[cx.liveness.edge_row(edge)]
+                == self.entry[cx.liveness.entries.range(to.index())]
     }
 
     pub fn units_of_hub(&self, hub: Node) -> &UnitSet {
