@@ -6,7 +6,7 @@ use crate::tables::{MAX_UNITS, Unit};
 
 const WORDS: usize = MAX_UNITS.div_ceil(64);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct UnitSet([u64; WORDS]);
 
 impl UnitSet {
@@ -33,6 +33,12 @@ impl UnitSet {
         let (word, shift) = (first.index() / 64, first.index() % 64);
         let next = self.0.get(word + 1).copied().unwrap_or(0);
         ((u128::from(next) << 64 | u128::from(self.0[word])) >> shift) as u64
+    }
+
+    /// One word that differs for most sets.
+    #[inline]
+    pub fn digest(&self) -> u64 {
+        self.0.iter().fold(0, |digest, word| digest ^ word)
     }
 
     /// The unit before each member.

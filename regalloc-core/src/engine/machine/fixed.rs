@@ -1,5 +1,7 @@
 //! What the input's physical registers leave for values around one step.
 
+use core::hash::{Hash, Hasher};
+
 use rustc_hash::FxHashMap;
 
 use super::{Machine, Registers};
@@ -13,7 +15,7 @@ entity! {
     pub(crate) struct FixedId(u32);
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FixedUnits {
     /// No value may be moved into these ahead of the step: they are live, or written early.
     pub closed_before: UnitSet,
@@ -24,6 +26,13 @@ pub(crate) struct FixedUnits {
     /// Of these, only the first `kept_bytes` survive.
     pub truncated: UnitSet,
     pub kept_bytes: u8,
+}
+
+/// Most words of these sets are empty, and hashing each would take longer than the look-up.
+impl Hash for FixedUnits {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        [&self.closed_before, &self.closed_after, &self.written].map(UnitSet::digest).hash(state);
+    }
 }
 
 #[derive(Debug)]

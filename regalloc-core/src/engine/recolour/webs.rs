@@ -213,10 +213,13 @@ impl Finder<'_> {
     /// The end of a forward edge has been walked, so a web that runs on there is simply continued.
     fn exit(&mut self, edge: EdgeId) {
         let (passage, stored) = (Passage::of(self.cx, edge), self.stores.on_edge.of(edge.index()));
-        let Colouring { entry, exit, .. } = self.colouring;
+        let (Colouring { entry, exit, .. }, info) = (self.colouring, &self.cx.cfg.edges[edge]);
+        let is_back = info.to <= info.from;
         for crossing in self.cx.across(edge) {
             let Some(unit) = exit[crossing.exit] else { continue };
             let (wanted, ahead) = (entry[crossing.entry], self.places.entry[crossing.entry]);
+            let fills_slot =
+                || crossing.source != crossing.value && self.plan.entry[crossing.entry].in_slot;
             if let Some(web) = ahead
                 && wanted == Some(unit)
                 && passage.runs_on(&crossing, unit)
@@ -226,8 +229,9 @@ impl Finder<'_> {
                     None => self.revive(unit, web),
                 }
                 self.places.exit[crossing.exit] = ahead;
-            } else if wanted.is_some()
-                || crossing.source != crossing.value
+            } else if ahead.is_some()
+                || is_back && wanted.is_some()
+                || fills_slot()
                 || stored.contains(&crossing.source)
             {
                 let web = self.read(unit);
@@ -237,14 +241,35 @@ impl Finder<'_> {
         }
     }
 
-    /// The webs that come whole along the first edge have been kept apart before it.
+    /// Reads what is stored on entry, and what a value might be derived from on the way in.
+    fn read_at_entry(&mut self, node: Node) {
+        let (cx, entry) = (self.cx, &self.colouring.entry);
+        let unit_of = |value| entry[cx.liveness.find_at_entry(node, value)?];
+        for unit in self.stores.at_entry.of(node.index()).iter().filter_map(|&it| unit_of(it)) {
+            self.read(unit);
+        }
+        if cx.ssa.has_derivable && !cx.continues(node) {
+            let seated =
+                cx.liveness.at_entry(node).filter(|&(position, _)| entry[position].is_some());
+            for unit in seated.flat_map(|(_, value)| cx.ssa.ingredients(value)).filter_map(unit_of)
+            {
+                self.read(unit);
+            }
+        }
+    }
+
+    /// A value that nothing reads from its unit gets no web, and so loses that unit. The webs that
+    /// come whole along the first edge have been kept apart before it.
     fn entry(&mut self, node: Node) {
         let (cx, Colouring { entry, exit, .. }) = (self.cx, self.colouring);
         let Some(&first) = cx.cfg.preds(node).first() else { return };
+        self.read_at_entry(node);
         let (passage, mut starting) = (Passage::of(cx, first), SmallVec::<[Unit; 16]>::new());
         for crossing in cx.across(first) {
-            let Some(unit) = entry[crossing.entry] else { continue };
-            self.places.entry[crossing.entry] = Some(self.read(unit));
+            let Some(unit) = entry[crossing.entry].filter(|&unit| self.live[unit].is_some()) else {
+                continue;
+            };
+            self.places.entry[crossing.entry] = self.live[unit];
             let is_whole = crossing.source == crossing.value && exit[crossing.exit] == Some(unit);
             if !(is_whole && passage.runs_on(&crossing, unit)) {
                 starting.push(unit);
