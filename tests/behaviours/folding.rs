@@ -133,3 +133,11 @@ fn an_update_is_done_in_the_slot_of_its_second_use_by_commuting() {
     code.assert_adds_in(&[1], Added { folds: 1, ..NOTHING });
     assert_eq!(code.all("ADD64mr").len(), 1, "{code}");
 }
+
+#[test]
+fn an_update_with_an_implicit_def_of_its_register_is_not_done_in_its_slot() {
+    let update = format!(
+        "%0.sub_32bit = ADD32ri %0.sub_32bit, 1, implicit-def %0\n{CLOBBER_ALL}\nFAKE_USE %0.sub_32bit"
+    );
+    assert_eq!(read_after_a_call("%0:gr64 = MOV64rm", &update).allocate().added().folds, 0);
+}

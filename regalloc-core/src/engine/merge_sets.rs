@@ -2,7 +2,7 @@
 //!
 //! A set has a row of lanes, and each member has an offset in that row. Two sets merge only if no
 //! lane ends up with two values that are live at once. The test is pure and symmetric, and a merge
-//! happens for all lanes or none.
+//! happens for all lanes or none. A function without tuples that will be recoloured skips the test.
 
 #[cfg(test)]
 mod tests;

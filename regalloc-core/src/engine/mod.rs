@@ -2,7 +2,7 @@
 //!
 //! Values may be permuted before any instruction, so a function can be coloured whenever each
 //! instruction on its own has room. The spiller sees to that, and the colourer then only has to
-//! keep the permutations few. `run_phases` lists the phases.
+//! keep the permutations few, with a local search to finish. `run_phases` lists the phases.
 
 mod cfg;
 mod colour;

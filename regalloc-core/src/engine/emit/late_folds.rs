@@ -18,9 +18,9 @@ use crate::Technique;
 use crate::engine::context::Context;
 use crate::engine::moves::{Move, Place, Source, Transfer};
 use crate::engine::recolour::Untying;
-use crate::engine::ssa::{PortId, StepId};
+use crate::engine::ssa::{PortId, StepId, virtual_operands};
 use crate::engine::unit_set::UnitSet;
-use crate::ir::{Slot, SlotId};
+use crate::ir::{InstId, Slot, SlotId};
 use crate::tables::{Fold, Unit};
 
 /// A reload or a store next to a step.
@@ -97,6 +97,7 @@ impl Folder<'_> {
         live_after: &UnitSet,
     ) {
         let (cx, Decisions { plan, colouring, .. }) = (self.cx, self.decisions);
+        let store = store.filter(|_| !self.defines_implicitly(step));
         if let Some((folded, store)) = plan.folds[step].zip(store) {
             return self.update_in_place(ops, position, (step, folded.port), store);
         }
@@ -123,6 +124,14 @@ impl Folder<'_> {
                 return;
             }
         }
+    }
+
+    /// Such a def would still name a register when the result had gone to a slot.
+    fn defines_implicitly(&self, step: StepId) -> bool {
+        let insts = self.cx.ssa.step(step).insts.range().map(InstId::new);
+        let mut operands =
+            insts.flat_map(|inst| virtual_operands(self.cx.function.operands_of(inst)));
+        operands.any(|(.., operand)| operand.is_def() && operand.is_implicit())
     }
 
     /// A result that goes to the very slot that the step reads is computed there, commuted.

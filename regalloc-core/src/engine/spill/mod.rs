@@ -3,8 +3,8 @@
 //! Each value is in a register, in its slot, or both; a recipe counts as a slot that is always
 //! valid. The spiller walks the nodes in order. Where a step lacks room it evicts the values that
 //! are cheapest to do without, and at a join it keeps what the hot edges bring. Reloads are
-//! implied: a step that reads a value that is not in a register loads it, or folds its slot. No
-//! value is renamed, so SSA needs no repair, and stores are placed afterwards.
+//! implied: a step that reads a value that is not in a register loads it, folds its slot, or
+//! derives it. No value is renamed, so SSA needs no repair, and stores are placed afterwards.
 //!
 //! A loop header comes before its back edges, so the first pass assumes that they bring
 //! everything. If they did not, the next pass decides from what they really brought: that is how
