@@ -70,7 +70,7 @@ pub(super) fn flags_live_on(cx: &Context, edge: EdgeId) -> bool {
 
 impl Builder<'_> {
     fn node(&mut self, node: Node, ops: &mut Vec<Op>) -> Result<(), Error> {
-        let (cx, Decisions { stores, colouring, .. }) = (self.cx, self.decisions);
+        let (cx, Decisions { slots, stores, colouring, .. }) = (self.cx, self.decisions);
         for &value in stores.at_entry.of(node.index()) {
             let unit = colouring.entry[cx.liveness.entry_position(node, value)];
             ops.push(Op::Transfer(Transfer::Move(self.store(value, unit))));
@@ -97,7 +97,7 @@ impl Builder<'_> {
                 })));
             }
             ops.push(Op::Step(step));
-            for port in cx.ssa.port_ids(step) {
+            for port in cx.ssa.port_ids(step).filter(|_| !slots.slots.is_empty()) {
                 for (lane, &value) in cx.ssa.writes(&cx.ssa.ports[port]).iter().enumerate() {
                     if stores.after_def[value] {
                         let store = self.store(value, Some(colouring.bases[port].plus(lane)));

@@ -186,8 +186,9 @@ impl Graph {
         for (web, colour) in self.webs.iter_mut().zip(&self.colours) {
             web.allowed |= 1 << (colour % 64);
         }
+        let leaders: Vec<Web> = self.webs.iter().map(|web| web.leader).collect();
         self.conflicts.retain_mut(|pair| {
-            *pair = pair.map(|web| self.webs[web].leader);
+            *pair = [leaders[pair[0]], leaders[pair[1]]];
             pair[0] != pair[1]
         });
         self.neighbours = Lists::symmetric(self.webs.len(), &self.conflicts, Web::index);
@@ -236,9 +237,15 @@ impl Graph {
         if ours.len() < theirs.len() { ours.contains(&b) } else { theirs.contains(&a) }
     }
 
-    /// The allowed colours that no neighbour has.
-    pub fn free(&self, web: Web) -> Colours {
-        let neighbours = self.neighbours.of(web.index()).iter();
-        neighbours.fold(self.webs[web].allowed, |free, &other| free & !(1 << self.colours[other]))
+    /// The allowed ones among `colours` that no neighbour has.
+    pub fn free_among(&self, web: Web, colours: Colours) -> Colours {
+        let mut free = self.webs[web].allowed & colours;
+        for neighbours in self.neighbours.of(web.index()).chunks(8) {
+            free = neighbours.iter().fold(free, |free, &it| free & !(1 << self.colours[it]));
+            if free == 0 {
+                break;
+            }
+        }
+        free
     }
 }

@@ -15,8 +15,8 @@ use crate::engine::context::Context;
 /// One gain makes way for another, so wishes this frequent are tried a second time.
 const HOT: f32 = 0.1;
 /// How many neighbours and wishes one attempt may look at, for a hot wish and for any other.
-const HOT_BUDGET: usize = 2500;
-const COLD_BUDGET: usize = 250;
+const HOT_BUDGET: usize = 1200;
+const COLD_BUDGET: usize = 150;
 /// What a change takes from that besides.
 const CHANGE_EFFORT: usize = 10;
 
@@ -87,7 +87,7 @@ impl Search<'_> {
             && self.graph.is_leader(web)
         {
             let others = info.allowed & !saved;
-            let free = others & self.graph.free(web);
+            let free = self.graph.free_among(web, others);
             let colours = self.favourite(web, free).into_iter().chain(each_colour(free));
             colours.chain(each_colour(others & !free)).any(|it| self.attempt(web, it, HOT_BUDGET));
         }
@@ -104,7 +104,7 @@ impl Search<'_> {
         {
             return;
         }
-        if let Some(colour) = self.palette.best(info.bank, compact & self.graph.free(web)) {
+        if let Some(colour) = self.palette.best(info.bank, self.graph.free_among(web, compact)) {
             self.attempt(web, colour, COLD_BUDGET);
         }
     }
@@ -201,7 +201,7 @@ impl Search<'_> {
             return None;
         }
         let (info, free) =
-            (self.graph.webs[web], self.graph.free(web) & !(1 << self.graph.colours[web]));
+            (self.graph.webs[web], self.graph.free_among(web, !(1 << self.graph.colours[web])));
         let unwished = || {
             if free >> vacated & 1 != 0 {
                 Some(vacated)

@@ -94,7 +94,10 @@ impl<'a> Finder<'a> {
         let (links, first_bystander) =
             (Span::new(start, self.places.links.len()), self.places.bystanders.len());
         links.range().for_each(|position| self.find_ingredients(links, position));
-        self.note_bystanders();
+        // Only a cycle, or a move that no register takes part in, needs a unit to spare.
+        if links.len() > 1 || self.places.links[links.range()].iter().any(|it| it.to.is_none()) {
+            self.note_bystanders();
+        }
         self.end_destinations(links);
         links.range().for_each(|position| self.read_source(position));
         let bystanders = Span::new(first_bystander, self.places.bystanders.len());

@@ -41,7 +41,9 @@ impl Finder<'_> {
         for &(id, lane, _) in &results {
             self.write(self.colouring.bases[id].plus(lane), None);
         }
-        self.revive_ingredients(step, &UnitSet::EMPTY);
+        if ssa.has_derivable {
+            self.revive_ingredients(step, &UnitSet::EMPTY);
+        }
         let passing = self.reads(step, &results);
         for &(.., result) in results.iter().filter(|&&(id, ..)| ssa.ports[id].early) {
             self.separate_from_live(result, [None; 2]);

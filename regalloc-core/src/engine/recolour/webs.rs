@@ -182,9 +182,12 @@ impl Finder<'_> {
     #[inline]
     pub fn separate_from_live(&mut self, web: Web, except: [Option<Web>; 2]) {
         let bank = self.graph.webs[web].bank;
+        let live = &self.live[self.graph.unit(bank, 0).index()..];
         for colour in each_colour(self.live_colours[bank]) {
-            let other = self.live[self.graph.unit(bank, colour)];
-            if let Some(other) = other.filter(|_| !except.contains(&other)) {
+            if let found @ Some(other) = live[usize::from(colour)]
+                && found != except[0]
+                && found != except[1]
+            {
                 self.graph.separate(web, other);
             }
         }
@@ -193,7 +196,7 @@ impl Finder<'_> {
     /// Keeps every live web out of `units`.
     #[inline]
     pub fn close(&mut self, units: &UnitSet) {
-        for bank in self.cx.machine.registers.bank_ids() {
+        for bank in self.cx.machine.registers.bank_ids().filter(|&it| self.live_colours[it] != 0) {
             let open = !self.graph.colours_of(bank, units);
             for colour in each_colour(self.live_colours[bank]) {
                 if let Some(web) = self.live[self.graph.unit(bank, colour)] {

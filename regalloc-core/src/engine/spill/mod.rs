@@ -29,8 +29,9 @@ use crate::{Error, Technique};
 use heat::Heat;
 use joins::Arrivals;
 
-/// The second pass leaves too much out of a crowded loop and the third lets too much back in.
-const MAX_PASSES: usize = 4;
+/// The second pass leaves too much out of a crowded loop, and the third makes up for that. A loop
+/// with several entries takes one more to settle.
+const MAX_PASSES: usize = 3;
 
 /// Where a live value is. It is always in at least one place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,7 +106,8 @@ pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
     let mut spiller = Spiller::new(cx)?;
     spiller.pass()?;
     let looks_ahead = cx.cfg.has_loops || !spiller.plan.hub_units.is_empty();
-    for _ in (1..MAX_PASSES).filter(|_| looks_ahead && cx.uses(Technique::LoopEviction)) {
+    let passes = MAX_PASSES + usize::from(spiller.was_surprised && cx.cfg.is_irreducible());
+    for _ in (1..passes).filter(|_| looks_ahead && cx.uses(Technique::LoopEviction)) {
         if !core::mem::take(&mut spiller.was_surprised) {
             break;
         }

@@ -26,13 +26,16 @@ impl Spiller<'_> {
     pub(super) fn pass_freely(&mut self, step: StepId) -> bool {
         let (ssa, info) = (self.cx.ssa, self.cx.ssa.step(step));
         let ports = ssa.ports_of(step);
+        if info.fixed != FixedId::NONE || ports.is_empty() {
+            return info.fixed == FixedId::NONE;
+        }
         let (room, mut lanes) = (&self.cx.machine.fixed[FixedId::NONE].room, 0);
         let is_easy = |port: &Port| {
             lanes += port.lane_count();
             self.resident[port.bank].len() + lanes + self.unwanted[port.bank] <= room[port.bank]
                 && ssa.reads(port).iter().all(|&value| self.residence[value].in_register)
         };
-        if info.fixed != FixedId::NONE || !ports.iter().all(is_easy) {
+        if !ports.iter().all(is_easy) {
             return false;
         }
         for port in ports {
