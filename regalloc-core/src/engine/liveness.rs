@@ -166,7 +166,7 @@ pub(crate) struct Crossing {
 /// Follows each value upwards from its uses to its def.
 fn entry_lists(ssa: &Ssa, cfg: &Cfg) -> Lists<Value> {
     let uses = uses_outside_def_node(ssa, cfg);
-    let mut live = Vec::with_capacity(ssa.lanes.len());
+    let mut live = Vec::with_capacity(ssa.lanes.len() + 16 * cfg.nodes.len());
     let mut reached_by = vec![Value::UNDEFINED; cfg.nodes.len()];
     let mut pending = Vec::new();
     for (value, info) in ssa.values.iter().enumerate().skip(1).map(|(id, i)| (Value::new(id), i)) {
@@ -174,14 +174,18 @@ fn entry_lists(ssa: &Ssa, cfg: &Cfg) -> Lists<Value> {
             live.push((info.node.index() as u32, value));
         }
         reached_by[info.node] = value;
-        pending.extend_from_slice(uses.of(value.index()));
-        while let Some(node) = pending.pop() {
+        let mut reach = |node: Node, pending: &mut Vec<Node>| {
             if core::mem::replace(&mut reached_by[node], value) != value {
                 live.push((node.index() as u32, value));
-                let edges = cfg.preds(node).iter().map(|&edge| &cfg.edges[edge]);
-                pending.extend(
-                    edges.filter(|edge| edge.carries.include(info.masked)).map(|edge| edge.from),
-                );
+                pending.push(node);
+            }
+        };
+        uses.of(value.index()).iter().for_each(|&node| reach(node, &mut pending));
+        while let Some(node) = pending.pop() {
+            for edge in cfg.preds(node).iter().map(|&edge| &cfg.edges[edge]) {
+                if edge.carries.include(info.masked) {
+                    reach(edge.from, &mut pending);
+                }
             }
         }
     }

@@ -57,7 +57,8 @@ pub(crate) fn phi_affinities<'a>(cx: &'a Context) -> impl Iterator<Item = Affini
 
 /// Those of phis, ties and tuples.
 fn register_affinities(cx: &Context) -> Vec<Affinity> {
-    let mut affinities: Vec<Affinity> = phi_affinities(cx).collect();
+    let mut affinities = Vec::with_capacity(cx.ssa.phi_inputs.len() + cx.ssa.ports.len() / 2);
+    phi_affinities(cx).for_each(|affinity| affinities.push(affinity));
     for node in cx.cfg.node_ids() {
         let frequency = cx.cfg.nodes[node].frequency;
         let ports = cx.ssa.ports_in(node).iter();
@@ -168,6 +169,9 @@ impl MergeSets {
         let next = self.members[from].next;
         self.members[from].next = core::mem::replace(&mut self.members[to].next, next);
         self.sizes[to] += self.sizes[from];
+        if shift == 0 && matches!(&self.lanes[from][..], [only] if only.start().is_none()) {
+            return;
+        }
         let joining = core::mem::take(&mut self.lanes[from]);
         let lanes = &mut self.lanes[to];
         lanes.resize(lanes.len().max(shift + joining.len()), LiveRange::default());

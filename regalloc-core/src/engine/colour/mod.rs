@@ -145,16 +145,16 @@ struct Colourer<'a> {
 
 impl<'a> Colourer<'a> {
     fn new(cx: &'a Context<'a>, plan: &'a Plan, slots: &'a Slots, sets: &'a MergeSets) -> Self {
-        let units = cx.machine.target.unit_count();
+        let (units, steps) = (cx.machine.target.unit_count(), cx.ssa.steps.items.len());
         let penalties = Penalties::new(cx, plan, sets);
         let out = Colouring {
             bases: vec![Unit::default(); cx.ssa.ports.len()],
             entry: vec![None; plan.entry.len()],
             exit: vec![None; plan.exit.len()],
-            shuffle_of: vec![None; cx.ssa.steps.items.len()],
-            shuffles: Vec::new(),
-            moves: Vec::new(),
-            untyings: vec![None; cx.ssa.steps.items.len()],
+            shuffle_of: vec![None; steps],
+            shuffles: Vec::with_capacity(steps / 4),
+            moves: Vec::with_capacity(steps / 2),
+            untyings: vec![None; steps],
             used: UnitSet::EMPTY,
         };
         Self {

@@ -96,6 +96,7 @@ impl<'a> Penalties<'a> {
             has_terms: Vec::with_capacity(cx.ssa.steps.items.len()),
             is_touched: false,
         };
+        penalties.entries.reserve(8 * cx.ssa.values.len());
         for node in cx.cfg.node_ids() {
             let weight = cost_of(cx.cfg.nodes[node].frequency);
             for step in cx.ssa.steps_of(node) {

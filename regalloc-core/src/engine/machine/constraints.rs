@@ -82,7 +82,7 @@ impl Constraint {
 }
 
 /// A way to ask for a constraint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Wanted {
     /// A virtual register of class `own`, where the description may ask for another class.
     Operand { described: Option<ClassId>, own: ClassId, sub: Option<SubRegId> },
@@ -98,10 +98,33 @@ pub(crate) enum Wanted {
     Exactly(RegId),
 }
 
+impl Wanted {
+    /// One word that stands for it. Every operand is looked up, and this is quick to hash.
+    #[inline]
+    fn key(self) -> u64 {
+        let (kind, first, second) = match self {
+            Self::Operand { described, own, sub } => {
+                let described = described.map_or(0, |class| class.index() + 1);
+                (
+                    0,
+                    own.index(),
+                    (described as u64) << 17 | sub.map_or(0, |sub| sub.index() as u64 + 1),
+                )
+            }
+            Self::Within(id, class) => (1, class.index(), id.index() as u64),
+            Self::Both(a, b) => (2, a.index(), b.index() as u64),
+            Self::Like(class) => (3, class.index(), 0),
+            Self::Anywhere(bank) => (4, bank.index(), 0),
+            Self::Exactly(reg) => (5, reg.index(), 0),
+        };
+        kind << 61 | (first as u64) << 34 | second
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Constraints {
     table: Vec<Constraint>,
-    known: FxHashMap<Wanted, ConstraintId>,
+    known: FxHashMap<u64, ConstraintId>,
 }
 
 impl Constraints {
@@ -129,7 +152,7 @@ impl Machine {
     /// The constraint that `wanted` stands for. It is empty if no register qualifies.
     #[inline]
     pub fn constraint(&mut self, wanted: Wanted) -> ConstraintId {
-        match self.constraints.known.get(&wanted) {
+        match self.constraints.known.get(&wanted.key()) {
             Some(&id) => id,
             None => self.add_constraint(wanted),
         }
@@ -140,7 +163,7 @@ impl Machine {
         let (shape, members) = self.members(wanted);
         let id = ConstraintId::new(self.constraints.table.len());
         self.constraints.table.push(tabulate(self.target, &self.registers, shape, &members));
-        self.constraints.known.insert(wanted, id);
+        self.constraints.known.insert(wanted.key(), id);
         id
     }
 

@@ -93,7 +93,7 @@ impl Graph {
             neighbours: Lists::default(),
             bonds: Lists::default(),
             colours: Vec::with_capacity(cx.machine.target.unit_count() + 2 * steps),
-            conflicts: Vec::with_capacity(8 * steps),
+            conflicts: Vec::with_capacity(12 * steps),
             first_units: banks.iter().map(|bank| bank.first).collect(),
         };
         for (unit, &bank) in cx.machine.registers.bank_of.iter().enumerate() {

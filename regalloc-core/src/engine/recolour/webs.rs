@@ -44,7 +44,6 @@ pub(super) struct Links {
 }
 
 /// The web of each unit that a colouring names.
-#[derive(Default)]
 pub(super) struct Places {
     pub ports: Vec<Option<Web>>,
     pub entry: Vec<Option<Web>>,
@@ -78,6 +77,7 @@ pub(super) fn find(
     colouring: &Colouring,
 ) -> (Graph, Places) {
     let (graph, registers) = (Graph::new(cx), &cx.machine.registers);
+    let steps = cx.ssa.steps.items.len();
     let in_bank = |bank: BankId| graph.colours_of(bank, &registers.banks[bank]);
     let mut finder = Finder {
         cx,
@@ -88,7 +88,10 @@ pub(super) fn find(
             ports: vec![None; colouring.bases.len()],
             entry: vec![None; colouring.entry.len()],
             exit: vec![None; colouring.exit.len()],
-            ..Places::default()
+            shuffles: Vec::with_capacity(steps / 2),
+            links: Vec::with_capacity(steps),
+            bystanders: Vec::with_capacity(2 * steps),
+            ties: Vec::with_capacity(steps / 2),
         },
         live: vec![None; cx.machine.target.unit_count()],
         live_colours: vec![0; registers.banks.len()],

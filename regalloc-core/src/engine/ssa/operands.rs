@@ -70,6 +70,13 @@ impl Importer<'_> {
             for (rule, triggers) in target.neighbour_rules.iter().zip(&self.machine.triggers) {
                 let fires = match operand.reg {
                     Register::Physical(reg) => target.classes[rule.when].regs.contains(&reg),
+                    // A whole virtual register starts where its unit does.
+                    Register::Virtual(_)
+                        if operand.sub.is_none()
+                            && triggers.iter().all(|shape| shape.offset > 0) =>
+                    {
+                        false
+                    }
                     Register::Virtual(vreg) => {
                         let class = self.function.vregs[vreg].class;
                         triggers.contains(&Shape::of_operand(target, class, operand.sub))

@@ -27,7 +27,7 @@ pub(super) fn simplify(input: (&Function, &Machine, &Cfg), ssa: &mut Ssa) {
     if machine.techniques.has(Technique::Derivation) {
         recipes::mark_derivable(function, machine, ssa);
     }
-    measure_widths(ssa, cfg);
+    measure_widths(ssa, cfg, &phis);
     let read = phis.iter().filter(|&&phi| ssa.values[phi].width > 0);
     let by_node: Vec<_> = read.map(|&phi| (ssa.values[phi].node.index() as u32, phi)).collect();
     ssa.phis = Lists::group(cfg.nodes.len(), &by_node);
@@ -119,14 +119,17 @@ fn renamed_hub_phi(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], value: Value) -> O
 }
 
 /// What is read of a phi, or shows through an update, is read of its inputs too.
-fn measure_widths(ssa: &mut Ssa, cfg: &Cfg) {
+fn measure_widths(ssa: &mut Ssa, cfg: &Cfg, phis: &[Value]) {
+    let mut pending = phis.to_vec();
     for port in &ssa.ports {
+        if port.updates {
+            pending.extend_from_slice(&ssa.lanes[port.writes.range()]);
+        }
         for &value in &ssa.lanes[port.reads.range()] {
             let width = &mut ssa.values[value].width;
             *width = (*width).max(port.bytes).max(1);
         }
     }
-    let mut pending: Vec<Value> = (1..ssa.values.len()).map(Value::new).collect();
     while let Some(value) = pending.pop() {
         let width = ssa.values[value].width;
         let mut position = 0;
