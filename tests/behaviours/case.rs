@@ -89,6 +89,14 @@ impl Case {
         self.allocate_with(&mut Allocator::new(self.target))
     }
 
+    /// The colourer's own result. The recolourer would hide its faults, and must not make it worse.
+    #[track_caller]
+    pub fn colour(&self) -> Code {
+        let (coloured, improved) = (self.allocate_without(Technique::Recolouring), self.allocate());
+        assert!(improved.added().moves <= coloured.added().moves, "{improved}");
+        coloured
+    }
+
     /// Shows that a test would notice if the technique were gone.
     #[track_caller]
     pub fn allocate_without(&self, technique: Technique) -> Code {

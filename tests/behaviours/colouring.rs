@@ -22,7 +22,7 @@ fn a_value_live_across_a_division_avoids_its_registers() {
         store = store(0),
     ))
     .only("rax rdx rsi")
-    .allocate();
+    .colour();
     assert_eq!(code.reg("MOV64rm", 0), "rsi");
     code.assert_adds(NOTHING);
 }
@@ -37,14 +37,14 @@ fn a_value_that_ends_as_an_argument_is_born_in_that_register() {
         {CALL}, implicit $r9",
         load(0)
     ))
-    .allocate();
+    .colour();
     assert_eq!(code.reg("MOV64rm", 0), "r9");
     code.assert_adds(NOTHING);
 }
 
 #[test]
 fn an_incoming_argument_stays_where_it_arrives() {
-    let code = Case::new(&format!("liveins: $r8\n %0:gr64 = COPY $r8\n {}", store(0))).allocate();
+    let code = Case::new(&format!("liveins: $r8\n %0:gr64 = COPY $r8\n {}", store(0))).colour();
     assert_eq!(code.reg("MOV64mr", 5), "r8");
     code.assert_adds(NOTHING);
 }
@@ -64,7 +64,7 @@ fn hints_are_weighted_by_branch_probabilities() {
             RET 0, $rdi",
             load(0)
         ))
-        .allocate();
+        .colour();
         assert_eq!(code.reg("MOV64rm", 0), expected);
     }
 }
@@ -84,7 +84,7 @@ fn without_probabilities_a_hint_in_a_loop_outweighs_two_outside() {
         bb.2:",
         load(0)
     ))
-    .allocate();
+    .colour();
     assert_eq!(code.reg("MOV64rm", 0), "rdi");
     code.assert_adds_in(&[1], NOTHING);
 }
@@ -93,13 +93,13 @@ fn without_probabilities_a_hint_in_a_loop_outweighs_two_outside() {
 fn a_preferred_register_settles_a_free_choice() {
     let mut case = Case::new(&format!("{}\n{}", load(0), store(0)));
     case.function.vregs[0].preferred = Some(case.reg("r10"));
-    assert_eq!(case.allocate().reg("MOV64rm", 0), "r10");
+    assert_eq!(case.colour().reg("MOV64rm", 0), "r10");
 }
 
 #[test]
 fn a_callee_saved_register_that_is_paid_for_is_used_again() {
     let across_a_call = |vreg| format!("{}\n{CALL}\n{}", load(vreg), store(vreg));
-    let code = Case::new(&each(0..3, across_a_call)).allocate();
+    let code = Case::new(&each(0..3, across_a_call)).colour();
     assert_eq!(code.regs("MOV64rm", 0), ["rbx"; 3]);
     code.assert_adds(NOTHING);
 }
@@ -108,14 +108,14 @@ fn a_callee_saved_register_that_is_paid_for_is_used_again() {
 fn a_move_is_preferred_to_saving_a_callee_saved_register() {
     let clobber = |reg| format!("${reg} = MOV64ri 1\n{}", store(0));
     let body = format!("{}\n{}\n{}", load(0), clobber("rcx"), clobber("rax"));
-    let code = Case::new(&body).only("rax rcx rbx").allocate();
+    let code = Case::new(&body).only("rax rcx rbx").colour();
     assert_eq!(code.regs("MOV64mr", 5), ["rax", "rcx"]);
 }
 
 #[test]
 fn a_value_that_only_a_callee_saved_register_can_keep_is_born_there() {
     let body = format!("{}\n{store}\n{CALL}\n{store}", load(0), store = store(0));
-    Case::new(&body).allocate().assert_adds(NOTHING);
+    Case::new(&body).colour().assert_adds(NOTHING);
 }
 
 // ---- Shared vectors ----
@@ -123,7 +123,7 @@ fn a_value_that_only_a_callee_saved_register_can_keep_is_born_there() {
 #[test]
 fn a_hint_reaches_back_through_a_tie() {
     let body = format!("{}\n%0 = INC64r %0\n$r8 = COPY %0\nRET 0, $r8", load(0));
-    Case::new(&body).allocate().assert_adds(NOTHING);
+    Case::new(&body).colour().assert_adds(NOTHING);
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn a_loop_carried_chain_through_ties_and_a_phi_has_no_move() {
         RET 0, $r8",
         load(0)
     ))
-    .allocate();
+    .colour();
     assert_eq!(code.reg("MOV64rm", 0), "r8");
     code.assert_adds(NOTHING);
 }
@@ -163,7 +163,7 @@ fn a_hint_that_has_been_passed_no_longer_counts() {
         each(0..3, |_| "$rdi = COPY %0\n FAKE_USE $rdi".to_owned()),
         store(0),
     ))
-    .allocate();
+    .colour();
     assert_eq!(code.regs("MOV64rm", 0), ["rdi", "rsi"]);
     code.assert_adds(Added { spills: 1, reloads: 1, ..NOTHING });
 }
@@ -185,7 +185,7 @@ fn the_colder_arm_aims_for_the_registers_that_the_hotter_one_chose() {
         a = load(0),
         b = load(1),
     ))
-    .allocate();
+    .colour();
     code.assert_adds(NOTHING);
 }
 
@@ -213,7 +213,7 @@ fn newcomer_wanting_a_held_register(times: usize) -> Case {
 
 #[test]
 fn a_holder_is_moved_aside_when_that_pays() {
-    let code = newcomer_wanting_a_held_register(4).allocate();
+    let code = newcomer_wanting_a_held_register(4).colour();
     assert_eq!(code.reg("MOV64rm", 0), "rdi");
     code.assert_adds_in(&[0], ONE_MOVE);
     code.assert_adds_in(&[1], NOTHING);
@@ -221,7 +221,7 @@ fn a_holder_is_moved_aside_when_that_pays() {
 
 #[test]
 fn a_holder_is_left_alone_when_moving_it_does_not_pay() {
-    let code = newcomer_wanting_a_held_register(1).allocate();
+    let code = newcomer_wanting_a_held_register(1).colour();
     code.assert_adds_in(&[0], NOTHING);
     code.assert_adds_in(&[1], ONE_MOVE);
 }
@@ -240,7 +240,7 @@ fn a_holder_must_leave_a_register_that_an_instruction_writes() {
         store = store(0),
     ))
     .only("rax rcx")
-    .allocate();
+    .colour();
     assert_eq!(code.regs("MOV64mr", 5), ["rax", "rax", "rcx"]);
     code.assert_adds(ONE_MOVE);
 }
@@ -258,7 +258,7 @@ fn a_holder_that_was_just_defined_is_retargeted_instead_of_moved() {
         load(1),
         store(0),
     ))
-    .allocate();
+    .colour();
     assert_eq!(code.regs("MOV64rm", 0), ["rcx", "rax"]);
     code.assert_adds(NOTHING);
 }
@@ -288,7 +288,7 @@ fn a_cold_block_that_needs_particular_registers_leaves_the_hot_loop_free_of_move
         bb.4:",
         each(0..2, load)
     ))
-    .allocate();
+    .colour();
     code.assert_adds_in(&[0, 1, 3], NOTHING);
     code.assert_adds(Added { moves: code.added().moves, ..NOTHING });
 }
@@ -313,7 +313,7 @@ fn a_value_changes_register_between_two_loops() {
         store = store(0),
     ))
     .only("rax rcx")
-    .allocate();
+    .colour();
     assert_eq!(code.regs("MOV64mr", 5), ["rcx", "rax"]);
     code.assert_adds_in(&[2], ONE_MOVE);
     code.assert_adds(ONE_MOVE);
@@ -342,14 +342,14 @@ fn physical_register_across_blocks(values: usize) -> Case {
 
 #[test]
 fn a_physical_register_live_across_blocks_at_full_pressure_stays_put() {
-    let code = physical_register_across_blocks(2).allocate();
+    let code = physical_register_across_blocks(2).colour();
     assert_eq!(code.regs("MOV64rm", 0), ["rax", "rcx"]);
     code.assert_adds(NOTHING);
 }
 
 #[test]
 fn a_physical_register_counts_towards_pressure_and_is_not_the_one_spilled() {
-    let code = physical_register_across_blocks(3).allocate();
+    let code = physical_register_across_blocks(3).colour();
     assert!(code.added().spills > 0, "{code}");
     let named = [code.regs("MOV64rm", 0), code.regs("MOV64mr", 5)].concat();
     assert!(!named.contains(&"rdx"), "{code}");
@@ -366,7 +366,7 @@ fn writing_a_low_byte_does_not_free_the_high_one() {
         load(0),
         store(0)
     ))
-    .allocate();
+    .colour();
     assert_eq!(code.reg("MOV64rm", 0), "rcx");
 }
 

@@ -182,18 +182,7 @@ fn features_reserve_what_llvm_reserves() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn frames_reserve_what_llvm_reserves() {
-    let attributes = [
-        "",
-        r#""frame-pointer"="none""#,
-        r#""frame-pointer"="all""#,
-        r#""frame-pointer"="non-leaf""#,
-        r#""frame-pointer"="non-leaf-no-reserve""#,
-        r#""frame-pointer"="reserved""#,
-        r#""stackrealign""#,
-        r#""no-realign-stack""#,
-        "alignstack(8)",
-        "alignstack(64)",
-    ];
+    let attributes = crate::FRAME_ATTRIBUTES;
     let frames = [
         "",
         "hasCalls: true",

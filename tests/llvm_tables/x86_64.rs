@@ -177,18 +177,7 @@ fn features_override_the_processor() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn frames_reserve_what_llvm_reserves() {
-    let attributes = [
-        "",
-        r#""frame-pointer"="none""#,
-        r#""frame-pointer"="all""#,
-        r#""frame-pointer"="non-leaf""#,
-        r#""frame-pointer"="non-leaf-no-reserve""#,
-        r#""frame-pointer"="reserved""#,
-        r#""stackrealign""#,
-        r#""no-realign-stack""#,
-        "alignstack(8)",
-        "alignstack(64)",
-    ];
+    let attributes = crate::FRAME_ATTRIBUTES;
     let frames = [
         "",
         "frameInfo: { hasCalls: true }",

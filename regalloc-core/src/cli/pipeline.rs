@@ -1,5 +1,5 @@
 //! Reads, allocates, checks and prints a module's functions, a batch on whichever thread is free.
-//! A batch goes through one stage at a time, which keeps that stage's code in the processor's caches.
+//! A batch goes through one stage at a time, which keeps that stage's code in the caches.
 //!
 //! A function's result depends on nothing but its text, and results are put back in the file's
 //! order, so the output, the warnings and the error are the same with any number of threads.

@@ -7,7 +7,8 @@ use crate::tables::{BankId, OpcodeId, RegId};
 ///
 /// Symbols and masks are still the input function's. Copies, extensions, undefined values, known
 /// addresses and rematerialisable instructions of the input may be missing; every other
-/// instruction is there once, in order. A block that cannot be reached is left with no instructions and no successors.
+/// instruction is there once, in order. A block that cannot be reached is left with no
+/// instructions and no successors.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Allocation {

@@ -92,7 +92,7 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Fills `assigned`. An operand whose port is not among the first `ports` is about to be replaced.
+    /// Fills `assigned`. An operand whose port is past the first `ports` is about to be replaced.
     #[inline]
     fn assign_all(&mut self, inst: InstId, ports: usize, redirect: &impl Fn(BlockId) -> BlockId) {
         let (cx, info) = (self.cx, &self.cx.function.insts[inst]);

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use super::techniques::Techniques;
 use super::unit_set::UnitSet;
-use crate::tables::{BankId, ClassId, RegId, RegInfo, Setup, Target, Unit};
+use crate::tables::{BankId, ClassId, OpcodeInfo, RegId, RegInfo, Setup, Target, Unit};
 
 #[derive(Debug)]
 pub(crate) struct Machine {
@@ -117,7 +117,13 @@ impl Registers {
             .map(|bank| bank.order.iter().copied().filter(|&u| !reserved.contains(u)).collect())
             .collect();
         let swaps = mode.swaps.iter().flat_map(|form| form.code);
-        let flags = (target.opcodes.iter().filter(|opcode| opcode.flagless.is_some()))
+        // The forms that leave an opcode's clobbers out need to know whether those are read, too.
+        let has_spare_form = |opcode: &&OpcodeInfo| {
+            opcode.flagless.is_some()
+                || opcode.sum.is_some()
+                || opcode.variants.iter().any(|variant| variant.tie.is_none())
+        };
+        let flags = (target.opcodes.iter().filter(has_spare_form))
             .chain(swaps.map(|template| &target.opcodes[template.opcode]))
             .fold(UnitSet::EMPTY, |flags, opcode| flags | units(opcode.implicit_defs));
         Self {

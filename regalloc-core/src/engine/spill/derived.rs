@@ -1,4 +1,4 @@
-//! Derives a value from its ingredients, in place of loading it, where they are in registers anyway.
+//! Derives a value instead of loading it, where its ingredients are in registers anyway.
 //!
 //! The value takes the register that its reload would have, so pressure is as it was. One that is
 //! derived wherever it is missed is never stored.

@@ -24,17 +24,15 @@ pub(super) fn unwanted(cx: &Context) -> Vec<usize> {
     if !cx.uses(Technique::SavePricing) || !cx.machine.setup.occupancy.is_empty() {
         return vec![0; saved.len()];
     }
+    let others = |bank: usize| registers.order[bank].len() - saved[bank];
     let mut survey = Survey {
         cx,
         is_live: vec![false; cx.ssa.values.len()],
         live: vec![Live::default(); saved.len()],
         peak: vec![Live::default(); saved.len()],
-        fewest_others: registers
-            .order
-            .iter()
-            .zip(&saved)
-            .filter(|&(_, &saved)| saved > 0)
-            .map(|(all, saved)| all.len() - saved)
+        fewest_others: (0..saved.len())
+            .filter(|&bank| saved[bank] > 0)
+            .map(others)
             .min()
             .unwrap_or(0),
         worth: saved.iter().map(|&count| vec![0.0; count]).collect(),
@@ -132,7 +130,8 @@ impl Survey<'_> {
         self.is_live[value] = is_live;
         live.all = live.all.wrapping_add_signed(change);
         if info.recipe.is_none() && !self.cx.liveness.is_covered[value] {
-            let is_received = matches!(info.def, Def::Step(step) if self.cx.ssa.step(step).kind == StepKind::Receive);
+            let receives = |step| self.cx.ssa.step(step).kind == StepKind::Receive;
+            let is_received = matches!(info.def, Def::Step(step) if receives(step));
             live.dear = live.dear.wrapping_add_signed(change);
             live.unbound = live.unbound.wrapping_add_signed(if is_received { 0 } else { change });
         }

@@ -1,8 +1,8 @@
 //! Finds the values that are always one symbol's address plus a number.
 //!
 //! Such a fact starts at an instruction that takes an address, and spreads through sums and through
-//! phis of equal facts. The value then has a recipe, so it needs no slot, and its def reads nothing.
-//! An instruction that addresses memory through it names the symbol instead.
+//! phis of equal facts. The value then has a recipe, so it needs no slot, and its def reads
+//! nothing. An instruction that addresses memory through it names the symbol instead.
 //!
 //! ```text
 //!     %0 = LEA64r %stack.0, 0
@@ -20,7 +20,7 @@ use crate::tables::{Address, Arg, OpcodeInfo, Traits};
 enum Fact {
     /// Nothing has reached it yet.
     Open,
-    /// The result of `root`, which names `symbol`, plus a number. `total` counts the root's own too.
+    /// The result of `root`, which names `symbol`, plus a number. `total` adds the root's own.
     Known {
         root: Recipe,
         symbol: SymbolId,
