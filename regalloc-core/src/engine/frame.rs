@@ -2,8 +2,8 @@
 //!
 //! A later pass saves registers and moves the stack pointer around the smallest region that holds
 //! every call, frame object, slot and callee-saved register: one with a single way in and a single
-//! way out, outside any loop. This finds that region as the input has it. It sets the price of a
-//! callee-saved register, and says which nodes to keep free of those and of slots.
+//! way out, outside any loop. This finds that region as the input has it. The other phases keep the
+//! nodes outside it free of slots and callee-saved registers, where that pays.
 
 use super::cfg::{Cfg, Frequency, Node};
 use super::ssa::{Ssa, StepKind};

@@ -9,6 +9,8 @@ use crate::engine::context::Context;
 use crate::engine::liveness::NextUse;
 use crate::engine::ssa::{Def, StepId, StepKind, Value};
 
+/// A save and a restore in every call of the function. Counting on a narrower frame measures worse.
+const PRICE: f32 = 1.0;
 /// What a value counts for if it arrives in another register, since its store takes the place of a
 /// move.
 const RECEIVED_WEIGHT: f32 = 0.45;
@@ -38,7 +40,7 @@ pub(super) fn unwanted(cx: &Context) -> Vec<usize> {
         worth: saved.iter().map(|&count| vec![0.0; count]).collect(),
     };
     survey.run();
-    let is_poor = |worth: &&f32| **worth < cx.frame.frequency;
+    let is_poor = |worth: &&f32| **worth < PRICE;
     survey.worth.iter().map(|worth| worth.iter().filter(is_poor).count()).collect()
 }
 
@@ -68,8 +70,7 @@ impl Survey<'_> {
     fn run(&mut self) {
         let cx = self.cx;
         for node in cx.cfg.node_ids() {
-            let is_settled =
-                |worth: &Vec<f32>| worth.last().is_none_or(|&it| it >= cx.frame.frequency);
+            let is_settled = |worth: &Vec<f32>| worth.last().is_none_or(|&it| it >= PRICE);
             if self.worth.iter().all(is_settled) {
                 break;
             }
