@@ -18,7 +18,7 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// How much text a batch has, unless it is one function.
+/// The most text that a batch has, unless it is one function.
 const BATCH_BYTES: usize = 400_000;
 /// A shorter run shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -72,8 +72,11 @@ impl Pipeline<'_> {
             Failure::new(Blame::Usage, format!("cannot start {jobs} threads: {error}"))
         })?;
 
-        let progress = Progress::new((0..count).map(|index| module.document(index).len()).sum());
-        let (batches, next) = (batches(module), AtomicUsize::new(0));
+        let bytes: usize = (0..count).map(|index| module.document(index).len()).sum();
+        let progress = Progress::new(bytes);
+        // A small module must still give every thread several batches.
+        let most = if jobs == 1 { BATCH_BYTES } else { BATCH_BYTES.min(bytes / (4 * jobs)) };
+        let (batches, next) = (batches(module, most), AtomicUsize::new(0));
         let per_thread = pool.broadcast(|_| {
             let mut allocator =
                 self.without.iter().copied().fold(Allocator::new(self.target), Allocator::without);
@@ -177,11 +180,11 @@ struct Work<'a> {
     check_ns: u64,
 }
 
-fn batches(module: &Module<'_>) -> Vec<Range<usize>> {
+fn batches(module: &Module<'_>, most_bytes: usize) -> Vec<Range<usize>> {
     let (mut batches, mut bytes) = (Vec::<Range<usize>>::new(), 0);
     for index in 0..module.function_count() {
         let more = module.document(index).len();
-        match batches.last_mut().filter(|_| bytes + more <= BATCH_BYTES) {
+        match batches.last_mut().filter(|_| bytes + more <= most_bytes) {
             Some(batch) => (batch.end, bytes) = (index + 1, bytes + more),
             None => {
                 batches.push(index..index + 1);

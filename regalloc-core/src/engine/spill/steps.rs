@@ -280,8 +280,7 @@ impl Spiller<'_> {
         let info = &cx.ssa.values[value];
         let readers =
             cx.ssa.ports_of(step).iter().filter(|port| cx.ssa.reads(port).contains(&value));
-        if cx.ssa.step(step).kind != StepKind::Execute
-            || cx.ssa.step(step).insts.len() > 1
+        if !cx.ssa.step(step).is_single_instruction()
             || port.is_written()
             || info.recipe.is_some()
             || readers.count() > 1

@@ -83,11 +83,6 @@ impl<'a> Finder<'a> {
         Some((opcode, self.function.operands_of(inst)))
     }
 
-    fn sole_instruction(&self, step: StepId) -> Option<InstId> {
-        let step = self.ssa.step(step);
-        step.is_single_instruction().then(|| InstId::new(step.insts.range().start))
-    }
-
     fn find_roots(&mut self) -> bool {
         for value in 1..self.ssa.values.len() {
             if let Some(fact) = self.ssa.values[value].recipe.and_then(|root| self.root(root)) {
@@ -112,7 +107,7 @@ impl<'a> Finder<'a> {
 
     #[inline]
     fn sum(&self, step: StepId) -> Option<Sum> {
-        let inst = self.sole_instruction(step)?;
+        let inst = self.ssa.step(step).sole_instruction()?;
         let (opcode, operands) = self.described(inst)?;
         let sum = opcode.sum.filter(|_| opcode.address.is_none_or(|it| is_blank(it, operands)))?;
         let Operand::Imm(number) = operands[usize::from(sum.offset)] else { return None };
@@ -204,7 +199,7 @@ impl<'a> Finder<'a> {
     }
 
     fn is_only_a_sum(&self, step: StepId) -> bool {
-        self.sole_instruction(step).is_some_and(|inst| {
+        self.ssa.step(step).sole_instruction().is_some_and(|inst| {
             let clobbers = self.described(inst).is_some_and(|(it, _)| !it.implicit_defs.is_empty());
             !(clobbers && self.ssa.step(step.next()).flags_live)
                 && self.ssa.ports_of(step).len() <= 2
@@ -216,7 +211,11 @@ impl<'a> Finder<'a> {
     /// Makes a step that addresses memory through a known value name the symbol instead.
     #[inline]
     fn fold(&mut self, step: StepId) -> Option<()> {
-        let inst = self.sole_instruction(step).filter(|_| !self.ssa.step(step).is_recomputed)?;
+        let inst = self
+            .ssa
+            .step(step)
+            .sole_instruction()
+            .filter(|_| !self.ssa.step(step).is_recomputed)?;
         let (opcode, operands) = self.described(inst)?;
         let address = opcode.address?;
         let port = self.port_at(inst, address.base)?;

@@ -12,7 +12,7 @@
 use super::{Def, Ssa, StepId, Value};
 use crate::engine::cfg::Cfg;
 use crate::engine::machine::Machine;
-use crate::ir::{Function, InstId, Span};
+use crate::ir::{Function, Span};
 use crate::tables::{OpcodeInfo, Traits};
 
 /// Stands for a value of which no byte is known to be zero.
@@ -63,8 +63,7 @@ struct Finder<'a> {
 impl Finder<'_> {
     #[inline]
     fn opcode(&self, step: StepId) -> Option<&'static OpcodeInfo> {
-        let step = Some(self.ssa.step(step)).filter(|step| step.is_single_instruction())?;
-        let inst = &self.function.insts[InstId::new(step.insts.range().start)];
+        let inst = &self.function.insts[self.ssa.step(step).sole_instruction()?];
         Some(&self.machine.target.opcodes[inst.opcode?])
     }
 

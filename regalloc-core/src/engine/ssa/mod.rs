@@ -133,6 +133,11 @@ impl Step {
     pub fn is_single_instruction(&self) -> bool {
         self.kind == StepKind::Execute && self.insts.len() == 1
     }
+
+    #[inline]
+    pub fn sole_instruction(&self) -> Option<InstId> {
+        self.is_single_instruction().then(|| InstId::new(self.insts.range().start))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -75,10 +75,8 @@ pub(super) fn mark_derivable(function: &Function, machine: &Machine, ssa: &mut S
 #[inline]
 fn derives(function: &Function, machine: &Machine, ssa: &Ssa, id: StepId) -> bool {
     let step = ssa.step(id);
-    let inst = InstId::new(step.insts.range().start);
-    if !step.is_single_instruction() || !is_repeatable(function.insts[inst].traits) {
-        return false;
-    }
+    let repeatable = step.sole_instruction().filter(|&it| is_repeatable(function.insts[it].traits));
+    let Some(inst) = repeatable else { return false };
     let [inputs @ .., result] = ssa.ports_of(id) else { return false };
     let goes_anywhere = |port: &Port| {
         machine.constraints[port.constraint].whole_bank && !port.early && port.bank == result.bank
