@@ -2,6 +2,8 @@
 //!
 //! The feature `typed` adds each target's enums of registers and instructions to its tables.
 
+#![no_std]
+
 /// x86-64, from SSE2 to AVX-512.
 #[cfg(feature = "x86_64")]
 pub mod x86_64 {

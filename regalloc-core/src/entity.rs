@@ -1,5 +1,7 @@
 //! Typed indices, so that a block number cannot be used as a value number.
 
+use crate::prelude::*;
+
 /// Declares an index type, and lets it index vectors and slices directly.
 macro_rules! entity {
     ($(#[$doc:meta])* $vis:vis struct $name:ident($repr:ty);) => {
@@ -21,7 +23,7 @@ macro_rules! entity {
             }
         }
 
-        $crate::entity::entity!(@index $name, Vec<T>);
+        $crate::entity::entity!(@index $name, alloc::vec::Vec<T>);
         $crate::entity::entity!(@index $name, [T]);
     };
     (@index $name:ident, $table:ty) => {

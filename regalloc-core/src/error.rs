@@ -1,6 +1,7 @@
 //! Why a function could not be allocated.
 
 use crate::ir::{BlockId, InstId};
+use crate::prelude::*;
 
 /// A function that cannot be allocated, and where the cause is.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,6 +1,9 @@
 //! A register allocator that knows no machine: everything it needs is in a [`tables::Target`].
 
+#![cfg_attr(not(any(feature = "std", test)), no_std)]
 #![forbid(unsafe_code)]
+
+extern crate alloc;
 
 mod check;
 #[cfg(feature = "cli")]
@@ -11,6 +14,7 @@ mod error;
 pub mod ir;
 #[cfg(feature = "mir")]
 pub mod mir;
+mod prelude;
 pub mod tables;
 pub mod typed;
 

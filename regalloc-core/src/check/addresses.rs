@@ -5,6 +5,7 @@ use super::subject::{Subject, physical};
 use super::template::is_literally;
 use super::walk::Walk;
 use crate::ir::{AllocatedInst, InstId, Operand, RegOperand, Register, SymbolId};
+use crate::prelude::*;
 use crate::tables::{Address, RegId};
 
 /// A symbol plus a number.

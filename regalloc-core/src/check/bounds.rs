@@ -4,6 +4,7 @@
 use super::error::{CheckErrorKind::*, Checked};
 use super::subject::{Subject, original_of, repeated_by};
 use crate::ir::{AllocatedInst, BlockId, InstId, Operand, RegOperand, Register};
+use crate::prelude::*;
 
 pub(super) fn check(subject: &Subject) -> Checked {
     let Subject { target, function, allocation, .. } = *subject;

@@ -3,6 +3,7 @@
 use super::error::{CheckErrorKind::ControlFlow, Checked};
 use super::subject::Subject;
 use crate::ir::{BlockId, Function, Origin};
+use crate::prelude::*;
 use crate::tables::Traits;
 use fixedbitset::FixedBitSet;
 

@@ -5,6 +5,7 @@ use super::machine::share_unit;
 use super::pairing::Pair;
 use super::walk::Walk;
 use crate::ir::{Flags, InstId, Operand, Register, SlotId, VReg};
+use crate::prelude::*;
 use crate::tables::{BankId, ClassId, RegId, Role, Traits};
 
 impl Walk<'_> {

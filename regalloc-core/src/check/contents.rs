@@ -9,6 +9,7 @@ use super::machine::{Bytes, WHOLE, byte_range, bytes_of};
 use super::subject::Subject;
 use crate::entity::entity;
 use crate::ir::{BlockId, InstId, MaskId, Register, SlotId, Span};
+use crate::prelude::*;
 use crate::tables::{MAX_UNITS, Unit};
 use smallvec::SmallVec;
 

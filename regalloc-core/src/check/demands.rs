@@ -9,7 +9,7 @@ use super::parking::Waterfalls;
 use super::sharing::SlotRead;
 use super::subject::Subject;
 use crate::ir::{BlockId, InstId, Operand};
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::prelude::*;
 
 /// The read that gave rise to a demand.
 #[derive(Clone, Copy)]

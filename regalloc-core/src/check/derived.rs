@@ -13,8 +13,8 @@ use super::contents::{Cell, Piece, Pieces, Source};
 use super::machine::Bytes;
 use crate::entity::entity;
 use crate::ir::{InstId, Span};
+use crate::prelude::*;
 use core::hash::Hash;
-use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 entity! {

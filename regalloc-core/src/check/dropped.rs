@@ -7,6 +7,7 @@ use super::recipes::Recipe;
 use super::subject::{View, physical};
 use super::walk::Walk;
 use crate::ir::{Flags, InstId, Operand, RegOperand, Register};
+use crate::prelude::*;
 use crate::tables::Traits;
 use smallvec::SmallVec;
 

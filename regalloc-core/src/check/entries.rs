@@ -3,6 +3,7 @@
 use super::parking::Waterfalls;
 use super::subject::Subject;
 use crate::ir::BlockId;
+use crate::prelude::*;
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 

@@ -1,6 +1,7 @@
 //! What is wrong with an allocation.
 
 use crate::ir::{BlockId, InstId};
+use crate::prelude::*;
 use core::fmt;
 
 /// A fault in an allocation, and where it shows.

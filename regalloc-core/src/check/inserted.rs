@@ -8,6 +8,7 @@ use super::subject::physical;
 use super::template::{Holes, ends_harmlessly};
 use super::walk::Walk;
 use crate::ir::{AllocatedInst, Flags, Origin};
+use crate::prelude::*;
 use crate::tables::{Arg, Form, RegId, Template};
 use smallvec::SmallVec;
 

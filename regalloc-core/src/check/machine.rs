@@ -1,5 +1,6 @@
 //! What the checker derives from a target's tables, once for all functions.
 
+use crate::prelude::*;
 use crate::tables::{ClassId, ClassInfo, RegId, RegInfo, Target, Unit};
 use fixedbitset::FixedBitSet;
 

@@ -9,6 +9,7 @@ use super::subject::{Subject, View, physical};
 use super::template::ends_harmlessly;
 use super::walk::Walk;
 use crate::ir::{AllocatedInst, Flags, InstId, Operand, RegOperand, Register, SlotId};
+use crate::prelude::*;
 use crate::tables::{OperandInfo, RegId};
 use smallvec::SmallVec;
 

@@ -17,6 +17,7 @@
 use super::error::{CheckErrorKind::Divergence, Checked};
 use super::subject::{Subject, original_of};
 use crate::ir::{AllocatedInst, BlockId, Function, InstId, Operand, Origin, Register};
+use crate::prelude::*;
 use crate::tables::Traits;
 use fixedbitset::FixedBitSet;
 
@@ -82,7 +83,7 @@ pub(super) fn check(subject: &Subject, blocks: &[BlockId]) -> Checked<Waterfalls
 
 /// The parts of the input that parked threads pass through.
 struct Frozen {
-    edges: rustc_hash::FxHashSet<(BlockId, BlockId)>,
+    edges: FxHashSet<(BlockId, BlockId)>,
     at_start: FixedBitSet,
 }
 

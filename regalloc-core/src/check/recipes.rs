@@ -4,9 +4,9 @@ use super::addresses::{Known, rest_is_blank};
 use super::machine::WHOLE;
 use super::subject::{Subject, original_of};
 use crate::ir::{BlockId, InstId, Operand, Origin, RegOperand, Register, SymbolId};
+use crate::prelude::*;
 use crate::tables::{OpcodeId, RegId, Traits};
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// How an instruction makes its one virtual result.

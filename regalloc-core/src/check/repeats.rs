@@ -8,6 +8,7 @@ use super::recipes::Recipe;
 use super::template::ends_harmlessly;
 use super::walk::Walk;
 use crate::ir::{AllocatedInst, Flags, InstId, Origin};
+use crate::prelude::*;
 use crate::tables::Template;
 use smallvec::{SmallVec, smallvec};
 

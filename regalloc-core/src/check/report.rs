@@ -6,6 +6,7 @@ use super::demands::{Demand, Demands};
 use super::error::{CheckError, CheckErrorKind};
 use super::subject::Subject;
 use crate::ir::{BlockId, InstId, Operand};
+use crate::prelude::*;
 use crate::tables::RegInfo;
 
 impl Demands {

@@ -6,6 +6,7 @@ use super::pairing::{Pair, Pairing, Place, Wider};
 use super::template::{Holes, ends_harmlessly};
 use super::walk::Walk;
 use crate::ir::{Operand, RegOperand, Register, SlotId};
+use crate::prelude::*;
 use crate::tables::{Arg, Fold, Guard, OpcodeInfo, Template, Variant};
 
 impl<'a> Walk<'a> {

@@ -8,6 +8,7 @@ use super::contents::{Cell, Contents};
 use super::error::{CheckErrorKind::Slot, Checked};
 use super::subject::{Subject, original_of};
 use crate::ir::{BlockId, InstId, Operand, Origin, RegOperand, Register};
+use crate::prelude::*;
 use crate::tables::Traits;
 use fixedbitset::FixedBitSet;
 

@@ -3,6 +3,7 @@
 use super::error::{CheckErrorKind::Slot, Checked};
 use super::subject::{Subject, physical};
 use crate::ir::{BlockId, Operand};
+use crate::prelude::*;
 use crate::tables::{SpillLanes, Traits};
 use fixedbitset::FixedBitSet;
 

@@ -4,6 +4,7 @@ use super::machine::{Bytes, Machine, WHOLE, byte_range, bytes_of};
 use crate::ir::{
     AllocatedInst, Allocation, Flags, Function, InstId, Operand, Origin, RegOperand, Register,
 };
+use crate::prelude::*;
 use crate::tables::{ModeInfo, OpcodeId, OpcodeInfo, RegId, RegInfo, Target};
 use fixedbitset::FixedBitSet;
 

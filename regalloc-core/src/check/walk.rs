@@ -10,6 +10,7 @@ use super::recipes::Recipes;
 use super::subject::{Subject, original_of};
 use super::whole_wave::Residents;
 use crate::ir::{AllocatedInst, BlockId, InstId, Origin, Register};
+use crate::prelude::*;
 use crate::tables::Traits;
 use core::ops::Range;
 

@@ -11,9 +11,9 @@ use super::parking::is_inserted_code;
 use super::subject::{Subject, original_of};
 use super::walk::Walk;
 use crate::ir::{BlockId, Flags, InstId, Operand, RegOperand, Register, VReg};
+use crate::prelude::*;
 use crate::tables::{RegId, Traits};
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
 
 #[derive(Default)]
 pub(super) struct Residents {

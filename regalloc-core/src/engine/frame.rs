@@ -10,6 +10,7 @@ use super::ssa::{Ssa, StepKind};
 use crate::Technique;
 use crate::engine::machine::Machine;
 use crate::ir::{Function, InstId, Operand};
+use crate::prelude::*;
 
 /// About how many instructions set up and take down a frame.
 const FRAME_INSTRUCTIONS: f32 = 6.0;

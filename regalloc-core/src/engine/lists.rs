@@ -2,6 +2,8 @@
 
 use core::ops::Range;
 
+use crate::prelude::*;
+
 /// A list for each index from 0 up, stored end to end.
 #[derive(Debug)]
 pub(crate) struct Lists<T> {

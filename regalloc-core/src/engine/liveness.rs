@@ -9,6 +9,7 @@ use core::ops::Range;
 use super::cfg::{Banks, Cfg, EdgeId, Node};
 use super::lists::Lists;
 use super::ssa::{Ssa, StepId, Value};
+use crate::prelude::*;
 
 /// The step of this node that next reads a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,6 +15,7 @@ use super::ranges::{LiveRange, register_ranges};
 use super::recolour;
 use super::spill::Plan;
 use super::ssa::Value;
+use crate::prelude::*;
 
 /// The wish that `b` sit `distance` lanes after `a`.
 #[derive(Clone, Copy, Debug)]

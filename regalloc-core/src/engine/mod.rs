@@ -33,6 +33,7 @@ pub use techniques::Technique;
 
 use crate::Error;
 use crate::ir::{Allocation, Function};
+use crate::prelude::*;
 use crate::tables::{Setup, Target};
 use context::{Analysis, Context};
 use emit::Decisions;

@@ -5,7 +5,6 @@
 //! slot. A move from memory to memory borrows a register if none is free, so nothing here can fail
 //! for want of one.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::context::Context;
@@ -17,6 +16,7 @@ use super::ssa::{MAX_INGREDIENTS, Value};
 use super::unit_set::UnitSet;
 use crate::Error;
 use crate::ir::{Slot, SlotId};
+use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
 /// How many earlier moves a reload is compared with. The bound keeps wide moves linear.

@@ -10,6 +10,7 @@ use super::machine::FixedId;
 use super::ssa::{StepId, Value};
 use super::unit_set::UnitSet;
 use crate::ir::Allocation;
+use crate::prelude::*;
 use crate::tables::{BankId, RegInfo, Setup, Target, Unit};
 use crate::{Error, ErrorKind};
 

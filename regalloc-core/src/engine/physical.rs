@@ -9,6 +9,7 @@ use super::cfg::{Cfg, Node};
 use super::machine::Machine;
 use super::unit_set::UnitSet;
 use crate::ir::{BlockId, Flags, Function, InstId, Operand, RegOperand, Register};
+use crate::prelude::*;
 use crate::tables::{RegId, RegInfo, Traits, Unit};
 
 /// The live bytes of each unit that has any, in order of units. Nearly always empty.

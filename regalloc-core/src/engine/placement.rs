@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::context::Context;
 use super::machine::{Fixed, FixedId};
 use super::ssa::{Port, PortId, StepId, Value};
+use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 use crate::{Error, ErrorKind};
 

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::liveness::NextUse;
 use super::spill::Plan;
 use super::ssa::{StepId, Value};
+use crate::prelude::*;
 
 /// Half-open intervals of points, in order and apart.
 #[derive(Clone, Debug, Default)]

@@ -9,6 +9,7 @@ use super::ranges::{LiveRange, live_ranges};
 use super::spill::Plan;
 use super::ssa::Value;
 use crate::ir::{Slot, SlotId};
+use crate::prelude::*;
 use crate::tables::BankId;
 use crate::{Error, ErrorKind};
 

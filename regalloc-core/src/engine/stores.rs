@@ -12,6 +12,7 @@ use super::slots::Slots;
 use super::spill::Plan;
 use super::ssa::{Def, Value};
 use crate::Technique;
+use crate::prelude::*;
 
 /// A store on a critical edge also costs a jump.
 const SPLIT_EDGE_COST: f32 = 2.0;

@@ -2,6 +2,7 @@
 
 use super::machine::Shape;
 use crate::ir::{BlockId, Function, InstId, Operand, RegOperand, Register};
+use crate::prelude::*;
 use crate::tables::{OpcodeInfo, Role, Target, Traits};
 use crate::{Error, ErrorKind};
 

@@ -9,6 +9,7 @@ use super::machine::{Machine, Shape, Wanted};
 use super::ssa::virtual_operands;
 use super::unit_set::UnitSet;
 use crate::ir::{BlockId, Flags, Function, InstId, Operand, RegOperand, Register, VReg};
+use crate::prelude::*;
 use crate::tables::{RegId, Traits, Unit};
 use crate::{Error, ErrorKind};
 

@@ -1,6 +1,7 @@
 //! The allocator's output.
 
 use super::{BlockId, InstId, Operand, Span, Successor};
+use crate::prelude::*;
 use crate::tables::{BankId, OpcodeId, RegId};
 
 /// A function's final instruction stream, over physical registers and spill slots.

@@ -2,6 +2,7 @@
 
 use super::{MaskId, Operand, RegOperand, Register, Span, SymbolId, VReg};
 use crate::entity::entity;
+use crate::prelude::*;
 use crate::tables::{ClassId, OpcodeId, RegId, Setup, Target, Traits};
 
 entity! {

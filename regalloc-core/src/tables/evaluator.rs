@@ -1,10 +1,11 @@
 //! Computes the policy's expressions for one function.
 
-use std::borrow::Cow;
+use alloc::borrow::Cow;
 
 use smallvec::SmallVec;
 
 use super::{Expr, Facts, Guarded, Operator, Policy};
+use crate::prelude::*;
 
 #[derive(Clone, Debug, PartialEq)]
 enum Value<'a> {

@@ -4,6 +4,7 @@
 //! their types were checked when the description was compiled.
 
 use super::{BankId, ModeId, RegId};
+use crate::prelude::*;
 
 /// What a description may ask about a function.
 pub trait Facts {

@@ -2,6 +2,7 @@
 
 use super::evaluator::Evaluator;
 use super::{BankId, Expr, Facts, Guarded, ModeId, RegId, Target};
+use crate::prelude::*;
 
 /// The part of the machine that one function may use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,9 +1,10 @@
 //! Building a function from typed instructions.
 
-use std::marker::PhantomData;
+use core::marker::PhantomData;
 
 use super::{Kind, Machine, Value, VirtualInst};
 use crate::ir::{BlockId, Flags, Function, Operand, Register, Successor, SymbolId};
+use crate::prelude::*;
 use crate::tables::{OpcodeId, RegId, Role, Setup, Traits};
 
 /// Builds a [`Function`] for the target `M`.

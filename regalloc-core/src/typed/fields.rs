@@ -1,9 +1,10 @@
 //! The types of instructions' fields, and their conversion to and from operands.
 
-use std::slice;
+use core::slice;
 
 use super::{Kind, Value};
 use crate::ir::{BlockId, Flags, Operand, RegOperand, Register, SlotId, SymbolId};
+use crate::prelude::*;
 use crate::tables::RegId;
 
 /// An `imm` operand.
@@ -44,6 +45,9 @@ pub trait Encode {
 
 /// The operands of an allocated instruction that are yet to be decoded.
 pub type Reader<'a> = slice::Iter<'a, Operand>;
+
+/// The operands of an instruction that is being encoded.
+pub type Writer = Vec<Operand>;
 
 /// A field of an instruction after allocation.
 pub trait Decode: Sized {

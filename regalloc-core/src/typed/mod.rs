@@ -15,12 +15,13 @@ mod builder;
 mod fields;
 mod value;
 
-use std::fmt::Debug;
+use core::fmt::Debug;
 
 use crate::ir::{AllocatedInst, Allocation, Operand};
+use crate::prelude::*;
 use crate::tables::{ClassId, OpcodeId, RegId, SubRegId, Target};
 pub use builder::Builder;
-pub use fields::{Decode, Encode, Imm, Optional, Reader};
+pub use fields::{Decode, Encode, Imm, Optional, Reader, Writer};
 pub use value::Value;
 
 /// A target, as a type. `target!` implements this.

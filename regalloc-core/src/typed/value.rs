@@ -1,7 +1,7 @@
 //! Register operands before allocation.
 
-use std::fmt;
-use std::marker::PhantomData;
+use core::fmt;
+use core::marker::PhantomData;
 
 use super::{Kind, Machine};
 use crate::ir::{Flags, Operand, RegOperand, Register};

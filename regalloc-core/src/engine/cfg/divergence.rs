@@ -8,6 +8,7 @@
 //! straight back to the header.
 
 use crate::ir::{BlockId, Function, InstId, Operand, Register};
+use crate::prelude::*;
 use crate::tables::{Target, Traits};
 use crate::{Error, ErrorKind};
 

@@ -2,6 +2,7 @@
 
 use super::{Cfg, Node};
 use crate::ir::Span;
+use crate::prelude::*;
 
 pub(super) fn fill(cfg: &mut Cfg) {
     // The first sweep leaves out edges from nodes that it has not reached yet.

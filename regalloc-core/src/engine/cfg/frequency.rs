@@ -6,6 +6,7 @@
 
 use super::{Cfg, Node};
 use crate::engine::lists::Lists;
+use crate::prelude::*;
 
 /// The trip count of a loop that never seems to end.
 const MAX_TRIPS: f32 = 4096.0;

@@ -3,6 +3,7 @@
 use super::divergence::{Banks, Divergence};
 use crate::engine::lists::Lists;
 use crate::ir::{BlockId, Function, Successor};
+use crate::prelude::*;
 
 /// Marks the weights of a block whose edges do not all have one.
 pub(super) const UNKNOWN_WEIGHT: f32 = -1.0;

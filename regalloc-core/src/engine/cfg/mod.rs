@@ -24,6 +24,7 @@ use super::lists::Lists;
 use crate::Error;
 use crate::entity::entity;
 use crate::ir::{BlockId, Function, Span};
+use crate::prelude::*;
 use crate::tables::Target;
 use divergence::Divergence;
 use hubs::Graph;

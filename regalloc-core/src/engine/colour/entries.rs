@@ -7,6 +7,7 @@ use super::penalties::{Cost, cost_of};
 use crate::engine::cfg::{EdgeId, Node};
 use crate::engine::ssa::Value;
 use crate::engine::unit_set::UnitSet;
+use crate::prelude::*;
 use crate::tables::Unit;
 
 impl Colourer<'_> {

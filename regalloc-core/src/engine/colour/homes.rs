@@ -10,6 +10,7 @@ use crate::engine::context::Context;
 use crate::engine::merge_sets::MergeSets;
 use crate::engine::ranges::LiveRange;
 use crate::engine::ssa::Value;
+use crate::prelude::*;
 use crate::tables::Unit;
 
 /// Empty for a function without tuples.

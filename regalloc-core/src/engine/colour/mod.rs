@@ -14,7 +14,7 @@ mod homes;
 mod penalties;
 mod steps;
 
-use std::collections::BinaryHeap;
+use alloc::collections::BinaryHeap;
 
 use super::cfg::{Cfg, EdgeId, Node};
 use super::context::Context;
@@ -29,6 +29,7 @@ use super::ssa::{PortId, StepId, StepKind, Value};
 use super::unit_set::UnitSet;
 use crate::Error;
 use crate::ir::Span;
+use crate::prelude::*;
 use crate::tables::Unit;
 use homes::Homes;
 use penalties::Penalties;

@@ -20,6 +20,7 @@ use crate::engine::context::Context;
 use crate::engine::merge_sets::MergeSets;
 use crate::engine::spill::Plan;
 use crate::engine::ssa::{StepId, StepKind, Value};
+use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
 /// Executed instructions, in fixed point so that a term can be withdrawn exactly.

@@ -11,6 +11,7 @@ use crate::engine::moves::{Move, Place, Source};
 use crate::engine::placement::hardest_first;
 use crate::engine::ssa::{PortId, StepKind, Value};
 use crate::ir::Span;
+use crate::prelude::*;
 use crate::tables::Unit;
 use crate::{Error, ErrorKind};
 

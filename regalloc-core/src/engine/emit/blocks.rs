@@ -13,6 +13,7 @@ use crate::engine::spill::Folded;
 use crate::engine::ssa::{StepKind, Value};
 use crate::engine::unit_set::UnitSet;
 use crate::ir::{AllocatedBlock, Allocation, BlockId, InstId, SlotId, Span, Successor};
+use crate::prelude::*;
 use crate::tables::{RegId, Traits, Unit};
 
 pub(super) fn write(

@@ -9,6 +9,7 @@ use crate::engine::moves::{Move, Place, Sequencer, Source, Surroundings, Transfe
 use crate::engine::recolour::Untying;
 use crate::engine::ssa::{StepId, Value};
 use crate::ir::{Slot, SlotId};
+use crate::prelude::*;
 use crate::tables::Unit;
 
 #[derive(Clone, Copy, Debug)]

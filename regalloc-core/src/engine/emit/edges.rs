@@ -7,6 +7,7 @@ use crate::engine::cfg::{EdgeId, Node};
 use crate::engine::context::Context;
 use crate::engine::moves::{Move, Place, Transfer};
 use crate::engine::unit_set::UnitSet;
+use crate::prelude::*;
 
 /// A new block's jump can often be laid out as a fall-through.
 const JUMP_COST: f32 = 0.5;

@@ -11,6 +11,7 @@ use crate::engine::moves::{Move, Place, Source, Transfer};
 use crate::engine::recolour::Untying;
 use crate::engine::ssa::{StepId, StepKind};
 use crate::engine::unit_set::UnitSet;
+use crate::prelude::*;
 use crate::tables::Traits;
 
 /// The units that are read later.

@@ -8,6 +8,7 @@ use crate::engine::cfg::Awake;
 use crate::engine::context::Context;
 use crate::engine::moves::Transfer;
 use crate::engine::ssa::{StepId, StepKind};
+use crate::prelude::*;
 use crate::{Error, ErrorKind};
 
 #[derive(Default)]

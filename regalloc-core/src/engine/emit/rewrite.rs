@@ -10,6 +10,7 @@ use crate::ir::{
     AllocatedInst, Allocation, BlockId, Flags, InstId, Operand, Origin, RegOperand, Register,
     SlotId, Span,
 };
+use crate::prelude::*;
 use crate::tables::{Arg, OpcodeId, RegId, Role, Template};
 
 pub(super) struct Rewriter<'a> {

@@ -1,12 +1,11 @@
 //! From an operand's class to the units where it may start.
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
+use alloc::sync::Arc;
 
 use super::{Machine, Registers};
 use crate::engine::unit_set::UnitSet;
 use crate::entity::entity;
+use crate::prelude::*;
 use crate::tables::{BankId, ClassId, RegId, RegInfo, SubRegId, Target, Unit};
 
 entity! {

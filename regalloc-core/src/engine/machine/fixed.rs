@@ -2,12 +2,11 @@
 
 use core::hash::{Hash, Hasher};
 
-use rustc_hash::FxHashMap;
-
 use super::{Machine, Registers};
 use crate::engine::lists::Lists;
 use crate::engine::unit_set::UnitSet;
 use crate::entity::entity;
+use crate::prelude::*;
 use crate::tables::Unit;
 
 entity! {

@@ -1,5 +1,6 @@
 //! Finds the form that moves, swaps, spills or reloads a given value.
 
+use crate::prelude::*;
 use crate::tables::{BankId, Form, ModeId, RegId, Target, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

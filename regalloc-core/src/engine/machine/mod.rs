@@ -10,10 +10,11 @@ pub(crate) use constraints::{Constraint, ConstraintId, Constraints, Shape, Wante
 pub(crate) use fixed::{Fixed, FixedId, FixedTable, FixedUnits};
 pub(crate) use forms::{FormKind, Forms};
 
-use std::sync::Arc;
+use alloc::sync::Arc;
 
 use super::techniques::Techniques;
 use super::unit_set::UnitSet;
+use crate::prelude::*;
 use crate::tables::{BankId, ClassId, OpcodeInfo, RegId, RegInfo, Setup, Target, Unit};
 
 #[derive(Debug)]

@@ -5,6 +5,7 @@ use crate::engine::context::Context;
 use crate::engine::lists::Lists;
 use crate::engine::unit_set::UnitSet;
 use crate::entity::entity;
+use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
 entity! {

@@ -3,6 +3,7 @@
 use super::graph::{Colour, Colours, Graph, Web};
 use crate::engine::colour::{Cost, cost_of, saving_cost};
 use crate::engine::context::Context;
+use crate::prelude::*;
 use crate::tables::BankId;
 
 /// What it costs to name a register that is not compact. Even the coldest move costs more.

@@ -11,6 +11,7 @@ use super::palette::Palette;
 use crate::Technique;
 use crate::engine::colour::{Cost, cost_of};
 use crate::engine::context::Context;
+use crate::prelude::*;
 
 /// One gain makes way for another, so wishes this frequent are tried a second time.
 const HOT: f32 = 0.1;

@@ -17,6 +17,7 @@ use crate::engine::ssa::{MAX_INGREDIENTS, StepId};
 use crate::engine::stores::Stores;
 use crate::engine::unit_set::UnitSet;
 use crate::ir::Span;
+use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
 /// An edge is cold if it runs less often than this share of its hotter end.

@@ -8,6 +8,7 @@ use crate::engine::cfg::Node;
 use crate::engine::context::Context;
 use crate::engine::liveness::NextUse;
 use crate::engine::ssa::{StepId, Value};
+use crate::prelude::*;
 
 /// The distance, in instructions, that halves heat.
 const HALF_DISTANCE: f32 = 80.0;

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::{Residence, Spiller};
 use crate::engine::cfg::{Frequency, Node};
 use crate::engine::ssa::Value;
+use crate::prelude::*;
 use crate::tables::BankId;
 
 /// A reload on an edge cannot be folded and may need a block, so it must be clearly worth it.

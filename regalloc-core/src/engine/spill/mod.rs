@@ -25,6 +25,7 @@ use super::liveness::{Crossing, NextUse};
 use super::placement::Claims;
 use super::ssa::{PortId, StepId, Value};
 use super::unit_set::UnitSet;
+use crate::prelude::*;
 use crate::{Error, Technique};
 use heat::Heat;
 use joins::Arrivals;

@@ -7,6 +7,7 @@ use crate::engine::liveness::Crossing;
 use crate::engine::placement::Claims;
 use crate::engine::ssa::{Def, StepId, Value};
 use crate::engine::unit_set::UnitSet;
+use crate::prelude::*;
 use crate::{Error, ErrorKind};
 
 /// For each hub, the units that no predecessor's terminators need. With its state kept to these,

@@ -8,6 +8,7 @@ use crate::engine::cfg::Node;
 use crate::engine::context::Context;
 use crate::engine::liveness::NextUse;
 use crate::engine::ssa::{Def, StepId, StepKind, Value};
+use crate::prelude::*;
 
 /// A save and a restore in every call of the function. Counting on a narrower frame measures worse.
 const PRICE: f32 = 1.0;

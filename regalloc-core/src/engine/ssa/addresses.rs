@@ -14,6 +14,7 @@ use super::{Def, PortId, Recipe, Ssa, StepId, Value};
 use crate::engine::cfg::Cfg;
 use crate::engine::machine::Machine;
 use crate::ir::{Function, InstId, Operand, Register, Span, SymbolId};
+use crate::prelude::*;
 use crate::tables::{Address, Arg, OpcodeInfo, Traits};
 
 #[derive(Clone, Copy)]

@@ -13,6 +13,7 @@ use super::{Def, Ssa, StepId, Value};
 use crate::engine::cfg::Cfg;
 use crate::engine::machine::Machine;
 use crate::ir::{Function, Span};
+use crate::prelude::*;
 use crate::tables::{OpcodeInfo, Traits};
 
 /// Stands for a value of which no byte is known to be zero.

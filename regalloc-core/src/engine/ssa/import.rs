@@ -8,6 +8,7 @@ use crate::engine::lists::Lists;
 use crate::engine::machine::{FixedId, FixedUnits, Machine, Shape};
 use crate::engine::physical::{Physical, Point};
 use crate::ir::{Flags, Function, InstId, Operand, Register, Span};
+use crate::prelude::*;
 use crate::tables::Traits;
 
 pub(crate) fn import(

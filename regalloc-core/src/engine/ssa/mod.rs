@@ -30,13 +30,12 @@ pub(crate) use variables::virtual_operands;
 
 use core::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use super::cfg::{Cfg, Edge, Node};
 use super::lists::Lists;
 use super::machine::{ConstraintId, FixedId};
 use crate::entity::entity;
 use crate::ir::{InstId, Span};
+use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
 entity! {

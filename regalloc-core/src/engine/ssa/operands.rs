@@ -6,6 +6,7 @@ use super::import::Importer;
 use super::variables::{Variables, virtual_operands};
 use crate::engine::machine::{ConstraintId, Shape, Wanted};
 use crate::ir::{InstId, Operand, RegOperand, Register, VReg};
+use crate::prelude::*;
 use crate::tables::{ClassId, OpcodeInfo, OperandInfo};
 use crate::{Error, ErrorKind};
 

@@ -7,6 +7,7 @@ use crate::engine::cfg::Cfg;
 use crate::engine::lists::Lists;
 use crate::engine::machine::Machine;
 use crate::ir::Function;
+use crate::prelude::*;
 
 pub(super) fn simplify(input: (&Function, &Machine, &Cfg), ssa: &mut Ssa) {
     let (function, machine, cfg) = input;

@@ -9,6 +9,7 @@ use crate::engine::cfg::{Cfg, Node};
 use crate::engine::lists::Lists;
 use crate::engine::machine::Shape;
 use crate::ir::{Flags, Function, InstId, Operand, RegOperand, Register, VReg};
+use crate::prelude::*;
 use crate::tables::{Target, Traits};
 
 pub(super) struct Variables<'a> {

@@ -40,7 +40,7 @@ pub fn all(machine: &Machine, kinds: &Kinds) -> TokenStream {
         #[allow(non_snake_case, unreachable_patterns, clippy::all)]
         const _: () = {
             use ::regalloc_core::typed::{Allocated, Decode, DecodedInst, Reader};
-            use ::regalloc_core::typed::{Encode, Virtual, VirtualInst};
+            use ::regalloc_core::typed::{Encode, Virtual, VirtualInst, Writer};
             use ::regalloc_core::{ir::Operand, tables::OpcodeId};
 
             #signature_of
@@ -117,7 +117,7 @@ impl<'a> Emitter<'a> {
             pub struct #name #any_phase { #(pub #fields: #types),* }
 
             impl #typed::Encode for #name #before {
-                fn encode(&self, operands: &mut Vec<::regalloc_core::ir::Operand>) {
+                fn encode(&self, operands: &mut #typed::Writer) {
                     #(#typed::Encode::encode(&self.#fields, operands);)*
                 }
             }
@@ -218,7 +218,7 @@ impl<'a> Emitter<'a> {
         let encoders = arms.iter().map(|(name, arms)| {
             quote! {
                 #[inline]
-                fn #name(_inst: &Inst<Virtual>, _operands: &mut Vec<Operand>) {
+                fn #name(_inst: &Inst<Virtual>, _operands: &mut Writer) {
                     match _inst { #(#arms)* _ => {} }
                 }
             }
@@ -226,11 +226,11 @@ impl<'a> Emitter<'a> {
         quote! {
             #(#encoders)*
 
-            const ENCODERS: &[fn(&Inst<Virtual>, &mut Vec<Operand>)] = &[#(#table),*];
+            const ENCODERS: &[fn(&Inst<Virtual>, &mut Writer)] = &[#(#table),*];
 
             impl VirtualInst for Inst<Virtual> {
                 #[inline]
-                fn encode(&self, operands: &mut Vec<Operand>) -> OpcodeId {
+                fn encode(&self, operands: &mut Writer) -> OpcodeId {
                     let opcode = self.opcode().id();
                     ENCODERS[signature_of(opcode).expect("an opcode of this target")](self, operands);
                     opcode
