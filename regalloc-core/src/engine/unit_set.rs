@@ -117,11 +117,3 @@ impl Sub for UnitSet {
         self.combine(other, |a, b| a & !b)
     }
 }
-
-impl Unit {
-    /// The unit `lanes` positions further on.
-    #[inline]
-    pub(crate) fn plus(self, lanes: usize) -> Self {
-        Self::new(self.index() + lanes)
-    }
-}

@@ -32,6 +32,14 @@ entity! {
     pub struct ClassId(u16);
 }
 
+impl Unit {
+    /// The unit `lanes` positions further on.
+    #[inline]
+    pub(crate) fn plus(self, lanes: usize) -> Self {
+        Self::new(self.index() + lanes)
+    }
+}
+
 /// Units between which a value can move freely.
 #[derive(Debug)]
 pub struct Bank {
