@@ -9,6 +9,7 @@ mod describe;
 mod edges;
 mod reader;
 mod rewrites;
+mod shapes;
 mod writer;
 
 use regalloc_core::ir::Function;

@@ -1,4 +1,4 @@
-//! What the command lines of both benchmarks share.
+//! What the command lines of the benchmarks share.
 
 use std::env;
 use std::path::{self, Path, PathBuf};
@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 
 use crate::Tool;
 
-/// The options that both benchmarks have.
+/// The options that the benchmarks have.
 #[derive(clap::Args)]
 pub struct Subject {
-    /// Take the best allocation time of this many runs
+    /// Take the best time of this many runs
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub runs: u32,
 
@@ -31,6 +31,11 @@ impl Subject {
         let beside = env::current_exe()?.with_file_name(name);
         let allocator = path::absolute(self.allocator.as_ref().unwrap_or(&beside))?;
         Ok(Tool::new(allocator).arg("alloc").args(&self.alloc_arguments))
+    }
+
+    /// Whether `--allocator` gives an executable of this name.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.allocator.as_ref().is_some_and(|path| path.ends_with(name))
     }
 }
 

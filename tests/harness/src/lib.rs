@@ -21,8 +21,10 @@ mod level;
 pub mod llvm;
 mod platform;
 mod scratch;
+pub mod shapes;
 mod table;
 mod tool;
+mod usage;
 
 pub use build::{Build, Corpus};
 pub use cache::{Cache, fingerprint};
@@ -33,3 +35,4 @@ pub use platform::{CROSS, Cross, Platform};
 pub use scratch::{Scratch, machine_code, require_in_mir};
 pub use table::{Pair, Table};
 pub use tool::{Printed, Tool};
+pub use usage::Totals;
