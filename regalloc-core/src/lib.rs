@@ -18,7 +18,7 @@ mod prelude;
 pub mod tables;
 pub mod typed;
 
-pub use check::{CheckError, CheckErrorKind, Checker, check};
+pub use check::{CheckError, CheckErrorKind, Checker, check, debug};
 pub use engine::Allocator;
 #[doc(hidden)]
 pub use engine::Technique;

@@ -2,7 +2,7 @@
 
 use super::error::{CheckErrorKind::ControlFlow, Checked};
 use super::subject::Subject;
-use crate::ir::{BlockId, Function, Origin};
+use crate::ir::{Allocation, BlockId, Function, Origin};
 use crate::prelude::*;
 use crate::tables::Traits;
 use fixedbitset::FixedBitSet;
@@ -31,6 +31,24 @@ pub(super) fn check(subject: &Subject) -> Checked<Vec<BlockId>> {
 pub(super) fn redirected(subject: &Subject, from: BlockId, to: BlockId) -> Option<BlockId> {
     let edge = subject.function.blocks[from].successors.iter().position(|e| e.block == to)?;
     Some(subject.allocation.blocks[from].successors[edge].block)
+}
+
+/// The allocation's blocks that can be reached. Each but the entry comes after a predecessor.
+pub(super) fn reverse_postorder(allocation: &Allocation) -> Vec<BlockId> {
+    let mut seen = FixedBitSet::with_capacity(allocation.blocks.len());
+    let enter = |block: BlockId| (block, allocation.blocks[block].successors.iter());
+    let (mut path, mut order) = (vec![enter(BlockId::new(0))], Vec::new());
+    seen.insert(0);
+    while let Some((block, edges)) = path.last_mut() {
+        if let Some(edge) = edges.find(|edge| !seen.put(edge.block.index())) {
+            path.push(enter(edge.block));
+        } else {
+            order.push(*block);
+            path.pop();
+        }
+    }
+    order.reverse();
+    order
 }
 
 fn fault<T>(block: BlockId, message: String) -> Checked<T> {

@@ -11,11 +11,12 @@ use crate::entity::entity;
 use crate::ir::{BlockId, InstId, MaskId, Register, SlotId, Span};
 use crate::prelude::*;
 use crate::tables::{MAX_UNITS, Unit};
+use core::ops::Range;
 use smallvec::SmallVec;
 
 entity! {
     /// A name or a place. First come the units as places, then the units as names, the lanes of
-    /// virtual registers and the lanes of slots.
+    /// virtual registers, any spare names and the lanes of slots.
     pub(super) struct Cell(u32);
 }
 
@@ -140,9 +141,9 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    pub fn reset(&mut self, subject: &Subject) {
+    pub fn reset(&mut self, subject: &Subject, spare_names: usize) {
         self.units = subject.target.unit_count();
-        let cells = self.number_cells(subject);
+        let cells = self.number_cells(subject, spare_names);
         self.tabulate_masks(subject);
         (self.time, self.block_start, self.last_call, self.first_call) = (0, 0, 0, 0);
         self.latest.clear();
@@ -156,7 +157,7 @@ impl Contents {
         self.summaries.resize(subject.allocation.blocks.len(), Summary::default());
     }
 
-    fn number_cells(&mut self, subject: &Subject) -> usize {
+    fn number_cells(&mut self, subject: &Subject, spare_names: usize) -> usize {
         let Subject { target, function, allocation, .. } = *subject;
         let mut cells = 2 * self.units;
         let mut take = |lanes: usize| {
@@ -166,7 +167,7 @@ impl Contents {
         let shapes = function.vregs.iter().map(|vreg| target.classes[vreg.class].regs[0]);
         self.vreg_cells.clear();
         self.vreg_cells.extend(shapes.map(|reg| take(target.regs[reg].lanes.into())));
-        self.vreg_cells.push(take(0));
+        self.vreg_cells.push(take(spare_names));
         self.slot_cells.clear();
         self.slot_cells.extend(allocation.slots.iter().map(|slot| {
             let lane = target.banks.get(slot.bank.index()).map_or(1, |bank| bank.lane_bytes);
@@ -197,6 +198,17 @@ impl Contents {
 
     pub fn physical_name(&self, unit: Unit) -> Cell {
         Cell::new(self.units + unit.index())
+    }
+
+    /// One of the names that the input does not have.
+    pub fn spare_name(&self, number: usize) -> Cell {
+        Cell::new(self.vreg_cells[self.vreg_cells.len() - 1].index() + number)
+    }
+
+    /// All places: the units, and then the lanes of slots.
+    pub fn places(&self) -> [Range<usize>; 2] {
+        let cells = self.latest.len();
+        [0..self.units, self.slot_cells.first().map_or(cells, |first| first.index())..cells]
     }
 
     /// The first lane of a slot.
@@ -283,6 +295,16 @@ impl Contents {
             .then_some(source)
     }
 
+    /// A moment for [`Self::is_written_since`].
+    pub fn now(&self) -> u32 {
+        self.time
+    }
+
+    pub fn is_written_since(&self, moment: u32, cell: Cell, bytes: Bytes) -> bool {
+        let clobbers = |call: &Call| call.time > moment && self.lost_to(call, cell) & bytes != 0;
+        self.latest[cell].time > moment || self.calls[self.first_call..].iter().any(clobbers)
+    }
+
     /// Keeps the summary of `block`, and starts afresh for the next.
     pub fn finish_block(&mut self, block: BlockId) {
         self.written.sort_unstable();
@@ -305,6 +327,14 @@ impl Contents {
         let calls = &self.calls[self.summaries[block].calls.range()];
         calls.iter().all(|call| self.lost_to(call, cell) & bytes == 0)
             && self.last_write(block, cell).is_none()
+    }
+
+    /// The places that a finished block writes, other than by call masks.
+    pub fn places_written_by(&self, block: BlockId) -> impl Iterator<Item = Cell> {
+        let writes = &self.writes[self.summaries[block].writes.range()];
+        let first_from = |cell| writes.partition_point(|write| write.0.index() < cell);
+        let runs = self.places().map(|run| &writes[first_from(run.start)..first_from(run.end)]);
+        runs.into_iter().flatten().map(|write| write.0)
     }
 
     fn last_write(&self, block: BlockId, cell: Cell) -> Option<Write> {

@@ -3,7 +3,6 @@
 use super::contents::{Cell, Contents, Piece, Pieces, Source};
 use super::derived::{AddressId, Derivations, Input, Mismatch};
 use super::entries::{BlockGroup, Entries};
-use super::error::{CheckError, Checked};
 use super::machine::{Bytes, WHOLE};
 use super::parking::Waterfalls;
 use super::sharing::SlotRead;
@@ -39,6 +38,14 @@ pub(super) struct Demand {
     pub reader: u32,
 }
 
+/// A demand whose sides are different things, in terms of the start of a block.
+pub(super) struct Broken {
+    pub block: BlockId,
+    pub demand: Demand,
+}
+
+type Verdict = Result<(), Broken>;
+
 /// What decides a demand's fate. The rest of it only serves messages.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key(Source, Source, Bytes, Option<Cell>);
@@ -47,6 +54,7 @@ struct Key(Source, Source, Bytes, Option<Cell>);
 pub(super) struct Demands {
     pub readers: Vec<Reader>,
     pub derivations: Derivations,
+    pub entries: Entries,
     /// Demands in the block in hand that may turn into demands on an instruction's inputs.
     indirect: Vec<Demand>,
     /// The names that each repeat has been compared with.
@@ -55,11 +63,14 @@ pub(super) struct Demands {
     open: Vec<(BlockId, Demand)>,
     /// The blocks whose end each demand has been put to.
     visited: FxHashMap<(Key, u32), u64>,
+    /// While a question is open, the visits that it has made.
+    trail: Option<Vec<(Key, BlockGroup)>>,
     slot_reads: Vec<SlotRead>,
 }
 
 impl Demands {
-    pub fn reset(&mut self) {
+    pub fn reset(&mut self, subject: &Subject, waterfalls: &Waterfalls) {
+        self.entries = Entries::new(subject, waterfalls);
         self.readers.clear();
         self.derivations.reset();
         self.indirect.clear();
@@ -82,7 +93,7 @@ impl Demands {
         reader: Reader,
         (name, place): (Cell, Source),
         bytes: Bytes,
-    ) -> Checked {
+    ) -> Verdict {
         if let (Source::Entry(place), false) = (place, subject.function.returns_twice)
             && let Some(result) = contents.plain_result(name, bytes)
             && contents.plain_result(place, bytes) == Some(result)
@@ -107,46 +118,59 @@ impl Demands {
         Ok(())
     }
 
-    /// Follows the demands that their own blocks left open until all are met.
-    pub fn prove(
+    /// Whether a demand would be met, when no other is open. What is proved stays proved, so a
+    /// later question stops where an earlier one has been.
+    pub fn would_be_met(
         &mut self,
         subject: &Subject,
         contents: &Contents,
-        waterfalls: &Waterfalls,
-    ) -> Checked {
-        let entries = Entries::new(subject, waterfalls);
-        let units = subject.target.unit_count();
+        reader: Reader,
+        sides: (Cell, Source),
+        bytes: Bytes,
+    ) -> bool {
+        self.trail = Some(Vec::new());
+        let is_met = self.demand(subject, contents, reader, sides, bytes).is_ok()
+            && self.prove(subject, contents).is_ok();
+        let trail = self.trail.take().unwrap_or_default();
+        if !is_met {
+            for (key, BlockGroup { group, members }) in trail {
+                self.visited.entry((key, group)).and_modify(|visited| *visited &= !members);
+            }
+            self.open.clear();
+            self.indirect.clear();
+            self.followed.clear();
+            self.derivations.forget_claims();
+        }
+        self.readers.clear();
+        is_met
+    }
+
+    /// Follows the demands that their own blocks left open until all are met.
+    pub fn prove(&mut self, subject: &Subject, contents: &Contents) -> Verdict {
         // The earliest read is the most telling one to report.
         self.open.reverse();
         while let Some((block, mut demand)) = self.open.pop() {
             if let Source::Entry(place) = demand.found
-                && let Some(unit) = contents.as_register(place)
-                && !entries.listed[block.index() * units + unit.index()]
+                && contents.as_register(place).is_some_and(|unit| !self.entries.lists(block, unit))
             {
                 demand.found = Source::Unlisted(block);
             }
             if block.index() == 0 {
-                self.enter_function(subject, contents, &entries, demand)?;
+                self.enter_function(contents, demand)?;
             }
-            let per_thread = |_: &_| self.readers[demand.reader as usize].per_thread;
-            let edges = entries.of_thread.as_ref().filter(per_thread).unwrap_or(&entries.of_wave);
-            for &predecessors in &edges.0[block] {
+            let per_thread = self.readers[demand.reader as usize].per_thread;
+            for group in 0..self.entries.groups(block, per_thread).len() {
+                let predecessors = self.entries.groups(block, per_thread)[group];
                 self.enter_from(subject, contents, predecessors, demand)?;
             }
         }
         Ok(())
     }
 
-    fn enter_function(
-        &mut self,
-        subject: &Subject,
-        contents: &Contents,
-        entries: &Entries,
-        demand: Demand,
-    ) -> Checked {
+    fn enter_function(&mut self, contents: &Contents, demand: Demand) -> Verdict {
         if let Some((name, _)) = self.derivations.open_cell(demand.wanted, demand.bytes) {
             let is_direct = demand.wanted == Source::Entry(name);
-            match contents.as_physical_name(name).filter(|unit| entries.arguments[unit.index()]) {
+            match contents.as_physical_name(name).filter(|&unit| self.entries.is_argument(unit)) {
                 None => return Ok(()),
                 Some(unit) if is_direct && demand.found == Source::Entry(Cell::register(unit)) => {
                     self.meet(demand);
@@ -155,7 +179,7 @@ impl Demands {
                 Some(_) => {}
             }
         }
-        Err(self.broken(subject, BlockId::new(0), demand))
+        Err(demand.broken_in(BlockId::new(0)))
     }
 
     fn enter_from(
@@ -164,15 +188,16 @@ impl Demands {
         contents: &Contents,
         BlockGroup { group, members }: BlockGroup,
         demand: Demand,
-    ) -> Checked {
+    ) -> Verdict {
         let visited = self.visited.entry((demand.key(), group)).or_default();
-        let mut fresh = members & !*visited;
+        let fresh = BlockGroup { group, members: members & !*visited };
         *visited |= members;
+        if let Some(trail) = &mut self.trail {
+            trail.push((demand.key(), fresh));
+        }
         let sides = [demand.wanted, demand.found];
         let cells = sides.map(|side| self.derivations.open_cell(side, demand.bytes));
-        while fresh != 0 {
-            let block = BlockId::new((group * u64::BITS + fresh.trailing_zeros()) as usize);
-            fresh &= fresh - 1;
+        for block in fresh.blocks() {
             let unchanged = |&(cell, bytes): &_| contents.passes_through(block, cell, bytes);
             if cells.iter().flatten().all(unchanged) {
                 self.open.push((block, demand));
@@ -191,10 +216,10 @@ impl Demands {
         block: BlockId,
         demand: Demand,
         read: impl Fn(Cell, Bytes) -> Pieces,
-    ) -> Checked {
+    ) -> Verdict {
         let mut expand = |side| {
             let pieces = self.derivations.expand(side, demand.bytes, &read);
-            pieces.map_err(|mismatch| self.mismatched(subject, block, demand, mismatch))
+            pieces.map_err(|mismatch| demand.mismatched(mismatch).broken_in(block))
         };
         let (names, places) = (expand(demand.wanted)?, expand(demand.found)?);
         self.compare(subject, block, demand, (&names, &places))?;
@@ -206,7 +231,7 @@ impl Demands {
                 (Source::Result(sum, _), Source::Address(address)) => {
                     self.follow_sum(subject, block, demand, (sum, address))?;
                 }
-                _ => return Err(self.broken(subject, block, demand)),
+                _ => return Err(demand.broken_in(block)),
             }
         }
         Ok(())
@@ -219,7 +244,7 @@ impl Demands {
         block: BlockId,
         demand: Demand,
         (names, places): (&[Piece], &[Piece]),
-    ) -> Checked {
+    ) -> Verdict {
         for name in names.iter().filter(|name| name.source != Source::Undefined) {
             for place in places.iter().filter(|place| place.bytes & name.bytes != 0) {
                 let bytes = name.bytes & place.bytes;
@@ -240,7 +265,7 @@ impl Demands {
                     }
                     (wanted, found) if wanted == found => self.meet(part),
                     (_, Source::Address(_)) => self.indirect.push(part),
-                    _ => return Err(self.broken(subject, block, part)),
+                    _ => return Err(part.broken_in(block)),
                 }
             }
         }
@@ -254,7 +279,7 @@ impl Demands {
         block: BlockId,
         demand: Demand,
         (position, lane): (u32, u8),
-    ) -> Checked {
+    ) -> Verdict {
         self.meet(demand);
         if !self.followed.insert(Key(demand.wanted, demand.found, demand.bytes, None)) {
             return Ok(());
@@ -265,7 +290,7 @@ impl Demands {
             let read = places.iter().fold(0, |bytes, place| bytes | place.bytes);
             let input = Input { result: demand.wanted, bytes: demand.bytes, inst, lane, number };
             let names = self.derivations.answer(input, read);
-            let names = names.map_err(|_| self.broken(subject, block, demand))?;
+            let names = names.map_err(|_| demand.broken_in(block))?;
             self.compare(subject, block, demand.on_input_of(inst), (&names, &places))?;
         }
         Ok(())
@@ -278,7 +303,7 @@ impl Demands {
         block: BlockId,
         demand: Demand,
         (sum, address): (InstId, AddressId),
-    ) -> Checked {
+    ) -> Verdict {
         let is_result = |_: &_| demand.wanted == Source::derived(sum, 0);
         let addend = self.derivations.addend(sum).filter(is_result);
         self.meet(demand);
@@ -291,24 +316,8 @@ impl Demands {
                 self.compare(subject, block, demand.on_input_of(sum), (&names, &places))
             }
             (Some(_), Some(earlier)) if earlier == address => Ok(()),
-            _ => Err(self.broken(subject, block, demand)),
+            _ => Err(demand.broken_in(block)),
         }
-    }
-
-    #[cold]
-    fn mismatched(
-        &self,
-        subject: &Subject,
-        block: BlockId,
-        demand: Demand,
-        Mismatch { bytes, source, inst }: Mismatch,
-    ) -> CheckError {
-        let found = Source::Stale(inst);
-        self.broken(
-            subject,
-            block,
-            Demand { wanted: source, found, bytes, input_of: None, ..demand },
-        )
     }
 
     fn meet(&mut self, demand: Demand) {
@@ -320,6 +329,14 @@ impl Demands {
 }
 
 impl Demand {
+    fn broken_in(self, block: BlockId) -> Broken {
+        Broken { block, demand: self }
+    }
+
+    fn mismatched(self, Mismatch { bytes, source, inst }: Mismatch) -> Self {
+        Self { wanted: source, found: Source::Stale(inst), bytes, input_of: None, ..self }
+    }
+
     /// The same reader's demand on another value, which may have slots of its own.
     fn on_input_of(self, inst: InstId) -> Self {
         Self { input_of: Some(inst), name_via: None, place_via: None, ..self }

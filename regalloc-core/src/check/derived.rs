@@ -149,6 +149,10 @@ impl Derivations {
         self.claims.insert(sum, address)
     }
 
+    pub fn forget_claims(&mut self) {
+        self.claims.clear();
+    }
+
     /// The bytes of a cell on which some bytes of `source` depend, if it is not settled.
     pub fn open_cell(&self, mut source: Source, mut bytes: Bytes) -> Option<(Cell, Bytes)> {
         while let Source::Input(input) = source {

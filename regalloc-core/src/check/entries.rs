@@ -4,6 +4,7 @@ use super::parking::Waterfalls;
 use super::subject::Subject;
 use crate::ir::BlockId;
 use crate::prelude::*;
+use crate::tables::Unit;
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
@@ -16,17 +17,30 @@ pub(super) struct BlockGroup {
 }
 
 /// For each block, the blocks that lead to it.
-pub(super) struct Predecessors(pub Vec<SmallVec<[BlockGroup; 2]>>);
+#[derive(Default)]
+struct Predecessors(Vec<SmallVec<[BlockGroup; 2]>>);
 
 /// What is known about the start of each block.
+#[derive(Default)]
 pub(super) struct Entries {
-    pub of_wave: Predecessors,
+    units: usize,
+    of_wave: Predecessors,
     /// A thread's edges, if they are not the wave's.
-    pub of_thread: Option<Predecessors>,
+    of_thread: Option<Predecessors>,
     /// For each block, the units that may carry something into it.
-    pub listed: FixedBitSet,
+    listed: FixedBitSet,
     /// The units that hold the function's arguments.
-    pub arguments: FixedBitSet,
+    arguments: FixedBitSet,
+}
+
+impl BlockGroup {
+    pub fn blocks(mut self) -> impl Iterator<Item = BlockId> {
+        core::iter::from_fn(move || {
+            let member = (self.members != 0).then(|| self.members.trailing_zeros())?;
+            self.members &= self.members - 1;
+            Some(BlockId::new((self.group * u64::BITS + member) as usize))
+        })
+    }
 }
 
 impl Predecessors {
@@ -77,11 +91,37 @@ impl Entries {
         }
         let declared = subject.function.blocks.iter().take(1).flat_map(|entry| &entry.live_ins);
         Self {
+            units,
             of_wave: Predecessors::new(subject, &Waterfalls::default()),
             of_thread: (!waterfalls.heads.is_empty())
                 .then(|| Predecessors::new(subject, waterfalls)),
             listed,
             arguments: declared.flat_map(units_of).collect(),
         }
+    }
+
+    /// The predecessors of `block`, for one thread or for the wave.
+    pub fn groups(&self, block: BlockId, per_thread: bool) -> &[BlockGroup] {
+        &self.of_thread.as_ref().filter(|_| per_thread).unwrap_or(&self.of_wave).0[block]
+    }
+
+    pub fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        self.groups(block, false).iter().flat_map(|group| group.blocks())
+    }
+
+    /// Whether `unit` may carry something into `block`.
+    pub fn lists(&self, block: BlockId, unit: Unit) -> bool {
+        self.listed[block.index() * self.units + unit.index()]
+    }
+
+    pub fn is_argument(&self, unit: Unit) -> bool {
+        self.arguments[unit.index()]
+    }
+
+    /// An argument that is never read is declared nowhere, and yet has a value.
+    pub fn take_all_as_arguments(&mut self) {
+        self.arguments.grow(self.units);
+        self.arguments.insert_range(..);
+        self.listed.insert_range(..self.units);
     }
 }

@@ -16,10 +16,12 @@ impl Walk<'_> {
         let mut pairing = Pairing::new(id, inst, self.replaced_base(id, inst)?);
         let untied = self.pair_kept(&mut pairing)?;
         self.join_enclosed_defs(&mut pairing);
-        self.check_constraints(&pairing.pairs, inst.opcode.is_some())?;
-        self.follow_saved_mask(id, &mut pairing.pairs);
-        self.check_residence(&pairing.pairs)?;
-        pairing.uses().try_for_each(|pair| self.read(&pairing, pair))?;
+        if self.verifies {
+            self.check_constraints(&pairing.pairs, inst.opcode.is_some())?;
+            self.follow_saved_mask(id, &mut pairing.pairs);
+            self.check_residence(&pairing.pairs)?;
+            pairing.uses().try_for_each(|pair| self.read(&pairing, pair))?;
+        }
         self.note_inputs(id);
         for operand in self.subject.function.operands_of(id) {
             match operand {
@@ -127,22 +129,14 @@ impl Walk<'_> {
         (place, shown): (Source, Operand),
         bytes: Bytes,
     ) -> Checked {
-        if operand.flags.contains(Flags::UNDEF) {
+        if operand.flags.contains(Flags::UNDEF) || !self.verifies {
             return Ok(());
         }
-        let per_thread =
-            self.subject.is_masked(operand.reg) && !self.residents.contains(operand.reg);
-        let reader = Reader {
-            block: self.block,
-            inst,
-            name: Operand::Reg(*operand),
-            place: shown,
-            per_thread,
-        };
+        let reader = self.reader(inst, operand, shown);
         let name = self.name(operand, view);
         let mut lanes =
             (0..view.lanes).filter(|&lane| !self.subject.is_reserved_lane(operand.reg, lane));
-        lanes.try_for_each(|lane| {
+        let met = lanes.try_for_each(|lane| {
             let place = if let Source::Entry(first) = place {
                 Source::Entry(first.lane(lane))
             } else {
@@ -150,7 +144,14 @@ impl Walk<'_> {
             };
             let sides = (name.lane(lane), place);
             self.demands.demand(self.subject, self.contents, reader, sides, view.read & bytes)
-        })
+        });
+        met.map_err(|broken| self.demands.explain(self.subject, broken))
+    }
+
+    pub fn reader(&self, inst: InstId, operand: &RegOperand, place: Operand) -> Reader {
+        let per_thread =
+            self.subject.is_masked(operand.reg) && !self.residents.contains(operand.reg);
+        Reader { block: self.block, inst, name: Operand::Reg(*operand), place, per_thread }
     }
 
     /// Keeps what an instruction reads, if a demand on its result may turn into one on that.

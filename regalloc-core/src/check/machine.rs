@@ -2,6 +2,7 @@
 
 use crate::prelude::*;
 use crate::tables::{ClassId, ClassInfo, RegId, RegInfo, Target, Unit};
+use core::cell::OnceCell;
 use fixedbitset::FixedBitSet;
 
 /// A set of bytes of one lane, one bit each.
@@ -38,6 +39,8 @@ pub(super) struct Machine<'t> {
     high_bytes: Vec<Bytes>,
     /// For each class, one bit for each width at which it has members and all of them clear.
     clearing_widths: Vec<u128>,
+    /// The registers by first unit, lanes, offset and width. Only debug locations need them.
+    by_shape: OnceCell<FxHashMap<(Unit, [u8; 3]), RegId>>,
 }
 
 impl<'t> Machine<'t> {
@@ -58,7 +61,18 @@ impl<'t> Machine<'t> {
         let mut allocatable = FixedBitSet::with_capacity(units);
         allocatable.extend(target.banks.iter().flat_map(|bank| bank.order).map(|u| u.index()));
         let clearing_widths = target.classes.iter().map(|it| clearing_widths(target, it)).collect();
-        Self { target, allocatable, members, first_units, high_bytes, clearing_widths }
+        let by_shape = OnceCell::new();
+        Self { target, allocatable, members, first_units, high_bytes, clearing_widths, by_shape }
+    }
+
+    /// The register that starts at `unit` and has these lanes, offset and width.
+    pub fn register(&self, unit: Unit, shape: [u8; 3]) -> Option<RegId> {
+        let by_shape = self.by_shape.get_or_init(|| {
+            let regs = self.target.regs.iter().enumerate().rev();
+            regs.map(|(id, it)| ((it.unit, [it.lanes, it.offset, it.bytes]), RegId::new(id)))
+                .collect()
+        });
+        by_shape.get(&(unit, shape)).copied()
     }
 
     pub fn has_masks(&self) -> bool {

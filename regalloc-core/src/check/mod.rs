@@ -72,12 +72,15 @@
 //! summary of the block. The open demands are then taken backwards through the summaries, each
 //! through each block at most once. So only what is read costs anything, no liveness is needed,
 //! and no instruction is visited twice.
+//!
+//! A demand can also be put as a question, which is how [`debug`] finds where a value is.
 
 mod addresses;
 mod bounds;
 mod cfg;
 mod constraints;
 mod contents;
+pub mod debug;
 mod demands;
 mod derived;
 mod dropped;
@@ -102,10 +105,12 @@ mod zeros;
 
 pub use error::{CheckError, CheckErrorKind};
 
-use crate::ir::{Allocation, Function};
+use crate::ir::{Allocation, BlockId, Function};
+use crate::prelude::*;
 use crate::tables::Target;
 use contents::Contents;
 use demands::Demands;
+use error::Checked;
 use machine::Machine;
 use recipes::Recipes;
 use subject::Subject;
@@ -124,20 +129,13 @@ pub fn check(
 /// Checks allocations for one target, reusing its tables and buffers.
 pub struct Checker<'t> {
     machine: Machine<'t>,
-    recipes: Recipes,
-    contents: Contents,
-    demands: Demands,
+    state: State,
 }
 
 impl<'t> Checker<'t> {
     /// A checker for `target`.
     pub fn new(target: &'t Target) -> Self {
-        Self {
-            machine: Machine::new(target),
-            recipes: Recipes::default(),
-            contents: Contents::default(),
-            demands: Demands::default(),
-        }
+        Self { machine: Machine::new(target), state: State::default() }
     }
 
     /// Proves that `allocation` is right for `function`, or reports the first fault found.
@@ -148,20 +146,37 @@ impl<'t> Checker<'t> {
         function: &Function,
         allocation: &Allocation,
     ) -> Result<(), CheckError> {
-        let Self { machine, recipes, contents, demands } = self;
-        let subject = &Subject::new(machine, function, allocation);
+        let subject = &Subject::new(&self.machine, function, allocation);
+        let blocks = self.state.reset(subject, 0)?;
+        for &block in &blocks {
+            Walk::new(subject, &mut self.state, block).finish()?;
+        }
+        let State { contents, demands, .. } = &mut self.state;
+        demands.prove(subject, contents).map_err(|broken| demands.explain(subject, broken))?;
+        spill_lanes::check(subject, &blocks)?;
+        sharing::check(subject, contents, demands.slot_reads())
+    }
+}
+
+/// What is known of the function in hand.
+#[derive(Default)]
+struct State {
+    recipes: Recipes,
+    residents: Residents,
+    contents: Contents,
+    demands: Demands,
+}
+
+impl State {
+    /// Applies the rules that a walk relies on, and returns the blocks that can be reached.
+    fn reset(&mut self, subject: &Subject, spare_names: usize) -> Checked<Vec<BlockId>> {
         bounds::check(subject)?;
         let blocks = cfg::check(subject)?;
         let waterfalls = parking::check(subject, &blocks)?;
-        let mut residents = Residents::find(subject, &blocks)?;
-        recipes.reset(subject, &blocks);
-        contents.reset(subject);
-        demands.reset();
-        for &block in &blocks {
-            Walk::new(subject, recipes, contents, demands, &mut residents, block).run()?;
-        }
-        demands.prove(subject, contents, &waterfalls)?;
-        spill_lanes::check(subject, &blocks)?;
-        sharing::check(subject, contents, demands.slot_reads())
+        self.residents = Residents::find(subject, &blocks)?;
+        self.recipes.reset(subject, &blocks);
+        self.contents.reset(subject, spare_names);
+        self.demands.reset(subject, &waterfalls);
+        Ok(blocks)
     }
 }

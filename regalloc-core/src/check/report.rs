@@ -2,7 +2,7 @@
 
 use super::addresses::Known;
 use super::contents::Source;
-use super::demands::{Demand, Demands};
+use super::demands::{Broken, Demands};
 use super::error::{CheckError, CheckErrorKind};
 use super::subject::Subject;
 use crate::ir::{BlockId, InstId, Operand};
@@ -11,7 +11,7 @@ use crate::tables::RegInfo;
 
 impl Demands {
     #[cold]
-    pub fn broken(&self, subject: &Subject, block: BlockId, demand: Demand) -> CheckError {
+    pub fn explain(&self, subject: &Subject, Broken { block, demand }: Broken) -> CheckError {
         let reader = self.readers[demand.reader as usize];
         let opcode = subject.show_opcode(subject.function.insts[reader.inst].opcode);
         let name = subject.show_operand(&reader.name);

@@ -3,6 +3,7 @@
 //! Kept instructions are the points where the two meet. In between, dropped instructions touch
 //! only names and inserted ones only places, so their order among each other does not matter.
 
+use super::State;
 use super::contents::Contents;
 use super::demands::Demands;
 use super::error::{CheckError, CheckErrorKind, CheckErrorKind::Stream, Checked};
@@ -27,21 +28,19 @@ pub(super) struct Walk<'a> {
     pub inst: Option<InstId>,
     /// In whole-wave code, the register in which its first instruction saved the mask.
     pub saved_mask: Option<Register>,
+    /// Whether operands are checked, or only the effects of instructions followed.
+    pub verifies: bool,
     /// The block's instructions of the input that have not taken effect yet.
     waiting: Range<usize>,
+    /// Likewise those of the allocation.
+    ahead: Range<usize>,
+    terminated: bool,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(
-        subject: &'a Subject<'a>,
-        recipes: &'a Recipes,
-        contents: &'a mut Contents,
-        demands: &'a mut Demands,
-        residents: &'a mut Residents,
-        block: BlockId,
-    ) -> Self {
+    pub fn new(subject: &'a Subject<'a>, state: &'a mut State, block: BlockId) -> Self {
+        let State { recipes, residents, contents, demands } = state;
         let input = subject.function.blocks.get(block.index());
-        let waiting = input.map_or(0..0, |block| block.insts.range());
         Self {
             subject,
             recipes,
@@ -52,36 +51,53 @@ impl<'a> Walk<'a> {
             position: 0,
             inst: None,
             saved_mask: None,
-            waiting,
+            verifies: true,
+            waiting: input.map_or(0..0, |block| block.insts.range()),
+            ahead: subject.allocation.blocks[block].insts.range(),
+            terminated: false,
         }
     }
 
-    pub fn run(mut self) -> Checked {
+    /// How many of the block's allocated instructions have been run.
+    pub fn progress(&self) -> usize {
+        self.subject.allocation.blocks[self.block].insts.len() - self.ahead.len()
+    }
+
+    pub fn is_terminated(&self) -> bool {
+        self.terminated
+    }
+
+    /// Runs the next instruction of the allocation, or all that make up one form.
+    pub fn step(&mut self) -> Checked {
         let Subject { function, allocation, .. } = *self.subject;
-        let Range { start: mut position, end } = allocation.blocks[self.block].insts.range();
-        let mut terminated = false;
-        while position < end {
-            let rest = &allocation.insts[position..end];
-            let inst = &rest[0];
-            (self.position, self.inst) = (position as u32, None);
-            position += match (inst.origin, original_of(inst)) {
-                (Origin::Kept(id), _) if function.insts[id].traits.contains(Traits::DEBUG) => {
-                    self.inst = Some(id);
-                    self.same_opcode(id, inst)?;
-                    1
-                }
-                (_, Some(id)) => {
-                    self.advance_to(id)?;
-                    self.kept(id, inst)?;
-                    terminated |= function.insts[id].is_terminator();
-                    1
-                }
-                _ if terminated => {
-                    let inst = self.subject.show_inst(inst);
-                    return Err(self.fault(Stream, format!("{inst} follows a terminator")));
-                }
-                _ => self.inserted(rest)?,
-            };
+        let rest = &allocation.insts[self.ahead.clone()];
+        let inst = &rest[0];
+        (self.position, self.inst) = (self.ahead.start as u32, None);
+        self.ahead.start += match (inst.origin, original_of(inst)) {
+            (Origin::Kept(id), _) if function.insts[id].traits.contains(Traits::DEBUG) => {
+                self.inst = Some(id);
+                self.same_opcode(id, inst)?;
+                1
+            }
+            (_, Some(id)) => {
+                self.advance_to(id)?;
+                self.kept(id, inst)?;
+                self.terminated |= function.insts[id].is_terminator();
+                1
+            }
+            _ if self.terminated => {
+                let inst = self.subject.show_inst(inst);
+                return Err(self.fault(Stream, format!("{inst} follows a terminator")));
+            }
+            _ => self.inserted(rest)?,
+        };
+        Ok(())
+    }
+
+    /// Runs the rest of the block, and leaves its summary.
+    pub fn finish(mut self) -> Checked {
+        while !self.ahead.is_empty() {
+            self.step()?;
         }
         self.drop_up_to(self.waiting.end)?;
         self.contents.finish_block(self.block);
@@ -103,7 +119,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Takes `id` in hand. Whatever is still waiting before it was dropped.
-    fn advance_to(&mut self, id: InstId) -> Checked {
+    pub fn advance_to(&mut self, id: InstId) -> Checked {
         if !self.waiting.contains(&id.index()) {
             let message = "it is repeated, out of order or in the wrong block";
             return Err(Stream.at(self.block, Some(id), message.into()));

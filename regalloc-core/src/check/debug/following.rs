@@ -1,0 +1,312 @@
+//! Follows variables through the allocated code, and states each again when its place is written.
+//!
+//! Blocks are walked twice: for their summaries, and then with the questions that those answer.
+
+use super::assignments::{Assignment, Assignments};
+use super::guesses::Guesses;
+use super::search::{Homes, Search, location};
+use super::{Cause, Location, Locations, Statement, debug_insts};
+use crate::check::contents::Cell;
+use crate::check::entries::Entries;
+use crate::check::error::Checked;
+use crate::check::subject::{Subject, original_of, physical, repeated_by};
+use crate::check::walk::Walk;
+use crate::check::{State, cfg};
+use crate::ir::{BlockId, InstId, Origin};
+use crate::prelude::*;
+use crate::tables::Traits;
+use smallvec::smallvec;
+
+/// A variable that has a place.
+#[derive(Clone)]
+struct Tenant<'a> {
+    assignment: &'a Assignment,
+    homes: Homes,
+    /// Whether the last statement still holds. None can be made after a terminator.
+    is_stated: bool,
+}
+
+struct Follower<'a> {
+    subject: &'a Subject<'a>,
+    search: Search<'a>,
+    /// Sorted by instruction at the end of a block.
+    tenants: Vec<Tenant<'a>>,
+    /// The block's assignments that have no place yet, though a repeat may make their value.
+    awaited: Vec<&'a Assignment>,
+    /// The tenants at the end of each block that has been visited.
+    exits: Vec<Option<Vec<Tenant<'a>>>>,
+    /// Statements at the start of a block, which are needless if all ways in agree with them.
+    arrivals: Vec<(Statement, Homes)>,
+    statements: Vec<Statement>,
+}
+
+pub(super) fn statements(
+    subject: &Subject,
+    state: &mut State,
+    assignments: &Assignments,
+) -> Checked<Vec<Statement>> {
+    if !assignments.name_any_register() {
+        let blocks = (0..subject.allocation.blocks.len()).map(BlockId::new);
+        return Ok(blocks.flat_map(|block| without_registers(subject, block)).collect());
+    }
+    state.reset(subject, assignments.spare_names())?;
+    state.demands.entries.take_all_as_arguments();
+    let order = cfg::reverse_postorder(subject.allocation);
+    for &block in &order {
+        summarise(start(subject, state, assignments, block), assignments)?;
+    }
+    let mut follower = Follower {
+        subject,
+        search: Search { assignments, guesses: Guesses::new(subject.allocation, &order) },
+        tenants: Vec::new(),
+        awaited: Vec::new(),
+        exits: vec![None; subject.allocation.blocks.len()],
+        arrivals: Vec::new(),
+        statements: Vec::new(),
+    };
+    for &block in &order {
+        follower.block(start(subject, state, assignments, block))?;
+    }
+    Ok(follower.finish(&state.demands.entries))
+}
+
+fn start<'a>(
+    subject: &'a Subject<'a>,
+    state: &'a mut State,
+    assignments: &Assignments,
+    block: BlockId,
+) -> Walk<'a> {
+    let mut walk = Walk::new(subject, state, block);
+    walk.verifies = false;
+    if block.index() == 0 {
+        assignments.enter_function(walk.contents);
+    }
+    walk
+}
+
+fn summarise(mut walk: Walk, assignments: &Assignments) -> Checked {
+    for (inst, position) in debug_insts(walk.subject, walk.block) {
+        while walk.progress() < position {
+            walk.step()?;
+        }
+        walk.advance_to(inst)?;
+        assignments.run(&mut walk, assignments.of(inst));
+    }
+    walk.finish()
+}
+
+/// The statements of a block in which there is nothing to locate.
+fn without_registers(subject: &Subject, block: BlockId) -> impl Iterator<Item = Statement> {
+    debug_insts(subject, block).map(move |(inst, position)| Statement {
+        block,
+        position,
+        inst,
+        cause: Cause::Input,
+        locations: Locations::new(),
+    })
+}
+
+impl<'a> Follower<'a> {
+    fn block(&mut self, mut walk: Walk) -> Checked {
+        let (subject, assignments, block) = (self.subject, self.search.assignments, walk.block);
+        self.enter(&mut walk);
+        // The entry has already been written to, so its walk must be finished.
+        let is_plain = |(inst, _)| assignments.values(assignments.of(inst)).is_empty();
+        if self.tenants.is_empty()
+            && block.index() != 0
+            && debug_insts(subject, block).all(is_plain)
+        {
+            self.statements.extend(without_registers(subject, block));
+            self.exits[block] = Some(Vec::new());
+            return Ok(());
+        }
+        for (inst, position) in debug_insts(subject, block) {
+            self.run_to(&mut walk, position)?;
+            walk.advance_to(inst)?;
+            self.assign(&mut walk, assignments.of(inst));
+        }
+        self.run_to(&mut walk, subject.allocation.insts_of(block).len())?;
+        self.awaited.clear();
+        self.tenants.sort_unstable_by_key(|tenant| tenant.assignment.inst);
+        self.exits[block] = Some(core::mem::take(&mut self.tenants));
+        walk.finish()
+    }
+
+    /// Takes over the variables that have a place on every way in.
+    fn enter(&mut self, walk: &mut Walk) {
+        let Some(parent) = self.search.guesses.parent(walk.block) else { return };
+        for tenant in self.exits[parent].clone().unwrap_or_default() {
+            let Tenant { assignment, .. } = tenant;
+            let arrives = self.arrives(walk, assignment);
+            match arrives.then(|| self.search.homes(walk, assignment, &tenant.homes)).flatten() {
+                Some(homes) => {
+                    let statement = self.statement(walk, assignment, Cause::Moved, &homes);
+                    self.arrivals.push((statement, homes.clone()));
+                    self.tenants.push(Tenant { assignment, homes, is_stated: true });
+                }
+                None => {
+                    let is_stated = tenant.is_stated && !self.leaves_early(parent, walk.block);
+                    let cause = if is_stated { tenant.cause_of_loss(walk) } else { Cause::Lost };
+                    self.statements.push(self.statement(walk, assignment, cause, &[]));
+                }
+            }
+        }
+    }
+
+    /// Whether the variable is in scope, and has its value from `assignment` on every way in.
+    fn arrives(&self, walk: &mut Walk, assignment: &Assignment) -> bool {
+        let split_edge = self.subject.allocation.blocks[walk.block].split_edge;
+        let original = split_edge.map_or(walk.block, |(from, _)| from).index();
+        if !assignment.target.as_ref().is_some_and(|(_, it)| it.scope.contains(&original)) {
+            return false;
+        }
+        let mut closes_loop = false;
+        let agreed = walk.demands.entries.predecessors(walk.block).all(|from| {
+            closes_loop |= self.exits[from].is_none();
+            self.exits[from].is_none() || self.at_exit(from, assignment.inst).is_some()
+        });
+        agreed && (!closes_loop || self.search.is_current(walk, assignment))
+    }
+
+    fn at_exit(&self, block: BlockId, inst: InstId) -> Option<&Tenant<'a>> {
+        let tenants = self.exits[block].as_ref()?;
+        let found = tenants.binary_search_by_key(&inst, |tenant| tenant.assignment.inst);
+        found.ok().map(|found| &tenants[found])
+    }
+
+    /// Whether an edge leaves from the middle of a block as the caller has it. The caller's own
+    /// analyses may take it to leave from the end, so nothing is left to them there.
+    fn leaves_early(&self, from: BlockId, to: BlockId) -> bool {
+        let Subject { function, allocation, .. } = *self.subject;
+        let last = allocation.insts_of(from).last().and_then(original_of);
+        last.is_some_and(|last| function.insts[last].traits.contains(Traits::LEAVES))
+            && to.index() != from.index() + 1
+    }
+
+    fn assign(&mut self, walk: &mut Walk, assignment: &'a Assignment) {
+        let assignments = self.search.assignments;
+        assignments.run(walk, assignment);
+        for part in assignments.ended_by(assignment) {
+            self.tenants.retain(|tenant| tenant.assignment.part() != Some(part));
+            self.awaited.retain(|awaited| awaited.part() != Some(part));
+        }
+        let mut statement = self.statement(walk, assignment, Cause::Input, &[]);
+        let mut fixed = assignments.values(assignment).iter().map(|it| it.fixed(self.subject));
+        if let Some(locations) = fixed.clone().map(|reg| reg.map(Location::Register)).collect() {
+            statement.locations = locations;
+        } else if fixed.any(|reg| reg.is_some()) {
+            // What such a register holds is not followed, so this could never be stated again.
+        } else if let Some(homes) = self.search.homes(walk, assignment, &[]) {
+            statement = self.statement(walk, assignment, Cause::Input, &homes);
+            let tenant = Tenant { assignment, homes, is_stated: true };
+            self.tenants.extend(assignment.part().map(|_| tenant));
+        } else if assignment.part().is_some() && self.search.may_be_repeated(walk, assignment) {
+            self.awaited.push(assignment);
+        }
+        self.statements.push(statement);
+    }
+
+    fn run_to(&mut self, walk: &mut Walk, end: usize) -> Checked {
+        while walk.progress() < end {
+            let before = (!walk.is_terminated()).then(|| walk.progress());
+            let inst = &self.subject.allocation.insts_of(walk.block)[walk.progress()];
+            let moment = walk.contents.now();
+            walk.step()?;
+            let after =
+                (!walk.is_terminated() && inst.origin != Origin::Jump).then(|| walk.progress());
+            let mut tenants = core::mem::take(&mut self.tenants);
+            tenants.retain_mut(|tenant| {
+                !self.is_disturbed(walk, tenant.assignment, &tenant.homes, moment)
+                    || self.rehouse(walk, tenant, moment, (before, after))
+            });
+            self.tenants = tenants;
+            if repeated_by(inst).is_some()
+                && let Some((reg, _)) =
+                    self.subject.allocation.operands_of(inst).iter().find_map(physical)
+            {
+                self.admit_awaited(walk, Cell::register(self.subject.reg(reg).unit));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_disturbed(&self, walk: &Walk, of: &Assignment, homes: &[Cell], moment: u32) -> bool {
+        self.search.assignments.values(of).iter().zip(homes).any(|(value, home)| {
+            let mut lanes = (0..value.view.lanes).map(|lane| home.lane(lane));
+            lanes.any(|lane| walk.contents.is_written_since(moment, lane, value.view.read))
+        })
+    }
+
+    /// Restates a variable whose place the last step wrote, and returns whether to go on with it.
+    /// `before` and `after` are the positions around that step, where a statement may stand there.
+    fn rehouse(
+        &mut self,
+        walk: &mut Walk,
+        tenant: &mut Tenant,
+        moment: u32,
+        (before, after): (Option<usize>, Option<usize>),
+    ) -> bool {
+        let assignment = tenant.assignment;
+        let homes = self.search.homes(walk, assignment, &tenant.homes);
+        let (cause, position) = match &homes {
+            // A debugger that has stopped in a callee sees the statements made before the call.
+            Some(homes) if !self.is_disturbed(walk, assignment, homes, moment) => {
+                (Cause::Moved, before)
+            }
+            Some(_) => (Cause::Moved, after),
+            None => (tenant.cause_of_loss(walk), after),
+        };
+        let Some(position) = position else {
+            tenant.is_stated = false;
+            return true;
+        };
+        tenant.homes = homes.unwrap_or_default();
+        let statement = self.statement(walk, assignment, cause, &tenant.homes);
+        self.statements.push(Statement { position, ..statement });
+        cause == Cause::Moved
+    }
+
+    /// Gives `place`, which a repeat has just written, to the variables that were waiting for it.
+    fn admit_awaited(&mut self, walk: &mut Walk, place: Cell) {
+        for assignment in core::mem::take(&mut self.awaited) {
+            let value = &self.search.assignments.values(assignment)[0];
+            if self.search.is_in(walk, assignment.inst, value, place) {
+                let homes: Homes = smallvec![place];
+                self.statements.push(self.statement(walk, assignment, Cause::Moved, &homes));
+                self.tenants.push(Tenant { assignment, homes, is_stated: true });
+            } else {
+                self.awaited.push(assignment);
+            }
+        }
+    }
+
+    /// A statement at the point that `walk` has reached. With no `homes`, it says nowhere.
+    fn statement(&self, walk: &Walk, of: &Assignment, cause: Cause, homes: &[Cell]) -> Statement {
+        let values = self.search.assignments.values(of).iter().enumerate();
+        let locations = values.map(|(number, value)| {
+            homes.get(number).map_or(Location::Nowhere, |&home| location(walk, value.view, home))
+        });
+        let (block, position) = (walk.block, walk.progress());
+        Statement { block, position, inst: of.inst, cause, locations: locations.collect() }
+    }
+
+    fn finish(mut self, entries: &Entries) -> Vec<Statement> {
+        let is_needed = |(Statement { block, inst, .. }, homes): &(Statement, Homes)| {
+            entries.predecessors(*block).any(|from| {
+                let agrees = |tenant: &Tenant| tenant.is_stated && tenant.homes == *homes;
+                !self.at_exit(from, *inst).is_some_and(agrees) || self.leaves_early(from, *block)
+            })
+        };
+        let needed = self.arrivals.iter().filter(|arrival| is_needed(arrival));
+        let mut statements: Vec<_> = needed.map(|(statement, _)| statement.clone()).collect();
+        statements.append(&mut self.statements);
+        statements
+    }
+}
+
+impl Tenant<'_> {
+    fn cause_of_loss(&self, walk: &Walk) -> Cause {
+        let in_registers = self.homes.iter().all(|&home| walk.contents.as_register(home).is_some());
+        if in_registers { Cause::Overwritten } else { Cause::Lost }
+    }
+}
