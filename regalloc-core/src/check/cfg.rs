@@ -2,7 +2,7 @@
 
 use super::error::{CheckErrorKind::ControlFlow, Checked};
 use super::subject::Subject;
-use crate::ir::{Allocation, BlockId, Function, Origin};
+use crate::ir::{Allocation, BlockId, Function, InstId, Origin};
 use crate::prelude::*;
 use crate::tables::Traits;
 use fixedbitset::FixedBitSet;
@@ -15,6 +15,7 @@ pub(super) fn check(subject: &Subject) -> Checked<Vec<BlockId>> {
     for block in (0..function.blocks.len()).map(BlockId::new) {
         if reached[block.index()] {
             check_edges(subject, block, &mut reached)?;
+            check_landing(subject, block)?;
         }
     }
     for id in reached.zeroes().map(BlockId::new) {
@@ -89,12 +90,28 @@ fn check_edges(subject: &Subject, block: BlockId, reached: &mut FixedBitSet) -> 
         if !on_edge {
             return fault(block, format!("expected an edge to block {to}, found one to {via}"));
         }
-        if !old.splittable {
+        if !old.splittable || landing(function, old.block).is_some() {
             return fault(block, format!("the edge to block {to} cannot be split, but is"));
         }
         reached.insert(via);
     }
     Ok(())
+}
+
+/// The label at which control enters `block`, if it does not simply come to its start.
+pub(super) fn landing(function: &Function, block: BlockId) -> Option<InstId> {
+    let first = function.blocks.get(block.index())?.insts.range().next().map(InstId::new);
+    first.filter(|&first| function.insts[first].traits.contains(Traits::LANDS))
+}
+
+fn check_landing(subject: &Subject, block: BlockId) -> Checked {
+    match (landing(subject.function, block), subject.allocation.insts_of(block).first()) {
+        (Some(label), Some(first)) if first.origin != Origin::Kept(label) => {
+            let message = format!("control arrives here, past {}", subject.show_inst(first));
+            Err(ControlFlow.at(block, Some(label), message))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn check_layout(subject: &Subject, reached: &FixedBitSet) -> Checked {

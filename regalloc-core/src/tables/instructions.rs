@@ -57,6 +57,9 @@ bitflags::bitflags! {
         /// May leave its result's register unwritten, so [`clears`](super::RegInfo::clears) does
         /// not hold for it.
         const MAY_NOT_WRITE = 1 << 18;
+        /// Set on the first instruction of a block: a label with no effect, at which control
+        /// arrives, as at a landing pad. Nothing is inserted ahead of it, in the block or on an edge.
+        const LANDS = 1 << 19;
     }
 }
 
