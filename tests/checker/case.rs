@@ -63,7 +63,7 @@ impl Case {
         assert!(as_expected, "{:?}: {error}\n{}", error.kind, self.listing());
     }
 
-    fn listing(&self) -> String {
+    pub fn listing(&self) -> String {
         mir::listing(self.target, &self.function, &self.allocation)
     }
 

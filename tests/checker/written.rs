@@ -28,7 +28,7 @@ mod threads {
     regalloc_macros::tables!("threads/target.toml");
 }
 
-const TARGET: &Target = &threads::TARGET;
+pub const TARGET: &Target = &threads::TARGET;
 
 /// Fills some holes of `listing`. The others stay empty.
 pub fn with(listing: &str, holes: &[(&str, &str)]) -> Case {

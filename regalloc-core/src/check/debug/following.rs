@@ -286,7 +286,9 @@ impl<'a> Follower<'a> {
         let locations = values.map(|(number, value)| {
             homes.get(number).map_or(Location::Nowhere, |&home| location(walk, value.view, home))
         });
-        let (block, position) = (walk.block, walk.progress());
+        let block = walk.block;
+        let position =
+            walk.progress().max(cfg::landing(self.subject.function, block).is_some().into());
         Statement { block, position, inst: of.inst, cause, locations: locations.collect() }
     }
 
