@@ -5,6 +5,9 @@
 
 extern crate alloc;
 
+#[cfg(feature = "mir")]
+#[doc(hidden)]
+pub mod bridge;
 mod check;
 #[cfg(feature = "cli")]
 pub mod cli;

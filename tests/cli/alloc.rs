@@ -132,3 +132,44 @@ fn replay_admits_landing_pads() {
     folder.run(&["alloc", "in.mir"]).fails(1, "exception table");
     assert_has(&folder.run(&["alloc", "in.mir", "--replay"]).quiet(), "bb.2 (landing-pad):");
 }
+
+#[test]
+fn a_shared_pad_is_reached_from_each_call_and_begins_with_its_label() {
+    let invoke = |block: u32, value: &str| {
+        format!(
+            "bb.{block}:
+            successors: %bb.{next}(0x7ffff800), %bb.3(0x800)
+            EH_LABEL <mcsymbol >
+            %state:gr64 = {value}
+            CALL64pcrel32 &g, csr_64, implicit-def $rax
+            %result:gr64 = COPY $rax
+            EH_LABEL <mcsymbol >",
+            next = block + 1
+        )
+    };
+    let body = format!(
+        "{}\n{}
+        bb.2:
+        RET 0
+        bb.3 (landing-pad):
+        liveins: $rax, $rdx
+        EH_LABEL <mcsymbol pad>
+        %selector:gr64 = COPY $rdx
+        MOV64mr $rax, 1, $noreg, 0, $noreg, %state
+        $rax = COPY %selector
+        RET 0, $rax",
+        invoke(0, "COPY $rdi"),
+        invoke(1, "COPY %result")
+    );
+    let folder = Folder::with(&[("in.mir", &document("", &body))]);
+    let text = folder.run(&["alloc", "in.mir", "--replay"]).quiet();
+    let pad = text.split_once("bb.3 (landing-pad):\n").unwrap().1;
+    assert_eq!(pad.lines().nth(1).map(str::trim), Some("EH_LABEL <mcsymbol pad>"), "{text}");
+    let blocks = text.split("\n\n").filter(|block| block.contains("%bb.3("));
+    let last_lines: Vec<_> = blocks.filter_map(|block| block.lines().last()).collect();
+    assert_eq!(last_lines.len(), 2, "{text}");
+    for line in last_lines {
+        assert_has(line, "CALL64pcrel32");
+        assert_has(line, "implicit-def $rdx");
+    }
+}

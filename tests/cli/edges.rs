@@ -99,7 +99,7 @@ fn asm_goto_ends_its_block() {
         bb.3:
         RET 0";
     assert_eq!(edges("", body)[..3], ["1 3", "2 5 4", "5"]);
-    assert_eq!(edges("", &body.replace("successors", ";"))[..3], ["3 1", "4 5 2", "5"]);
+    assert_eq!(edges("", &body.replace("successors", ";"))[..3], ["1 3", "2 4 5", "5"]);
 }
 
 #[test]

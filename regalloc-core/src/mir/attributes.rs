@@ -1,11 +1,9 @@
 //! The little that allocation needs from the module of LLVM IR: the triple, each `define` line
 //! and the attribute groups. All other lines are skipped after a look at their first word.
 
+use crate::bridge::Attribute;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
-
-/// A name and its value, which is empty if it has none.
-pub(super) type Attribute<'a> = (&'a str, &'a str);
 
 #[derive(Default)]
 pub(super) struct IrIndex<'a> {

@@ -5,6 +5,7 @@ use super::attributes::Definition;
 use super::diagnostic::{Fault, Parsed, fail};
 use super::module::Module;
 use super::yaml::{Kind, Node};
+use crate::bridge::FunctionFacts;
 use crate::tables::{BankId, Facts, ModeId, OccupancyStep, RegId, Setup, SpillLanes, Target};
 
 /// The header key under which a dump says what LLVM's own keys cannot.
@@ -31,7 +32,14 @@ pub(super) fn ask<'a, T>(
         None => Definition::default(),
     };
     let triple = module.ir.as_ref().and_then(|ir| ir.triple).unwrap_or_default();
-    let facts = FunctionFacts { cpu: module.options.cpu.as_deref(), triple, header, definition };
+    let fields = |path: &str| {
+        let mut values = Vec::new();
+        collect_field(header, path, &mut values);
+        values
+    };
+    let Definition { keywords, attributes } = &definition;
+    let cpu = module.options.cpu.as_deref();
+    let facts = FunctionFacts { cpu, triple, keywords, attributes, fields: &fields };
     question(module.target, &facts).map_err(|message| Fault::new(name.text(), message))
 }
 
@@ -75,52 +83,6 @@ fn count<'a, T: TryFrom<u32>>(map: Node<'_, 'a>, key: &str) -> Parsed<'a, T> {
     match count.and_then(|count| count.try_into().ok()) {
         Some(count) => Ok(count),
         None => fail!(node.text(), "`{key}` is out of range"),
-    }
-}
-
-struct FunctionFacts<'a> {
-    cpu: Option<&'a str>,
-    triple: &'a str,
-    header: Node<'a, 'a>,
-    definition: Definition<'a>,
-}
-
-impl Facts for FunctionFacts<'_> {
-    fn cpu(&self) -> Option<&str> {
-        self.cpu.or_else(|| self.attribute("target-cpu"))
-    }
-
-    fn feature(&self, name: &str) -> Option<bool> {
-        // The last mention wins.
-        let mut features = self.attribute("target-features")?.rsplit(',');
-        features.find(|feature| feature.get(1..) == Some(name)).map(|found| found.starts_with('+'))
-    }
-
-    fn features(&self) -> Vec<&str> {
-        let mut features = Vec::new();
-        for mention in self.attribute("target-features").unwrap_or_default().split(',') {
-            features.retain(|&name| Some(name) != mention.get(1..));
-            features.extend(mention.strip_prefix('+'));
-        }
-        features
-    }
-
-    fn attribute(&self, name: &str) -> Option<&str> {
-        self.definition.attributes.iter().rfind(|(key, _)| *key == name).map(|&(_, value)| value)
-    }
-
-    fn keyword(&self, name: &str) -> bool {
-        self.definition.keywords.split_ascii_whitespace().any(|keyword| keyword == name)
-    }
-
-    fn triple(&self) -> &str {
-        self.triple
-    }
-
-    fn field(&self, path: &str) -> Vec<&str> {
-        let mut values = Vec::new();
-        collect_field(self.header, path, &mut values);
-        values
     }
 }
 

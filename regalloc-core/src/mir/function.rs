@@ -6,6 +6,7 @@ use super::spelling::Spelling;
 use super::yaml::Document;
 use super::{facts, read, write};
 use crate::Error;
+use crate::bridge::Outline;
 use crate::ir::{Allocation, Function};
 use crate::tables::Target;
 
@@ -14,6 +15,7 @@ pub struct MirFunction<'a> {
     pub(super) target: &'a Target,
     pub(super) function: Function,
     pub(super) spelling: Spelling<'a>,
+    pub(super) outline: Outline,
     pub(super) header: Document<'a>,
     /// The header fields that the target's policy sets in the output.
     pub(super) amendments: Vec<(&'static str, String)>,
@@ -25,13 +27,13 @@ pub struct MirFunction<'a> {
 impl<'a> MirFunction<'a> {
     pub(super) fn read(module: &Module<'a>, text: &'a str) -> Parsed<'a, Self> {
         let header = Document::parse(text)?;
-        let (function, spelling) = read::function(module, &header)?;
+        let (function, spelling, outline) = read::function(module, &header)?;
         let amendments = match module.target.policy.amendments {
             [] => Vec::new(),
             _ => facts::ask(module, header.root(), Target::amendments)?,
         };
         let (target, file) = (module.target, module.text);
-        Ok(Self { target, function, spelling, header, amendments, text, file })
+        Ok(Self { target, function, spelling, outline, header, amendments, text, file })
     }
 
     /// What the allocator works on.

@@ -14,7 +14,8 @@ pub(super) struct Spelling<'a> {
     pub operands: Vec<&'a str>,
     /// The opcode of each instruction that the description lacks.
     pub undescribed: Vec<&'a str>,
-    pub jump_tables: Vec<JumpTable<'a>>,
+    /// The entries of each jump table.
+    pub jump_tables: Vec<Vec<&'a str>>,
     /// The first label number that is not in use.
     pub free_label: u64,
     /// The first number of a stack object that is not in use.
@@ -39,14 +40,6 @@ pub(super) struct InstText<'a> {
     /// Symbols, metadata and the debug location.
     pub trailer: &'a str,
     pub memory: &'a str,
-}
-
-pub(super) struct JumpTable<'a> {
-    pub id: u32,
-    /// Each entry as written, and the block that it names.
-    pub entries: Vec<(&'a str, BlockId)>,
-    /// The block of the only jump that uses it, if that is certain.
-    pub owner: Option<BlockId>,
 }
 
 impl Spelling<'_> {

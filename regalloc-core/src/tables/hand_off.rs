@@ -27,6 +27,10 @@ pub struct HandOff {
     pub whole_wave_field: Option<&'static str>,
     /// The banks whose slots are not just ordinary stack objects.
     pub slots: &'static [SlotKind],
+    /// The options of LLVM that the plug-in sets.
+    pub plugin_flags: &'static [&'static str],
+    /// The header fields that LLVM adds to what it has, so the plug-in must not give them again.
+    pub cumulative_fields: &'static [&'static str],
 }
 
 /// What LLVM must be told about the slots of one bank.

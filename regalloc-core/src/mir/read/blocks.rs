@@ -4,7 +4,7 @@ use super::{Cursor, Reader};
 use crate::ir::{BlockId, Operand};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::spelling::BlockText;
-use crate::tables::{RegId, Traits};
+use crate::tables::RegId;
 
 /// What the text says about a block's edges.
 #[derive(Default)]
@@ -13,9 +13,6 @@ pub(super) struct BlockNotes<'a> {
     pub successors: Option<Vec<Listed<'a>>>,
     /// The successors that a dump says cannot have a block put before them.
     pub unsplittable: Vec<Listed<'a>>,
-    pub is_landing_pad: bool,
-    /// It has no label: it is the rest of the previous block, after an instruction that may leave.
-    pub is_continuation: bool,
 }
 
 /// A block in a list.
@@ -33,7 +30,6 @@ impl<'a> Reader<'_, 'a> {
             } else if self.notes.is_empty() {
                 break;
             } else if !self.read_block_list()? {
-                self.end_block_if_left();
                 self.read_inst()?;
             }
             self.cursor.skip_blanks();
@@ -45,12 +41,6 @@ impl<'a> Reader<'_, 'a> {
             return Err(self.cursor.expected("a block's label, such as `bb.0:`"));
         }
         Ok(())
-    }
-
-    fn add_block(&mut self, text: BlockText<'a>, notes: BlockNotes<'a>) -> BlockId {
-        self.spelling.blocks.push(text);
-        self.notes.push(notes);
-        self.function.add_block()
     }
 
     fn read_label(&mut self) -> Parsed<'a, ()> {
@@ -69,28 +59,19 @@ impl<'a> Reader<'_, 'a> {
             fail!(
                 pad,
                 "landing pads are not supported: MIR text loses the exception table, so the \
-                 program could not catch. Compile without exceptions, or pass --replay to \
-                 allocate it for study only"
+                 program could not catch. Use the compiler plug-in, compile without exceptions, \
+                 or pass --replay to allocate it for study only"
             );
         }
-        let notes = BlockNotes { is_landing_pad: pad.is_some(), ..BlockNotes::default() };
-        let block = self.add_block(BlockText { label: label.into(), suffix, place }, notes);
+        let block = self.function.add_block();
+        self.spelling.blocks.push(BlockText { label: label.into(), suffix, place });
+        self.notes.push(BlockNotes::default());
+        self.pads.extend(pad.map(|_| block));
         if self.labels.insert(label, block).is_some() {
             fail!(place, "`{place}` is defined twice");
         }
         self.spelling.free_label = self.spelling.free_label.max(u64::from(label) + 1);
         Ok(())
-    }
-
-    /// The allocator wants an instruction that may leave its block to be the last in it.
-    fn end_block_if_left(&mut self) {
-        let last = self.function.insts_of(BlockId::new(self.notes.len() - 1)).next_back();
-        if let Some(last) = last
-            && self.function.insts[last].traits.contains(Traits::LEAVES)
-        {
-            let text = BlockText { place: self.spelling.insts[last].opcode, ..Default::default() };
-            self.add_block(text, BlockNotes { is_continuation: true, ..BlockNotes::default() });
-        }
     }
 
     /// Reads one of the lists that may follow a label, if one comes next.
@@ -159,19 +140,13 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    /// Turns the label numbers in operands into blocks, and gives continuations labels.
+    /// Turns the label numbers in operands into blocks.
     pub(super) fn resolve_labels(&mut self) -> Parsed<'a, ()> {
         for &position in &self.block_operands {
             if let Operand::Block(label) = self.function.operands[position] {
                 let block =
                     self.labelled(label.index() as u32, self.spelling.operands[position])?;
                 self.function.operands[position] = Operand::Block(block);
-            }
-        }
-        for (text, notes) in self.spelling.blocks.iter_mut().zip(&self.notes) {
-            if notes.is_continuation {
-                text.label = self.spelling.free_label;
-                self.spelling.free_label += 1;
             }
         }
         Ok(())

@@ -1,10 +1,11 @@
 //! One instruction: `defs = flags OPCODE operands, trailer :: memory`.
 
 use super::{Reader, memory};
-use crate::ir::{Flags, Inst, Operand, RegOperand, Register, Span};
-use crate::mir::diagnostic::{Parsed, fail};
+use crate::bridge;
+use crate::ir::InstId;
+use crate::mir::diagnostic::{Fault, Parsed, fail};
 use crate::mir::spelling::{InstText, TRAIT_PREFIX};
-use crate::tables::{OpcodeId, OpcodeInfo, RegId, Traits};
+use crate::tables::{OpcodeId, Traits};
 
 /// The words that may stand before an opcode.
 const INST_FLAGS: &[&str] = &[
@@ -65,27 +66,21 @@ impl<'a> Reader<'_, 'a> {
         }
         if self.cursor.eat_token("::") {
             text.memory = self.cursor.opaque_list()?;
-            if memory::is_invariant(text.memory, &self.immutable_objects) {
+            if memory::is_invariant(text.memory, &self.fixed_objects) {
                 traits |= Traits::INVARIANT;
             }
         }
         if self.cursor.peek() == b'{' {
             fail!(text.opcode, "bundles are not supported");
         }
-        traits |= match opcode {
-            Some(opcode) => self.described(&self.module.target.opcodes[opcode], first, &text)?,
-            None => self.undescribed(first, &text)?,
-        };
-        let operands = Span::new(first, self.function.operands.len());
-        self.push_inst(Inst { opcode, traits, operands });
+        if opcode.is_none() {
+            traits |= self.undescribed(first, &text)?;
+        }
+        bridge::complete_inst(self.module.target, &mut self.function, opcode, first, traits)
+            .map_err(|refusal| Fault::new(text.opcode, refusal))?;
+        self.spelling.operands.resize(self.function.operands.len(), text.opcode);
         self.spelling.insts.push(text);
         Ok(())
-    }
-
-    fn push_inst(&mut self, inst: Inst) {
-        self.function.insts.push(inst);
-        let block = &mut self.function.blocks[self.notes.len() - 1];
-        block.insts = Span::new(block.insts.range().start, self.function.insts.len());
     }
 
     fn read_opcode(
@@ -117,65 +112,13 @@ impl<'a> Reader<'_, 'a> {
         Traits::from_name(&name.to_ascii_uppercase())
     }
 
-    /// Adds the implicit operands that the text leaves out, and returns the opcode's traits.
-    fn described(
-        &mut self,
-        opcode: &OpcodeInfo,
-        first: usize,
-        text: &InstText<'a>,
-    ) -> Parsed<'a, Traits> {
-        if let Some(reason) = opcode.refusal {
-            fail!(text.opcode, "`{}` is not supported: {reason}", opcode.name);
-        }
-        let defs = opcode.implicit_defs.iter().map(|&reg| (reg, Flags::IMPLICIT | Flags::DEF));
-        let uses = opcode.implicit_uses.iter().map(|&reg| (reg, Flags::IMPLICIT));
-        for (reg, flags) in defs.chain(uses) {
-            if !self.finds_implicit(first, reg, flags) {
-                self.push_operand(Operand::physical(reg, flags), text.opcode);
-            }
-        }
-        Ok(opcode.traits)
-    }
-
-    /// Whether the instruction has this implicit operand. LLVM may have narrowed it to its first
-    /// lanes, as it does a lane mask for a small wave, but reads back only the whole.
-    fn finds_implicit(&mut self, first: usize, reg: RegId, flags: Flags) -> bool {
-        let regs = self.module.target.regs;
-        let mut narrowed = None;
-        for operand in &mut self.function.operands[first..] {
-            if let Operand::Reg(RegOperand { reg: Register::Physical(it), flags: has, .. }) =
-                operand
-                && *has & (Flags::IMPLICIT | Flags::DEF) == flags
-            {
-                if *it == reg {
-                    return true;
-                } else if regs[*it].unit == regs[reg].unit && regs[*it].lanes < regs[reg].lanes {
-                    narrowed.get_or_insert(it);
-                }
-            }
-        }
-        narrowed.map(|part| *part = reg).is_some()
-    }
-
-    /// Nothing can be assumed of an instruction that may act on parked threads, or wake them.
     pub(super) fn refuse_undescribed_under_masks(&self) -> Parsed<'a, ()> {
-        let (target, function) = (self.module.target, &self.function);
-        let insts = function.insts.iter().zip(&self.spelling.insts);
-        for (inst, &InstText { opcode, .. }) in insts.filter(|(inst, _)| inst.opcode.is_none()) {
-            if function.operands[inst.operands.range()]
-                .iter()
-                .filter_map(Operand::as_reg)
-                .any(|operand| function.is_under_mask(target, operand))
-            {
-                fail!(
-                    opcode,
-                    "the description of {} lacks `{opcode}`, and what it does under the execution \
-                     mask cannot be guessed",
-                    target.name
-                );
-            }
+        if self.spelling.undescribed.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let name_of = |inst: InstId| self.spelling.insts[inst].opcode;
+        bridge::refuse_undescribed_under_masks(self.module.target, &self.function, name_of)
+            .map_err(|(inst, refusal)| Fault::new(name_of(inst), refusal))
     }
 
     /// The traits that the text shows for an opcode that the description lacks.
@@ -193,7 +136,7 @@ impl<'a> Reader<'_, 'a> {
         let block = &self.function.blocks[self.notes.len() - 1];
         let mut earlier = self.function.insts[block.insts.range()].iter();
         let previous = earlier.rfind(|inst| !inst.traits.contains(Traits::DEBUG));
-        let follows_terminator = previous.is_some_and(Inst::is_terminator);
+        let follows_terminator = previous.is_some_and(|it| it.traits.contains(Traits::TERMINATOR));
         let branches = self.block_operands.last().is_some_and(|&position| position >= first);
         let is_terminator = !self.is_dump && (follows_terminator || branches);
         Ok(if is_terminator { Traits::TERMINATOR } else { Traits::empty() })

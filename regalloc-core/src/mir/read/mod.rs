@@ -8,7 +8,6 @@ mod blocks;
 mod cursor;
 mod edges;
 mod inst;
-mod jump_tables;
 mod memory;
 mod operand;
 mod vregs;
@@ -20,8 +19,10 @@ use super::facts;
 use super::module::Module;
 use super::spelling::Spelling;
 use super::yaml::{Document, Kind, Node};
+use crate::bridge::Outline;
 use crate::ir::{BlockId, Function, Operand, SymbolId};
 use blocks::BlockNotes;
+use memory::FixedObjects;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vregs::VirtualRegs;
 
@@ -36,13 +37,13 @@ struct Reader<'m, 'a> {
     spelling: Spelling<'a>,
     /// Indexed by block.
     notes: Vec<BlockNotes<'a>>,
+    pads: Vec<BlockId>,
     labels: FxHashMap<u32, BlockId>,
     /// The positions of the block operands, which hold label numbers until all labels are known.
     block_operands: Vec<usize>,
     symbols: FxHashMap<&'a str, SymbolId>,
     vregs: VirtualRegs<'a>,
-    /// The numbers of the fixed stack objects that never change.
-    immutable_objects: FxHashSet<u32>,
+    fixed_objects: FixedObjects,
     /// The numbers of the stack objects whose place is only known at run time.
     variable_objects: FxHashSet<u32>,
     /// The symbols that a dump says are no addresses, whatever they look like.
@@ -54,7 +55,7 @@ struct Reader<'m, 'a> {
 pub(super) fn function<'a>(
     module: &Module<'a>,
     document: &Document<'a>,
-) -> Parsed<'a, (Function, Spelling<'a>)> {
+) -> Parsed<'a, (Function, Spelling<'a>, Outline)> {
     let header = document.root();
     let mut reader = Reader::new(module, header)?;
     reader.vregs.declare(module, header)?;
@@ -63,15 +64,13 @@ pub(super) fn function<'a>(
     reader.resolve_labels()?;
     reader.vregs.finish(&mut reader.function, module.target)?;
     reader.refuse_undescribed_under_masks()?;
-    reader.read_jump_tables(header)?;
+    let tables = reader.read_jump_tables(header)?;
     reader.connect_blocks()?;
     if !document.closed {
         reader.check_ending()?;
     }
-    if !reader.is_dump {
-        reader.mark_splittable_edges();
-    }
-    Ok((reader.function, reader.spelling))
+    let outline = reader.outline(tables);
+    Ok((reader.function, reader.spelling, outline))
 }
 
 fn opaque_symbols<'a>(header: Node<'_, 'a>) -> Parsed<'a, Vec<String>> {
@@ -104,11 +103,12 @@ impl<'m, 'a> Reader<'m, 'a> {
             function,
             spelling,
             notes: Vec::new(),
+            pads: Vec::new(),
             labels: FxHashMap::default(),
             block_operands: Vec::new(),
             symbols: FxHashMap::default(),
             vregs: VirtualRegs::new(header.text().len()),
-            immutable_objects: FxHashSet::default(),
+            fixed_objects: FixedObjects::default(),
             variable_objects: FxHashSet::default(),
             opaque_symbols: opaque_symbols(header)?,
             is_ssa: header.is_true("isSSA"),
@@ -117,7 +117,7 @@ impl<'m, 'a> Reader<'m, 'a> {
     }
 
     fn read_frame(&mut self, header: Node<'_, 'a>) -> Parsed<'a, ()> {
-        self.immutable_objects = memory::immutable_objects(header)?;
+        self.fixed_objects = FixedObjects::read(header)?;
         for object in header.list("stack")? {
             let id = object.require("id")?.number()?;
             self.spelling.free_stack_id = self.spelling.free_stack_id.max(u64::from(id) + 1);

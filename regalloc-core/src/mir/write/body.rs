@@ -1,12 +1,11 @@
 //! The body of an allocated function.
 
-use super::metadata::{Metadata, SlotAccess};
+use super::metadata::Metadata;
 use super::printer::{Frame, Printer};
-use crate::ir::{
-    AllocatedInst, Allocation, BlockId, Flags, Function, Operand, RegOperand, Register,
-};
+use crate::bridge::{Output, SlotAccess};
+use crate::ir::{AllocatedInst, Allocation, BlockId, Function, Operand};
 use crate::mir::spelling::Spelling;
-use crate::tables::{BankId, Target, Traits};
+use crate::tables::{Target, Traits};
 use std::borrow::Cow;
 
 /// The allocated code of `function`, as the body of a MIR document.
@@ -22,12 +21,12 @@ pub fn listing(target: &Target, function: &Function, allocation: &Allocation) ->
 
 impl<'p> Printer<'p> {
     pub(super) fn allocated_body(&mut self, allocation: &Allocation) {
-        let pinned = self.pinned(allocation);
+        let output = &Output::new(self.target, self.function, allocation);
         for (position, &block) in allocation.layout.iter().enumerate() {
             if position > 0 {
                 self.text("\n");
             }
-            self.label(block, self.label_suffix(allocation, block));
+            self.label(block, self.label_suffix(output, block));
             let successors = &allocation.blocks[block].successors;
             // Given no list, llc would take a block that ends in, say, `abort()` to fall through.
             if !successors.is_empty() || !self.plainly_exits(allocation, block) {
@@ -35,18 +34,9 @@ impl<'p> Printer<'p> {
             }
             self.live_ins(&allocation.blocks[block].live_ins);
             for inst in allocation.insts_of(block) {
-                self.allocated_inst(allocation, inst, pinned);
+                self.allocated_inst(allocation, inst, output);
             }
         }
-    }
-
-    /// The bank, if any, of which LLVM will reserve registers once it has this function back: for
-    /// spill lanes or for whole-wave code. It lets no reserved register be `renamable`.
-    fn pinned(&self, allocation: &Allocation) -> Option<BankId> {
-        let lanes = self.function.setup.spill_lanes;
-        let lanes = lanes.filter(|lanes| allocation.slots.iter().any(|it| it.bank == lanes.from));
-        let whole_wave = allocation.whole_wave.first().map(|&reg| self.target.regs[reg].bank);
-        lanes.map(|lanes| lanes.to).or(whole_wave)
     }
 
     fn has_trait(&self, inst: &AllocatedInst, wanted: Traits) -> bool {
@@ -65,19 +55,12 @@ impl<'p> Printer<'p> {
         &mut self,
         allocation: &Allocation,
         inst: &AllocatedInst,
-        pinned: Option<BankId>,
+        output: &Output<'_>,
     ) {
-        let metadata = Metadata::of(inst, allocation, self.target, self.function, self.spelling);
+        let metadata = Metadata::of(inst, output, self.spelling);
         let mut operands = Cow::Borrowed(allocation.operands_of(inst));
-        if let Some(bank) = pinned {
-            for operand in operands.to_mut() {
-                if let Operand::Reg(RegOperand { reg: Register::Physical(reg), flags, .. }) =
-                    operand
-                    && self.target.regs[*reg].bank == bank
-                {
-                    flags.remove(Flags::RENAMABLE);
-                }
-            }
+        if output.changes_operands() {
+            operands.to_mut().iter_mut().for_each(|operand| *operand = output.operand(*operand));
         }
         let operands = &*operands;
         let frame =
@@ -122,14 +105,10 @@ impl<'p> Printer<'p> {
         }
     }
 
-    fn label_suffix(&self, allocation: &Allocation, block: BlockId) -> &'p str {
-        let Some((from, _)) = allocation.blocks[block].split_edge else {
-            return self.spelling.blocks.get(block.index()).map_or("", |text| text.suffix);
-        };
-        let is_asm_label = allocation.insts_of(from).last().is_some_and(|last| {
-            self.has_trait(last, Traits::LEAVES)
-                && allocation.operands_of(last).contains(&Operand::Block(block))
-        });
-        if is_asm_label { " (inlineasm-br-indirect-target)" } else { "" }
+    fn label_suffix(&self, output: &Output<'_>, block: BlockId) -> &'p str {
+        if output.is_asm_label(block) {
+            return " (inlineasm-br-indirect-target)";
+        }
+        self.spelling.blocks.get(block.index()).map_or("", |text| text.suffix)
     }
 }

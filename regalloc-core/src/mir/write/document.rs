@@ -1,12 +1,12 @@
 //! An allocated function's document: the input's, with a new body and a few edits to its header.
 
 use super::printer::Printer;
-use crate::ir::{Allocation, BlockId, Slot};
+use crate::bridge::Output;
+use crate::ir::{Allocation, Slot};
 use crate::mir::MirFunction;
 use crate::mir::diagnostic::range_in;
 use crate::mir::facts::DUMP_KEY;
 use crate::mir::yaml::Node;
-use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -23,11 +23,17 @@ const OUTDATED: [(&str, &str); 6] = [
 
 pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation) -> String {
     let header = input.header.root();
-    let mut editor = Editor { input, header, edits: Vec::new() };
+    let mut allocation = Cow::Borrowed(allocation);
+    if input.outline.pads().next().is_some() {
+        input.outline.put_labels_first(&input.function, allocation.to_mut());
+    }
+    let allocation = &*allocation;
+    let output = Output::new(input.target, &input.function, allocation);
+    let mut editor = Editor { input, output, header, edits: Vec::new() };
     editor.replace_outdated();
     let after_slots = input.spelling.free_stack_id + allocation.slots.len() as u64;
     let anchor = editor.order_local_block(after_slots);
-    editor.set_target_fields(allocation, anchor.as_ref().map(|anchor| anchor.id));
+    editor.set_target_fields(anchor.as_ref().map(|anchor| anchor.id));
     editor.add_objects(allocation, anchor.and_then(|anchor| anchor.new_object));
     editor.redirect_jump_tables(allocation);
     editor.replace_body(allocation);
@@ -36,6 +42,7 @@ pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation)
 
 pub(super) struct Editor<'d, 'a> {
     pub input: &'d MirFunction<'a>,
+    pub output: Output<'d>,
     pub header: Node<'d, 'a>,
     /// Parts of the document that do not overlap, and their new text.
     pub edits: Vec<(Range<usize>, Cow<'static, str>)>,
@@ -83,8 +90,7 @@ impl<'d, 'a> Editor<'d, 'a> {
             let slots = (self.input.spelling.free_stack_id..).zip(&allocation.slots);
             let object = |(id, slot): (u64, &Slot)| {
                 let (size, align) = (slot.bytes, slot.align);
-                let mut kinds = self.input.target.llvm.iter().flat_map(|llvm| llvm.slots);
-                let stack = kinds.find(|kind| kind.bank == slot.bank).and_then(|it| it.stack_id);
+                let stack = self.output.slot_kind(slot).and_then(|kind| kind.stack_id);
                 let stack = stack.map(|name| format!(", stack-id: {name}")).unwrap_or_default();
                 let rest = format!("size: {size}, alignment: {align}{stack}");
                 format!("{{ id: {id}, type: spill-slot, {rest} }}")
@@ -114,20 +120,9 @@ impl<'d, 'a> Editor<'d, 'a> {
 
     fn redirect_jump_tables(&mut self, allocation: &Allocation) {
         let spelling = &self.input.spelling;
-        if spelling.jump_tables.is_empty() {
-            return;
-        }
-        let blocks = allocation.blocks.iter().enumerate();
-        let on_edge: FxHashMap<_, _> = blocks
-            .filter_map(|(index, block)| Some((block.split_edge?, BlockId::new(index))))
-            .collect();
-        for table in &spelling.jump_tables {
-            for &(text, to) in &table.entries {
-                if let Some(&block) = table.owner.and_then(|from| on_edge.get(&(from, to))) {
-                    let label = format!("%bb.{}", spelling.label(block));
-                    self.edits.push((self.range(text), label.into()));
-                }
-            }
+        for (table, entry, block) in self.input.outline.redirected_entries(allocation) {
+            let label = format!("%bb.{}", spelling.label(block));
+            self.edits.push((self.range(spelling.jump_tables[table][entry]), label.into()));
         }
     }
 

@@ -1,7 +1,6 @@
 //! Sets fields anywhere in a header, adding the maps on their paths where those are missing.
 
 use super::document::Editor;
-use crate::ir::Allocation;
 use crate::mir::yaml::{Kind, Node};
 
 /// A dotted path, and the value to give it.
@@ -9,25 +8,21 @@ type Field<'f> = (&'f str, &'f str);
 
 impl Editor<'_, '_> {
     /// Sets what the target's hand-off and policy ask for, and the object to place first.
-    pub(super) fn set_target_fields(&mut self, allocation: &Allocation, anchor: Option<u64>) {
-        let input = self.input;
-        let Some(llvm) = &input.target.llvm else { return };
+    pub(super) fn set_target_fields(&mut self, anchor: Option<u64>) {
+        let (input, output) = (self.input, self.output);
+        if input.target.llvm.is_none() {
+            return;
+        }
         let mut fields: Vec<Field> =
             input.amendments.iter().map(|(path, value)| (*path, value.as_str())).collect();
-        let kinds = llvm.slots.iter();
-        let used = kinds.filter(|kind| allocation.slots.iter().any(|slot| slot.bank == kind.bank));
-        fields.extend(used.filter_map(|kind| Some((kind.flag?, "true"))));
+        fields.extend(output.slot_flags().map(|flag| (flag, "true")));
         let anchor = anchor.map(|id| format!("'%stack.{id}'"));
         fields.extend(anchor.as_deref().map(|object| ("frameInfo.stackProtector", object)));
-        let list;
-        if let Some(path) = llvm.whole_wave_field.filter(|_| !allocation.whole_wave.is_empty()) {
+        let whole_wave = output.whole_wave_field(|path| {
             let known = path.split('.').try_fold(self.header, Node::get);
-            let known = known.into_iter().flat_map(Node::children).map(|reg| reg.text().to_owned());
-            let new = allocation.whole_wave.iter().map(|&reg| input.target.regs[reg].name);
-            let regs: Vec<_> = known.chain(new.map(|name| format!("'${name}'"))).collect();
-            list = format!("[ {} ]", regs.join(", "));
-            fields.push((path, &list));
-        }
+            known.into_iter().flat_map(Node::children).map(|reg| reg.text().to_owned()).collect()
+        });
+        fields.extend(whole_wave.as_ref().map(|(path, list)| (*path, list.as_str())));
         fields.sort_unstable();
         fields.dedup_by_key(|(path, _)| *path);
         self.set_fields(self.header, &fields);

@@ -93,6 +93,8 @@ impl ToTokens for HandOff {
             slot_address_space,
             whole_wave_field,
             slots,
+            plugin_flags,
+            cumulative_fields,
         } = &self.written;
         let whole_wave_field = option(whole_wave_field.as_ref());
         let slots = slots.iter().zip(&self.slot_banks).map(|(kind, &bank)| {
@@ -112,6 +114,8 @@ impl ToTokens for HandOff {
             slot_address_space: #slot_address_space,
             whole_wave_field: #whole_wave_field,
             slots: &[#(#slots),*],
+            plugin_flags: &[#(#plugin_flags),*],
+            cumulative_fields: &[#(#cumulative_fields),*],
         }));
     }
 }

@@ -247,6 +247,10 @@ pub struct HandOff {
     pub whole_wave_field: Option<String>,
     #[serde(default)]
     pub slots: Vec<SlotKind>,
+    #[serde(default)]
+    pub plugin_flags: Vec<String>,
+    #[serde(default)]
+    pub cumulative_fields: Vec<String>,
 }
 
 #[derive(Clone, Deserialize)]

@@ -13,53 +13,52 @@
 //! Changing an entry redirects every jump that uses the table. So an edge through a table may be
 //! split only if the table lists just the jump's successors and no other jump can be using it.
 
-use super::blocks::block_reference;
 use super::edges::{branch_targets, indirect_jump};
-use super::{Cursor, Reader};
-use crate::ir::{BlockId, Function, InstId, Operand, RegOperand, Register, VReg};
-use crate::mir::diagnostic::Parsed;
-use crate::mir::spelling::JumpTable;
-use crate::mir::yaml::Node;
+use crate::ir::{BlockId, Function, InstId, Operand, RegOperand, Register, SymbolId, VReg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many instructions are searched for one jump, nearest first.
 const SEARCH_LIMIT: usize = 16;
 
-impl<'a> Reader<'_, 'a> {
-    pub(super) fn read_jump_tables(&mut self, header: Node<'_, 'a>) -> Parsed<'a, ()> {
-        let Some(tables) = header.get("jumpTable") else { return Ok(()) };
-        for table in tables.list("entries")? {
-            let entries = table.list("blocks")?.map(|entry| {
-                let label = block_reference(&mut Cursor::new(entry.value()))?;
-                Ok((entry.value(), self.labelled(label, entry.value())?))
-            });
-            let entries = entries.collect::<Result<_, _>>()?;
-            let id = table.require("id")?.number()?;
-            self.spelling.jump_tables.push(JumpTable { id, entries, owner: None });
-        }
-        Ok(())
-    }
+/// Gives the jump table that a symbol names.
+type TableOf<'t> = &'t dyn Fn(&Function, SymbolId) -> Option<u32>;
 
-    pub(super) fn mark_jump_table_edges(&mut self) {
-        if self.spelling.jump_tables.is_empty() {
-            return;
-        }
-        let users = Users::find(&self.function);
-        for table in &mut self.spelling.jump_tables {
-            let Some(&[block]) = users.jumps.get(&table.id).map(Vec::as_slice) else { continue };
-            let entries: FxHashSet<_> = table.entries.iter().map(|&(_, entry)| entry).collect();
-            let named = branch_targets(&self.function, block);
-            let successors = &mut self.function.blocks[block].successors;
-            let listed = successors.iter().filter(|edge| entries.contains(&edge.block)).count();
-            let is_known = |block| entries.contains(&block) || named.contains(&block);
-            if listed == entries.len()
-                && successors.iter().all(|edge| is_known(edge.block))
-                && entries.is_disjoint(&users.untraced_targets)
-            {
-                table.owner = Some(block);
-                for edge in successors {
-                    edge.splittable = entries.contains(&edge.block) != named.contains(&edge.block);
-                }
+/// A jump table.
+#[derive(Debug)]
+pub struct JumpTable {
+    id: u32,
+    /// The block that each entry names.
+    pub entries: Vec<BlockId>,
+    /// The block of the only jump that uses it, if that is certain.
+    pub(super) owner: Option<BlockId>,
+}
+
+impl JumpTable {
+    /// The table that operands know by `id`.
+    pub fn new(id: u32, entries: Vec<BlockId>) -> Self {
+        Self { id, entries, owner: None }
+    }
+}
+
+pub(super) fn mark_edges(function: &mut Function, tables: &mut [JumpTable], table_of: TableOf) {
+    if tables.is_empty() {
+        return;
+    }
+    let users = Users::find(function, table_of);
+    for table in tables {
+        let Some(&[block]) = users.jumps.get(&table.id).map(Vec::as_slice) else { continue };
+        let entries: FxHashSet<_> = table.entries.iter().copied().collect();
+        let named = branch_targets(function, block);
+        let successors = &mut function.blocks[block].successors;
+        let listed = successors.iter().filter(|edge| entries.contains(&edge.block)).count();
+        let is_known = |block| entries.contains(&block) || named.contains(&block);
+        if listed == entries.len()
+            && successors.iter().all(|edge| is_known(edge.block))
+            && entries.is_disjoint(&users.untraced_targets)
+        {
+            table.owner = Some(block);
+            for edge in successors {
+                edge.splittable = entries.contains(&edge.block) != named.contains(&edge.block);
             }
         }
     }
@@ -74,8 +73,8 @@ struct Users {
 }
 
 impl Users {
-    fn find(function: &Function) -> Self {
-        let tracer = Tracer::new(function);
+    fn find(function: &Function, table_of: TableOf) -> Self {
+        let tracer = Tracer::new(function, table_of);
         let mut users = Self::default();
         for block in (0..function.blocks.len()).map(BlockId::new) {
             let Some(jump) = indirect_jump(function, block) else { continue };
@@ -99,12 +98,13 @@ enum Defs {
 
 struct Tracer<'f> {
     function: &'f Function,
+    named_table: TableOf<'f>,
     /// Indexed by virtual register.
     defs: Vec<Defs>,
 }
 
 impl<'f> Tracer<'f> {
-    fn new(function: &'f Function) -> Self {
+    fn new(function: &'f Function, named_table: TableOf<'f>) -> Self {
         let mut defs = vec![Defs::None; function.vregs.len()];
         for block in (0..function.blocks.len()).map(BlockId::new) {
             for inst in function.insts_of(block) {
@@ -114,7 +114,7 @@ impl<'f> Tracer<'f> {
                 }
             }
         }
-        Self { function, defs }
+        Self { function, named_table, defs }
     }
 
     /// The table that `jump` depends on, if exactly one is found.
@@ -138,8 +138,7 @@ impl<'f> Tracer<'f> {
 
     fn table_in(&self, operand: &Operand) -> Option<u32> {
         let Operand::Symbol(symbol) = *operand else { return None };
-        let (_, id) = self.function.symbol(symbol).split_once("%jump-table.")?;
-        Cursor::new(id).number().ok()
+        (self.named_table)(self.function, symbol)
     }
 
     /// The only def of `vreg` that can reach `user`, if there is such.
