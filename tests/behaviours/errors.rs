@@ -76,8 +76,11 @@ fn malformed(damage: impl FnOnce(&mut Function)) -> (String, [Option<usize>; 3])
     case.allocate();
     damage(&mut case.function);
     let error = case.error();
-    let ErrorKind::Malformed(message) = error.kind else { panic!("{error}") };
-    (message, [error.block.map(BlockId::index), error.inst.map(InstId::index), error.operand])
+    let ErrorKind::Malformed(cause) = error.kind else { panic!("{error}") };
+    (
+        cause.to_string(),
+        [error.block.map(BlockId::index), error.inst.map(InstId::index), error.operand],
+    )
 }
 
 fn first_def(function: &mut Function) -> &mut RegOperand {
@@ -88,8 +91,8 @@ fn first_def(function: &mut Function) -> &mut RegOperand {
 #[test]
 fn a_function_must_have_a_block_and_a_setup_of_its_target() {
     assert!(malformed(|f| f.blocks.clear()).0.contains("no blocks"));
-    assert!(malformed(|f| f.setup.mode = ModeId::new(99)).0.contains("lacks"));
-    assert!(malformed(|f| f.setup.reserved.push(RegId::new(9999))).0.contains("lacks"));
+    assert!(malformed(|f| f.setup.mode = ModeId::new(99)).0.contains("mode"));
+    assert!(malformed(|f| f.setup.reserved.push(RegId::new(9999))).0.contains("register"));
 }
 
 #[test]
@@ -120,8 +123,8 @@ fn nothing_but_a_terminator_may_follow_one() {
 fn a_bad_operand_is_reported_at_its_position() {
     type Damage = fn(&mut Function);
     let damages: [(Damage, &str); 8] = [
-        (|f| first_def(f).reg = Register::Virtual(VReg::new(5)), "not declared"),
-        (|f| first_def(f).reg = Register::Physical(RegId::new(9999)), "no such register"),
+        (|f| first_def(f).reg = Register::Virtual(VReg::new(5)), "virtual register does not"),
+        (|f| first_def(f).reg = Register::Physical(RegId::new(9999)), "physical register does not"),
         (|f| first_def(f).tied_to = Some(1), "tie"),
         (|f| first_def(f).flags = Default::default(), "must be a def"),
         (|f| f.operands[0] = Operand::Imm(1), "must be a def"),
@@ -146,5 +149,5 @@ fn an_instruction_must_have_its_opcodes_operands() {
 #[test]
 fn a_sub_register_must_lie_within_its_class() {
     let error = Case::new("%0:gr16 = MOV16ri 1\n FAKE_USE %0.sub_32bit").error();
-    assert_eq!(error.to_string(), "class gr16 has no sub-register sub_32bit");
+    assert_eq!(error.kind.to_string(), "class gr16 has no sub-register sub_32bit");
 }

@@ -25,7 +25,7 @@ mod ssa;
 mod stores;
 mod techniques;
 mod unit_set;
-mod validate;
+pub(crate) mod validate;
 mod variants;
 mod whole_wave;
 

@@ -67,6 +67,6 @@ impl<'a> MirFunction<'a> {
             .or_else(|| Some(spelling.insts.get(error.inst?.index())?.opcode))
             .or_else(|| Some(spelling.blocks.get(error.block?.index())?.place))
             .or_else(|| Some(self.header.root().get("name")?.text()));
-        Diagnostic::new(self.file, place.unwrap_or(self.text), error.to_string())
+        Diagnostic::new(self.file, place.unwrap_or(self.text), error.kind.to_string())
     }
 }
