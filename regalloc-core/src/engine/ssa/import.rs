@@ -26,6 +26,7 @@ pub(crate) fn import(
     }
     let mut ssa = importer.finish();
     simplify::simplify((function, machine, cfg), &mut ssa);
+    arrange_lanes(machine, &mut ssa);
     ssa.widest = vec![0; machine.target.banks.len()];
     for value in &ssa.values[1..] {
         ssa.widest[value.bank] = ssa.widest[value.bank].max(value.width);
@@ -33,6 +34,32 @@ pub(crate) fn import(
     ssa.has_preferences = function.vregs.iter().any(|vreg| vreg.preferred.is_some());
     ssa.max_lanes = ssa.ports.iter().map(Port::lane_count).fold(1, usize::max);
     Ok(ssa)
+}
+
+/// Puts each step's reads side by side, and then its writes.
+fn arrange_lanes(machine: &Machine, ssa: &mut Ssa) {
+    let mut lanes = Vec::with_capacity(ssa.lanes.len());
+    for step in &mut ssa.steps.items {
+        let (ports, start) = (&mut ssa.ports[step.ports.range()], lanes.len());
+        for port in ports.iter_mut() {
+            port.reads = Span::append(&mut lanes, ssa.lanes[port.reads.range()].iter().copied());
+        }
+        step.reads = Span::new(start, lanes.len());
+        for port in ports.iter_mut() {
+            port.writes = Span::append(&mut lanes, ssa.lanes[port.writes.range()].iter().copied());
+        }
+        step.writes = Span::new(step.reads.range().end, lanes.len());
+        let reads = &lanes[step.reads.range()];
+        step.is_plain = matches!(step.kind, StepKind::Execute | StepKind::Leave)
+            && step.fixed == FixedId::NONE
+            && step.writes.len() <= 1
+            && ports.iter().all(|it| machine.constraints[it.constraint].whole_bank && !it.early)
+            && reads
+                .iter()
+                .enumerate()
+                .all(|(at, it)| it.is_defined() && !reads[..at].contains(it));
+    }
+    ssa.lanes = lanes;
 }
 
 pub(super) struct Importer<'a> {
@@ -213,7 +240,10 @@ impl<'a> Importer<'a> {
             kind,
             insts: Span::new(inst, inst + 1),
             ports: Span::new(ports, ports),
+            reads: Span::default(),
+            writes: Span::default(),
             fixed: FixedId::NONE,
+            is_plain: false,
             flags_live: false,
             is_call: false,
             is_extended: false,

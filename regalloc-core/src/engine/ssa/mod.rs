@@ -114,7 +114,14 @@ pub(crate) struct Step {
     pub kind: StepKind,
     pub insts: Span,
     pub ports: Span,
+    /// What its ports read, in `lanes` and in their order.
+    pub reads: Span,
+    /// What its ports write.
+    pub writes: Span,
     pub fixed: FixedId,
+    /// It executes or leaves, with nothing fixed and at most one result. Each port is one lane that
+    /// may go anywhere in its bank and is not early. The values that it reads are defined and differ.
+    pub is_plain: bool,
     /// Code inserted ahead of it must spare the condition flags.
     pub flags_live: bool,
     /// It has a call mask.
