@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use crate::Tool;
+use crate::{Printed, Tool};
 
 impl Tool {
     /// Runs the command, and returns the seconds from its start to its end.
@@ -16,12 +16,12 @@ impl Tool {
         Ok(start.elapsed().as_secs_f64())
     }
 
-    /// Runs the command, and returns its peak resident memory in bytes.
-    pub fn peak_bytes(&self, directory: &Path) -> Result<f64> {
+    /// Runs the command, and returns what it printed and its peak resident memory in bytes.
+    pub fn with_peak(self, directory: &Path) -> Result<(Printed, f64)> {
         let time = Tool::new("time").args(["--format=%M", "--output=peak"]);
-        self.clone().under(time).run(directory)?;
+        let printed = self.under(time).run(directory)?;
         let kibibytes: f64 = fs::read_to_string(directory.join("peak"))?.trim().parse()?;
-        Ok(kibibytes * 1024.0)
+        Ok((printed, kibibytes * 1024.0))
     }
 }
 

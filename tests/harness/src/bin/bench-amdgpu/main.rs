@@ -2,7 +2,7 @@
 
 mod quality;
 mod report;
-mod time;
+mod speed;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use rayon::prelude::*;
 use regalloc_harness::amdgpu::{Corpus, SUITES, Suite, Unit};
-use regalloc_harness::{Cache, Pair, Subject, Tool, exit_code, target_directory};
+use regalloc_harness::{Cache, Subject, Tool, exit_code, target_directory};
 
 use quality::Compared;
 
@@ -23,11 +23,15 @@ struct Options {
     /// Measure the files whose names, such as darktable-gfx900-tight-blurs, contain all of these
     filters: Vec<String>,
 
-    /// Skip allocation time
+    /// Skip allocation time and peak memory
     #[arg(long)]
     quick: bool,
 
-    /// How many of the worst kernels to show for each figure
+    /// Show only allocation time and peak memory
+    #[arg(long, conflicts_with_all = ["quick", "kernels"])]
+    speed: bool,
+
+    /// How many of the worst kernels or files to show for each figure
     #[arg(long, default_value_t = 5, value_name = "N")]
     top: usize,
 
@@ -43,7 +47,6 @@ struct Options {
 struct Measured {
     unit: Unit,
     kernels: Vec<Compared>,
-    seconds: Option<Pair<f64>>,
 }
 
 struct Bench {
@@ -63,20 +66,16 @@ impl Bench {
         self.directory.join(unit.suite.to_string()).join(unit.file)
     }
 
-    fn allocate(&self, unit: Unit) -> Result<Tool> {
-        let outputs = ["-o", "allocated.mir", "--stats", "stats.json"];
-        Ok(self.alloc.clone().arg(self.corpus.mir(unit)?).args(outputs))
-    }
-
     fn measure(&self, unit: Unit) -> Result<Measured> {
         let directory = self.directory_of(unit);
         Cache::empty_directory(&directory)?;
         fs::copy(self.corpus.mir(unit)?, directory.join("cut.mir"))?;
         fs::copy(self.corpus.greedy_assembly(unit)?, directory.join("greedy.s"))?;
-        self.allocate(unit)?.run(&directory)?;
+        let outputs = ["-o", "allocated.mir", "--stats", "stats.json"];
+        self.alloc.clone().arg("cut.mir").args(outputs).run(&directory)?;
         let finish = unit.suite.gpu.resume_allocated(Path::new("allocated.mir"));
         finish.args(["-o", "ours.s"]).run(&directory)?;
-        Ok(Measured { unit, kernels: quality::compare(unit, &directory)?, seconds: None })
+        Ok(Measured { unit, kernels: quality::compare(unit, &directory)? })
     }
 }
 
@@ -89,22 +88,23 @@ fn run(options: &Options) -> Result<()> {
     let units: Vec<_> = SUITES.iter().flat_map(Suite::units).filter(chosen).collect();
     ensure!(!units.is_empty(), "no file's name contains all of {:?}", options.filters);
     let bench = Bench::new(options)?;
+    if !options.speed {
+        compare_code(options, &bench, &units)?;
+    }
+    if !options.quick {
+        speed::compare(&bench, &units, options.subject.runs, options.top)?;
+    }
+    Ok(())
+}
 
+fn compare_code(options: &Options, bench: &Bench, units: &[Unit]) -> Result<()> {
     // A file that fails is reported, and spares the others.
     let measure = |&unit: &Unit| {
         let outcome = bench.measure(unit);
         outcome.inspect_err(|error| eprintln!("{unit} failed: {error:#}")).ok()
     };
     eprintln!("measuring {} files in {}", units.len(), bench.directory.display());
-    let mut measured: Vec<_> = units.par_iter().with_max_len(1).filter_map(measure).collect();
-    if !options.quick {
-        // One at a time, so that nothing of ours competes for the machine.
-        eprintln!("timing them");
-        for file in &mut measured {
-            file.seconds = Some(time::measure(&bench, file.unit, options.subject.runs)?);
-        }
-    }
-
+    let measured: Vec<_> = units.par_iter().with_max_len(1).filter_map(measure).collect();
     if options.kernels {
         report::print_kernels(&measured);
     }

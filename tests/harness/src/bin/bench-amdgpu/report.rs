@@ -71,8 +71,7 @@ fn kernel_table<'a>(
 }
 
 pub fn print_totals(measured: &[Measured]) {
-    let is_timed = measured.iter().all(|file| file.seconds.is_some());
-    let titles = SUMS.iter().map(|sum| sum.0).chain(is_timed.then_some("allocation (ms)"));
+    let titles = SUMS.iter().map(|sum| sum.0);
     let first = ["suite", "kernels", "gain waves", "lose waves", "peak"];
     let mut table =
         Table::new(first.into_iter().chain(titles.flat_map(|title| [title, "greedy", "ratio"])));
@@ -101,10 +100,6 @@ fn totals(title: String, files: &[Measured]) -> Vec<String> {
     for (_, figure) in SUMS {
         row.extend(sum(kernels().map(|kernel| kernel.quality.map(|side| figure(side) as f64))));
     }
-    // An untimed table has no columns for this.
-    row.extend(sum(files
-        .iter()
-        .filter_map(|file| Some(file.seconds?.map(|seconds| seconds * 1e3)))));
     row
 }
 

@@ -117,13 +117,13 @@ impl Options {
         let time = ["--verbose", "--foreground", &self.time_limit.to_string()];
         let memory = format!("--as={}", u64::from(self.memory_limit) << 30);
         let limits = Tool::new("timeout").args(time).args(["prlimit", "--core=0", &memory]);
-        let megabytes = alloc.clone().under(limits).peak_bytes(directory)? / 1e6;
+        let (_, peak) = alloc.clone().under(limits).with_peak(directory)?;
 
         let mut best = Cost { instructions: 0.0, figures: [f64::INFINITY; FIGURES.len()] };
         for _ in 0..self.subject.runs {
             let process = alloc.seconds(directory)?;
             let Totals { instructions, alloc, check } = Totals::read(directory)?;
-            let figures = [process * 1e3, alloc * 1e3, check * 1e3, megabytes];
+            let figures = [process * 1e3, alloc * 1e3, check * 1e3, peak / 1e6];
             let figures = std::array::from_fn(|index| figures[index].min(best.figures[index]));
             best = Cost { instructions, figures };
         }

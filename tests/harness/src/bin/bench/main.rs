@@ -1,12 +1,12 @@
 //! Compares our allocator with greedy on the corpus. `docs/performance.md` gives the method.
 
 mod ablation;
-mod cost;
 mod listing;
 mod profile;
 mod quality;
 mod report;
 mod run_time;
+mod speed;
 mod statistics;
 
 use std::collections::BTreeMap;
@@ -21,7 +21,6 @@ use regalloc_harness::{
     Corpus, Level, PROGRAMS, Pair, Program, Subject, Tool, exit_code, target_directory,
 };
 
-use cost::Cost;
 use quality::Quality;
 use statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
 
@@ -38,8 +37,12 @@ struct Options {
     level: Level,
 
     /// Skip run time, allocation time and peak memory
-    #[arg(long, conflicts_with = "run_time")]
+    #[arg(long, conflicts_with_all = ["run_time", "speed"])]
     quick: bool,
+
+    /// Show only allocation time and peak memory
+    #[arg(long, group = "report")]
+    speed: bool,
 
     /// Charge executed instructions to functions and blocks, worst first (implies --quick)
     #[arg(long, group = "report")]
@@ -149,6 +152,9 @@ fn run(options: &Options) -> Result<()> {
         options.programs.is_empty() || options.programs.iter().any(|name| name == program.name)
     };
     let programs: Vec<_> = PROGRAMS.iter().filter(chosen).collect();
+    if options.speed {
+        return speed::compare(&bench, &programs, options.subject.runs);
+    }
     let measured = in_parallel(&programs, |it| it.name.to_owned(), |it| bench.measure(it));
     let measured: Vec<_> = measured.into_iter().flatten().collect();
     ensure!(!measured.is_empty(), "every program failed");
@@ -176,9 +182,8 @@ fn compare(options: &Options, bench: &Bench, measured: &[Measured]) -> Result<()
     }
     run_time::print(measured, &run_time::measure(measured, options.rounds)?);
     if !options.run_time {
-        let time = |program| cost::measure(&bench.alloc, program, options.subject.runs);
-        let costs: Vec<Pair<Cost>> = measured.iter().map(time).collect::<Result<_>>()?;
-        report::print_costs(measured, &costs);
+        let programs: Vec<_> = measured.iter().map(|row| row.program).collect();
+        speed::compare(bench, &programs, options.subject.runs)?;
     }
     Ok(())
 }
