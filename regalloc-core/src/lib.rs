@@ -5,6 +5,7 @@
 
 extern crate alloc;
 
+pub mod bare;
 #[cfg(feature = "mir")]
 #[doc(hidden)]
 pub mod bridge;

@@ -45,6 +45,16 @@ pub enum Malformed {
     #[error("the value is not a block parameter")]
     NotAParameter,
 
+    /// Nothing could pass a value to such a parameter when the function is entered.
+    #[error("the entry block has parameters")]
+    EntryParameters,
+    /// An instruction has two defs of one virtual register, or a block has it as two parameters.
+    #[error("a virtual register is written twice at once")]
+    WrittenTwice,
+
+    /// A block that must end in a branch or a return has no instruction.
+    #[error("the block is empty")]
+    EmptyBlock,
     /// There is no entry block.
     #[error("the function has no blocks")]
     NoBlocks,
@@ -138,12 +148,21 @@ pub enum Conflict {
     /// No register suits both a def and the use that is tied to it.
     #[error("no register suits both this def and the use tied to it")]
     Tie,
-    /// Two inputs, or two outputs, are fixed to registers that overlap.
+    /// Two operands that are needed at once are fixed to registers that overlap.
     #[error("another operand is fixed to {reg} already")]
     SameRegister {
         /// The register that the later one asks for.
         reg: &'static str,
     },
+    /// A use that is read late is fixed to a register that its instruction clobbers.
+    #[error("{reg} is clobbered while it is still to be read")]
+    Clobbered {
+        /// The register.
+        reg: &'static str,
+    },
+    /// An operand is held to registers that its value's bank does not allocate.
+    #[error("the operand is held to registers that its bank does not have")]
+    OutsideBank,
 }
 
 /// Something that a function names by a number.

@@ -1,0 +1,140 @@
+//! Allocation from bare operand constraints, for a compiler that keeps its own IR.
+//!
+//! It needs no target description. A [`Machine`] is a few banks of registers, and a [`Function`]
+//! says only what each instruction reads, writes and clobbers. The [`Allocation`] has a
+//! [`Location`] for each operand, and the [`Edit`]s to insert.
+//!
+//! ```
+//! use regalloc_core::bare::Constraint::{Fixed, Register, Reuse};
+//! use regalloc_core::bare::{Allocator, Description, Edit, Function, Location, Machine};
+//! use regalloc_core::bare::{Operand, Point, Reg, RegSet};
+//!
+//! let [r0, r1] = [Reg(0), Reg(1)];
+//! let mut description = Description::default();
+//! let words = description.add_bank(8, [r0, r1]);
+//! let mut allocator = Allocator::new(Machine::new(&description)?);
+//!
+//! // x + call(), where the call clobbers every register.
+//! let mut function = Function::default();
+//! let [x, y, sum] = [(); 3].map(|()| function.add_vreg(words));
+//! function.add_inst([Operand::write(x, Fixed(r0))]);
+//! function.add_clobbering_inst([Operand::write(y, Fixed(r0))], RegSet::from_iter([r0, r1]));
+//! let add = function.add_inst([
+//!     Operand::write(sum, Reuse(1)),
+//!     Operand::read(y, Register),
+//!     Operand::read(x, Register),
+//! ]);
+//! function.add_inst([Operand::read(sum, Fixed(r0))]);
+//!
+//! let allocation = allocator.allocate(&function)?;
+//! assert_eq!(allocation.locations(add), Some(&[r0, r0, r1].map(Location::Reg)[..]));
+//! let reload = Edit::Move { from: Location::Stack(0), to: Location::Reg(r1), bank: words };
+//! assert_eq!(allocation.edits()[1..], [(Point::Before(add), reload)]);
+//! assert_eq!(allocation.frame_bytes(), 8);
+//! # Ok::<(), regalloc_core::Error>(())
+//! ```
+//!
+//! The engine underneath is the one that every target uses. The function is lowered to its IR,
+//! over a dozen opcodes that belong to no machine, and the result is read off the final stream.
+
+mod allocation;
+mod conflicts;
+mod function;
+mod lift;
+mod lower;
+mod machine;
+mod opcodes;
+mod operands;
+mod registers;
+
+pub use allocation::{Allocation, Edit, Location, Point};
+pub use function::{Constraint, Function, Operand};
+pub use machine::{Description, Machine, Subset};
+pub use registers::{Reg, RegSet};
+
+pub use crate::ir::{BlockId, InstId, VReg};
+pub use crate::tables::BankId;
+
+use crate::engine::validate::every_use_is_defined;
+use crate::{Checker, Error, Technique, ir};
+use lower::Lowered;
+
+/// What finds nothing to work on in bare instructions, or counts on passes that follow in LLVM.
+const NEEDLESS: [Technique; 7] = [
+    Technique::Addresses,
+    Technique::Commuting,
+    Technique::Derivation,
+    Technique::Extensions,
+    Technique::ShortEncodings,
+    Technique::ShrinkWrapping,
+    Technique::ThreeAddress,
+];
+
+/// Allocates functions for one machine, reusing its memory from one to the next.
+pub struct Allocator {
+    machine: Machine,
+    engine: crate::Allocator,
+    checker: Option<Checker<'static>>,
+    lowered: Lowered,
+    allocation: Allocation,
+}
+
+impl Allocator {
+    /// An allocator for `machine`.
+    pub fn new(machine: Machine) -> Self {
+        let engine = crate::Allocator::new(machine.target());
+        Self {
+            machine,
+            engine: NEEDLESS.into_iter().fold(engine, crate::Allocator::without),
+            checker: None,
+            lowered: Lowered::default(),
+            allocation: Allocation::default(),
+        }
+    }
+
+    /// Has the [`Checker`] prove each of the engine's allocations. A fault that it finds is an
+    /// [internal error](crate::ErrorKind::Internal).
+    #[must_use]
+    pub fn checked(self) -> Self {
+        Self { checker: Some(Checker::new(self.machine.target())), ..self }
+    }
+
+    /// Finds a location for every operand of `function`. The result depends on nothing else.
+    ///
+    /// # Errors
+    ///
+    /// If the function is malformed, or an instruction's constraints cannot be met.
+    pub fn allocate(&mut self, function: &Function) -> Result<&Allocation, Error> {
+        self.lowered.fill(self.machine, function)?;
+        let stream = self.run().map_err(|error| lift::relocate(function, &self.lowered, error))?;
+        lift::lift(self.machine, function, &self.lowered, &stream, &mut self.allocation)?;
+        Ok(&self.allocation)
+    }
+
+    /// The function as the engine gets it, in text that [`mir::parse`](crate::mir::parse) reads
+    /// back with [`Machine::target`].
+    ///
+    /// # Errors
+    ///
+    /// If the function is so malformed that it does not reach the engine.
+    #[cfg(feature = "mir")]
+    pub fn dump(&mut self, function: &Function) -> Result<alloc::string::String, Error> {
+        self.lowered.fill(self.machine, function)?;
+        Ok(crate::mir::dump(self.machine.target(), &self.lowered.function))
+    }
+
+    fn run(&mut self) -> Result<ir::Allocation, Error> {
+        every_use_is_defined(&self.lowered.function)?;
+        let stream = self.engine.allocate(&self.lowered.function)?;
+        if let Some(checker) = &mut self.checker {
+            checker.check(&self.lowered.function, &stream)?;
+        }
+        Ok(stream)
+    }
+}
+
+impl core::fmt::Debug for Allocator {
+    fn fmt(&self, out: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        out.debug_struct("Allocator").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,8 @@
+//! Allocation from bare constraints, through its public interface.
+
+mod behaviours;
+mod errors;
+mod generator;
+mod interpreter;
+mod model;
+mod properties;
