@@ -25,6 +25,14 @@ pub struct Build<'a> {
     arguments: Vec<PathBuf>,
 }
 
+/// A program compiled for WASI.
+pub struct WebAssembly {
+    /// The module.
+    pub module: PathBuf,
+    /// The file that its workload reads.
+    pub input: Option<PathBuf>,
+}
+
 impl Corpus {
     /// Fetches the pinned packages, unless the cache has them.
     pub fn open(target_directory: &Path) -> Result<Self> {
@@ -58,6 +66,26 @@ impl Corpus {
         Ok(Build { cache: &self.cache, program, platform, directory, arguments })
     }
 
+    /// Compiles a C program whose workload reads at most one file to WebAssembly.
+    pub fn webassembly(&self, program: &Program) -> Result<WebAssembly> {
+        let (name, Source::C(library), [] | [_]) = (program.name, &program.source, program.inputs)
+        else {
+            bail!("{} is not built for WASI", program.name);
+        };
+        // Bulk memory operations would run in the host, where they are not counted.
+        let clang = llvm::tool("clang")
+            .arg("-O2")
+            .args(self.preprocessor_flags(library))
+            .args(["--target=wasm32-wasi", "-w", "-mno-bulk-memory", "-mno-bulk-memory-opt"])
+            .args(["-D_WASI_EMULATED_MMAN", "-lwasi-emulated-mman", "-Wl,-z,stack-size=1048576"])
+            .args(self.c_files(library)?)
+            .arg(self.driver(name)?)
+            .args(["-o", "module.wasm"]);
+        let module = self.cache.product(&format!("{name}-wasm"), &[clang])?.join("module.wasm");
+        let input = program.inputs.first().map(|input| self.locate(input)).transpose()?;
+        Ok(WebAssembly { module, input })
+    }
+
     fn locate(&self, input: &Input) -> Result<PathBuf> {
         Ok(match *input {
             Input::Vendored(file) => self.vendor.join(file),
@@ -69,17 +97,26 @@ impl Corpus {
         self.cache.snapshot("workload", &package().join("workloads"), files)
     }
 
+    fn driver(&self, name: &str) -> Result<PathBuf> {
+        let driver = format!("{name}.c");
+        Ok(self.workloads(&[driver.clone(), "workload.h".into()])?.join(driver))
+    }
+
+    fn preprocessor_flags(&self, library: &Library) -> impl Iterator<Item = PathBuf> {
+        let defines = library.defines.iter().map(|define| format!("-D{define}").into());
+        let includes = library.includes.iter().map(|path| self.vendor.join(path));
+        defines.chain(includes.flat_map(|path| ["-I".into(), path]))
+    }
+
     fn compile_c(&self, name: &str, library: &Library, platform: Platform) -> Result<PathBuf> {
         // With the names of IR blocks, a profile can match our blocks with greedy's.
         let clang = |warnings: &[&str]| {
-            let includes = library.includes.iter().map(|path| self.vendor.join(path));
             llvm::tool("clang")
                 .args(["-O2", "-fPIC"])
                 .args(warnings)
                 .args(["-c", "-emit-llvm", "-fno-discard-value-names"])
                 .arg(platform.clang_flag())
-                .args(library.defines.iter().map(|define| format!("-D{define}")))
-                .args(includes.flat_map(|path| ["-I".into(), path]))
+                .args(self.preprocessor_flags(library))
         };
 
         let sources = self.c_files(library)?;
@@ -90,8 +127,7 @@ impl Corpus {
         steps.push(llvm::tool("llvm-link").args(&units).args(["-o", MODULE]));
         let library = self.cache.product(&format!("{name}-{platform}-library"), &steps)?;
 
-        let driver = format!("{name}.c");
-        let driver = self.workloads(&[driver.clone(), "workload.h".into()])?.join(driver);
+        let driver = self.driver(name)?;
         let link =
             llvm::tool("llvm-link").arg(library.join(MODULE)).args(["driver.bc", "-o", MODULE]);
         let compile = clang(&["-Wall", "-Wextra", "-Werror"]).arg(driver).args(["-o", "driver.bc"]);

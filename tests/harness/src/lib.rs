@@ -27,7 +27,7 @@ mod table;
 mod tool;
 mod usage;
 
-pub use build::{Build, Corpus};
+pub use build::{Build, Corpus, WebAssembly};
 pub use cache::{Cache, fingerprint};
 pub use command_line::{Subject, exit_code, target_directory};
 pub use corpus::{PROGRAMS, Program};
