@@ -11,7 +11,7 @@ use super::unit_set::UnitSet;
 use crate::ir::{BlockId, Flags, Function, InstId, Operand, RegOperand, Register, VReg};
 use crate::prelude::*;
 use crate::tables::{RegId, Traits, Unit};
-use crate::{Error, ErrorKind};
+use crate::{Conflict, Error, ErrorKind};
 
 /// A virtual register that whole-wave code writes.
 struct Resident {
@@ -45,8 +45,7 @@ pub(crate) fn set_aside(
                 && taken.iter().all(|&(u, other)| u != unit || !other.meets(resident))
         };
         let Some(&base) = constraint.order.iter().find(|&&base| units(base).all(is_free)) else {
-            let cause = "no register is left to set aside for whole-wave code";
-            return Err(ErrorKind::Unsatisfiable(cause.to_owned()).at(resident.written_by));
+            return Err(Conflict::WholeWave.at(resident.written_by));
         };
         taken.extend(units(base).map(|unit| (unit, resident)));
         if !resident.is_local {

@@ -21,9 +21,20 @@ pub enum Malformed {
     /// A value stands for one of another bank or width.
     #[error("the value is of another bank or width than its place")]
     WrongKind,
-    /// Only a whole virtual register can stand here.
-    #[error("only a whole virtual register can stand here")]
-    NotWhole,
+    /// A register that could be allocated is used as a value.
+    #[error("{reg} is not reserved, so it can only be an input or an output")]
+    NotReserved {
+        /// The register.
+        reg: &'static str,
+    },
+    /// A fixed register is not one that its operand can be.
+    #[error("{reg} is not in class {class}")]
+    NotInClass {
+        /// The register.
+        reg: &'static str,
+        /// The operand's class.
+        class: &'static str,
+    },
 
     /// An edge passes nothing for a parameter of its target.
     #[error("nothing is passed for parameter {param} of block {}", to.index())]
@@ -61,6 +72,9 @@ pub enum Malformed {
     /// A block is named, but has no place in the layout.
     #[error("block {} is named but never begun", .0.index())]
     NeverBegun(BlockId),
+    /// A block is given two places in the layout.
+    #[error("the block is begun twice")]
+    BegunTwice,
     /// Control runs off the end of the last block.
     #[error("control runs off the end of the function")]
     FallsOffTheEnd,

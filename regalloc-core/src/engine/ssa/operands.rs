@@ -8,7 +8,7 @@ use crate::engine::machine::{ConstraintId, Shape, Wanted};
 use crate::ir::{InstId, Operand, RegOperand, Register, VReg};
 use crate::prelude::*;
 use crate::tables::{ClassId, OpcodeInfo, OperandInfo};
-use crate::{Error, ErrorKind};
+use crate::{Conflict, Error, ErrorKind};
 
 /// The instruction being imported.
 pub(super) struct Site<'a> {
@@ -107,13 +107,12 @@ impl Importer<'_> {
         }
         if self.machine.constraints[id].order.is_empty() {
             let name = |class: ClassId| target.classes[class].name;
-            let cause = format!(
-                "no allocatable register of class {} suits this {} operand in mode {}",
-                name(described.unwrap_or(own)),
-                operand.sub.map_or(name(own), |sub| target.sub_regs[sub].name),
-                target.modes[mode].name,
-            );
-            return Err(site.error(position, ErrorKind::Unsatisfiable, &cause));
+            let conflict = Conflict::NoRegister {
+                class: name(described.unwrap_or(own)),
+                value: operand.sub.map_or(name(own), |sub| target.sub_regs[sub].name),
+                mode: target.modes[mode].name,
+            };
+            return Err(conflict.at_operand(site.id, position));
         }
         Ok(id)
     }

@@ -9,7 +9,7 @@ use super::{Def, Port, PortId, Value};
 use crate::engine::machine::{ConstraintId, Wanted};
 use crate::ir::{Flags, InstId, Operand, RegOperand, Register, Span, VReg};
 use crate::tables::{BankId, Role};
-use crate::{Error, ErrorKind};
+use crate::{Conflict, Error, ErrorKind};
 
 /// Virtual operands, each with its position.
 type Virtuals<'a> = SmallVec<[(usize, VReg, &'a RegOperand); 4]>;
@@ -207,10 +207,7 @@ impl<'a> Importer<'a> {
         let constraint = self.constraint_of(site, position, vreg, def)?;
         let id = match tied {
             Some(port) if self.narrow(port, constraint) => port,
-            Some(_) => {
-                let cause = "no register suits both this def and the use tied to it";
-                return Err(site.error(position, ErrorKind::Unsatisfiable, cause));
-            }
+            Some(_) => return Err(Conflict::Tie.at_operand(site.id, position)),
             None => {
                 let bank = self.machine.constraints[constraint].shape.bank;
                 self.push_port(Port::new(constraint, bank))
