@@ -162,6 +162,9 @@ pub enum Conflict {
     /// No register suits both a def and the use that is tied to it.
     #[error("no register suits both this def and the use tied to it")]
     Tie,
+    /// Whole-wave code needs registers of its own, and there are too few.
+    #[error("no register is left to set aside for whole-wave code")]
+    WholeWave,
     /// Two operands that are needed at once are fixed to registers that overlap.
     #[error("another operand is fixed to {reg} already")]
     SameRegister {
