@@ -2,7 +2,7 @@
 
 use crate::{EXAMPLE, Folder, allocated, assert_has, document};
 
-fn many_functions() -> String {
+pub fn many_functions() -> String {
     (0..40).map(|n| EXAMPLE.replace("name: wave", &format!("name: wave{n}"))).collect()
 }
 

@@ -95,3 +95,23 @@ fn the_inputs_name_must_tell_its_language() {
     folder.run(&["compile", "in.mir", "-o", "out.o"]).fails(2, "the `alloc` command");
     folder.run(&["compile", "in.f90", "-o", "out.o"]).fails(2, ".c, .cl, .ll or .bc");
 }
+
+/// A stand-in for llc prints the example as its first half, and rejects what comes back.
+#[test]
+#[cfg(unix)]
+fn a_result_that_llc_rejects_is_exit_3() {
+    let llc = "#!/bin/sh
+        case $* in
+          --version) echo 'LLVM version 22.1.0' ;;
+          *-stop-before*) cat wave.mir ;;
+          *) echo 'Bad machine code' >&2; exit 1 ;;
+        esac";
+    let files = [("in.ll", IR), ("wave.mir", EXAMPLE), ("script", llc), ("out.o", "precious")];
+    let folder = Folder::with(&files);
+    // A file that this process has had open for writing may be too busy to run.
+    folder.run_program("install", &["script", "llc-22"], "").quiet();
+    let run = folder.run(&["compile", "in.ll", "-o", "out.o", "--llvm", "."]);
+    assert_has(&run.stderr, "Bad machine code");
+    run.fails(3, "This is a bug in the allocator");
+    assert_eq!(folder.read("out.o"), "precious");
+}

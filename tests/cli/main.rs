@@ -7,6 +7,7 @@ mod bad_input;
 mod compile;
 mod describe;
 mod edges;
+mod parts;
 mod reader;
 mod rewrites;
 mod shapes;

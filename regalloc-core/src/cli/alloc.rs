@@ -1,7 +1,8 @@
 //! `alloc`: MIR in, MIR out.
 
 use super::failure::Failure;
-use super::files::{self, STANDARD_STREAM, Staged};
+use super::input::{self, Input, STANDARD_STREAM};
+use super::output::{Output, Staged};
 use super::pipeline::Pipeline;
 use super::stats;
 use crate::Technique;
@@ -50,19 +51,18 @@ impl clap::ValueEnum for Technique {
 
 impl Alloc {
     pub fn run(&self, target: &'static Target) -> Result<(), Failure> {
-        let file = &files::input_name(&self.input);
-        let source = files::decode(file, files::read(&self.input)?)?;
+        let file = input::name(&self.input);
+        let input = Input::open(&file, &self.input)?;
+        let mut output = Output::create(&self.output)?;
         let options = Options { cpu: self.mcpu.clone(), replay: self.replay };
         let (check, stats) = (!self.no_check, self.stats.is_some());
         let (jobs, without) = (self.jobs, &self.without[..]);
-        let allocated =
-            Pipeline { target, file, options, jobs, check, stats, without }.run(&source)?;
+        let pipeline = Pipeline { target, options, jobs, check, stats, without };
+        let summary = pipeline.run(input, |text| output.write(text.as_bytes()))?;
 
-        let functions: Vec<_> = allocated.functions.iter().flat_map(|done| &done.stats).collect();
-        let stats =
-            self.stats.as_ref().map(|path| Staged::write(path, [stats::to_json(&functions)]));
+        let stats = self.stats.as_ref().map(|it| Output::stage(it, stats::to_json(&summary.stats)));
         let stats = stats.transpose()?;
-        Staged::write(&self.output, allocated.text())?.commit()?;
+        output.finish()?.commit()?;
         stats.map_or(Ok(()), Staged::commit)
     }
 }

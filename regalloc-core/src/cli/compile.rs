@@ -5,10 +5,11 @@
 //! ```
 
 use super::failure::{Blame, Failure};
-use super::files::{self, STANDARD_STREAM, Staged};
+use super::input::{self, Input, Part, STANDARD_STREAM};
 use super::llvm::{self, Tool};
-use super::pipeline::{Allocated, Pipeline};
-use crate::mir::{Module, Options, Source};
+use super::output::Output;
+use super::pipeline::Pipeline;
+use crate::mir::{Module, Options};
 use crate::tables::{HandOff, Target};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -45,22 +46,27 @@ impl Compile {
         let needs_clang = self.needs_clang()?;
         self.check_cpu(target, hand_off)?;
         let llc = Tool::find("llc", "llvm", self.llvm.as_deref())?;
-        let ir = if needs_clang { self.front_end(hand_off)? } else { files::read(&self.input)? };
+        let ir = if needs_clang { self.front_end(hand_off)? } else { input::read(&self.input)? };
         let mut first_half = self.llc(&llc, hand_off);
         first_half.args(lacks_triple(&ir).then(|| format!("-mtriple={}", hand_off.triple)));
-        let mir = llvm::run(first_half.arg(hand_off.cut), [ir], |_| Blame::Input)?;
+        let mir = llvm::run(first_half.arg(hand_off.cut), &ir, |_| Blame::Input)?;
 
-        let file = &format!("<MIR of {}>", files::input_name(&self.input));
-        let source = files::decode(file, mir)?;
+        let file = format!("<MIR of {}>", input::name(&self.input));
+        let input = Input::of_bytes(&file, mir)?;
         if hand_off.needs_cpu {
-            self.check_one_cpu(target, file, &source)?;
+            self.check_one_cpu(target, &input.first)?;
         }
         // llc has given its -mcpu to each function that named no processor, and obeys the others.
         let options = Options::default();
         let pipeline =
-            Pipeline { target, file, options, jobs: None, check: true, stats: false, without: &[] };
-        let code = self.back_end(&llc, hand_off, &pipeline.run(&source)?)?;
-        Staged::write(&self.output, [code])?.commit()
+            Pipeline { target, options, jobs: None, check: true, stats: false, without: &[] };
+        let mut allocated = String::new();
+        let summary = pipeline.run(input, |text| {
+            allocated.push_str(text);
+            Ok(())
+        })?;
+        let code = self.back_end(&llc, hand_off, &allocated, summary.has_asm_goto)?;
+        Output::stage(&self.output, code)?.commit()
     }
 
     /// Comes before LLVM runs, which would only warn and carry on for some other processor.
@@ -80,13 +86,13 @@ impl Compile {
     }
 
     /// llc would label the object for --mcpu, and fill it with code for whatever the IR names.
-    fn check_one_cpu(&self, target: &Target, file: &str, source: &Source) -> Result<(), Failure> {
-        let module = Module::new(target, source, Options::default())
-            .map_err(|diagnostic| Failure::at(Blame::Input, file, &diagnostic))?;
+    fn check_one_cpu(&self, target: &Target, first: &Part<'_>) -> Result<(), Failure> {
+        let module = Module::opening(target, &first.source, Options::default())
+            .map_err(|diagnostic| Failure::at(Blame::Input, first.place, &diagnostic))?;
         match module.named_cpus().filter(|&cpu| Some(cpu) != self.mcpu.as_deref()).min() {
             None => Ok(()),
             Some(other) => {
-                let name = files::input_name(&self.input);
+                let name = input::name(&self.input);
                 let message = format!("{name} has functions for {other}, which --mcpu must name");
                 Err(Failure::new(Blame::Input, message))
             }
@@ -132,28 +138,28 @@ impl Compile {
         let input = Path::new(if is_misleading { "." } else { "" }).join(&self.input);
         let mut clang = self.clang(hand_off)?;
         clang.args(hand_off.clang_flags).args(&self.clang_flags).arg("-emit-llvm").arg(input);
-        llvm::run(&mut clang, [""], |_| Blame::Input)
+        llvm::run(&mut clang, &[], |_| Blame::Input)
     }
 
     fn back_end(
         &self,
         llc: &Tool,
         hand_off: &HandOff,
-        allocated: &Allocated<'_>,
+        allocated: &str,
+        has_asm_goto: bool,
     ) -> Result<Vec<u8>, Failure> {
         // After text, llc's own assembler cannot find the labels of an `asm goto`.
-        let has_asm_goto = allocated.functions.iter().any(|function| function.has_asm_goto);
         let mut llc = self.llc(llc, hand_off);
         llc.args(["-x", "mir", hand_off.resume]).args(has_asm_goto.then_some("-no-integrated-as"));
         llc.arg(if self.assembly || has_asm_goto { "-filetype=asm" } else { "-filetype=obj" });
         // Inline assembly is first looked at here. Whatever else llc dislikes, we wrote.
         let blame =
             |text: &str| if text.contains("inline asm") { Blame::Input } else { Blame::Ours };
-        let code = llvm::run(&mut llc, allocated.text(), blame)?;
+        let code = llvm::run(&mut llc, allocated.as_bytes(), blame)?;
         if self.assembly || !has_asm_goto {
             return Ok(code);
         }
-        llvm::run(self.clang(hand_off)?.args(["-x", "assembler", "-"]), [code], |_| Blame::Input)
+        llvm::run(self.clang(hand_off)?.args(["-x", "assembler", "-"]), &code, |_| Blame::Input)
     }
 }
 

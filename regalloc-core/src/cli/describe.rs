@@ -1,7 +1,8 @@
 //! `describe`: the target's tables, as the allocator sees them.
 
 use super::failure::{Blame, Failure};
-use super::files::{STANDARD_STREAM, Staged};
+use super::input::STANDARD_STREAM;
+use super::output::Output;
 use crate::tables::{
     Arg, ClassId, Fold, Guard, OpcodeInfo, OperandInfo, RegId, RegInfo, Role, Target, Template,
 };
@@ -28,7 +29,7 @@ impl Describe {
         if let Some(name) = self.name.as_ref().filter(|_| page.text.is_empty()) {
             return Err(unknown(target, name));
         }
-        Staged::write(Path::new(STANDARD_STREAM), [page.text])?.commit()
+        Output::stage(Path::new(STANDARD_STREAM), page.text)?.commit()
     }
 }
 

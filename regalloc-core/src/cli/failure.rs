@@ -14,6 +14,14 @@ pub(super) enum Blame {
     Ours = 3,
 }
 
+/// Where the text that a [`Diagnostic`] is about begins.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'n> {
+    /// What messages call the file.
+    pub file: &'n str,
+    pub lines_before: usize,
+}
+
 #[derive(Debug)]
 pub(super) struct Failure {
     blame: Blame,
@@ -28,8 +36,8 @@ impl Failure {
         Self { blame, text: renderer().render(&[group]) }
     }
 
-    pub fn at(blame: Blame, file: &str, diagnostic: &Diagnostic) -> Self {
-        Self { blame, text: render(Level::ERROR, file, diagnostic) }
+    pub fn at(blame: Blame, place: Place<'_>, diagnostic: &Diagnostic) -> Self {
+        Self { blame, text: render(Level::ERROR, place, diagnostic) }
     }
 
     pub fn report(self) -> ExitCode {
@@ -41,8 +49,8 @@ impl Failure {
     }
 }
 
-pub(super) fn warn(file: &str, diagnostic: &Diagnostic) {
-    say(&render(Level::WARNING, file, diagnostic));
+pub(super) fn warn(place: Place<'_>, diagnostic: &Diagnostic) {
+    say(&render(Level::WARNING, place, diagnostic));
 }
 
 /// Turns a panic, whose message the panic hook has printed, into a failure.
@@ -56,10 +64,10 @@ pub(super) fn say(text: &str) {
     let _ = writeln!(stderr(), "{text}");
 }
 
-fn render(level: Level<'_>, file: &str, diagnostic: &Diagnostic) -> String {
+fn render(level: Level<'_>, place: Place<'_>, diagnostic: &Diagnostic) -> String {
     let snippet = Snippet::source(&diagnostic.excerpt)
-        .path(file)
-        .line_start(diagnostic.line)
+        .path(place.file)
+        .line_start(place.lines_before + diagnostic.line)
         .annotation(AnnotationKind::Primary.span(diagnostic.span.clone()));
     renderer().render(&[level.primary_title(&diagnostic.message).element(snippet)])
 }

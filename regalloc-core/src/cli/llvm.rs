@@ -45,9 +45,9 @@ fn major_version(program: &Path) -> Option<u32> {
 
 /// Runs `command` on `input` and returns what it printed. Its messages are passed on, and `blame`
 /// reads them if it fails.
-pub(super) fn run<T: AsRef<[u8]>>(
+pub(super) fn run(
     command: &mut Command,
-    input: impl IntoIterator<Item = T>,
+    input: &[u8],
     blame: fn(&str) -> Blame,
 ) -> Result<Vec<u8>, Failure> {
     let program = command.get_program().display().to_string();
@@ -65,9 +65,9 @@ pub(super) fn run<T: AsRef<[u8]>>(
 }
 
 /// Having no name, the file cannot be left behind, however this process ends.
-fn nameless_file<T: AsRef<[u8]>>(pieces: impl IntoIterator<Item = T>) -> io::Result<File> {
+fn nameless_file(bytes: &[u8]) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
-    pieces.into_iter().try_for_each(|piece| file.write_all(piece.as_ref()))?;
+    file.write_all(bytes)?;
     file.rewind()?;
     Ok(file)
 }

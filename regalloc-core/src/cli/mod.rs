@@ -11,9 +11,12 @@ mod alloc;
 mod compile;
 mod describe;
 mod failure;
-mod files;
+mod input;
 mod llvm;
+mod ordered;
+mod output;
 mod pipeline;
+mod progress;
 mod stats;
 
 use crate::tables::Target;

@@ -1,32 +1,24 @@
-//! Reads, allocates, checks and prints a module's functions, a batch on whichever thread is free.
-//! A batch goes through one stage at a time, which keeps that stage's code in the caches.
+//! Reads, allocates, checks and prints a file's functions, a part of the file on whichever thread
+//! is free. A part goes through one stage at a time, which keeps that stage's code in the caches.
 //!
-//! A function's result depends on nothing but its text, and results are put back in the file's
-//! order, so the output, the warnings and the error are the same with any number of threads.
+//! A function's result depends on nothing but its text, and results are used in the file's order,
+//! so the output, the warnings and the error are the same with any number of threads.
 
-use super::failure::{self, Blame, Failure};
+use super::failure::{self, Blame, Failure, Place};
+use super::input::{Input, Part};
+use super::ordered;
+use super::progress::Progress;
 use super::stats::{self, Counts, FunctionStats};
 use crate::ir::Allocation;
-use crate::mir::{Diagnostic, MirFunction, Module, Options, Source};
+use crate::mir::{Diagnostic, MirFunction, Module, Options};
 use crate::tables::{Target, Traits};
 use crate::{Allocator, CheckError, Checker, Error, ErrorKind, Technique};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::ops::Range;
-use std::sync::Once;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
-
-/// The most text that a batch has, unless it is one function.
-const BATCH_BYTES: usize = 400_000;
-/// A shorter run shows no progress bar.
-const PATIENCE: Duration = Duration::from_millis(500);
+use std::time::Instant;
 
 pub(super) struct Pipeline<'a> {
     pub target: &'static Target,
-    /// What messages call the input.
-    pub file: &'a str,
     pub options: Options,
     /// `None` is one for each processor.
     pub jobs: Option<NonZeroUsize>,
@@ -35,141 +27,94 @@ pub(super) struct Pipeline<'a> {
     pub without: &'a [Technique],
 }
 
-pub(super) struct Allocated<'a> {
-    preamble: &'a str,
-    pub functions: Vec<Finished<'a>>,
-}
-
-pub(super) struct Finished<'a> {
-    text: String,
-    undescribed: Vec<&'a str>,
-    pub stats: Option<FunctionStats>,
+/// What there is to know about some functions, beside their text.
+#[derive(Default)]
+pub(super) struct Summary<'n> {
+    pub stats: Vec<FunctionStats>,
     pub has_asm_goto: bool,
+    undescribed: BTreeMap<String, Uses<'n>>,
 }
 
-impl Allocated<'_> {
-    /// The output file, piece by piece.
-    pub fn text(&self) -> impl Iterator<Item = &str> {
-        let functions = self.functions.iter().map(|function| function.text.as_str());
-        std::iter::once(self.preamble).chain(functions)
-    }
+/// Those of an opcode that the description lacks.
+struct Uses<'n> {
+    first: (Place<'n>, Diagnostic),
+    count: usize,
+}
+
+/// A part of the output.
+struct Finished<'n> {
+    text: String,
+    summary: Summary<'n>,
 }
 
 impl Pipeline<'_> {
-    pub fn run<'s>(&self, source: &'s Source) -> Result<Allocated<'s>, Failure> {
-        let module = Module::new(self.target, source, self.options.clone())
-            .map_err(|diagnostic| Failure::at(Blame::Input, self.file, &diagnostic))?;
-        let functions = self.finish_all(&module)?;
-        self.warn_of_undescribed(&module, &functions);
-        Ok(Allocated { preamble: module.preamble(), functions })
-    }
-
-    fn finish_all<'s>(&self, module: &Module<'s>) -> Result<Vec<Finished<'s>>, Failure> {
-        let count = module.function_count();
-        let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok());
-        let jobs = jobs.map_or(1, NonZeroUsize::get).min(count.max(1));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build().map_err(|error| {
-            Failure::new(Blame::Usage, format!("cannot start {jobs} threads: {error}"))
-        })?;
-
-        let bytes: usize = (0..count).map(|index| module.document(index).len()).sum();
-        let progress = Progress::new(bytes);
-        // A small module must still give every thread several batches.
-        let most = if jobs == 1 { BATCH_BYTES } else { BATCH_BYTES.min(bytes / (4 * jobs)) };
-        let (batches, next) = (batches(module, most), AtomicUsize::new(0));
-        let per_thread = pool.broadcast(|_| {
-            let mut allocator =
-                self.without.iter().copied().fold(Allocator::new(self.target), Allocator::without);
-            let mut checker = self.check.then(|| Checker::new(self.target));
-            let mut results = Vec::new();
-            while let Some(batch) = batches.get(next.fetch_add(1, Relaxed)) {
-                let finished =
-                    self.finish_batch(module, batch.clone(), &mut allocator, &mut checker);
-                if finished.iter().any(Result::is_err) {
-                    // Every earlier batch has been taken, so the first error will be found.
-                    next.store(batches.len(), Relaxed);
-                }
-                results.push((batch.start, finished));
-                progress.advance(batch.clone().map(|index| module.document(index).len()).sum());
-            }
-            results
-        });
-        let mut results: Vec<_> = per_thread.into_iter().flatten().collect();
-        results.sort_by_key(|&(start, _)| start);
-        results.into_iter().flat_map(|(_, finished)| finished).collect()
-    }
-
-    fn finish_batch<'s>(
+    /// Gives the output to `write`, piece by piece.
+    pub fn run<'n>(
         &self,
-        module: &Module<'s>,
-        batch: Range<usize>,
-        allocator: &mut Allocator,
-        checker: &mut Option<Checker<'_>>,
-    ) -> Vec<Result<Finished<'s>, Failure>> {
-        let read = stage(batch.map(Ok), |index| {
-            module.read(index).map_err(|bad| Failure::at(Blame::Input, self.file, &bad))
-        });
-        let allocated = stage(read, |input| {
-            let (allocation, alloc_ns) = timed(|| allocator.allocate(input.function()));
-            let allocation = allocation.map_err(|error| self.failure(&input, &error))?;
-            Ok(Work { input, allocation, alloc_ns, check_ns: 0 })
-        });
-        let checked = stage(allocated, |work| {
-            let Some(checker) = checker else { return Ok(work) };
-            let (verdict, check_ns) =
-                timed(|| checker.check(work.input.function(), &work.allocation));
-            verdict.map_err(|error| self.check_failure(&work.input, &error))?;
-            Ok(Work { check_ns, ..work })
-        });
-        stage(checked, |work| Ok(self.print(module, &work)))
-    }
-
-    fn print<'s>(&self, module: &Module<'s>, work: &Work<'s>) -> Finished<'s> {
-        let (Work { input, allocation, .. }, function) = (work, work.input.function());
-        let stats = self.stats.then(|| {
-            let mut counts = Counts::of(self.target, function, allocation);
-            (counts.alloc_ns, counts.check_ns) = (work.alloc_ns, work.check_ns);
-            let used = stats::extents(self.target, allocation);
-            let occupancy = module.occupancy(input, &used);
-            let registers = stats::by_bank(self.target, &used);
-            FunctionStats { name: function.name.clone(), counts, registers, occupancy }
-        });
-        Finished {
-            text: input.write(allocation),
-            undescribed: input.undescribed_opcodes().to_vec(),
-            stats,
-            has_asm_goto: function.insts.iter().any(|inst| is_asm_goto(inst.traits)),
-        }
-    }
-
-    fn check_failure(&self, input: &MirFunction<'_>, error: &CheckError) -> Failure {
-        let kind = ErrorKind::Internal(format!("the checker rejects the allocation: {error}"));
-        self.failure(input, &Error { block: Some(error.block), inst: error.inst, ..kind.into() })
-    }
-
-    fn failure(&self, input: &MirFunction<'_>, error: &Error) -> Failure {
-        let is_ours = matches!(error.kind, ErrorKind::Internal(_));
-        let mut diagnostic = input.locate(error);
-        diagnostic.message = format!("in `{}`: {}", input.function().name, diagnostic.message);
-        Failure::at(if is_ours { Blame::Ours } else { Blame::Input }, self.file, &diagnostic)
+        input: Input<'n>,
+        mut write: impl FnMut(&str) -> Result<(), Failure> + Send,
+    ) -> Result<Summary<'n>, Failure> {
+        let Input { first, rest } = input;
+        let opening = &Module::opening(self.target, &first.source, self.options.clone())
+            .map_err(|bad| Failure::at(Blame::Input, first.place, &bad))?;
+        let (first, progress) = (&first, &Progress::new(rest.bytes));
+        let new_worker = || {
+            let mut worker = Worker::new(self, progress);
+            move |later: Option<Result<Part<'n>, Failure>>| match later.transpose()? {
+                None => worker.finish(opening, first, ""),
+                Some(part) => {
+                    let module = (opening.sequel(&part.source))
+                        .map_err(|bad| Failure::at(Blame::Input, part.place, &bad))?;
+                    worker.finish(&module, &part, module.preamble())
+                }
+            }
+        };
+        // The IR is written like any result, while the other threads are at work.
+        let (mut preamble, mut summary) = (opening.preamble(), Summary::default());
+        let consume = |finished: Finished<'n>| {
+            summary.append(finished.summary);
+            write(std::mem::take(&mut preamble))?;
+            write(&finished.text)
+        };
+        let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok());
+        let parts = std::iter::once(None).chain(rest.map(Some));
+        ordered::for_each(jobs.unwrap_or(NonZeroUsize::MIN), parts, new_worker, consume)?;
+        progress.clear();
+        self.warn_of_undescribed(&summary);
+        Ok(summary)
     }
 
     /// One warning for each opcode, at its first use.
-    fn warn_of_undescribed(&self, module: &Module<'_>, functions: &[Finished<'_>]) {
-        let mut uses: BTreeMap<&str, (&str, usize)> = BTreeMap::new();
-        for &opcode in functions.iter().flat_map(|function| &function.undescribed) {
-            uses.entry(opcode).or_insert((opcode, 0)).1 += 1;
-        }
-        for (first, count) in uses.into_values() {
-            let times = if count == 1 { "once".into() } else { format!("{count} times") };
+    fn warn_of_undescribed(&self, summary: &Summary<'_>) {
+        for (opcode, Uses { first: (place, at), count }) in &summary.undescribed {
+            let times = if *count == 1 { "once".into() } else { format!("{count} times") };
             let message = format!(
-                "the description of {} lacks `{first}` (used {times}), so it is allocated \
+                "the description of {} lacks `{opcode}` (used {times}), so it is allocated \
                  conservatively",
                 self.target.name
             );
-            failure::warn(self.file, &Diagnostic::new(module.text(), first, message));
+            failure::warn(*place, &Diagnostic { message, ..at.clone() });
         }
     }
+}
+
+impl Summary<'_> {
+    fn append(&mut self, later: Self) {
+        self.stats.extend(later.stats);
+        self.has_asm_goto |= later.has_asm_goto;
+        for (opcode, uses) in later.undescribed {
+            let count = uses.count;
+            self.undescribed.entry(opcode).and_modify(|known| known.count += count).or_insert(uses);
+        }
+    }
+}
+
+/// What one thread keeps from part to part.
+struct Worker<'p> {
+    pipeline: &'p Pipeline<'p>,
+    progress: &'p Progress,
+    allocator: Allocator,
+    checker: Option<Checker<'static>>,
 }
 
 /// A function between two stages.
@@ -180,19 +125,87 @@ struct Work<'a> {
     check_ns: u64,
 }
 
-fn batches(module: &Module<'_>, most_bytes: usize) -> Vec<Range<usize>> {
-    let (mut batches, mut bytes) = (Vec::<Range<usize>>::new(), 0);
-    for index in 0..module.function_count() {
-        let more = module.document(index).len();
-        match batches.last_mut().filter(|_| bytes + more <= most_bytes) {
-            Some(batch) => (batch.end, bytes) = (index + 1, bytes + more),
-            None => {
-                batches.push(index..index + 1);
-                bytes = more;
-            }
+impl<'p> Worker<'p> {
+    fn new(pipeline: &'p Pipeline<'p>, progress: &'p Progress) -> Self {
+        let &Pipeline { target, check, without, .. } = pipeline;
+        let allocator = without.iter().copied().fold(Allocator::new(target), Allocator::without);
+        Self { pipeline, progress, allocator, checker: check.then(|| Checker::new(target)) }
+    }
+
+    /// The output for the functions of `part`, which `module` has found, after `preamble`.
+    fn finish<'n>(
+        &mut self,
+        module: &Module<'_>,
+        part: &Part<'n>,
+        preamble: &str,
+    ) -> Result<Finished<'n>, Failure> {
+        let bad_input = |bad| Failure::at(Blame::Input, part.place, &bad);
+        if part.is_last {
+            module.check_end().map_err(bad_input)?;
+        }
+        let indices = 0..module.function_count();
+        let read = stage(indices.map(Ok), |index| module.read(index).map_err(bad_input));
+        let allocated = stage(read, |input| {
+            let (allocation, alloc_ns) = timed(|| self.allocator.allocate(input.function()));
+            let allocation = allocation.map_err(|error| failure_in(part.place, &input, &error))?;
+            Ok(Work { input, allocation, alloc_ns, check_ns: 0 })
+        });
+        let checked = stage(allocated, |work| {
+            let Some(checker) = &mut self.checker else { return Ok(work) };
+            let (verdict, check_ns) =
+                timed(|| checker.check(work.input.function(), &work.allocation));
+            verdict.map_err(|error| failure_in(part.place, &work.input, &rejection(&error)))?;
+            Ok(Work { check_ns, ..work })
+        });
+        let mut text = String::with_capacity(module.text().len() - module.preamble().len());
+        text.push_str(preamble);
+        let mut summary = Summary::default();
+        let printed = stage(checked, |work| {
+            text.push_str(&work.input.write(&work.allocation));
+            self.sum_up(module, part.place, &work, &mut summary);
+            Ok(())
+        });
+        self.progress.advance(module.text().len());
+        printed.into_iter().collect::<Result<(), _>>().map(|()| Finished { text, summary })
+    }
+
+    fn sum_up<'a, 'n>(
+        &self,
+        module: &Module<'a>,
+        place: Place<'n>,
+        work: &Work<'a>,
+        summary: &mut Summary<'n>,
+    ) {
+        let (Work { input, allocation, .. }, function) = (work, work.input.function());
+        let target = self.pipeline.target;
+        if self.pipeline.stats {
+            let mut counts = Counts::of(target, function, allocation);
+            (counts.alloc_ns, counts.check_ns) = (work.alloc_ns, work.check_ns);
+            let used = stats::extents(target, allocation);
+            let (occupancy, registers) =
+                (module.occupancy(input, &used), stats::by_bank(target, &used));
+            let name = function.name.clone();
+            summary.stats.push(FunctionStats { name, counts, registers, occupancy });
+        }
+        summary.has_asm_goto |= function.insts.iter().any(|inst| is_asm_goto(inst.traits));
+        for &opcode in input.undescribed_opcodes() {
+            let first = || (place, Diagnostic::new(module.text(), opcode, String::new()));
+            let uses = summary.undescribed.entry(opcode.to_owned());
+            uses.or_insert_with(|| Uses { first: first(), count: 0 }).count += 1;
         }
     }
-    batches
+}
+
+fn rejection(error: &CheckError) -> Error {
+    let kind = ErrorKind::Internal(format!("the checker rejects the allocation: {error}"));
+    Error { block: Some(error.block), inst: error.inst, ..kind.into() }
+}
+
+fn failure_in(place: Place<'_>, input: &MirFunction<'_>, error: &Error) -> Failure {
+    let is_ours = matches!(error.kind, ErrorKind::Internal(_));
+    let mut diagnostic = input.locate(error);
+    diagnostic.message = format!("in `{}`: {}", input.function().name, diagnostic.message);
+    Failure::at(if is_ours { Blame::Ours } else { Blame::Input }, place, &diagnostic)
 }
 
 /// Does `work` for each function up to the first that fails, which ends the result.
@@ -218,26 +231,4 @@ fn is_asm_goto(traits: Traits) -> bool {
 fn timed<T>(work: impl FnOnce() -> T) -> (T, u64) {
     let start = Instant::now();
     (work(), start.elapsed().as_nanos() as u64)
-}
-
-/// A bar on standard error, if that is a terminal. It is cleared when dropped.
-struct Progress {
-    bar: ProgressBar,
-    appear: Once,
-}
-
-impl Progress {
-    fn new(bytes: usize) -> Self {
-        let style = ProgressStyle::with_template("allocating {wide_bar} {percent:>3}%");
-        let bar = ProgressBar::with_draw_target(Some(bytes as u64), ProgressDrawTarget::hidden())
-            .with_style(style.expect("the template is valid"));
-        Self { bar, appear: Once::new() }
-    }
-
-    fn advance(&self, bytes: usize) {
-        if self.bar.elapsed() > PATIENCE {
-            self.appear.call_once(|| self.bar.set_draw_target(ProgressDrawTarget::stderr()));
-        }
-        self.bar.inc(bytes as u64);
-    }
 }

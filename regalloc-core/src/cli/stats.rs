@@ -128,12 +128,12 @@ pub(super) fn by_bank(target: &Target, extents: &[u16]) -> BTreeMap<&'static str
     banks.map(|bank| (target.banks[bank].name, extents[bank])).collect()
 }
 
-pub(super) fn to_json(functions: &[&FunctionStats]) -> String {
+pub(super) fn to_json(functions: &[FunctionStats]) -> String {
     #[derive(Serialize)]
     struct Report<'a> {
         version: u32,
         total: Counts,
-        functions: &'a [&'a FunctionStats],
+        functions: &'a [FunctionStats],
     }
     let total =
         functions.iter().map(|function| function.counts).fold(Counts::default(), Counts::plus);

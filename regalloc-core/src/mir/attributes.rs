@@ -1,5 +1,5 @@
 //! The little that allocation needs from the module of LLVM IR: the triple, each `define` line
-//! and the attribute groups. All other lines are skipped after a look at their first word.
+//! and the attribute groups. Those are found by searching, and no other line is looked at.
 
 use crate::bridge::Attribute;
 use rustc_hash::FxHashMap;
@@ -23,17 +23,10 @@ pub(super) struct Definition<'a> {
 
 impl<'a> IrIndex<'a> {
     pub fn new(ir: &'a str) -> Self {
-        let mut index = Self::default();
-        for newline in memchr::memchr_iter(b'\n', ir.as_bytes()) {
-            let rest = ir[newline..].trim_start_matches('\n').trim_start_matches([' ', '\t']);
-            if let Some(rest) = rest.strip_prefix("define ") {
-                index.add_definition(rest);
-            } else if let Some(rest) = rest.strip_prefix("attributes ") {
-                index.add_group(rest);
-            } else if let Some(rest) = rest.strip_prefix("target triple") {
-                index.triple = rest.split('"').nth(1);
-            }
-        }
+        let triple = lines_after(ir, "target triple").next().and_then(|it| it.split('"').nth(1));
+        let mut index = Self { triple, ..Self::default() };
+        lines_after(ir, "define ").for_each(|rest| index.add_definition(rest));
+        lines_after(ir, "attributes ").for_each(|rest| index.add_group(rest));
         index
     }
 
@@ -68,6 +61,13 @@ impl<'a> IrIndex<'a> {
         }
         Some(definition)
     }
+}
+
+/// All that follows `start`, wherever a line begins with it.
+fn lines_after<'a>(ir: &'a str, start: &'static str) -> impl Iterator<Item = &'a str> {
+    let found = memchr::memmem::find_iter(ir.as_bytes(), start);
+    let first_in_line = found.filter(|&at| ir[..at].trim_end_matches([' ', '\t']).ends_with('\n'));
+    first_in_line.map(|at| &ir[at + start.len()..])
 }
 
 /// The attributes up to the next brace: `name`, `name(value)`, `name=value` or `"name"="value"`.

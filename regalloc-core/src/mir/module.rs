@@ -1,12 +1,13 @@
 //! A file, split into its documents.
 
 use super::attributes::IrIndex;
-use super::diagnostic::{Diagnostic, Parsed, fail, range_in};
+use super::diagnostic::{Diagnostic, Parsed, fail};
 use super::facts;
 use super::function::MirFunction;
 use super::names::Names;
 use super::yaml::is_marker;
 use crate::tables::{ClassId, Facts, RegId, Target};
+use std::sync::Arc;
 
 /// The text of a file, without a byte-order mark or carriage returns.
 #[derive(Clone, Debug)]
@@ -22,6 +23,12 @@ impl Source {
             text = text.replace("\r\n", "\n");
         }
         Self(text)
+    }
+
+    /// Whether some lines of a file, as it was saved, have more than comments and markers.
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_content(lines: &str) -> bool {
+        first_content(lines.trim_start_matches('\u{feff}')).is_some()
     }
 }
 
@@ -39,8 +46,9 @@ pub struct Options {
 pub struct Module<'a> {
     pub(super) target: &'a Target,
     pub(super) options: Options,
-    pub(super) names: Names,
-    pub(super) ir: Option<IrIndex<'a>>,
+    pub(super) names: Arc<Names>,
+    pub(super) ir: Option<Arc<IrIndex<'a>>>,
+    is_from_llc: bool,
     pub(super) text: &'a str,
     /// Where each function's document starts. It runs up to the next.
     starts: Vec<usize>,
@@ -53,10 +61,41 @@ impl<'a> Module<'a> {
         source: &'a Source,
         options: Options,
     ) -> Result<Self, Diagnostic> {
-        let (text, names) = (source.0.as_str(), Names::new(target));
-        let mut module = Self { target, options, names, ir: None, text, starts: Vec::new() };
-        module.find_documents().map_err(|fault| fault.locate(text))?;
+        let module = Self::opening(target, source, options)?;
+        module.check_end()?;
         Ok(module)
+    }
+
+    /// The first documents of a file, the IR among them.
+    pub(crate) fn opening(
+        target: &'a Target,
+        source: &'a Source,
+        options: Options,
+    ) -> Result<Self, Diagnostic> {
+        let (text, names, starts) = (source.0.as_str(), Arc::new(Names::new(target)), Vec::new());
+        let mut module =
+            Self { target, options, names, ir: None, is_from_llc: false, text, starts };
+        module.find_documents(true).map_err(|fault| fault.locate(text))?;
+        Ok(module)
+    }
+
+    /// Later documents of the same file. Messages count lines from the first of those.
+    #[cfg(feature = "cli")]
+    pub(crate) fn sequel(&self, source: &'a Source) -> Result<Self, Diagnostic> {
+        let (options, names, ir) = (self.options.clone(), self.names.clone(), self.ir.clone());
+        let mut module = Self { options, names, ir, text: &source.0, starts: Vec::new(), ..*self };
+        module.find_documents(false).map_err(|fault| fault.locate(module.text))?;
+        Ok(module)
+    }
+
+    /// Checks the last documents of a file. People may leave out the last `...`, but not llc.
+    pub(crate) fn check_end(&self) -> Result<(), Diagnostic> {
+        let last = self.text.lines().rev().map(str::trim_ascii).find(|line| !is_blank(line));
+        let Some(last) = last.filter(|last| self.is_from_llc && !is_marker(last)) else {
+            return Ok(());
+        };
+        let message = "the file is cut short: llc ends it with `...`";
+        Err(Diagnostic::new(self.text, &last[last.len()..], message.into()))
     }
 
     /// The whole file.
@@ -98,14 +137,17 @@ impl<'a> Module<'a> {
         facts::ask(self, function.header.root(), waves).ok()?
     }
 
-    fn find_documents(&mut self) -> Parsed<'a, ()> {
+    fn find_documents(&mut self, may_have_ir: bool) -> Parsed<'a, ()> {
         let text = self.text;
         let markers = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
         let mut start = 0;
         for end in markers.filter(|&at| is_marker(&text[at..])).chain([text.len()]) {
             match first_content(&text[start..end]) {
                 None => {}
-                Some(line) if line.starts_with('|') && self.starts.is_empty() => {
+                Some(line) if line.starts_with('|') => {
+                    if !may_have_ir || self.ir.is_some() || !self.starts.is_empty() {
+                        fail!(line, "only the first document may be LLVM IR");
+                    }
                     self.read_ir(&text[start..end])?;
                 }
                 Some(line) if looks_like_ir(line) => {
@@ -119,20 +161,14 @@ impl<'a> Module<'a> {
     }
 
     fn read_ir(&mut self, document: &'a str) -> Parsed<'a, ()> {
-        let ir = self.ir.insert(IrIndex::new(document));
+        let ir = self.ir.insert(Arc::new(IrIndex::new(document)));
         if let (Some(triple), Some(llvm)) = (ir.triple, &self.target.llvm) {
             let architecture = triple.split('-').next().unwrap_or_default();
             if !triple.is_empty() && !llvm.architectures.contains(&architecture) {
                 fail!(triple, "this file is for {architecture}, not for {}", self.target.name);
             }
         }
-        // People may leave out the last `...`, but llc never does.
-        let from_llc = document.starts_with("--- |\n  ; ModuleID");
-        let last = self.text.lines().rev().map(str::trim_ascii).find(|line| !is_blank(line));
-        if let Some(last) = last.filter(|last| from_llc && !is_marker(last)) {
-            let end = range_in(self.text, last).end;
-            fail!(&self.text[end..end], "the file is cut short: llc ends it with `...`");
-        }
+        self.is_from_llc = document.starts_with("--- |\n  ; ModuleID");
         Ok(())
     }
 
