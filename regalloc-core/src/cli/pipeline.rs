@@ -12,7 +12,7 @@ use super::stats::{self, Counts, FunctionStats};
 use crate::ir::Allocation;
 use crate::mir::{Diagnostic, MirFunction, Module, Options};
 use crate::tables::{Target, Traits};
-use crate::{Allocator, CheckError, Checker, Error, ErrorKind, Technique};
+use crate::{Allocator, Checker, Error, ErrorKind, Technique};
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::Instant;
@@ -154,14 +154,15 @@ impl<'p> Worker<'p> {
             let Some(checker) = &mut self.checker else { return Ok(work) };
             let (verdict, check_ns) =
                 timed(|| checker.check(work.input.function(), &work.allocation));
-            verdict.map_err(|error| failure_in(part.place, &work.input, &rejection(&error)))?;
+            verdict.map_err(|error| failure_in(part.place, &work.input, &error.into()))?;
             Ok(Work { check_ns, ..work })
         });
-        let mut text = String::with_capacity(module.text().len() - module.preamble().len());
+        // Physical registers, with their flags, take more room than virtual ones.
+        let mut text = String::with_capacity(2 * (module.text().len() - module.preamble().len()));
         text.push_str(preamble);
         let mut summary = Summary::default();
         let printed = stage(checked, |work| {
-            text.push_str(&work.input.write(&work.allocation));
+            work.input.append_to(&mut text, &work.allocation);
             self.sum_up(module, part.place, &work, &mut summary);
             Ok(())
         });
@@ -194,11 +195,6 @@ impl<'p> Worker<'p> {
             uses.or_insert_with(|| Uses { first: first(), count: 0 }).count += 1;
         }
     }
-}
-
-fn rejection(error: &CheckError) -> Error {
-    let kind = ErrorKind::Internal(format!("the checker rejects the allocation: {error}"));
-    Error { block: Some(error.block), inst: error.inst, ..kind.into() }
 }
 
 fn failure_in(place: Place<'_>, input: &MirFunction<'_>, error: &Error) -> Failure {

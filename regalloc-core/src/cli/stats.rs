@@ -1,8 +1,8 @@
 //! The counts behind `--stats`.
 
 use crate::ir::{Allocation, Flags, Function, Operand, Origin, RegOperand, Register};
+use crate::prelude::FxHashSet;
 use crate::tables::{Target, Traits};
-use rustc_hash::FxHashSet;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -96,7 +96,7 @@ fn units_used(target: &Target, function: &Function, allocation: &Allocation) -> 
     for unit in function.setup.reserved.iter().flat_map(|&reg| target.regs[reg].units()) {
         used.remove(&unit);
     }
-    target.banks.iter().flat_map(|bank| bank.order).filter(|unit| used.contains(unit)).count()
+    target.banks.iter().flat_map(|bank| bank.order).filter(|&unit| used.contains(unit)).count()
 }
 
 /// For each bank, how far into its budget the allocation reaches.

@@ -2,7 +2,7 @@
 //! and the attribute groups. Those are found by searching, and no other line is looked at.
 
 use crate::bridge::Attribute;
-use rustc_hash::FxHashMap;
+use crate::prelude::FxHashMap;
 use std::borrow::Cow;
 
 #[derive(Default)]

@@ -53,7 +53,13 @@ impl<'a> MirFunction<'a> {
 
     /// The function's document as it is after `allocation`.
     pub fn write(&self, allocation: &Allocation) -> String {
-        write::document(self, allocation)
+        let mut text = String::new();
+        self.append_to(&mut text, allocation);
+        text
+    }
+
+    pub(crate) fn append_to(&self, text: &mut String, allocation: &Allocation) {
+        write::document(self, allocation, text);
     }
 
     /// Finds the place in the file that an error of the allocator is about.

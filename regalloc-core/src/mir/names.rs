@@ -1,7 +1,7 @@
 //! A target's names, hashed once for a whole file.
 
+use crate::prelude::FxHashMap;
 use crate::tables::{ClassId, OpcodeId, RegId, SubRegId, Target};
-use rustc_hash::FxHashMap;
 
 type Index<T> = FxHashMap<&'static str, T>;
 

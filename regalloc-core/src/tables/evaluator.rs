@@ -2,8 +2,6 @@
 
 use alloc::borrow::Cow;
 
-use smallvec::SmallVec;
-
 use super::{Expr, Facts, Guarded, Operator, Policy};
 use crate::prelude::*;
 
@@ -24,26 +22,33 @@ pub(super) struct Evaluator<'a> {
     known: Vec<Option<Value<'a>>>,
     /// The answers to [`Expr::Used`], by bank.
     used: Vec<u16>,
-    /// How often they were asked for. A fact that asks is not remembered.
+    /// How often they were asked for.
     askings: usize,
+    /// The known facts that asked, which are forgotten when the answers change.
+    dependent: Vec<usize>,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(policy: &'a Policy, facts: &'a dyn Facts) -> Self {
         let cpu = facts.cpu().unwrap_or(policy.default_cpu);
         let known = vec![None; policy.facts.len()];
-        Self { policy, facts, cpu, known, used: Vec::new(), askings: 0 }
+        Self { policy, facts, cpu, known, used: Vec::new(), askings: 0, dependent: Vec::new() }
     }
 
     /// An integer expression, brought into the range of a count.
     pub fn count(&mut self, expr: &Expr, used: &[u16]) -> Result<u16, String> {
-        used.clone_into(&mut self.used);
+        self.suppose(used);
         let value = self.value(expr);
-        self.used.clear();
+        self.suppose(&[]);
         match value? {
             Value::Int(count) => Ok(count.max(0).try_into().unwrap_or(u16::MAX)),
             other => Err(format!("the policy gives {other:?} for a count")),
         }
+    }
+
+    fn suppose(&mut self, used: &[u16]) {
+        used.clone_into(&mut self.used);
+        self.dependent.drain(..).for_each(|fact| self.known[fact] = None);
     }
 
     pub fn first<T: Copy>(&mut self, rules: &[Guarded<T>]) -> Result<Option<T>, String> {
@@ -93,26 +98,38 @@ impl<'a> Evaluator<'a> {
                 let chosen = if self.holds(condition)? { then } else { otherwise };
                 self.value(chosen)?
             }
+            Expr::Apply(operator, [only]) => {
+                let arguments = [self.value(only)?];
+                self.apply(operator, &arguments)?
+            }
+            Expr::Apply(operator, [left, right]) => {
+                let arguments = [self.value(left)?, self.value(right)?];
+                self.apply(operator, &arguments)?
+            }
             Expr::Apply(operator, arguments) => {
-                let arguments: SmallVec<[_; 2]> =
-                    arguments.iter().map(|it| self.value(it)).collect::<Result<_, _>>()?;
-                self.apply(operator, &arguments)
-                    .ok_or_else(|| format!("the policy cannot compute {operator:?}{arguments:?}"))?
+                return Err(format!("{operator:?} has {} arguments", arguments.len()));
             }
         })
     }
 
     fn fact(&mut self, index: usize) -> Result<Value<'a>, String> {
         if let Some(value) = &self.known[index] {
+            self.askings += usize::from(self.dependent.contains(&index));
             return Ok(value.clone());
         }
         let askings = self.askings;
         let value = self.value(&self.policy.facts[index])?;
-        self.known[index] = (self.askings == askings).then(|| value.clone());
+        self.known[index] = Some(value.clone());
+        self.dependent.extend((self.askings != askings).then_some(index));
         Ok(value)
     }
 
-    fn apply(&self, operator: Operator, arguments: &[Value<'a>]) -> Option<Value<'a>> {
+    fn apply(&self, operator: Operator, arguments: &[Value<'a>]) -> Result<Value<'a>, String> {
+        let value = self.compute(operator, arguments);
+        value.ok_or_else(|| format!("the policy cannot compute {operator:?}{arguments:?}"))
+    }
+
+    fn compute(&self, operator: Operator, arguments: &[Value<'a>]) -> Option<Value<'a>> {
         use Value::{Bool, Int, Text, Texts};
         let facts = self.facts;
         Some(match (operator, arguments) {

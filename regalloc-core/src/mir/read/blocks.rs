@@ -5,12 +5,16 @@ use crate::ir::{BlockId, Operand};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::spelling::BlockText;
 use crate::tables::RegId;
+use smallvec::SmallVec;
+
+/// Most blocks have one or two successors.
+type List<T> = SmallVec<[T; 2]>;
 
 /// What the text says about a block's edges.
 #[derive(Default)]
 pub(super) struct BlockNotes<'a> {
     /// `None` if they are left to be inferred.
-    pub successors: Option<Vec<Listed<'a>>>,
+    pub successors: Option<List<Listed<'a>>>,
     /// The successors that a dump says cannot have a block put before them.
     pub unsplittable: Vec<Listed<'a>>,
 }
@@ -85,7 +89,7 @@ impl<'a> Reader<'_, 'a> {
             let regs = self.list(Self::live_in)?;
             self.function.blocks[block].live_ins.extend(regs);
         } else if self.is_dump && self.cursor.eat("unsplittable:") {
-            self.notes[block].unsplittable = self.list(Self::listed_block)?;
+            self.notes[block].unsplittable = self.list(Self::listed_block)?.into_vec();
         } else {
             return Ok(false);
         }
@@ -95,8 +99,8 @@ impl<'a> Reader<'_, 'a> {
         Ok(true)
     }
 
-    fn list<T>(&mut self, item: fn(&mut Self) -> Parsed<'a, T>) -> Parsed<'a, Vec<T>> {
-        let mut items = Vec::new();
+    fn list<T>(&mut self, item: fn(&mut Self) -> Parsed<'a, T>) -> Parsed<'a, List<T>> {
+        let mut items = List::new();
         self.cursor.skip_blanks();
         while !self.cursor.at_line_end() && (items.is_empty() || self.cursor.eat_token(",")) {
             items.push(item(self)?);

@@ -4,14 +4,18 @@ use crate::mir::diagnostic::{Fault, Parsed, fail};
 
 const NAME: u8 = 1;
 const WORD: u8 = 2;
+const MARK: u8 = 4;
 
-/// For each byte, whether it may be in a register's name, and in any other word.
+/// For each byte, whether it may be in a register's name, whether in any other word, and
+/// whether [`Cursor::opaque`] must look at it.
 const BYTE_KINDS: [u8; 256] = {
     let mut kinds = [0; 256];
     let mut byte = 0_u8;
     while byte < 128 {
         if byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'$') {
             kinds[byte as usize] = NAME | WORD;
+        } else if byte != b' ' {
+            kinds[byte as usize] = MARK;
         }
         byte += 1;
     }
@@ -68,7 +72,8 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes `text` and the blanks around it, if it comes next.
-    #[inline]
+    // Inlined, the comparison is with a constant.
+    #[inline(always)]
     pub fn eat_token(&mut self, text: &str) -> bool {
         self.skip_blanks();
         let found = self.eat(text);
@@ -78,6 +83,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    #[inline(always)]
     pub fn expect(&mut self, text: &str) -> Parsed<'a, ()> {
         if self.eat_token(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
     }
@@ -143,14 +149,19 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    fn take(&mut self, start: usize, kind: u8) -> &'a str {
+    fn skip_while(&mut self, wanted: impl Fn(u8) -> bool) {
         let mut at = self.at;
         let bytes = self.text.as_bytes();
-        while bytes.get(at).is_some_and(|&byte| BYTE_KINDS[usize::from(byte)] & kind != 0) {
+        while bytes.get(at).is_some_and(|&byte| wanted(BYTE_KINDS[usize::from(byte)])) {
             at += 1;
         }
         self.at = at;
-        &self.text[start..at]
+    }
+
+    #[inline]
+    fn take(&mut self, start: usize, wanted: u8) -> &'a str {
+        self.skip_while(|kind| kind & wanted != 0);
+        &self.text[start..self.at]
     }
 
     /// Takes a word, which may be empty.
@@ -192,6 +203,7 @@ impl<'a> Cursor<'a> {
     pub fn opaque(&mut self) -> Parsed<'a, &'a str> {
         let (start, mut depth) = (*self, 0_usize);
         loop {
+            self.skip_while(|kind| kind & MARK == 0);
             match self.peek() {
                 b'\n' if depth > 0 => fail!(self.since(start), "a bracket here is never closed"),
                 b'\n' => break,

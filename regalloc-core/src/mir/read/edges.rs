@@ -7,7 +7,7 @@ use crate::ir::{BlockId, Function, Successor, SymbolId};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::spelling::BlockText;
 use crate::mir::yaml::Node;
-use rustc_hash::FxHashSet;
+use crate::prelude::FxHashSet;
 
 impl<'a> Reader<'_, 'a> {
     pub(super) fn read_jump_tables(&mut self, header: Node<'_, 'a>) -> Parsed<'a, Vec<JumpTable>> {
@@ -35,11 +35,13 @@ impl<'a> Reader<'_, 'a> {
         let notes = &self.notes[block];
         let Some(listed) = &notes.successors else { return Ok(None) };
         let unsplittable: FxHashSet<_> = notes.unsplittable.iter().map(|edge| edge.label).collect();
-        let successors = listed.iter().map(|edge| {
+        let mut successors = Vec::with_capacity(listed.len());
+        for edge in listed {
             let (weight, splittable) = (edge.weight, !unsplittable.contains(&edge.label));
-            Ok(Successor { block: self.labelled(edge.label, edge.text)?, weight, splittable })
-        });
-        successors.collect::<Result<_, _>>().map(Some)
+            let block = self.labelled(edge.label, edge.text)?;
+            successors.push(Successor { block, weight, splittable });
+        }
+        Ok(Some(successors))
     }
 
     fn implied(&self, block: BlockId) -> Parsed<'a, Vec<Successor>> {
@@ -61,13 +63,23 @@ impl<'a> Reader<'_, 'a> {
         if !self.is_dump {
             outline.mark_splittable_edges(&mut self.function, &named_table);
         }
-        for &position in &outline.added_operands {
-            self.spelling.operands.insert(position, self.spelling.operands[position - 1]);
-        }
+        self.place_added_operands(&outline.added_operands);
         if outline.pieces.len() > self.spelling.blocks.len() {
             self.label_pieces(&outline);
         }
         outline
+    }
+
+    /// Messages about such an operand point to the one before it.
+    fn place_added_operands(&mut self, positions: &[usize]) {
+        let Some(&first) = positions.first() else { return };
+        let places = &mut self.spelling.operands;
+        let mut later = places.split_off(first).into_iter();
+        for &position in positions {
+            places.extend(later.by_ref().take(position - places.len()));
+            places.push(places[position - 1]);
+        }
+        places.extend(later);
     }
 
     fn label_pieces(&mut self, outline: &Outline) {

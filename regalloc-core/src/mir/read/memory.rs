@@ -4,7 +4,7 @@ use super::Cursor;
 use crate::bridge::{Access, Place};
 use crate::mir::diagnostic::Parsed;
 use crate::mir::yaml::Node;
-use rustc_hash::FxHashSet;
+use crate::prelude::FxHashSet;
 
 #[derive(Default)]
 pub(super) struct FixedObjects {
@@ -69,7 +69,9 @@ fn plain_load(mut cursor: Cursor<'_>, objects: &FixedObjects) -> Option<Access> 
     let mut source = Cursor::new(after_type);
     let has_source = source.eat_token("from");
     let place = if has_source && source.eat("%fixed-stack.") {
-        Place::FixedObject { is_immutable: objects.immutable.contains(&source.number().ok()?) }
+        Place::FixedObject {
+            is_immutable: objects.immutable.contains(&source.number::<u32>().ok()?),
+        }
     } else if has_source && matches!(source.word(), "constant-pool" | "got" | "jump-table") {
         Place::Constants
     } else {

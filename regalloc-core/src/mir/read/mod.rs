@@ -21,9 +21,9 @@ use super::spelling::Spelling;
 use super::yaml::{Document, Kind, Node};
 use crate::bridge::Outline;
 use crate::ir::{BlockId, Function, Operand, SymbolId};
+use crate::prelude::{FxHashMap, FxHashSet};
 use blocks::BlockNotes;
 use memory::FixedObjects;
-use rustc_hash::{FxHashMap, FxHashSet};
 use vregs::VirtualRegs;
 
 /// For sizing the tables: llc's instructions are seldom shorter than this on average.

@@ -7,8 +7,8 @@ use crate::ir::{Function, Operand, RegOperand, Register, VReg, VirtualReg};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::module::Module;
 use crate::mir::yaml::Node;
+use crate::prelude::FxHashMap;
 use crate::tables::{ClassId, RegId, Target};
-use rustc_hash::FxHashMap;
 
 /// Numbers up to this are always kept, however short the function.
 const DENSE_NUMBERS: usize = 1 << 12;

@@ -87,7 +87,7 @@ impl<'p> Printer<'p> {
         let store = access.stores.then_some(("(store (s", ") into "));
         let load = access.loads.then_some(("(load (s", ") from "));
         for (position, (verb, preposition)) in store.into_iter().chain(load).enumerate() {
-            self.text(if position == 0 { "" } else { ", " });
+            self.text_if(position > 0, ", ");
             self.text(verb);
             self.number(u32::from(access.bytes) * 8);
             self.text(preposition);

@@ -21,7 +21,8 @@ const OUTDATED: [(&str, &str); 6] = [
     (DUMP_KEY, ""),
 ];
 
-pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation) -> String {
+/// Appends the document to `out`.
+pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation, out: &mut String) {
     let header = input.header.root();
     let mut allocation = Cow::Borrowed(allocation);
     if input.outline.pads().next().is_some() {
@@ -36,8 +37,7 @@ pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation)
     editor.set_target_fields(anchor.as_ref().map(|anchor| anchor.id));
     editor.add_objects(allocation, anchor.and_then(|anchor| anchor.new_object));
     editor.redirect_jump_tables(allocation);
-    editor.replace_body(allocation);
-    editor.finish()
+    editor.finish(allocation, out);
 }
 
 pub(super) struct Editor<'d, 'a> {
@@ -126,33 +126,36 @@ impl<'d, 'a> Editor<'d, 'a> {
         }
     }
 
-    fn replace_body(&mut self, allocation: &Allocation) {
+    fn print_body(&self, allocation: &Allocation, out: &mut String) {
         let MirFunction { target, function, spelling, .. } = self.input;
-        let body = self.body();
-        let out = String::with_capacity(body.text().len() * 3 / 2);
-        let mut printer = Printer { target, function, spelling, out };
+        let start = out.len();
+        let mut printer = Printer { target, function, spelling, out: std::mem::take(out) };
         printer.text("body:             |\n");
         printer.allocated_body(allocation);
-        let mut text = printer.out;
+        *out = printer.out;
         // The document has a line end of its own here.
-        text.pop();
-        let margin = self.new_line_at(body.key());
+        out.pop();
+        let margin = self.new_line_at(self.body().key());
         if margin != "\n" {
-            text = text.replace('\n', &margin);
+            let indented = out.split_off(start).replace('\n', &margin);
+            out.push_str(&indented);
         }
-        self.edits.push((self.entry(body), text.into()));
     }
 
-    fn finish(mut self) -> String {
+    /// The body is nearly all of the result, so it is printed in place.
+    fn finish(mut self, allocation: &Allocation, out: &mut String) {
+        let (text, body) = (self.input.text, self.entry(self.body()));
+        self.edits.push((body.clone(), "".into()));
         self.edits.sort_by_key(|(range, _)| (range.start, range.end));
-        let mut pieces = Vec::with_capacity(2 * self.edits.len() + 2);
         let mut done = 0;
         for (range, replacement) in &self.edits {
-            pieces.extend([&self.input.text[done..range.start], replacement]);
+            out.extend([&text[done..range.start], replacement]);
+            if *range == body {
+                self.print_body(allocation, out);
+            }
             done = range.end;
         }
-        let rest = &self.input.text[done..];
-        pieces.extend([rest, if rest.ends_with('\n') { "" } else { "\n" }]);
-        pieces.concat()
+        let rest = &text[done..];
+        out.extend([rest, if rest.ends_with('\n') { "" } else { "\n" }]);
     }
 }

@@ -67,9 +67,11 @@ fn without_number(trailer: &str) -> Cow<'_, str> {
 /// llc prints metadata that has no number by its address, as in `, !range <0x55d0c8>`, and cannot
 /// read that back. It is only a hint.
 fn without_addresses(memory: &str) -> Cow<'_, str> {
+    const ADDRESS: &str = "<0x";
     let mut memory = Cow::Borrowed(memory);
-    while let Some(address) =
-        memchr::memchr_iter(b'<', memory.as_bytes()).find(|&at| memory[at..].starts_with("<0x"))
+    while memory.len() > ADDRESS.len()
+        && let Some(address) = memchr::memchr_iter(b'<', memory.as_bytes())
+            .find(|&at| memory[at..].starts_with(ADDRESS))
         && let Some(start) = memory[..address].rfind(", !")
         && let Some(length) = memory[address..].find('>')
     {

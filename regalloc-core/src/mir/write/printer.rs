@@ -32,6 +32,14 @@ impl Printer<'_> {
         self.out.push_str(text);
     }
 
+    /// Unlike a choice between two texts, this leaves the length a constant.
+    #[inline]
+    pub fn text_if(&mut self, condition: bool, text: &str) {
+        if condition {
+            self.text(text);
+        }
+    }
+
     #[inline]
     pub fn number(&mut self, number: impl itoa::Integer) {
         self.text(itoa::Buffer::new().format(number));
@@ -50,7 +58,8 @@ impl Printer<'_> {
         self.text(key);
         self.text(":");
         for (position, &item) in items.iter().enumerate() {
-            self.text(if position == 0 { " " } else { ", " });
+            self.text_if(position > 0, ",");
+            self.text(" ");
             print(self, item);
         }
         self.text("\n");
@@ -60,9 +69,17 @@ impl Printer<'_> {
         self.list("successors", successors, |printer, edge| {
             printer.block(edge.block);
             if let Some(weight) = edge.weight {
-                printer.text(&format!("({weight:#010x})"));
+                printer.weight(weight);
             }
         });
+    }
+
+    fn weight(&mut self, weight: u32) {
+        self.text("(0x");
+        for place in (0..u32::BITS).step_by(4).rev() {
+            self.out.extend(char::from_digit(weight >> place & 0xf, 16));
+        }
+        self.text(")");
     }
 
     pub fn live_ins(&mut self, regs: &[RegId]) {
@@ -78,11 +95,11 @@ impl Printer<'_> {
             |reg: &&RegOperand| reg.flags & (Flags::DEF | Flags::IMPLICIT) == Flags::DEF;
         let mut results = 0;
         for result in operands.iter().map_while(|operand| operand.as_reg().filter(is_result)) {
-            self.text(if results == 0 { "" } else { ", " });
+            self.text_if(results > 0, ", ");
             self.register(result);
             results += 1;
         }
-        self.text(if results == 0 { "" } else { " = " });
+        self.text_if(results > 0, " = ");
         if !frame.flags.is_empty() {
             self.text(frame.flags);
             self.text(" ");
@@ -93,9 +110,7 @@ impl Printer<'_> {
             None => frame.name,
         });
         for (position, operand) in operands[results..].iter().enumerate() {
-            if position > 0 {
-                self.text(",");
-            }
+            self.text_if(position > 0, ",");
             self.text(" ");
             self.operand(operand);
         }
