@@ -1,0 +1,43 @@
+//! Allocates captured functions again, for profiling and for checking without Cranelift.
+
+use std::env;
+use std::path::Path;
+
+use allocators::{Adapter, Allocator, Capture, Figures, Kind};
+use anyhow::{Context, Result, bail};
+use regalloc2::Ctx;
+
+const USAGE: &str = "usage: allocators CAPTURE (ours | ion | fastalloc | check)...";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let [path, actions @ ..] = &arguments[..] else { bail!(USAGE) };
+    let capture = Capture::load(Path::new(path))?;
+    println!("{} functions, {} instructions", capture.0.len(), capture.instructions());
+    for action in actions {
+        match Kind::ALL.into_iter().find(|kind| kind.to_string() == *action) {
+            Some(kind) => measure(kind, &capture)?,
+            None if action == "check" => check(&capture)?,
+            None => bail!(USAGE),
+        }
+    }
+    Ok(())
+}
+
+fn measure(kind: Kind, capture: &Capture) -> Result<()> {
+    let Figures { time, moves, spills, reloads } = Figures::measure(kind, capture)?;
+    let time = time.as_nanos() / capture.instructions().max(1) as u128;
+    println!("{kind}: {time} ns an instruction, {moves} moves, {spills} spills, {reloads} reloads");
+    Ok(())
+}
+
+fn check(capture: &Capture) -> Result<()> {
+    let (mut ours, mut context) = (Allocator::Ours(Adapter::checked().into()), Ctx::default());
+    for (number, function) in capture.0.iter().enumerate() {
+        ours.run(function, &mut context)
+            .and_then(|()| allocators::check(function, &context.output))
+            .with_context(|| format!("function {number}"))?;
+    }
+    println!("both checkers accept every allocation");
+    Ok(())
+}
