@@ -1,6 +1,7 @@
 //! The little that allocation needs from the module of LLVM IR: the triple, each `define` line
 //! and the attribute groups. Those are found by searching, and no other line is looked at.
 
+use super::variables::InlinedCalls;
 use crate::bridge::Attribute;
 use crate::prelude::FxHashMap;
 use std::borrow::Cow;
@@ -8,6 +9,7 @@ use std::borrow::Cow;
 #[derive(Default)]
 pub(super) struct IrIndex<'a> {
     pub triple: Option<&'a str>,
+    pub inlined_calls: InlinedCalls<'a>,
     /// For each function, the text between `define` and its name, and all that follows the name.
     definitions: FxHashMap<Cow<'a, [u8]>, (&'a str, &'a str)>,
     groups: FxHashMap<&'a str, Vec<Attribute<'a>>>,
@@ -24,7 +26,7 @@ pub(super) struct Definition<'a> {
 impl<'a> IrIndex<'a> {
     pub fn new(ir: &'a str) -> Self {
         let triple = lines_after(ir, "target triple").next().and_then(|it| it.split('"').nth(1));
-        let mut index = Self { triple, ..Self::default() };
+        let mut index = Self { triple, inlined_calls: InlinedCalls::new(ir), ..Self::default() };
         lines_after(ir, "define ").for_each(|rest| index.add_definition(rest));
         lines_after(ir, "attributes ").for_each(|rest| index.add_group(rest));
         index

@@ -3,6 +3,7 @@
 use super::diagnostic::{Diagnostic, Parsed};
 use super::module::Module;
 use super::spelling::Spelling;
+use super::variables::{self, Variables};
 use super::yaml::Document;
 use super::{facts, read, write};
 use crate::Error;
@@ -16,6 +17,7 @@ pub struct MirFunction<'a> {
     pub(super) function: Function,
     pub(super) spelling: Spelling<'a>,
     pub(super) outline: Outline,
+    pub(super) variables: Variables,
     pub(super) header: Document<'a>,
     /// The header fields that the target's policy sets in the output.
     pub(super) amendments: Vec<(&'static str, String)>,
@@ -32,8 +34,9 @@ impl<'a> MirFunction<'a> {
             [] => Vec::new(),
             _ => facts::ask(module, header.root(), Target::amendments)?,
         };
+        let variables = variables::find(module, header.root(), &function, &spelling);
         let (target, file) = (module.target, module.text);
-        Ok(Self { target, function, spelling, outline, header, amendments, text, file })
+        Ok(Self { target, function, spelling, outline, variables, header, amendments, text, file })
     }
 
     /// What the allocator works on.

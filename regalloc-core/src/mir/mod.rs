@@ -22,6 +22,7 @@ mod names;
 mod read;
 mod spelling;
 mod symbols;
+mod variables;
 mod write;
 mod yaml;
 

@@ -2,6 +2,7 @@
 
 mod debugger;
 mod random;
+mod text;
 
 use crate::case::Case;
 use crate::written::{with, written, x86};

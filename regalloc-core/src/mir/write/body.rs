@@ -3,6 +3,7 @@
 use super::metadata::Metadata;
 use super::printer::{Frame, Printer};
 use crate::bridge::{Output, SlotAccess};
+use crate::debug::Statement;
 use crate::ir::{AllocatedInst, Allocation, BlockId, Function, Operand};
 use crate::mir::spelling::Spelling;
 use crate::tables::{Target, Traits};
@@ -15,12 +16,17 @@ use std::borrow::Cow;
 pub fn listing(target: &Target, function: &Function, allocation: &Allocation) -> String {
     let spelling = &Spelling::default();
     let mut printer = Printer { target, function, spelling, out: String::new() };
-    printer.allocated_body(allocation);
+    printer.allocated_body(allocation, None);
     printer.out
 }
 
 impl<'p> Printer<'p> {
-    pub(super) fn allocated_body(&mut self, allocation: &Allocation) {
+    /// `statements` take the place of the debug instructions.
+    pub(super) fn allocated_body(
+        &mut self,
+        allocation: &Allocation,
+        statements: Option<&[Statement]>,
+    ) {
         let output = &Output::new(self.target, self.function, allocation);
         for (position, &block) in allocation.layout.iter().enumerate() {
             if position > 0 {
@@ -33,8 +39,12 @@ impl<'p> Printer<'p> {
                 self.successors(successors);
             }
             self.live_ins(&allocation.blocks[block].live_ins);
-            for inst in allocation.insts_of(block) {
-                self.allocated_inst(allocation, inst, output);
+            let insts = allocation.insts_of(block);
+            match statements {
+                None => insts.iter().for_each(|inst| self.allocated_inst(allocation, inst, output)),
+                Some(statements) => self.with_statements(block, insts, statements, |this, inst| {
+                    this.allocated_inst(allocation, inst, output)
+                }),
             }
         }
     }

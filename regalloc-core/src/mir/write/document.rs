@@ -1,5 +1,6 @@
 //! An allocated function's document: the input's, with a new body and a few edits to its header.
 
+use super::debug;
 use super::printer::Printer;
 use crate::bridge::Output;
 use crate::ir::{Allocation, Slot};
@@ -131,7 +132,7 @@ impl<'d, 'a> Editor<'d, 'a> {
         let start = out.len();
         let mut printer = Printer { target, function, spelling, out: std::mem::take(out) };
         printer.text("body:             |\n");
-        printer.allocated_body(allocation);
+        printer.allocated_body(allocation, debug::statements(self.input, allocation).as_deref());
         *out = printer.out;
         // The document has a line end of its own here.
         out.pop();

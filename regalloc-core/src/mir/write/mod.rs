@@ -5,6 +5,7 @@
 //! that the function came from.
 
 mod body;
+mod debug;
 mod document;
 mod dump;
 mod fields;
