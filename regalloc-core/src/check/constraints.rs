@@ -11,6 +11,9 @@ use crate::tables::{BankId, ClassId, RegId, Role, Traits};
 impl Walk<'_> {
     /// `described` is whether the description has the instruction's opcode.
     pub fn check_constraints(&self, pairs: &[Pair], described: bool) -> Checked {
+        if !pairs.iter().any(Pair::is_virtual) {
+            return Ok(());
+        }
         for (number, pair) in pairs.iter().enumerate() {
             let Some(reg) = pair.reg() else { continue };
             if let Register::Virtual(vreg) = pair.input.reg {
@@ -43,6 +46,7 @@ impl Walk<'_> {
         Ok(())
     }
 
+    #[inline]
     pub fn check_allocatable(&self, reg: RegId) -> Checked {
         if self.subject.is_allocatable(reg) {
             return Ok(());
@@ -84,7 +88,7 @@ impl Walk<'_> {
         if !pair.widened && (info.lanes, info.offset, info.bytes) != shape {
             return Err(self.fault(Class, format!("{} has the wrong shape", self.show(pair))));
         }
-        if subject.is_masked(pair.input.reg) != subject.is_masked(Register::Physical(reg)) {
+        if view.masked != subject.is_masked(Register::Physical(reg)) {
             let message = format!("{} is in a bank that is not masked alike", self.show(pair));
             return Err(self.fault(Class, message));
         }

@@ -1,117 +1,24 @@
 //! What names and places hold, in terms of what they held when the block began.
 //!
-//! Names and places are both *cells* of one table. A block's last write to each cell is kept as
-//! its summary. Call masks are not applied to the hundreds of cells that they touch: they are
-//! noted with their time, and applied to whatever is read later and was written earlier.
+//! Call masks are not applied to the hundreds of cells that they touch: they are noted with their
+//! time, and applied to whatever is read later and was written earlier.
 
-use super::derived::{AddressId, InputId};
 use super::machine::{Bytes, WHOLE, byte_range, bytes_of};
+use super::sources::{Cell, Piece, Pieces, Source};
 use super::subject::Subject;
-use crate::entity::entity;
-use crate::ir::{BlockId, InstId, MaskId, Register, SlotId, Span};
+use super::summaries::{Call, Summaries, Write};
+use crate::ir::{BlockId, MaskId, Register, SlotId, Span};
 use crate::prelude::*;
-use crate::tables::{MAX_UNITS, Unit};
+use crate::tables::Unit;
 use core::ops::Range;
-use smallvec::SmallVec;
 
-entity! {
-    /// A name or a place. First come the units as places, then the units as names, the lanes of
-    /// virtual registers, any spare names and the lanes of slots.
-    pub(super) struct Cell(u32);
-}
-
-impl Cell {
-    pub fn register(unit: Unit) -> Self {
-        Self::new(unit.index())
-    }
-
-    /// The cell so many lanes further on.
-    pub fn lane(self, lane: u8) -> Self {
-        Self::new(self.index() + usize::from(lane))
-    }
-}
-
-/// Where some bytes come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Source {
-    /// What the cell held when the block began.
-    Entry(Cell),
-    /// What this instruction wrote in this block. The number tells its results apart.
-    Result(InstId, u16),
-    /// What this instruction wrote in a block that control reaches later. It equals nothing.
-    Stale(InstId),
-    /// This lane of what a rematerialisable instruction always makes.
-    Constant(InstId, u8),
-    /// A known address.
-    Address(AddressId),
-    /// Zeros that a def has left above its result.
-    Zero,
-    /// This lane of what the repeat at this position of the allocation made from its registers.
-    Repeat(u32, u8),
-    /// What an instruction read when it made what a name held at the start of the block.
-    Input(InputId),
-    /// In a name, anything will do. In a place, nothing of use.
-    Undefined,
-    /// A place was overwritten by the instruction at this position of the allocation.
-    Clobbered(u32),
-    /// The instruction at this position of the allocation wrote a place, but not these bytes.
-    NotCarried(u32),
-    /// A register is not among the live-ins of this block.
-    Unlisted(BlockId),
-}
-
-/// Results are told apart by the unit that they are written to. The numbers here are no unit's.
-impl Source {
-    pub const IN_SLOT: u16 = MAX_UNITS as u16;
-    const DERIVED: u16 = 2 * Self::IN_SLOT;
-
-    /// A lane of a result that may also be had from the instruction's inputs.
-    pub fn derived(inst: InstId, lane: u8) -> Self {
-        Self::Result(inst, Self::DERIVED + u16::from(lane))
-    }
-
-    /// A result that no place has.
-    pub fn dropped(inst: InstId) -> Self {
-        Self::Result(inst, u16::MAX)
-    }
-
-    /// Whether it means the same in every block.
-    pub fn is_constant(self) -> bool {
-        matches!(self, Self::Constant(..) | Self::Address(_) | Self::Zero)
-    }
-}
-
-/// Bytes of a cell that have one source.
+/// Where in a block a cell is read.
 #[derive(Clone, Copy)]
-pub(super) struct Piece {
-    pub bytes: Bytes,
-    pub source: Source,
-    /// The virtual register or slot that the bytes were last read from.
-    pub via: Option<Cell>,
-}
-
-pub(super) type Pieces = SmallVec<[Piece; 4]>;
-
-#[derive(Clone, Copy)]
-struct Write {
-    pieces: Span,
-    /// The source of the bytes that no piece covers.
-    rest: Source,
-    time: u32,
-}
-
-/// The latest use of a mask in a block.
-#[derive(Clone, Copy)]
-struct Call {
-    mask: MaskId,
-    position: u32,
-    time: u32,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Summary {
-    writes: Span,
-    calls: Span,
+pub(super) enum At {
+    /// As far as the block in hand has been run.
+    Now,
+    /// At the end of a block that has successors, once all have been summarised.
+    Exit(BlockId),
 }
 
 #[derive(Default)]
@@ -126,18 +33,13 @@ pub(super) struct Contents {
 
     time: u32,
     block_start: u32,
-    last_call: u32,
     latest: Vec<Write>,
     /// The cells that the current block has written.
     written: Vec<Cell>,
-    /// Where the current block's calls begin.
-    first_call: usize,
-
-    pieces: Vec<Piece>,
+    /// Its latest use of each mask.
     calls: Vec<Call>,
-    /// The last writes of each block, sorted by cell.
-    writes: Vec<(Cell, Write)>,
-    summaries: Vec<Summary>,
+    pieces: Vec<Piece>,
+    summaries: Summaries,
 }
 
 impl Contents {
@@ -145,16 +47,13 @@ impl Contents {
         self.units = subject.target.unit_count();
         let cells = self.number_cells(subject, spare_names);
         self.tabulate_masks(subject);
-        (self.time, self.block_start, self.last_call, self.first_call) = (0, 0, 0, 0);
+        (self.time, self.block_start) = (0, 0);
         self.latest.clear();
-        self.latest
-            .resize(cells, Write { pieces: Span::default(), rest: Source::Undefined, time: 0 });
+        self.latest.resize(cells, Write::default());
         self.written.clear();
         self.pieces.clear();
         self.calls.clear();
-        self.writes.clear();
-        self.summaries.clear();
-        self.summaries.resize(subject.allocation.blocks.len(), Summary::default());
+        self.summaries.reset(subject);
     }
 
     fn number_cells(&mut self, subject: &Subject, spare_names: usize) -> usize {
@@ -189,6 +88,7 @@ impl Contents {
     }
 
     /// The first lane of a register of the input.
+    #[inline]
     pub fn name(&self, subject: &Subject, reg: Register) -> Cell {
         match reg {
             Register::Virtual(vreg) => self.vreg_cells[vreg],
@@ -237,21 +137,34 @@ impl Contents {
     }
 
     /// Makes `cell` hold `pieces`, and `rest` in its other bytes.
+    #[inline]
     pub fn write(&mut self, cell: Cell, pieces: &[Piece], rest: Source) {
-        if self.latest[cell].time <= self.block_start {
+        let latest = &mut self.latest[cell];
+        if latest.time <= self.block_start {
             self.written.push(cell);
         }
         self.time += 1;
-        let pieces = Span::append(&mut self.pieces, pieces.iter().copied());
-        self.latest[cell] = Write { pieces, rest, time: self.time };
+        let pieces = match pieces {
+            [] => Span::default(),
+            _ => Span::append(&mut self.pieces, pieces.iter().copied()),
+        };
+        *latest = Write { pieces, rest, time: self.time };
     }
 
     /// Replaces some bytes of `cell`, and leaves the others.
+    #[inline]
     pub fn define(&mut self, cell: Cell, bytes: Bytes, source: Source) {
         if bytes == WHOLE {
             self.write(cell, &[], source);
         } else {
-            self.write(cell, &self.read(cell, !bytes), source);
+            self.update(cell, bytes, source);
+        }
+    }
+
+    fn update(&mut self, cell: Cell, bytes: Bytes, source: Source) {
+        match self.sole_piece(At::Now, cell, !bytes) {
+            Some(others) => self.write(cell, &[others], source),
+            None => self.write(cell, &self.read(At::Now, cell, !bytes), source),
         }
     }
 
@@ -265,98 +178,17 @@ impl Contents {
     /// Applies the mask of the instruction at this position of the allocation.
     pub fn call(&mut self, mask: MaskId, position: u32) {
         self.time += 1;
-        self.last_call = self.time;
         let call = Call { mask, position, time: self.time };
-        match self.calls[self.first_call..].iter_mut().find(|earlier| earlier.mask == mask) {
+        match self.calls.iter_mut().find(|earlier| earlier.mask == mask) {
             Some(earlier) => *earlier = call,
             None => self.calls.push(call),
         }
     }
 
-    /// What some bytes of `cell` hold now.
-    pub fn read(&self, cell: Cell, bytes: Bytes) -> Pieces {
-        let write = Some(self.latest[cell]).filter(|write| write.time > self.block_start);
-        self.resolve(cell, bytes, write, &self.calls[self.first_call..])
-    }
-
-    /// The result or constant that this block has put into all these bytes of `cell`, if that is
-    /// plain to see. Most reads are settled by this alone.
-    #[inline]
-    pub fn plain_result(&self, cell: Cell, bytes: Bytes) -> Option<Source> {
-        let write = &self.latest[cell];
-        let source = match &self.pieces[write.pieces.range()] {
-            [] => write.rest,
-            [piece] if bytes & !piece.bytes == 0 => piece.source,
-            _ => return None,
-        };
-        let is_current = write.time > self.block_start
-            && (cell.index() >= 2 * self.units || write.time > self.last_call);
-        (is_current && (matches!(source, Source::Result(..)) || source.is_constant()))
-            .then_some(source)
-    }
-
-    /// A moment for [`Self::is_written_since`].
-    pub fn now(&self) -> u32 {
-        self.time
-    }
-
-    pub fn is_written_since(&self, moment: u32, cell: Cell, bytes: Bytes) -> bool {
-        let clobbers = |call: &Call| call.time > moment && self.lost_to(call, cell) & bytes != 0;
-        self.latest[cell].time > moment || self.calls[self.first_call..].iter().any(clobbers)
-    }
-
-    /// Keeps the summary of `block`, and starts afresh for the next.
-    pub fn finish_block(&mut self, block: BlockId) {
-        self.written.sort_unstable();
-        let writes = self.written.drain(..).map(|cell| (cell, self.latest[cell]));
-        self.summaries[block] = Summary {
-            writes: Span::append(&mut self.writes, writes),
-            calls: Span::new(self.first_call, self.calls.len()),
-        };
-        (self.block_start, self.first_call) = (self.time, self.calls.len());
-    }
-
-    /// What some bytes of `cell` hold at the end of a finished block.
-    pub fn read_at_exit(&self, block: BlockId, cell: Cell, bytes: Bytes) -> Pieces {
-        let calls = &self.calls[self.summaries[block].calls.range()];
-        self.resolve(cell, bytes, self.last_write(block, cell), calls)
-    }
-
-    /// Whether a finished block leaves these bytes of `cell` as it found them.
-    pub fn passes_through(&self, block: BlockId, cell: Cell, bytes: Bytes) -> bool {
-        let calls = &self.calls[self.summaries[block].calls.range()];
-        calls.iter().all(|call| self.lost_to(call, cell) & bytes == 0)
-            && self.last_write(block, cell).is_none()
-    }
-
-    /// The places that a finished block writes, other than by call masks.
-    pub fn places_written_by(&self, block: BlockId) -> impl Iterator<Item = Cell> {
-        let writes = &self.writes[self.summaries[block].writes.range()];
-        let first_from = |cell| writes.partition_point(|write| write.0.index() < cell);
-        let runs = self.places().map(|run| &writes[first_from(run.start)..first_from(run.end)]);
-        runs.into_iter().flatten().map(|write| write.0)
-    }
-
-    fn last_write(&self, block: BlockId, cell: Cell) -> Option<Write> {
-        let writes = &self.writes[self.summaries[block].writes.range()];
-        writes.binary_search_by_key(&cell, |write| write.0).ok().map(|found| writes[found].1)
-    }
-
-    fn lost_to(&self, call: &Call, cell: Cell) -> Bytes {
-        let unit = self.as_register(cell).or_else(|| self.as_physical_name(cell));
-        unit.map_or(0, |unit| self.clobbered[call.mask.index() * self.units + unit.index()])
-    }
-
-    fn resolve(
-        &self,
-        cell: Cell,
-        mut bytes: Bytes,
-        write: Option<Write>,
-        calls: &[Call],
-    ) -> Pieces {
-        let unwritten = Write { pieces: Span::default(), rest: Source::Entry(cell), time: 0 };
-        let write = write.unwrap_or(unwritten);
-        let own = (cell.index() >= 2 * self.units).then_some(cell);
+    /// What some bytes of `cell` hold.
+    pub fn read(&self, at: At, cell: Cell, mut bytes: Bytes) -> Pieces {
+        let (write, calls) = self.history(at, cell);
+        let own = self.as_carrier(cell);
         let mut found = Pieces::new();
         let mut take = |from: Bytes, source, via: Option<Cell>| {
             if bytes & from != 0 {
@@ -366,12 +198,99 @@ impl Contents {
         };
         for call in calls.iter().filter(|call| call.time > write.time) {
             let left = self.as_register(cell).map(|_| Source::Clobbered(call.position));
-            take(self.lost_to(call, cell), left.unwrap_or(Source::Undefined), None);
+            take(self.lost_to(call.mask, cell), left.unwrap_or(Source::Undefined), None);
         }
         for piece in &self.pieces[write.pieces.range()] {
             take(piece.bytes, piece.source, piece.via);
         }
         take(WHOLE, write.rest, None);
         found
+    }
+
+    /// What [`Self::read`] gives, if that is plainly one piece. It nearly always is.
+    #[inline(always)]
+    pub fn sole_piece(&self, at: At, cell: Cell, bytes: Bytes) -> Option<Piece> {
+        let (write, calls) = self.history(at, cell);
+        let clobbers = |it: &Call| it.time > write.time && self.lost_to(it.mask, cell) & bytes != 0;
+        if bytes == 0 || calls.iter().any(clobbers) {
+            return None;
+        }
+        let own = self.as_carrier(cell);
+        match self.pieces[write.pieces.range()].iter().find(|piece| piece.bytes & bytes != 0) {
+            None => Some(Piece { bytes, source: write.rest, via: own }),
+            Some(piece) if bytes & !piece.bytes != 0 => None,
+            Some(piece) => Some(Piece { bytes, source: piece.source, via: own.or(piece.via) }),
+        }
+    }
+
+    /// The last write to `cell` in a block, and the block's calls.
+    #[inline(always)]
+    fn history(&self, at: At, cell: Cell) -> (Write, &[Call]) {
+        let (write, calls) = match at {
+            At::Now => {
+                (Some(self.latest[cell]).filter(|it| it.time > self.block_start), &self.calls[..])
+            }
+            At::Exit(block) => (self.summaries.write(block, cell), self.summaries.calls(block)),
+        };
+        (write.unwrap_or(Write { rest: Source::Entry(cell), ..Write::default() }), calls)
+    }
+
+    /// The cell, if it is of a virtual register or a slot.
+    fn as_carrier(&self, cell: Cell) -> Option<Cell> {
+        (cell.index() >= 2 * self.units).then_some(cell)
+    }
+
+    #[inline]
+    fn lost_to(&self, mask: MaskId, cell: Cell) -> Bytes {
+        let unit = self.as_register(cell).or_else(|| self.as_physical_name(cell));
+        unit.map_or(0, |unit| self.clobbered[mask.index() * self.units + unit.index()])
+    }
+
+    /// A moment for [`Self::is_written_since`].
+    pub fn now(&self) -> u32 {
+        self.time
+    }
+
+    pub fn is_written_since(&self, moment: u32, cell: Cell, bytes: Bytes) -> bool {
+        let clobbers = |it: &Call| it.time > moment && self.lost_to(it.mask, cell) & bytes != 0;
+        self.latest[cell].time > moment || self.calls.iter().any(clobbers)
+    }
+
+    /// Keeps the summary of `block`, and starts afresh for the next.
+    pub fn finish_block(&mut self, block: BlockId) {
+        let writes = self.written.iter().map(|&cell| (cell, self.latest[cell]));
+        self.summaries.add(block, writes, &self.calls);
+        self.forget_block();
+    }
+
+    /// Starts afresh for the next block.
+    pub fn forget_block(&mut self) {
+        self.written.clear();
+        self.calls.clear();
+        self.block_start = self.time;
+    }
+
+    /// Makes the ends of blocks readable.
+    pub fn finish_function(&mut self, subject: &Subject) {
+        self.summaries.index(subject, self.latest.len());
+    }
+
+    /// The blocks of a group that may not leave these bytes of `cell` as they found them.
+    pub fn disturbers(&self, group: u32, cell: Cell, bytes: Bytes) -> u64 {
+        let mut members = self.summaries.writers(group, cell);
+        if self.as_carrier(cell).is_none() {
+            for (mask, callers) in self.summaries.callers(group) {
+                members |= if self.lost_to(mask, cell) & bytes == 0 { 0 } else { callers };
+            }
+        }
+        members
+    }
+
+    /// The places that a finished block writes, other than by call masks.
+    pub fn places_written_by(&self, block: BlockId) -> impl Iterator<Item = Cell> {
+        let [units, slots] = self.places();
+        let is_place =
+            move |cell: &Cell| units.contains(&cell.index()) || slots.contains(&cell.index());
+        self.summaries.cells(block).filter(is_place)
     }
 }

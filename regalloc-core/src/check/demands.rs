@@ -1,12 +1,14 @@
 //! Demands that a name and a place agree, and their way backwards through the blocks.
 
-use super::contents::{Cell, Contents, Piece, Pieces, Source};
+use super::contents::{At, Contents};
 use super::derived::{AddressId, Derivations, Input, Mismatch};
 use super::entries::{BlockGroup, Entries};
 use super::machine::{Bytes, WHOLE};
 use super::parking::Waterfalls;
 use super::sharing::SlotRead;
+use super::sources::{Cell, Piece, Source};
 use super::subject::Subject;
+use super::sweeps::{Key, Sweeps};
 use crate::ir::{BlockId, InstId, Operand};
 use crate::prelude::*;
 
@@ -46,10 +48,6 @@ pub(super) struct Broken {
 
 type Verdict = Result<(), Broken>;
 
-/// What decides a demand's fate. The rest of it only serves messages.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key(Source, Source, Bytes, Option<Cell>);
-
 #[derive(Default)]
 pub(super) struct Demands {
     pub readers: Vec<Reader>,
@@ -61,22 +59,22 @@ pub(super) struct Demands {
     followed: FxHashSet<Key>,
     /// Demands on the start of a block.
     open: Vec<(BlockId, Demand)>,
-    /// The blocks whose end each demand has been put to.
-    visited: FxHashMap<(Key, u32), u64>,
-    /// While a question is open, the visits that it has made.
-    trail: Option<Vec<(Key, BlockGroup)>>,
+    sweeps: Sweeps,
+    /// The blocks that may change the demand in hand.
+    stops: Vec<BlockGroup>,
     slot_reads: Vec<SlotRead>,
 }
 
 impl Demands {
     pub fn reset(&mut self, subject: &Subject, waterfalls: &Waterfalls) {
-        self.entries = Entries::new(subject, waterfalls);
+        self.entries.reset(subject, waterfalls);
         self.readers.clear();
         self.derivations.reset();
         self.indirect.clear();
         self.followed.clear();
         self.open.clear();
-        self.visited.clear();
+        self.sweeps.reset(subject.allocation.blocks.len());
+        self.stops.clear();
         self.slot_reads.clear();
     }
 
@@ -94,12 +92,6 @@ impl Demands {
         (name, place): (Cell, Source),
         bytes: Bytes,
     ) -> Verdict {
-        if let (Source::Entry(place), false) = (place, subject.function.returns_twice)
-            && let Some(result) = contents.plain_result(name, bytes)
-            && contents.plain_result(place, bytes) == Some(result)
-        {
-            return Ok(());
-        }
         let demand = Demand {
             wanted: Source::Entry(name),
             found: place,
@@ -111,7 +103,7 @@ impl Demands {
         };
         self.readers.push(reader);
         let open = self.open.len();
-        self.substitute(subject, reader.block, demand, |cell, bytes| contents.read(cell, bytes))?;
+        self.substitute(subject, (contents, At::Now), reader.block, demand)?;
         if self.open.len() == open {
             self.readers.pop();
         }
@@ -128,14 +120,12 @@ impl Demands {
         sides: (Cell, Source),
         bytes: Bytes,
     ) -> bool {
-        self.trail = Some(Vec::new());
+        self.sweeps.begin_attempt();
         let is_met = self.demand(subject, contents, reader, sides, bytes).is_ok()
             && self.prove(subject, contents).is_ok();
-        let trail = self.trail.take().unwrap_or_default();
+        self.sweeps.end_attempt(is_met);
         if !is_met {
-            for (key, BlockGroup { group, members }) in trail {
-                self.visited.entry((key, group)).and_modify(|visited| *visited &= !members);
-            }
+            self.stops.clear();
             self.open.clear();
             self.indirect.clear();
             self.followed.clear();
@@ -158,13 +148,32 @@ impl Demands {
             if block.index() == 0 {
                 self.enter_function(contents, demand)?;
             }
-            let per_thread = self.readers[demand.reader as usize].per_thread;
-            for group in 0..self.entries.groups(block, per_thread).len() {
-                let predecessors = self.entries.groups(block, per_thread)[group];
-                self.enter_from(subject, contents, predecessors, demand)?;
+            self.find_stops(contents, block, &demand);
+            while let Some(stops) = self.stops.pop() {
+                for stop in stops.blocks() {
+                    self.substitute(subject, (contents, At::Exit(stop)), stop, demand)?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Going back from `block`, finds the first blocks that write a side of `demand`, or that do
+    /// not list its register, or begin the function.
+    fn find_stops(&mut self, contents: &Contents, block: BlockId, demand: &Demand) {
+        let Self { derivations, entries, .. } = self;
+        let name = derivations.open_cell(demand.wanted, demand.bytes);
+        let place = derivations.open_cell(demand.found, demand.bytes);
+        let unit = place.and_then(|(place, _)| contents.as_register(place));
+        let stopping = |group| {
+            let disturbers = |(cell, bytes)| contents.disturbers(group, cell, bytes);
+            name.map_or(0, disturbers)
+                | place.map_or(0, disturbers)
+                | unit.map_or(0, |unit| !entries.listers(group, unit))
+                | u64::from(group == 0)
+        };
+        let edges = (&*entries, self.readers[demand.reader as usize].per_thread);
+        self.sweeps.sweep(edges, (block, demand.key()), stopping, &mut self.stops);
     }
 
     fn enter_function(&mut self, contents: &Contents, demand: Demand) -> Verdict {
@@ -182,47 +191,43 @@ impl Demands {
         Err(demand.broken_in(BlockId::new(0)))
     }
 
-    fn enter_from(
-        &mut self,
-        subject: &Subject,
-        contents: &Contents,
-        BlockGroup { group, members }: BlockGroup,
-        demand: Demand,
-    ) -> Verdict {
-        let visited = self.visited.entry((demand.key(), group)).or_default();
-        let fresh = BlockGroup { group, members: members & !*visited };
-        *visited |= members;
-        if let Some(trail) = &mut self.trail {
-            trail.push((demand.key(), fresh));
-        }
-        let sides = [demand.wanted, demand.found];
-        let cells = sides.map(|side| self.derivations.open_cell(side, demand.bytes));
-        for block in fresh.blocks() {
-            let unchanged = |&(cell, bytes): &_| contents.passes_through(block, cell, bytes);
-            if cells.iter().flatten().all(unchanged) {
-                self.open.push((block, demand));
-            } else {
-                let read = |cell, bytes| contents.read_at_exit(block, cell, bytes);
-                self.substitute(subject, block, demand, read)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Restates `demand` in terms of the start of `block`, and settles what can be settled.
+    #[inline(always)]
     fn substitute(
         &mut self,
         subject: &Subject,
+        (contents, at): (&Contents, At),
         block: BlockId,
         demand: Demand,
-        read: impl Fn(Cell, Bytes) -> Pieces,
     ) -> Verdict {
+        if let (Source::Entry(name), Source::Entry(place)) = (demand.wanted, demand.found)
+            && let Some(name) = contents.sole_piece(at, name, demand.bytes)
+            && let Some(place) = contents.sole_piece(at, place, demand.bytes)
+        {
+            self.settle(subject, block, &demand, (&name, &place))?;
+        } else {
+            self.substitute_by_pieces(subject, (contents, at), block, demand)?;
+        }
+        if self.indirect.is_empty() { Ok(()) } else { self.follow_indirect(subject, block) }
+    }
+
+    fn substitute_by_pieces(
+        &mut self,
+        subject: &Subject,
+        (contents, at): (&Contents, At),
+        block: BlockId,
+        demand: Demand,
+    ) -> Verdict {
+        let read = |cell, bytes| contents.read(at, cell, bytes);
         let mut expand = |side| {
             let pieces = self.derivations.expand(side, demand.bytes, &read);
             pieces.map_err(|mismatch| demand.mismatched(mismatch).broken_in(block))
         };
         let (names, places) = (expand(demand.wanted)?, expand(demand.found)?);
-        self.compare(subject, block, demand, (&names, &places))?;
+        self.compare(subject, block, demand, (&names, &places))
+    }
+
+    fn follow_indirect(&mut self, subject: &Subject, block: BlockId) -> Verdict {
         while let Some(demand) = self.indirect.pop() {
             match (demand.wanted, demand.found) {
                 (_, Source::Repeat(position, lane)) => {
@@ -245,29 +250,41 @@ impl Demands {
         demand: Demand,
         (names, places): (&[Piece], &[Piece]),
     ) -> Verdict {
-        for name in names.iter().filter(|name| name.source != Source::Undefined) {
+        for name in names {
             for place in places.iter().filter(|place| place.bytes & name.bytes != 0) {
-                let bytes = name.bytes & place.bytes;
-                let mut part = Demand { wanted: name.source, found: place.source, bytes, ..demand };
-                if subject.function.returns_twice {
-                    part.name_via = demand.name_via.or(name.via);
-                    part.place_via = demand.place_via.or(place.via);
-                }
-                match (part.wanted, part.found) {
-                    (_, Source::Repeat(..)) => self.indirect.push(part),
-                    (Source::Entry(_) | Source::Input(_), Source::Result(inst, _)) => {
-                        // It must not be taken for the same instruction's result of a turn before.
-                        self.open.push((block, Demand { found: Source::Stale(inst), ..part }));
-                    }
-                    (Source::Entry(_) | Source::Input(_), _) => self.open.push((block, part)),
-                    (wanted, Source::Entry(_)) if wanted.is_constant() => {
-                        self.open.push((block, part))
-                    }
-                    (wanted, found) if wanted == found => self.meet(part),
-                    (_, Source::Address(_)) => self.indirect.push(part),
-                    _ => return Err(part.broken_in(block)),
-                }
+                self.settle(subject, block, &demand, (name, place))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Meets, breaks or passes on the part of `demand` that two pieces have in common.
+    #[inline(always)]
+    fn settle(
+        &mut self,
+        subject: &Subject,
+        block: BlockId,
+        demand: &Demand,
+        (name, place): (&Piece, &Piece),
+    ) -> Verdict {
+        let bytes = name.bytes & place.bytes;
+        let mut part = Demand { wanted: name.source, found: place.source, bytes, ..*demand };
+        if subject.function.returns_twice {
+            part.name_via = demand.name_via.or(name.via);
+            part.place_via = demand.place_via.or(place.via);
+        }
+        match (part.wanted, part.found) {
+            (Source::Undefined, _) => {}
+            (_, Source::Repeat(..)) => self.indirect.push(part),
+            (Source::Entry(_) | Source::Input(_), Source::Result(inst, _)) => {
+                // It must not be taken for the same instruction's result of a turn before.
+                self.open.push((block, Demand { found: Source::Stale(inst), ..part }));
+            }
+            (Source::Entry(_) | Source::Input(_), _) => self.open.push((block, part)),
+            (wanted, Source::Entry(_)) if wanted.is_constant() => self.open.push((block, part)),
+            (wanted, found) if wanted == found => self.meet(part),
+            (_, Source::Address(_)) => self.indirect.push(part),
+            _ => return Err(part.broken_in(block)),
         }
         Ok(())
     }
@@ -320,6 +337,7 @@ impl Demands {
         }
     }
 
+    #[inline]
     fn meet(&mut self, demand: Demand) {
         if let (Some(name), Some(slot)) = (demand.name_via, demand.place_via) {
             let Reader { block, inst, .. } = self.readers[demand.reader as usize];

@@ -9,8 +9,8 @@
 //! Likewise, if `n` must be the address `a`, then `b` must be `a - 4`.
 
 use super::addresses::Known;
-use super::contents::{Cell, Piece, Pieces, Source};
 use super::machine::Bytes;
+use super::sources::{Cell, Piece, Pieces, Source};
 use crate::entity::entity;
 use crate::ir::{InstId, Span};
 use crate::prelude::*;

@@ -1,10 +1,12 @@
 //! What an instruction of the input does to names when the output lacks it.
 
-use super::contents::{Pieces, Source};
+use super::contents::At;
 use super::error::{CheckError, CheckErrorKind::Stream, Checked};
 use super::machine::{WHOLE, byte_range};
 use super::recipes::Recipe;
-use super::subject::{View, physical};
+use super::sources::{Pieces, Source};
+use super::subject::physical;
+use super::view::View;
 use super::walk::Walk;
 use crate::ir::{Flags, InstId, Operand, RegOperand, Register};
 use crate::prelude::*;
@@ -161,9 +163,9 @@ impl Walk<'_> {
         let (old, new) = (self.name(source, from), self.name(dest, to));
         let lanes: SmallVec<[Pieces; 1]> = (0..to.lanes)
             .map(|lane| {
-                let mut pieces = self.contents.read(old.lane(lane), carried);
+                let mut pieces = self.contents.read(At::Now, old.lane(lane), carried);
                 if to.written != WHOLE {
-                    pieces.extend(self.contents.read(new.lane(lane), !to.written));
+                    pieces.extend(self.contents.read(At::Now, new.lane(lane), !to.written));
                 }
                 pieces
             })

@@ -1,9 +1,10 @@
 //! What inserted code does. Its origin only says where to look: it must be one of the target's
 //! forms, and then carries what that form carries.
 
-use super::contents::{Cell, Pieces, Source};
+use super::contents::At;
 use super::error::{CheckError, CheckErrorKind, Checked};
 use super::machine::{byte_range, share_unit};
+use super::sources::{Cell, Pieces, Source};
 use super::subject::physical;
 use super::template::{Holes, ends_harmlessly};
 use super::walk::Walk;
@@ -98,7 +99,7 @@ impl Walk<'_> {
         let load = |cell: Cell, reg: Option<RegId>| -> Lanes {
             let disowned = reg.is_some_and(|reg| self.reads_as_undefined(code, reg));
             let bytes = if disowned { 0 } else { byte_range(0, form.bytes) };
-            (0..lanes).map(|lane| self.contents.read(cell.lane(lane), bytes)).collect()
+            (0..lanes).map(|lane| self.contents.read(At::Now, cell.lane(lane), bytes)).collect()
         };
         let back = (code[0].origin == Origin::Swap).then(|| load(dest, holes.dest));
         self.store(dest, &load(source, holes.source));

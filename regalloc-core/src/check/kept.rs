@@ -1,19 +1,20 @@
 //! What an instruction of the input does where it stands, in whatever form.
 
-use super::contents::{Cell, Source};
+use super::contents::At;
 use super::demands::Reader;
 use super::error::Checked;
 use super::machine::{Bytes, WHOLE, byte_range};
 use super::pairing::{Pair, Pairing, Place};
 use super::recipes::{Recipe, inputs};
-use super::subject::View;
+use super::sources::{Cell, Source};
+use super::view::View;
 use super::walk::Walk;
 use crate::ir::{AllocatedInst, Flags, InstId, Operand, Origin, RegOperand};
 use crate::tables::{Template, Traits};
 
 impl Walk<'_> {
     pub fn kept(&mut self, id: InstId, inst: &AllocatedInst) -> Checked {
-        let mut pairing = Pairing::new(id, inst, self.replaced_base(id, inst)?);
+        let mut pairing = Pairing::new(self.subject, id, inst, self.replaced_base(id, inst)?);
         let untied = self.pair_kept(&mut pairing)?;
         self.join_enclosed_defs(&mut pairing);
         if self.verifies {
@@ -33,9 +34,11 @@ impl Walk<'_> {
         if untied.is_some() {
             self.lose_defs(id, |def| def.is_implicit())?;
         }
-        pairing.defs().for_each(|def| self.write(id, def));
+        let subject = self.subject;
+        let defs = || pairing.defs().filter(|def| !subject.is_wholly_reserved(def.input.reg));
+        defs().for_each(|def| self.write(id, def));
         // Last, since an implicit def of the whole register may follow the def that clears it.
-        pairing.defs().for_each(|def| self.clear(def, self.subject.zeros(&pairing, def)));
+        defs().for_each(|def| self.clear(def, subject.zeros(&pairing, def)));
         match untied {
             Some(form) => self.side_effects(&form, inst),
             None => self.clobber_unshared_defs(id, inst),
@@ -93,6 +96,7 @@ impl Walk<'_> {
     }
 
     /// The first lane that an operand names.
+    #[inline]
     pub fn name(&self, operand: &RegOperand, view: View) -> Cell {
         self.contents.name(self.subject, operand.reg).lane(view.lane)
     }
@@ -109,6 +113,10 @@ impl Walk<'_> {
     }
 
     fn read(&mut self, pairing: &Pairing, pair: &Pair) -> Checked {
+        let Pair { input, view, .. } = pair;
+        if self.subject.is_wholly_reserved(input.reg) || self.is_plainly_there(pair) {
+            return Ok(());
+        }
         let (shown, bytes) = match (pair.place, &pairing.replaced) {
             _ if pair.flags.contains(Flags::UNDEF) => (Operand::NoReg, WHOLE),
             (Place::Reg(reg), _) => (Operand::physical(reg, pair.flags), WHOLE),
@@ -118,7 +126,26 @@ impl Walk<'_> {
             }
         };
         let place = self.place_of(pairing, pair);
-        self.demand(pairing.id, (&pair.input, pair.view), (place, shown), bytes)
+        self.demand(pairing.id, (input, *view), (place, shown), bytes)
+    }
+
+    /// Whether a use reads a register into which this block has put its very value. Most do.
+    #[inline]
+    fn is_plainly_there(&self, pair: &Pair) -> bool {
+        let (Place::Reg(reg), view) = (pair.place, pair.view) else { return false };
+        let (name, place) =
+            (self.name(&pair.input, view), Cell::register(self.subject.reg(reg).unit));
+        let source = |cell| self.contents.sole_piece(At::Now, cell, view.read).map(|it| it.source);
+        let agree = |lane| match source(name.lane(lane)) {
+            made @ Some(Source::Result(..) | Source::Constant(..)) => {
+                made == source(place.lane(lane))
+            }
+            _ => false,
+        };
+        // Where slots must not be shared, the demand has to note the ones that it came through.
+        !pair.flags.contains(Flags::UNDEF)
+            && !self.subject.function.returns_twice
+            && (0..view.lanes).all(agree)
     }
 
     /// Demands that what `operand` reads, as far as it is among `bytes`, is in `place`.
@@ -132,20 +159,19 @@ impl Walk<'_> {
         if operand.flags.contains(Flags::UNDEF) || !self.verifies {
             return Ok(());
         }
-        let reader = self.reader(inst, operand, shown);
+        let (subject, reader) = (self.subject, self.reader(inst, operand, shown));
         let name = self.name(operand, view);
-        let mut lanes =
-            (0..view.lanes).filter(|&lane| !self.subject.is_reserved_lane(operand.reg, lane));
-        let met = lanes.try_for_each(|lane| {
-            let place = if let Source::Entry(first) = place {
-                Source::Entry(first.lane(lane))
-            } else {
-                place
+        for lane in (0..view.lanes).filter(|&lane| !subject.is_reserved_lane(operand.reg, lane)) {
+            let place = match place {
+                Source::Entry(first) => Source::Entry(first.lane(lane)),
+                _ => place,
             };
             let sides = (name.lane(lane), place);
-            self.demands.demand(self.subject, self.contents, reader, sides, view.read & bytes)
-        });
-        met.map_err(|broken| self.demands.explain(self.subject, broken))
+            let verdict =
+                self.demands.demand(subject, self.contents, reader, sides, view.read & bytes);
+            verdict.map_err(|broken| self.demands.explain(subject, broken))?;
+        }
+        Ok(())
     }
 
     pub fn reader(&self, inst: InstId, operand: &RegOperand, place: Operand) -> Reader {
@@ -165,7 +191,7 @@ impl Walk<'_> {
             let view = subject.view(input);
             let name = contents.name(subject, input.reg).lane(view.lane);
             let bytes = if input.flags.contains(Flags::UNDEF) { 0 } else { view.read };
-            (0..view.lanes).map(move |lane| contents.read(name.lane(lane), bytes))
+            (0..view.lanes).map(move |lane| contents.read(At::Now, name.lane(lane), bytes))
         });
         self.demands.derivations.note_original(id, addend, lanes);
     }
@@ -227,9 +253,10 @@ impl Walk<'_> {
     }
 
     /// A def of some lanes of a tuple may give up the others.
+    #[inline]
     pub fn end_other_lanes(&mut self, operand: &RegOperand) {
         if operand.sub.is_some() && operand.flags.contains(Flags::DEF | Flags::UNDEF) {
-            let whole = self.subject.view(&RegOperand { sub: None, ..*operand });
+            let whole = self.subject.whole(operand.reg);
             let name = self.name(operand, whole);
             for lane in (0..whole.lanes).filter(|_| whole.lanes > 1) {
                 self.contents.write(name.lane(lane), &[], Source::Undefined);

@@ -1,5 +1,6 @@
 //! What the checker derives from a target's tables, once for all functions.
 
+use super::view::View;
 use crate::prelude::*;
 use crate::tables::{ClassId, ClassInfo, RegId, RegInfo, Target, Unit};
 use core::cell::OnceCell;
@@ -27,16 +28,28 @@ pub(super) fn share_unit(a: &RegInfo, b: &RegInfo) -> bool {
     a.unit.index() < end(b) && b.unit.index() < end(a)
 }
 
+/// What a unit may be used for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Allocatable,
+    /// It is never allocated, but the input's use of it is followed, as for flags.
+    Special,
+    /// It may hold anything.
+    Reserved,
+}
+
 pub(super) struct Machine<'t> {
     pub target: &'t Target,
-    /// The units that some bank may allocate.
-    pub allocatable: FixedBitSet,
+    /// For each unit, where none is reserved.
+    pub standings: Vec<Standing>,
+    /// The whole of each physical register.
+    pub reg_views: Vec<View>,
+    /// The whole of a virtual register of each class.
+    pub class_views: Vec<View>,
     /// For each class, its members.
     members: FixedBitSet,
     /// For each class, the first units of its members.
     first_units: FixedBitSet,
-    /// For each unit, the bytes of the views that do not start at its first byte.
-    high_bytes: Vec<Bytes>,
     /// For each class, one bit for each width at which it has members and all of them clear.
     clearing_widths: Vec<u128>,
     /// The registers by first unit, lanes, offset and width. Only debug locations need them.
@@ -54,15 +67,20 @@ impl<'t> Machine<'t> {
                 first_units.insert(row * units + target.regs[reg].unit.index());
             }
         }
-        let mut high_bytes = vec![0; units];
-        for reg in target.regs.iter().filter(|reg| reg.offset != 0) {
-            reg.units().for_each(|unit| high_bytes[unit] |= bytes_of(reg));
+        let mut standings = vec![Standing::Special; units];
+        for &unit in target.banks.iter().flat_map(|bank| bank.order) {
+            standings[unit] = Standing::Allocatable;
         }
-        let mut allocatable = FixedBitSet::with_capacity(units);
-        allocatable.extend(target.banks.iter().flat_map(|bank| bank.order).map(|u| u.index()));
-        let clearing_widths = target.classes.iter().map(|it| clearing_widths(target, it)).collect();
-        let by_shape = OnceCell::new();
-        Self { target, allocatable, members, first_units, high_bytes, clearing_widths, by_shape }
+        Self {
+            target,
+            standings,
+            reg_views: reg_views(target),
+            class_views: target.classes.iter().map(|class| class_view(target, class)).collect(),
+            members,
+            first_units,
+            clearing_widths: target.classes.iter().map(|it| clearing_widths(target, it)).collect(),
+            by_shape: OnceCell::new(),
+        }
     }
 
     /// The register that starts at `unit` and has these lanes, offset and width.
@@ -85,6 +103,7 @@ impl<'t> Machine<'t> {
         banks.iter().filter_map(|bank| bank.mask).any(|mask| share_unit(&regs[mask], &regs[reg]))
     }
 
+    #[inline]
     pub fn in_class(&self, reg: RegId, class: ClassId) -> bool {
         self.members[class.index() * self.target.regs.len() + reg.index()]
     }
@@ -97,14 +116,27 @@ impl<'t> Machine<'t> {
     /// Whether a member of `class` has `unit` as this lane.
     pub fn is_lane_in_class(&self, unit: Unit, lane: u8, class: ClassId) -> bool {
         let first = unit.index().checked_sub(lane.into());
-        first.is_some_and(|first| self.first_units[class.index() * self.high_bytes.len() + first])
+        first.is_some_and(|first| self.first_units[class.index() * self.standings.len() + first])
     }
+}
 
-    /// The bytes that go with a physical register of the input when it is written or copied: all
-    /// of the lane, as in a zero extension, but for the parts that have a register of their own.
-    pub fn extent(&self, reg: &RegInfo) -> Bytes {
-        if reg.offset == 0 { bytes_of(reg) | !self.high_bytes[reg.unit] } else { bytes_of(reg) }
+/// With a physical register of the input goes all of the lane when it is written or copied, as in
+/// a zero extension, but for the parts that have a register of their own.
+fn reg_views(target: &Target) -> Vec<View> {
+    let mut high_bytes = vec![0; target.unit_count()];
+    for reg in target.regs.iter().filter(|reg| reg.offset != 0) {
+        reg.units().for_each(|unit| high_bytes[unit] |= bytes_of(reg));
     }
+    let view = |reg: &RegInfo| {
+        let rest = if reg.offset == 0 { !high_bytes[reg.unit] } else { 0 };
+        View::whole(target, reg, bytes_of(reg), bytes_of(reg) | rest)
+    };
+    target.regs.iter().map(view).collect()
+}
+
+fn class_view(target: &Target, class: &ClassInfo) -> View {
+    let shape = &target.regs[class.regs[0]];
+    View::whole(target, shape, byte_range(shape.offset, class.bytes), WHOLE)
 }
 
 fn clearing_widths(target: &Target, class: &ClassInfo) -> u128 {

@@ -96,9 +96,13 @@ mod repeats;
 mod report;
 mod rewrites;
 mod sharing;
+mod sources;
 mod spill_lanes;
 mod subject;
+mod summaries;
+mod sweeps;
 mod template;
+mod view;
 mod walk;
 mod whole_wave;
 mod zeros;
@@ -152,6 +156,7 @@ impl<'t> Checker<'t> {
             Walk::new(subject, &mut self.state, block).finish()?;
         }
         let State { contents, demands, .. } = &mut self.state;
+        contents.finish_function(subject);
         demands.prove(subject, contents).map_err(|broken| demands.explain(subject, broken))?;
         spill_lanes::check(subject, &blocks)?;
         sharing::check(subject, contents, demands.slot_reads())

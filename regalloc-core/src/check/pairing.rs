@@ -5,8 +5,9 @@ use super::addresses::Replaced;
 use super::cfg::redirected;
 use super::error::{CheckErrorKind::*, Checked};
 use super::machine::Bytes;
-use super::subject::{Subject, View, physical};
+use super::subject::{Subject, physical};
 use super::template::ends_harmlessly;
+use super::view::View;
 use super::walk::Walk;
 use crate::ir::{AllocatedInst, Flags, InstId, Operand, RegOperand, Register, SlotId};
 use crate::prelude::*;
@@ -17,6 +18,11 @@ use smallvec::SmallVec;
 pub(super) struct Pairing<'a> {
     pub id: InstId,
     pub inst: &'a AllocatedInst,
+    /// The operands of each.
+    old: &'a [Operand],
+    new: &'a [Operand],
+    /// What the output's opcode says about its operands.
+    described: &'static [OperandInfo],
     pub pairs: SmallVec<[Pair; 8]>,
     pub replaced: Option<Replaced>,
     pub wider: Wider,
@@ -56,8 +62,23 @@ pub(super) enum Place {
 }
 
 impl<'a> Pairing<'a> {
-    pub fn new(id: InstId, inst: &'a AllocatedInst, replaced: Option<Replaced>) -> Self {
-        Self { id, inst, pairs: SmallVec::new(), replaced, wider: Wider::Nothing }
+    #[inline]
+    pub fn new(
+        subject: &Subject<'a>,
+        id: InstId,
+        inst: &'a AllocatedInst,
+        replaced: Option<Replaced>,
+    ) -> Self {
+        Self {
+            id,
+            inst,
+            old: subject.function.operands_of(id),
+            new: subject.allocation.operands_of(inst),
+            described: subject.opcode(inst.opcode).map_or(&[], |opcode| opcode.operands),
+            pairs: SmallVec::new(),
+            replaced,
+            wider: Wider::Nothing,
+        }
     }
 
     pub fn defs(&self) -> impl Iterator<Item = &Pair> {
@@ -70,6 +91,7 @@ impl<'a> Pairing<'a> {
 }
 
 impl Pair {
+    #[inline]
     pub fn new(subject: &Subject, input: RegOperand, place: Place) -> Self {
         let (view, flags) = (subject.view(&input), input.flags);
         Self { input, view, place, flags, widened: false, position: None, described: None }
@@ -94,12 +116,20 @@ impl Walk<'_> {
     /// Pairs the input's operands from position `from` on with the output's from `to` on.
     pub fn pair_tail(&self, pairing: &mut Pairing, from: usize, to: usize) -> Checked {
         let (subject, inst) = (self.subject, pairing.inst);
-        let count = subject.function.operands_of(pairing.id).len().saturating_sub(from);
-        if inst.operands.len() < to + count || !ends_harmlessly(subject, inst, to + count) {
+        let count = pairing.old.len().saturating_sub(from);
+        let extra = pairing.new.len().checked_sub(to + count);
+        if extra.is_none_or(|extra| extra > 0 && !ends_harmlessly(subject, inst, to + count)) {
             let (expected, found) = (to + count, subject.show_inst(inst));
             return Err(self.fault(Stream, format!("expected {expected} operands, found {found}")));
         }
-        (0..count).try_for_each(|step| self.pair(pairing, from + step, to + step))?;
+        let (old, new) = (&pairing.old[pairing.old.len() - count..], &pairing.new[to..]);
+        for (step, (expected, found)) in old.iter().zip(new).enumerate() {
+            match (expected, found) {
+                (Operand::NoReg, Operand::NoReg) => {}
+                (Operand::Imm(expected), Operand::Imm(found)) if expected == found => {}
+                _ => self.pair(pairing, from + step, to + step)?,
+            }
+        }
         if let Some(opcode) = subject.opcode(subject.function.insts[pairing.id].opcode) {
             self.pair_unlisted(pairing, opcode.implicit_defs, opcode.implicit_uses);
         }
@@ -108,29 +138,35 @@ impl Walk<'_> {
 
     /// An opcode's implicit operands count even if the input leaves them out.
     pub fn pair_unlisted(&self, pairing: &mut Pairing, defs: &[RegId], uses: &[RegId]) {
-        let defs = defs.iter().map(|&reg| (reg, Flags::IMPLICIT | Flags::DEF));
-        for (reg, flags) in defs.chain(uses.iter().map(|&reg| (reg, Flags::IMPLICIT))) {
+        let mut add = |reg, flags| {
             let input = RegOperand::new(Register::Physical(reg), flags);
             let same =
                 |pair: &Pair| pair.input.reg == input.reg && pair.input.is_def() == input.is_def();
             if !pairing.pairs.iter().any(same) {
                 pairing.pairs.push(Pair::new(self.subject, input, Place::Reg(reg)));
             }
-        }
+        };
+        defs.iter().for_each(|&reg| add(reg, Flags::IMPLICIT | Flags::DEF));
+        uses.iter().for_each(|&reg| add(reg, Flags::IMPLICIT));
     }
 
     /// Compares operand `from` of the input with operand `to` of the output.
+    #[inline(always)]
     pub fn pair(&self, pairing: &mut Pairing, from: usize, to: usize) -> Checked {
-        let (subject, Pairing { id, inst, .. }) = (self.subject, &*pairing);
-        let found = &subject.allocation.operands_of(inst)[to];
-        let mut expected = subject.function.operands_of(*id)[from];
+        if let Operand::Reg(input) = pairing.old[from]
+            && let Some(pair) = self.pair_register(pairing, input, (from, to))
+        {
+            pairing.pairs.push(pair);
+            return Ok(());
+        }
+        self.check_unchanged(pairing, from, to)
+    }
+
+    fn check_unchanged(&self, pairing: &Pairing, from: usize, to: usize) -> Checked {
+        let (subject, Pairing { id, inst, .. }) = (self.subject, pairing);
+        let (mut expected, found) = (pairing.old[from], &pairing.new[to]);
         match expected {
-            Operand::Reg(input) => {
-                if let Some(pair) = self.pair_register(pairing, input, (from, to)) {
-                    pairing.pairs.push(pair);
-                    return Ok(());
-                }
-            }
+            Operand::Reg(_) => {}
             Operand::Block(block) if subject.function.insts[*id].is_terminator() => {
                 expected = Operand::Block(redirected(subject, self.block, block).unwrap_or(block));
             }
@@ -148,7 +184,7 @@ impl Walk<'_> {
     }
 
     /// The pair, if the operand of the output can be the allocated form of `input`.
-    #[inline]
+    #[inline(always)]
     fn pair_register(
         &self,
         pairing: &Pairing,
@@ -160,8 +196,8 @@ impl Walk<'_> {
         if pair.is_virtual() && pairing.replaced.as_ref().is_some_and(|it| it.base == (from, to)) {
             return Some(pair);
         }
-        let (reg, flags) = physical(&subject.allocation.operands_of(pairing.inst)[to])?;
-        let described = subject.opcode(pairing.inst.opcode).and_then(|it| it.operands.get(to));
+        let (reg, flags) = physical(&pairing.new[to])?;
+        let described = pairing.described.get(to);
         let widened = pairing.wider == (if input.is_def() { Wider::Defs } else { Wider::Uses })
             && described.is_some()
             && self.is_wider(reg, pair.view);

@@ -1,10 +1,11 @@
 //! What an instruction of the input does when it is run again, somewhere else.
 
-use super::contents::{Cell, Piece, Pieces, Source};
+use super::contents::At;
 use super::error::{CheckError, CheckErrorKind::Form, Checked};
 use super::machine::WHOLE;
 use super::pairing::{Pair, Pairing, Place};
 use super::recipes::Recipe;
+use super::sources::{Cell, Piece, Pieces, Source};
 use super::template::ends_harmlessly;
 use super::walk::Walk;
 use crate::ir::{AllocatedInst, Flags, InstId, Origin};
@@ -17,7 +18,7 @@ impl Walk<'_> {
         self.inst = Some(id);
         let (result, mut recipe) = self.recipes.of(id).ok_or_else(|| self.not_repeatable(inst))?;
         self.check_names_no_resident(id, "repeated")?;
-        let mut pairing = Pairing::new(id, inst, self.replaced_base(id, inst)?);
+        let mut pairing = Pairing::new(self.subject, id, inst, self.replaced_base(id, inst)?);
         let form = self.pair_repeat(&mut pairing, result, &mut recipe)?;
         self.check_constraints(&pairing.pairs, inst.opcode.is_some())?;
         self.check_residence(&pairing.pairs)?;
@@ -91,7 +92,7 @@ impl Walk<'_> {
         for pair in pairing.uses().filter(|pair| pair.is_virtual()) {
             let (place, bytes) = (self.place_of(pairing, pair), pair.view.read);
             lanes.extend((0..pair.view.lanes).map(|lane| match place {
-                Source::Entry(cell) => self.contents.read(cell.lane(lane), bytes),
+                Source::Entry(cell) => self.contents.read(At::Now, cell.lane(lane), bytes),
                 source => smallvec![Piece { bytes, source, via: None }],
             }));
         }

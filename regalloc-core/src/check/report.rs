@@ -1,9 +1,9 @@
 //! Puts a broken demand into words.
 
 use super::addresses::Known;
-use super::contents::Source;
 use super::demands::{Broken, Demands};
 use super::error::{CheckError, CheckErrorKind};
+use super::sources::Source;
 use super::subject::Subject;
 use crate::ir::{BlockId, InstId, Operand};
 use crate::prelude::*;

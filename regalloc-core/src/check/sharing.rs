@@ -4,8 +4,9 @@
 //! read after its value seems dead. The input has no notion of one value; here virtual registers
 //! count as one if copies, extensions or ties join them.
 
-use super::contents::{Cell, Contents};
+use super::contents::Contents;
 use super::error::{CheckErrorKind::Slot, Checked};
+use super::sources::Cell;
 use super::subject::{Subject, original_of};
 use crate::ir::{BlockId, InstId, Operand, Origin, RegOperand, Register};
 use crate::prelude::*;

@@ -1,12 +1,12 @@
 //! The function and the allocation under test, and the questions that every rule asks of them.
 
-use super::machine::{Bytes, Machine, WHOLE, byte_range, bytes_of};
+use super::machine::{Machine, Standing, byte_range};
+use super::view::View;
 use crate::ir::{
     AllocatedInst, Allocation, Flags, Function, InstId, Operand, Origin, RegOperand, Register,
 };
 use crate::prelude::*;
 use crate::tables::{ModeInfo, OpcodeId, OpcodeInfo, RegId, RegInfo, Target};
-use fixedbitset::FixedBitSet;
 
 pub(super) struct Subject<'a> {
     pub machine: &'a Machine<'a>,
@@ -14,22 +14,8 @@ pub(super) struct Subject<'a> {
     pub mode: &'a ModeInfo,
     pub function: &'a Function,
     pub allocation: &'a Allocation,
-    reserved: FixedBitSet,
-}
-
-/// The part of its register that an operand of the input means.
-#[derive(Clone, Copy)]
-pub(super) struct View {
-    /// The first lane, counted from the start of the register.
-    pub lane: u8,
-    pub lanes: u8,
-    pub offset: u8,
-    /// The width of the physical register that stands for it.
-    pub width: u8,
-    /// The bytes of each lane that a use needs.
-    pub read: Bytes,
-    /// The bytes of each lane that a def replaces.
-    pub written: Bytes,
+    /// Indexed by unit.
+    standings: Vec<Standing>,
 }
 
 impl<'a> Subject<'a> {
@@ -40,11 +26,11 @@ impl<'a> Subject<'a> {
     ) -> Self {
         let target = machine.target;
         let mode = &target.modes[function.setup.mode];
-        let mut reserved = FixedBitSet::with_capacity(target.unit_count());
+        let mut standings = machine.standings.clone();
         for &reg in mode.reserved.iter().chain(&function.setup.reserved) {
-            reserved.extend(target.regs[reg].units().map(|unit| unit.index()));
+            target.regs[reg].units().for_each(|unit| standings[unit] = Standing::Reserved);
         }
-        Self { machine, target, mode, function, allocation, reserved }
+        Self { machine, target, mode, function, allocation, standings }
     }
 
     pub fn reg(&self, reg: RegId) -> &'a RegInfo {
@@ -55,22 +41,37 @@ impl<'a> Subject<'a> {
         opcode.map(|opcode| &self.target.opcodes[opcode])
     }
 
-    pub fn is_reserved(&self, reg: RegId) -> bool {
-        self.reg(reg).units().any(|unit| self.reserved[unit.index()])
+    #[inline]
+    fn standings(&self, reg: RegId) -> &[Standing] {
+        let reg = self.reg(reg);
+        &self.standings[reg.unit.index()..][..reg.lanes.into()]
     }
 
+    pub fn is_reserved(&self, reg: RegId) -> bool {
+        self.standings(reg).iter().any(|&standing| standing == Standing::Reserved)
+    }
+
+    /// Whether it is a physical register of which no lane is ever followed.
+    #[inline]
+    pub fn is_wholly_reserved(&self, reg: Register) -> bool {
+        let is_reserved = |&standing: &Standing| standing == Standing::Reserved;
+        matches!(reg, Register::Physical(reg) if self.standings(reg).iter().all(is_reserved))
+    }
+
+    #[inline]
     pub fn is_allocatable(&self, reg: RegId) -> bool {
-        self.reg(reg).units().all(|unit| self.is_allocatable_unit(unit.index()))
+        self.standings(reg).iter().all(|&standing| standing == Standing::Allocatable)
     }
 
     pub fn is_allocatable_unit(&self, unit: usize) -> bool {
-        self.machine.allocatable[unit] && !self.reserved[unit]
+        self.standings[unit] == Standing::Allocatable
     }
 
     /// Whether this lane of a register of the input is a reserved unit.
+    #[inline]
     pub fn is_reserved_lane(&self, reg: Register, lane: u8) -> bool {
-        let unit = |reg| self.reg(reg).unit.index() + usize::from(lane);
-        matches!(reg, Register::Physical(reg) if self.reserved[unit(reg)])
+        let standing = |reg| self.standings(reg)[usize::from(lane)];
+        matches!(reg, Register::Physical(reg) if standing(reg) == Standing::Reserved)
     }
 
     /// A physical register with the bank and shape of `reg`.
@@ -83,7 +84,7 @@ impl<'a> Subject<'a> {
 
     /// Whether each thread has its own copy of `reg`.
     pub fn is_masked(&self, reg: Register) -> bool {
-        self.target.banks[self.shape(reg).bank].mask.is_some()
+        self.whole(reg).masked
     }
 
     /// Whether it is a physical register that the function may only use as the input does.
@@ -91,38 +92,22 @@ impl<'a> Subject<'a> {
         matches!(operand.reg, Register::Physical(reg) if self.is_reserved(reg))
     }
 
+    #[inline]
     pub fn view(&self, operand: &RegOperand) -> View {
-        let whole = |reg: &RegInfo, read, written| View {
-            lane: 0,
-            lanes: reg.lanes,
-            offset: reg.offset,
-            width: reg.bytes,
-            read,
-            written,
-        };
-        let vreg = match operand.reg {
-            Register::Virtual(vreg) => vreg,
-            Register::Physical(reg) => {
-                let reg = self.reg(reg);
-                return whole(reg, bytes_of(reg), self.machine.extent(reg));
+        let whole = self.whole(operand.reg);
+        match (operand.reg, operand.sub) {
+            (Register::Virtual(_), Some(sub)) => {
+                whole.part(&self.target.sub_regs[sub], operand.flags.contains(Flags::UNDEF))
             }
-        };
-        let class = &self.target.classes[self.function.vregs[vreg].class];
-        let shape = self.reg(class.regs[0]);
-        let Some(sub) = operand.sub else {
-            return whole(shape, byte_range(shape.offset, class.bytes), WHOLE);
-        };
-        let sub = &self.target.sub_regs[sub];
-        let read = byte_range(sub.offset, sub.bytes);
-        let updates = sub.bytes < shape.bytes && !operand.flags.contains(Flags::UNDEF);
-        let written = if updates { read } else { WHOLE };
-        View {
-            lane: sub.lane,
-            lanes: sub.lanes,
-            offset: sub.offset,
-            width: sub.bytes,
-            read,
-            written,
+            _ => whole,
+        }
+    }
+
+    #[inline]
+    pub fn whole(&self, reg: Register) -> View {
+        match reg {
+            Register::Virtual(vreg) => self.machine.class_views[self.function.vregs[vreg].class],
+            Register::Physical(reg) => self.machine.reg_views[reg],
         }
     }
 

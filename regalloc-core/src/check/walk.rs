@@ -58,6 +58,11 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// A walk that checks no operand.
+    pub fn for_effects(subject: &'a Subject<'a>, state: &'a mut State, block: BlockId) -> Self {
+        Self { verifies: false, ..Self::new(subject, state, block) }
+    }
+
     /// How many of the block's allocated instructions have been run.
     pub fn progress(&self) -> usize {
         self.subject.allocation.blocks[self.block].insts.len() - self.ahead.len()

@@ -99,6 +99,9 @@ impl Residents {
 impl Walk<'_> {
     /// Residents are in the registers that are set aside, and no other operand is.
     pub fn check_residence(&mut self, pairs: &[Pair]) -> Checked {
+        if self.residents.set_aside.is_empty() && self.residents.written_inside.is_empty() {
+            return Ok(());
+        }
         for pair in pairs {
             match pair.input.reg {
                 Register::Virtual(vreg) if self.residents.contains(pair.input.reg) => {
@@ -122,7 +125,10 @@ impl Walk<'_> {
     pub fn follow_saved_mask(&mut self, id: InstId, pairs: &mut [Pair]) {
         let traits = self.subject.function.insts[id].traits;
         let is_saved = |pair: &&mut Pair| Some(pair.input.reg) == self.saved_mask;
-        for pair in pairs.iter_mut().filter(is_saved).filter(|pair| !pair.input.is_def()) {
+        let affected = if self.saved_mask.is_some() { pairs.len() } else { 0 };
+        for pair in
+            pairs[..affected].iter_mut().filter(is_saved).filter(|pair| !pair.input.is_def())
+        {
             pair.input.flags -= Flags::UNDEF;
             pair.flags -= Flags::UNDEF;
         }

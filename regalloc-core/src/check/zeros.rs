@@ -2,7 +2,8 @@
 
 use super::machine::{Bytes, byte_range};
 use super::pairing::{Pair, Pairing, Place};
-use super::subject::{Subject, View};
+use super::subject::Subject;
+use super::view::View;
 use crate::ir::{InstId, Operand, Origin, RegOperand};
 use crate::tables::{OpcodeId, Traits};
 

@@ -4,8 +4,10 @@
 //! has one more name, its *tag*, which holds the instruction that last gave it a value.
 
 use super::Variable;
-use crate::check::contents::{Cell, Contents, Source};
-use crate::check::subject::{Subject, View};
+use crate::check::contents::{At, Contents};
+use crate::check::sources::{Cell, Source};
+use crate::check::subject::Subject;
+use crate::check::view::View;
 use crate::check::walk::Walk;
 use crate::entity::entity;
 use crate::ir::{Flags, InstId, Operand, RegOperand, Register, Span};
@@ -117,7 +119,7 @@ impl Assignments {
             let (from, to) = (walk.name(operand, *view), self.name(walk.contents, value));
             let bytes = if operand.flags.contains(Flags::UNDEF) { 0 } else { view.read };
             for lane in 0..view.lanes {
-                let pieces = walk.contents.read(from.lane(lane), bytes);
+                let pieces = walk.contents.read(At::Now, from.lane(lane), bytes);
                 walk.contents.write(to.lane(lane), &pieces, Source::Undefined);
             }
         }

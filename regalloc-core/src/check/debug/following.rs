@@ -6,9 +6,9 @@ use super::assignments::{Assignment, Assignments};
 use super::guesses::Guesses;
 use super::search::{Homes, Search, location};
 use super::{Cause, Location, Locations, Statement, debug_insts};
-use crate::check::contents::Cell;
 use crate::check::entries::Entries;
 use crate::check::error::Checked;
+use crate::check::sources::Cell;
 use crate::check::subject::{Subject, original_of, physical, repeated_by};
 use crate::check::walk::Walk;
 use crate::check::{State, cfg};
@@ -52,9 +52,11 @@ pub(super) fn statements(
     state.reset(subject, assignments.spare_names())?;
     state.demands.entries.take_all_as_arguments();
     let order = cfg::reverse_postorder(subject.allocation);
+    assignments.enter_function(&mut state.contents);
     for &block in &order {
-        summarise(start(subject, state, assignments, block), assignments)?;
+        summarise(Walk::for_effects(subject, state, block), assignments)?;
     }
+    state.contents.finish_function(subject);
     let mut follower = Follower {
         subject,
         search: Search { assignments, guesses: Guesses::new(subject.allocation, &order) },
@@ -65,23 +67,9 @@ pub(super) fn statements(
         statements: Vec::new(),
     };
     for &block in &order {
-        follower.block(start(subject, state, assignments, block))?;
+        follower.block(Walk::for_effects(subject, state, block))?;
     }
     Ok(follower.finish(&state.demands.entries))
-}
-
-fn start<'a>(
-    subject: &'a Subject<'a>,
-    state: &'a mut State,
-    assignments: &Assignments,
-    block: BlockId,
-) -> Walk<'a> {
-    let mut walk = Walk::new(subject, state, block);
-    walk.verifies = false;
-    if block.index() == 0 {
-        assignments.enter_function(walk.contents);
-    }
-    walk
 }
 
 fn summarise(mut walk: Walk, assignments: &Assignments) -> Checked {
@@ -110,12 +98,8 @@ impl<'a> Follower<'a> {
     fn block(&mut self, mut walk: Walk) -> Checked {
         let (subject, assignments, block) = (self.subject, self.search.assignments, walk.block);
         self.enter(&mut walk);
-        // The entry has already been written to, so its walk must be finished.
         let is_plain = |(inst, _)| assignments.values(assignments.of(inst)).is_empty();
-        if self.tenants.is_empty()
-            && block.index() != 0
-            && debug_insts(subject, block).all(is_plain)
-        {
+        if self.tenants.is_empty() && debug_insts(subject, block).all(is_plain) {
             self.statements.extend(without_registers(subject, block));
             self.exits[block] = Some(Vec::new());
             return Ok(());
@@ -129,7 +113,8 @@ impl<'a> Follower<'a> {
         self.awaited.clear();
         self.tenants.sort_unstable_by_key(|tenant| tenant.assignment.inst);
         self.exits[block] = Some(core::mem::take(&mut self.tenants));
-        walk.finish()
+        walk.contents.forget_block();
+        Ok(())
     }
 
     /// Takes over the variables that have a place on every way in.

@@ -1,8 +1,9 @@
 //! The places that may hold a name, going by one of its bytes and one path from the entry.
 
-use crate::check::contents::{Cell, Contents, Source};
+use crate::check::contents::{At, Contents};
 use crate::check::entries::Entries;
 use crate::check::machine::Bytes;
+use crate::check::sources::{Cell, Source};
 use crate::check::walk::Walk;
 use crate::ir::{Allocation, BlockId};
 use crate::prelude::*;
@@ -39,7 +40,7 @@ impl Guesses {
 
     /// The places that now hold `byte` of `name`, registers first, or `None` if it is undefined.
     pub fn places(&mut self, walk: &Walk, name: Cell, byte: Bytes) -> Option<Places> {
-        let source_of = |cell| walk.contents.read(cell, byte)[0].source;
+        let source_of = |cell| walk.contents.read(At::Now, cell, byte)[0].source;
         let aliases = match source_of(name) {
             Source::Entry(name) => self.at_entry(walk, name, byte),
             source => smallvec![source],
@@ -60,7 +61,7 @@ impl Guesses {
                 break smallvec![argument.map_or(Source::Undefined, Source::Entry)];
             };
             path.push((parent, block, name));
-            match contents.read_at_exit(parent, name, byte)[0].source {
+            match contents.read(At::Exit(parent), name, byte)[0].source {
                 Source::Entry(earlier) => (block, name) = (parent, earlier),
                 source => break smallvec![source],
             }
@@ -84,7 +85,7 @@ fn across(
     if aliases.contains(&Source::Undefined) {
         return smallvec![Source::Undefined];
     }
-    let source_of = |cell| contents.read_at_exit(from, cell, byte)[0].source;
+    let source_of = |cell| contents.read(At::Exit(from), cell, byte)[0].source;
     let arrives = |&cell: &Cell| contents.as_register(cell).is_none_or(|it| entries.lists(to, it));
     let places = holders(contents, from, aliases, source_of).into_iter().filter(arrives);
     places.map(Source::Entry).chain(aliases.iter().copied().filter(|it| it.is_constant())).collect()

@@ -3,10 +3,11 @@
 use super::Location;
 use super::assignments::{Assignment, Assignments, Value};
 use super::guesses::Guesses;
-use crate::check::contents::{Cell, Source};
+use crate::check::contents::At;
 use crate::check::demands::Reader;
 use crate::check::machine::{WHOLE, byte_range};
-use crate::check::subject::View;
+use crate::check::sources::{Cell, Source};
+use crate::check::view::View;
 use crate::check::walk::Walk;
 use crate::ir::{InstId, Operand};
 use smallvec::SmallVec;
@@ -63,7 +64,7 @@ impl Search<'_> {
     pub fn may_be_repeated(&self, walk: &Walk, assignment: &Assignment) -> bool {
         let [value] = self.assignments.values(assignment) else { return false };
         let name = self.assignments.name(walk.contents, value);
-        match walk.contents.read(name, value.view.read)[0].source {
+        match walk.contents.read(At::Now, name, value.view.read)[0].source {
             Source::Result(inst, _) => walk.recipes.of(inst).is_some(),
             source => source.is_constant(),
         }
