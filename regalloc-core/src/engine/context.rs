@@ -1,8 +1,8 @@
 //! The analysed function, which the deciding phases read and never change.
 
-use super::cfg::{Banks, Cfg, Edge, EdgeId, Node};
+use super::cfg::{Cfg, Edge, EdgeId, Node};
 use super::frame::Frame;
-use super::liveness::{Crossing, Liveness};
+use super::liveness::{Crossing, Liveness, Plane};
 use super::machine::{Constraint, Fixed, Machine};
 use super::physical::Physical;
 use super::ssa::{Port, Ssa, StepId};
@@ -25,7 +25,7 @@ impl Analysis {
         let cfg = Cfg::new(function, machine.target)?;
         let physical = Physical::new(function, machine, &cfg);
         let ssa = super::ssa::import(function, machine, &cfg, &physical)?;
-        let liveness = Liveness::new(&ssa, &cfg);
+        let liveness = Liveness::new(machine, &cfg, &physical, &ssa);
         Ok(Self { frame: Frame::new(function, machine, &cfg, &ssa), cfg, physical, ssa, liveness })
     }
 }
@@ -48,7 +48,24 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub fn across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> + Clone {
-        self.liveness.across(self.cfg, edge)
+        let to = self.cfg.edges[edge].to.index();
+        self.some_across(edge, move |plane| self.liveness.live_in[(to, plane)])
+    }
+
+    /// What crosses `edge` in some of the columns that are live into its end.
+    #[inline]
+    pub fn some_across(
+        &self,
+        edge: EdgeId,
+        word: impl Fn(Plane) -> u64 + Clone,
+    ) -> impl Iterator<Item = Crossing> + Clone {
+        self.liveness.across((self.cfg, self.ssa), edge, word)
+    }
+
+    /// The edges that may bring another state than their end has.
+    pub fn edges_into_joins(&self) -> impl Iterator<Item = EdgeId> {
+        let joins = self.cfg.node_ids().filter(|&node| !self.continues(node));
+        joins.flat_map(|node| self.cfg.preds(node).iter().copied())
     }
 
     /// Whether the crossing's moves go ahead of the terminators.
@@ -57,21 +74,25 @@ impl<'a> Context<'a> {
         self.cfg.edges[edge].rigid.include(self.ssa.values[crossing.value].masked)
     }
 
-    /// The defined values whose moves for `edge` go ahead of the terminators.
-    pub fn rigidly_across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> {
-        self.across(edge)
-            .filter(move |crossing| crossing.source.is_defined() && self.is_rigid(edge, crossing))
+    /// The columns whose moves for `edge` go ahead of the terminators.
+    #[inline]
+    pub fn rigid_columns(&self, edge: EdgeId, plane: Plane) -> u64 {
+        let Edge { to, rigid, .. } = self.cfg.edges[edge];
+        self.liveness.live_in[(to.index(), plane)] & self.liveness.of_banks(rigid, plane)
     }
 
-    /// The values whose moves go on `edge` itself.
+    /// Those whose moves go on `edge` itself.
     #[inline]
-    pub fn loosely_across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> {
-        let Edge { rigid, carries, .. } = self.cfg.edges[edge];
-        let is_plain = (rigid, carries) == (Banks::None, Banks::All);
-        self.across(edge).filter(move |crossing| {
-            let masked = || self.ssa.values[crossing.value].masked;
-            is_plain || carries.include(masked()) && !rigid.include(masked())
-        })
+    pub fn loose_columns(&self, edge: EdgeId, plane: Plane) -> u64 {
+        let (Edge { to, rigid, carries, .. }, liveness) = (&self.cfg.edges[edge], self.liveness);
+        let loose = liveness.of_banks(*carries, plane) & !liveness.of_banks(*rigid, plane);
+        liveness.live_in[(to.index(), plane)] & loose
+    }
+
+    /// The defined values in its rigid columns.
+    pub fn rigidly_across(&self, edge: EdgeId) -> impl Iterator<Item = Crossing> {
+        let crossings = self.some_across(edge, move |plane| self.rigid_columns(edge, plane));
+        crossings.filter(|crossing| crossing.source.is_defined())
     }
 
     #[inline]

@@ -24,11 +24,9 @@ impl<T> Lists<T> {
         Self { items: Vec::with_capacity(items), starts }
     }
 
-    /// Forgets all lists, and makes room for `lists` new ones.
-    pub fn restart(&mut self, lists: usize) {
-        self.items.clear();
-        self.starts.truncate(1);
-        self.starts.reserve(lists);
+    /// So many lists, all empty.
+    pub fn empty(lists: usize) -> Self {
+        Self { items: Vec::new(), starts: vec![0; lists + 1] }
     }
 
     /// Adds to the list being built.
@@ -41,6 +39,12 @@ impl<T> Lists<T> {
     #[inline]
     pub fn close(&mut self) {
         self.starts.push(self.items.len() as u32);
+    }
+
+    /// How many lists have been closed.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
     }
 
     /// Where a list lies in `items`, and in any table that runs parallel to it.

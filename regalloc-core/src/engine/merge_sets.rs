@@ -7,7 +7,7 @@
 #[cfg(test)]
 mod tests;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::cfg::Frequency;
 use super::context::Context;
@@ -43,23 +43,22 @@ pub(crate) struct MergeSets {
     max_lanes: usize,
 }
 
-/// Each phi with each of its inputs.
-pub(crate) fn phi_affinities<'a>(cx: &'a Context) -> impl Iterator<Item = Affinity> + 'a {
-    cx.cfg.edges.iter().flat_map(|edge| {
-        let phis = cx.ssa.phis.of(edge.to.index()).iter();
-        phis.map(|&b| Affinity {
-            a: cx.ssa.source(b, edge),
-            b,
-            distance: 0,
-            frequency: edge.frequency,
-        })
+/// A phi with each of its inputs.
+#[inline]
+pub(crate) fn phi_affinities<'a>(cx: &'a Context, b: Value) -> impl Iterator<Item = Affinity> + 'a {
+    let edges = cx.cfg.preds(cx.ssa.values[b].node).iter().map(|&edge| &cx.cfg.edges[edge]);
+    edges.map(move |edge| Affinity {
+        a: cx.ssa.source(b, edge),
+        b,
+        distance: 0,
+        frequency: edge.frequency,
     })
 }
 
 /// Those of phis, ties and tuples.
 fn register_affinities(cx: &Context) -> Vec<Affinity> {
     let mut affinities = Vec::with_capacity(cx.ssa.phi_inputs.len() + cx.ssa.ports.len() / 2);
-    phi_affinities(cx).for_each(|affinity| affinities.push(affinity));
+    cx.ssa.phis.items.iter().for_each(|&phi| affinities.extend(phi_affinities(cx, phi)));
     for node in cx.cfg.node_ids() {
         let frequency = cx.cfg.nodes[node].frequency;
         let ports = cx.ssa.ports_in(node).iter();
@@ -84,32 +83,53 @@ fn register_affinities(cx: &Context) -> Vec<Affinity> {
 
 impl MergeSets {
     pub fn for_registers(cx: &Context, plan: &Plan) -> Self {
-        let affinities = register_affinities(cx);
         if cx.ssa.max_lanes == 1 && recolour::is_possible(cx) {
             // A set is only advice, and the recolourer mends what follows from ignoring ranges.
-            let ranges = cx.ssa.values.iter().map(|_| LiveRange::default());
-            return Self::new(ranges.collect(), affinities, 1);
+            return Self::unchecked(cx);
         }
+        let (affinities, count) = (register_affinities(cx), cx.ssa.values.len());
         // Among tuples every value needs its range, to keep clear of their homes.
-        let mut wanted = vec![cx.ssa.max_lanes > 1; cx.ssa.values.len()];
-        affinities
-            .iter()
-            .for_each(|affinity| (wanted[affinity.a], wanted[affinity.b]) = (true, true));
-        Self::new(register_ranges(cx, plan, &wanted), affinities, cx.ssa.max_lanes)
+        let own = |value: u32| if cx.ssa.max_lanes > 1 { value } else { 0 };
+        let mut number: Vec<u32> = (0..count as u32).map(own).collect();
+        for value in affinities.iter().flat_map(|affinity| [affinity.a, affinity.b]) {
+            number[value] = value.index() as u32;
+        }
+        Self::new(register_ranges(cx, plan, &number, count - 1), affinities, cx.ssa.max_lanes)
+    }
+
+    fn singletons(count: usize, max_lanes: usize) -> Self {
+        let alone = |value| Member { leader: value, offset: 0, next: value };
+        let members = (0..count).map(Value::new).map(alone).collect();
+        Self { members, sizes: vec![1; count], lanes: Vec::new(), max_lanes }
+    }
+
+    /// Joins all that a phi or a tie connects. The sets have no lanes.
+    fn unchecked(cx: &Context) -> Self {
+        let (ssa, mut sets) = (cx.ssa, Self::singletons(cx.ssa.values.len(), 1));
+        let mut unite = |a: Value, b: Value| {
+            if a.is_defined() && sets.leader(a) != sets.leader(b) {
+                let (kept, joining) = sets.by_size(sets.leader(a), sets.leader(b));
+                sets.move_members(joining, kept, 0);
+            }
+        };
+        for &phi in &ssa.phis.items {
+            ssa.inputs(cx.cfg, phi).iter().for_each(|&input| unite(input, phi));
+        }
+        for port in ssa.ports.iter().filter(|port| port.is_read() & port.is_written()) {
+            unite(ssa.reads(port)[0], ssa.writes(port)[0]);
+        }
+        sets
     }
 
     /// Merges along `affinities`, hottest first, into sets at most `max_lanes` wide.
     pub fn new(ranges: Vec<LiveRange>, mut affinities: Vec<Affinity>, max_lanes: usize) -> Self {
-        let alone = |value| Member { leader: value, offset: 0, next: value };
-        let mut sets = Self {
-            members: (0..ranges.len()).map(Value::new).map(alone).collect(),
-            sizes: vec![1; ranges.len()],
-            lanes: ranges.into_iter().map(|range| smallvec![range]).collect(),
-            max_lanes,
-        };
+        let mut sets = Self::singletons(ranges.len(), max_lanes);
+        sets.lanes = ranges.into_iter().map(|range| SmallVec::from_buf([range])).collect();
         affinities.retain(|affinity| affinity.a.is_defined() && affinity.a != affinity.b);
-        affinities.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
-        for Affinity { a, b, distance, .. } in affinities {
+        // Those of one node or edge are in a row, so there is little to sort.
+        let mut runs: Vec<_> = affinities.chunk_by(|a, b| a.frequency == b.frequency).collect();
+        runs.sort_by_key(|run| core::cmp::Reverse(run[0].frequency.to_bits()));
+        for &Affinity { a, b, distance, .. } in runs.into_iter().flatten() {
             sets.merge(a, b, distance.into());
         }
         sets
@@ -125,10 +145,21 @@ impl MergeSets {
         self.members[value].offset.into()
     }
 
+    /// How many lanes the value's set has.
+    #[inline]
+    pub fn width(&self, value: Value) -> usize {
+        if self.max_lanes == 1 { 1 } else { self.lanes(value).len() }
+    }
+
     /// When each lane of the value's set is in use.
     #[inline]
     pub fn lanes(&self, value: Value) -> &[LiveRange] {
         &self.lanes[self.leader(value)]
+    }
+
+    /// Empties a set of one lane of its range.
+    pub fn take_range(&mut self, leader: Value) -> LiveRange {
+        core::mem::take(&mut self.lanes[leader][0])
     }
 
     /// Where the first lane of `b`'s set would lie in `a`'s, if `b` is to be `distance` after `a`.
@@ -154,10 +185,19 @@ impl MergeSets {
         let shift = self.shift(a, b, distance);
         let (a, b) = (self.leader(a), self.leader(b));
         // The set that starts first keeps its offsets; with a choice, the larger does.
-        let b_leads = shift < 0 || shift == 0 && self.sizes[a] < self.sizes[b];
-        let (kept, joining) = if b_leads { (b, a) } else { (a, b) };
+        let (kept, joining) = match shift {
+            0 => self.by_size(a, b),
+            1.. => (a, b),
+            _ => (b, a),
+        };
         self.move_members(joining, kept, shift.unsigned_abs());
+        self.move_lanes(joining, kept, shift.unsigned_abs());
         true
+    }
+
+    /// Two leaders, that of the larger set first.
+    fn by_size(&self, a: Value, b: Value) -> (Value, Value) {
+        if self.sizes[a] < self.sizes[b] { (b, a) } else { (a, b) }
     }
 
     fn move_members(&mut self, from: Value, to: Value, shift: usize) {
@@ -170,9 +210,9 @@ impl MergeSets {
         let next = self.members[from].next;
         self.members[from].next = core::mem::replace(&mut self.members[to].next, next);
         self.sizes[to] += self.sizes[from];
-        if shift == 0 && matches!(&self.lanes[from][..], [only] if only.start().is_none()) {
-            return;
-        }
+    }
+
+    fn move_lanes(&mut self, from: Value, to: Value, shift: usize) {
         let joining = core::mem::take(&mut self.lanes[from]);
         let lanes = &mut self.lanes[to];
         lanes.resize(lanes.len().max(shift + joining.len()), LiveRange::default());

@@ -93,6 +93,12 @@ pub(crate) struct Move {
 }
 
 impl Move {
+    /// Any other needs a register to go through, unless it stores a constant as such.
+    #[inline]
+    pub fn names_a_unit(&self) -> bool {
+        self.to.unit().or(self.from.unit()).is_some()
+    }
+
     /// The move that fills a phi's slot on an edge, unless its input has the same slot.
     #[inline]
     pub fn into_phi_slot(
@@ -102,12 +108,12 @@ impl Move {
         crossing: Crossing,
         unit: Option<Unit>,
     ) -> Option<Self> {
-        let Crossing { source, value, entry, .. } = crossing;
-        if source == value || !source.is_defined() || !plan.entry[entry].in_slot {
+        let (Crossing { source, value, column, .. }, phi) =
+            (crossing, &cx.ssa.values[crossing.value]);
+        if source == value || !source.is_defined() || !plan.at_entry(phi.node, column).in_slot {
             return None;
         }
         let to = slots.of(value).filter(|&slot| Some(slot) != slots.of(source))?;
-        let phi = &cx.ssa.values[value];
         // A constant that can be stored as such may need no register at all.
         let unit = unit.filter(|_| cx.direct_store(source, phi.width).is_none());
         let from = Source::of(cx, slots, source, unit);
@@ -330,9 +336,7 @@ impl<'a> Sequencer<'a> {
         out: &mut impl FnMut(Transfer),
     ) -> Result<(), Error> {
         let is_direct = |value| self.cx.direct_store(value, next.bytes).is_some();
-        if next.to.unit().or(next.from.unit()).is_some()
-            || matches!(next.from, Source::Recipe(value) if is_direct(value))
-        {
+        if next.names_a_unit() || matches!(next.from, Source::Recipe(value) if is_direct(value)) {
             out(Transfer::Move(next));
             return Ok(());
         }

@@ -4,6 +4,7 @@
 //! above the peak of live lanes, or less if recomputing a few constants reaches a better occupancy
 //! step. A bank that then spills gets more, up to its budget.
 
+use super::cfg::Cfg;
 use super::context::Context;
 use super::liveness::NextUse;
 use super::machine::FixedId;
@@ -190,6 +191,11 @@ fn peak_pressure(cx: &Context) -> Vec<Pressure> {
     let mut peaks = vec![Pressure::default(); registers.banks.len()];
     let mut live = LiveValues { cx, is_live: vec![false; ssa.values.len()], counts: peaks.clone() };
     for node in cx.cfg.node_ids() {
+        let may_raise =
+            |bank: BankId| cx.liveness.demand(node, bank) > peaks[bank].without_constants;
+        if node != Cfg::ROOT && !cx.liveness.banks.iter().copied().any(may_raise) {
+            continue;
+        }
         live.counts.fill(Pressure::default());
         cx.liveness.at_entry(node).for_each(|(_, value)| live.add(value));
         for step in ssa.steps_of(node) {

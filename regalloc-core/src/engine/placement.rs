@@ -177,6 +177,27 @@ impl Claims {
     }
 }
 
+/// No more than [`Claims::room`] would say after solving: as if no two lanes could share a unit.
+#[inline]
+pub(crate) fn least_room(
+    cx: &Context,
+    step: StepId,
+    bank: BankId,
+    survives: &impl Fn(Value) -> bool,
+) -> usize {
+    let (ssa, info) = (cx.ssa, cx.ssa.step(step));
+    let mut lost = 0;
+    for port in ssa.ports_of(step).iter().filter(|port| port.bank == bank) {
+        let is_home = |lane: usize| {
+            let earlier = &ssa.lanes[info.reads.range().start..lane];
+            survives(ssa.lanes[lane]) && !earlier.contains(&ssa.lanes[lane])
+        };
+        let homes = if port.is_written() { 0..0 } else { port.reads.range() };
+        lost += port.lane_count() - homes.filter(|&lane| is_home(lane)).count();
+    }
+    cx.fixed(step).room[bank].saturating_sub(lost)
+}
+
 /// What [`Claims::room`] would say after solving, for the common step whose ports in `bank` can go
 /// anywhere: each untied def takes the unit of a dying use while there are any.
 #[inline]
@@ -273,11 +294,12 @@ impl<F: Fn(Value) -> bool> Search<'_, F> {
     /// The first base that takes the least room from surviving values.
     fn thriftiest(&self, claims: &Claims, port: &Port) -> Option<Unit> {
         let mut best: Option<(usize, Unit)> = None;
+        let floor = self.least_taken(claims, port);
         for &base in &self.cx.constraint(port).order {
             if claims.admits(self.cx, self.fixed, port, base, false) {
                 let lanes = 0..port.lane_count();
                 let cost = lanes.filter(|&lane| self.takes_room(claims, port, base, lane)).count();
-                if cost == 0 {
+                if cost <= floor {
                     return Some(base);
                 }
                 best = best.filter(|&(least, _)| least <= cost).or(Some((cost, base)));
@@ -286,12 +308,28 @@ impl<F: Fn(Value) -> bool> Search<'_, F> {
         best.map(|(_, base)| base)
     }
 
+    /// A lane takes no room only if it houses a survivor, or finds a unit that is lost already.
+    fn least_taken(&self, claims: &Claims, port: &Port) -> usize {
+        let registers = &self.cx.machine.registers;
+        let could_share = |unit: &Unit| {
+            let claim = &claims[*unit];
+            let is_wanted = || port.is_written() || self.cx.ssa.reads(port).contains(&claim.value);
+            registers.bank_of[*unit] == port.bank && is_lost(claim, self.survives) && is_wanted()
+        };
+        let unsafe_units = registers.order[port.bank].len() - self.fixed.room[port.bank];
+        let lost = (0..port.lane_count()).filter(|&lane| self.loses(port, lane)).count();
+        lost.saturating_sub(claims.units().filter(could_share).count() + unsafe_units)
+    }
+
     fn takes_room(&self, claims: &Claims, port: &Port, base: Unit, lane: usize) -> bool {
         let unit = base.plus(lane);
-        let value = self.cx.ssa.reads(port).get(lane).copied().unwrap_or_default();
-        let wanted = Claim { value, written: port.is_written(), ..Claim::default() };
         self.fixed.safe.contains(unit)
-            && is_lost(&wanted, self.survives)
+            && self.loses(port, lane)
             && !is_lost(&claims[unit], self.survives)
+    }
+
+    fn loses(&self, port: &Port, lane: usize) -> bool {
+        let value = self.cx.ssa.reads(port).get(lane).copied().unwrap_or_default();
+        is_lost(&Claim { value, written: port.is_written(), ..Claim::default() }, self.survives)
     }
 }

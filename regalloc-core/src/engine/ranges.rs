@@ -4,9 +4,9 @@
 
 use smallvec::SmallVec;
 
-use super::cfg::{Banks, Node};
+use super::cfg::{EdgeId, Node};
 use super::context::Context;
-use super::liveness::NextUse;
+use super::liveness::{CHUNK, NextUse, columns};
 use super::spill::Plan;
 use super::ssa::{StepId, Value};
 use crate::prelude::*;
@@ -70,88 +70,146 @@ impl LiveRange {
     }
 }
 
-/// When each `wanted` value is live.
-pub(crate) fn live_ranges(cx: &Context, wanted: &[bool]) -> Vec<LiveRange> {
-    ranges(cx, wanted, |_| true, |_| &[])
+/// When each of `count` values is live. `number` gives them from 1 up, and 0 for all others.
+pub(crate) fn live_ranges(cx: &Context, number: &[u32], count: usize) -> Vec<LiveRange> {
+    Walk::new(cx, None, number, count).run()
 }
 
-/// When each `wanted` value is in a register.
-pub(crate) fn register_ranges(cx: &Context, plan: &Plan, wanted: &[bool]) -> Vec<LiveRange> {
-    ranges(
-        cx,
-        wanted,
-        |position| plan.entry[position].in_register,
-        |step| plan.evicted.of(step.index()),
-    )
-}
-
-/// A range starts at a def, at an entry where the value `is_present`, or at a read. It ends at the
-/// last read, or where the value is `dropped`.
-fn ranges<'a>(
+/// Likewise, when each is in a register.
+pub(crate) fn register_ranges(
     cx: &Context,
-    wanted: &[bool],
-    is_present: impl Fn(usize) -> bool,
-    dropped: impl Fn(StepId) -> &'a [Value],
+    plan: &Plan,
+    number: &[u32],
+    count: usize,
 ) -> Vec<LiveRange> {
-    let mut ranges: Vec<LiveRange> = wanted.iter().map(|_| LiveRange::default()).collect();
-    // Where the open interval of each value starts.
-    let since = &mut vec![None; wanted.len()][..];
-    for node in cx.cfg.node_ids() {
-        let start = reads_at(cx.ssa.first_step(node));
-        for (position, value) in cx.liveness.at_entry(node) {
-            if wanted[value] {
-                since[value] = is_present(position).then_some(start);
-            }
-        }
-        for step in cx.ssa.steps_of(node) {
-            let point = reads_at(step);
-            for port in cx.ssa.ports_of(step) {
-                for (lane, &value) in port
-                    .reads
-                    .range()
-                    .zip(cx.ssa.reads(port))
-                    .filter(|&(_, &v)| wanted[v] && v.is_defined())
-                {
-                    let start = *since[value].get_or_insert(point);
-                    if cx.liveness.next_use[lane] == NextUse::NEVER {
-                        ranges[value].append(start, point + 1);
-                    }
-                }
-                for &value in cx.ssa.writes(port).iter().filter(|&&value| wanted[value]) {
-                    since[value] = Some(point + 1);
-                    ranges[value].append(point + 1, point + 2);
-                }
-            }
-            for &value in dropped(step) {
-                since[value]
-                    .take()
-                    .into_iter()
-                    .for_each(|start| ranges[value].append(start, point + 1));
-            }
-        }
-        extend_to_exits(cx, node, since, &mut ranges);
-    }
-    ranges
+    Walk::new(cx, Some(plan).filter(|plan| !plan.keeps_everything), number, count).run()
 }
 
-fn extend_to_exits(cx: &Context, node: Node, since: &[Option<u32>], ranges: &mut [LiveRange]) {
-    let last = reads_at(cx.ssa.leaving_step(node));
-    let mut early_phis = Vec::<Value>::new();
-    for edge in cx.cfg.succs(node) {
-        if cx.cfg.edges[edge].rigid == Banks::None {
-            for &source in cx.liveness.sources.of(edge.index()) {
-                since[source].into_iter().for_each(|start| ranges[source].append(start, last + 2));
+/// An interval stays open from one node into the next, so only what differs there is looked at.
+struct Walk<'a> {
+    cx: &'a Context<'a>,
+    /// If given, an interval ends where the value is evicted and starts again where it is read.
+    plan: Option<&'a Plan>,
+    number: &'a [u32],
+    ranges: Vec<LiveRange>,
+    /// By number, where the open interval starts.
+    since: Vec<Option<u32>>,
+    /// By column, the value whose interval is open, if it is one of those wanted.
+    open: Vec<Value>,
+    /// By column, the values that are present on entry to the node at hand.
+    present: Vec<Value>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(cx: &'a Context<'a>, plan: Option<&'a Plan>, number: &'a [u32], count: usize) -> Self {
+        let (ranges, since) = (vec![LiveRange::default(); count + 1], vec![None; count + 1]);
+        Self { cx, plan, number, ranges, since, open: Vec::new(), present: Vec::new() }
+    }
+
+    fn run(mut self) -> Vec<LiveRange> {
+        let cx = self.cx;
+        for node in cx.cfg.node_ids() {
+            self.enter(node);
+            cx.ssa.steps_of(node).for_each(|step| self.step(step));
+            for edge in cx.cfg.succs(node).filter(|_| cx.cfg.nodes[node].rigid_exit.is_some()) {
+                self.hand_over(node, edge);
             }
-            continue;
         }
-        for crossing in cx.across(edge).filter(|crossing| crossing.source.is_defined()) {
-            // The phis behind a rigid edge take over from their inputs ahead of the terminators.
-            let hands_over = crossing.source != crossing.value && cx.is_rigid(edge, &crossing);
-            early_phis.extend(hands_over.then_some(crossing.value));
-            if let Some(start) = since[crossing.source] {
-                ranges[crossing.source].append(start, if hands_over { last + 1 } else { last + 2 });
+        let end = reads_at(StepId::new(cx.ssa.steps.items.len()));
+        core::mem::take(&mut self.open).into_iter().for_each(|value| self.close(value, end));
+        self.ranges
+    }
+
+    fn enter(&mut self, node: Node) {
+        let (liveness, point) = (self.cx.liveness, reads_at(self.cx.ssa.first_step(node)));
+        let mut present = core::mem::take(&mut self.present);
+        present.clear();
+        present.extend_from_slice(liveness.entries.of(node.index()));
+        if let Some(plan) = self.plan {
+            let row = node.index();
+            let absent =
+                |plane| liveness.live_in[(row, plane)] & !plan.entry[(row, plane)].in_register;
+            columns(liveness.planes(node), absent).for_each(|it| present[it] = Value::UNDEFINED);
+        }
+        let width = present.len();
+        present.resize(width.max(self.open.len()), Value::UNDEFINED);
+        self.open.resize(present.len(), Value::UNDEFINED);
+        for (chunk, values) in present.as_chunks::<CHUNK>().0.iter().enumerate() {
+            let before = self.open.as_chunks::<CHUNK>().0[chunk];
+            if before != *values {
+                for (&old, &new) in before.iter().zip(values).filter(|(old, new)| old != new) {
+                    self.close(old, point);
+                    self.since[self.number[new] as usize] = Some(point);
+                }
+            }
+        }
+        present.truncate(width);
+        self.present = core::mem::replace(&mut self.open, present);
+    }
+
+    #[inline]
+    fn step(&mut self, id: StepId) {
+        let (ssa, next_use, point) = (self.cx.ssa, &self.cx.liveness.next_use, reads_at(id));
+        let step = ssa.step(id);
+        for (lanes, point) in [(step.reads, point), (step.writes, point + 1)] {
+            for lane in lanes.range().filter(|&lane| self.number[ssa.lanes[lane]] != 0) {
+                self.start(ssa.lanes[lane], point);
+                if next_use[lane] == NextUse::NEVER {
+                    self.close(ssa.lanes[lane], point + 1);
+                }
+            }
+            for &value in self.plan.filter(|_| point % 2 == 0).map_or(&[][..], |it| it.evicted(id))
+            {
+                self.close(value, point + 1);
             }
         }
     }
-    early_phis.into_iter().for_each(|phi| ranges[phi].append(last + 1, last + 2));
+
+    #[inline]
+    fn start(&mut self, value: Value, point: u32) {
+        self.since[self.number[value] as usize].get_or_insert(point);
+        if let Some(open) = self.open.get_mut(self.cx.liveness.column[value].index()) {
+            *open = value;
+        }
+    }
+
+    #[inline]
+    fn close(&mut self, value: Value, point: u32) {
+        let number = self.number[value] as usize;
+        if let Some(start) = self.since[number].take().filter(|_| number != 0) {
+            self.ranges[number].append(start, point);
+            if let Some(open) = self.open.get_mut(self.cx.liveness.column[value].index()) {
+                *open = Value::UNDEFINED;
+            }
+        }
+    }
+
+    /// The phis behind a rigid edge take over from their inputs ahead of the terminators.
+    fn hand_over(&mut self, node: Node, edge: EdgeId) {
+        let (cx, to) = (self.cx, self.cx.cfg.edges[edge].to.index());
+        let point = reads_at(cx.ssa.leaving_step(node)) + 1;
+        let rigid_phis = |plane| cx.rigid_columns(edge, plane) & cx.liveness.phis[(to, plane)];
+        let crossings = cx.some_across(edge, rigid_phis);
+        let crossings = crossings.filter(|it| it.source.is_defined() && it.source != it.value);
+        for source in crossings.clone().map(|it| it.source).filter(|&it| self.number[it] != 0) {
+            if !cx.cfg.succs(node).any(|other| outlives_terminators(cx, other, source)) {
+                self.close(source, point);
+            }
+        }
+        for number in crossings.map(|it| self.number[it.value] as usize) {
+            if number != 0 && self.since[number].is_none() {
+                self.ranges[number].append(point, point + 1);
+            }
+        }
+    }
+}
+
+/// Whether `edge` takes `value` as it is, or reads it in a move of its own.
+fn outlives_terminators(cx: &Context, edge: EdgeId, value: Value) -> bool {
+    let info = &cx.cfg.edges[edge];
+    let keeps_it = || cx.ssa.source(value, info) == value;
+    let feeds = |&phi: &Value| cx.ssa.source(phi, info) == value;
+    cx.liveness.find_at_entry(info.to, value).is_some() && keeps_it()
+        || !info.rigid.include(cx.ssa.values[value].masked)
+            && cx.ssa.phis.of(info.to.index()).iter().any(feeds)
 }

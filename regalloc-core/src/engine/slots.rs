@@ -25,30 +25,26 @@ pub(crate) struct Slots {
 
 impl Slots {
     pub fn assign(cx: &Context, plan: &Plan) -> Result<Self, Error> {
-        let is_spilled = spilled_values(cx, plan);
-        let spilled: Vec<Value> =
-            (0..is_spilled.len()).filter(|&v| is_spilled[v]).map(Value::new).collect();
-        if spilled.is_empty() {
+        let Spilled { values, number } = Spilled::find(cx, plan);
+        if values.is_empty() {
             return Ok(Self::default());
         }
-        let ranges = live_ranges(cx, &is_spilled);
-        let chunks = chunks(cx, &spilled, &ranges);
-        let mut contents = vec![(0, LiveRange::default()); spilled.len()];
-        for (position, &value) in spilled.iter().enumerate() {
-            let (width, range) = &mut contents[chunks.leader(Value::new(position + 1)).index() - 1];
-            *width = cx.ssa.values[value].width.max(*width);
-            range.absorb(ranges[value].clone());
+        let mut chunks = chunks(cx, &number, live_ranges(cx, &number, values.len()));
+        let leaders: Vec<Value> =
+            (1..=values.len()).map(|n| chunks.leader(Value::new(n))).collect();
+        let mut widths = vec![0; values.len() + 1];
+        for (&value, &leader) in values.iter().zip(&leaders) {
+            widths[leader] = cx.ssa.values[value].width.max(widths[leader]);
         }
-        let mut slots = Self { slot_of: vec![None; cx.ssa.values.len()], slots: Vec::new() };
-        let mut occupied = Vec::new();
-        for (position, &value) in spilled.iter().enumerate() {
-            let leader = chunks.leader(Value::new(position + 1)).index() - 1;
-            if slots.slot_of[spilled[leader]].is_none() {
-                let (width, range) = core::mem::take(&mut contents[leader]);
-                let shape = slot_for(cx, cx.ssa.values[value].bank, width)?;
-                slots.slot_of[spilled[leader]] = Some(slots.share(cx, &mut occupied, shape, range));
+        let mut slots = Self { slot_of: vec![None; number.len()], slots: Vec::new() };
+        let (mut of_chunk, mut occupied) = (vec![None; widths.len()], Vec::new());
+        for (&value, &leader) in values.iter().zip(&leaders) {
+            if of_chunk[leader].is_none() {
+                let shape = slot_for(cx, cx.ssa.values[value].bank, widths[leader])?;
+                of_chunk[leader] =
+                    Some(slots.share(cx, &mut occupied, shape, chunks.take_range(leader)));
             }
-            slots.slot_of[value] = slots.slot_of[spilled[leader]];
+            slots.slot_of[value] = of_chunk[leader];
         }
         Ok(slots)
     }
@@ -96,26 +92,47 @@ pub(crate) fn no_form(cx: &Context, action: &str, bank: BankId, bytes: u8) -> Er
     .into()
 }
 
-fn spilled_values(cx: &Context, plan: &Plan) -> Vec<bool> {
-    let at_entries = cx.liveness.entries.items.iter().zip(&plan.entry).filter(|(_, at)| at.in_slot);
-    let mut is_spilled = vec![false; cx.ssa.values.len()];
-    for &value in
-        at_entries.map(|(value, _)| value).chain(plan.unsaved.iter().map(|(value, _)| value))
-    {
-        let info = &cx.ssa.values[value];
-        is_spilled[value] = info.recipe.is_none() && (!info.is_derivable || plan.is_loaded[value]);
-    }
-    is_spilled
+/// The values that need a slot.
+#[derive(Default)]
+struct Spilled {
+    /// In order.
+    values: Vec<Value>,
+    /// For each value of the function, its position among them from 1 up, or 0.
+    number: Vec<u32>,
 }
 
-/// Merge sets in which `spilled[n]` goes by the number `n + 1`.
-fn chunks(cx: &Context, spilled: &[Value], ranges: &[LiveRange]) -> MergeSets {
-    let renumber =
-        |value| spilled.binary_search(&value).ok().map(|position| Value::new(position + 1));
-    let affinities =
-        phi_affinities(cx).filter(|_| !cx.function.returns_twice).filter_map(|affinity| {
-            Some(Affinity { b: renumber(affinity.b)?, a: renumber(affinity.a)?, ..affinity })
+impl Spilled {
+    fn find(cx: &Context, plan: &Plan) -> Self {
+        if plan.keeps_everything {
+            return Self::default();
+        }
+        let mut values: Vec<Value> = plan.unsaved.iter().map(|&(value, _)| value).collect();
+        for edge in cx.edges_into_joins() {
+            values.extend(plan.unsaved_on(cx, edge).map(|crossing| crossing.value));
+        }
+        let is_in_slot =
+            |&phi: &Value| plan.at_entry(cx.ssa.values[phi].node, cx.liveness.column[phi]).in_slot;
+        values.extend(cx.ssa.phis.items.iter().copied().filter(is_in_slot));
+        let mut number = vec![0; cx.ssa.values.len()];
+        values.retain(|&value| {
+            let info = &cx.ssa.values[value];
+            let needs_slot = info.recipe.is_none() && (!info.is_derivable || plan.is_loaded[value]);
+            needs_slot && core::mem::replace(&mut number[value], 1) == 0
         });
-    let ranges = [Value::UNDEFINED].iter().chain(spilled).map(|&value| ranges[value].clone());
-    MergeSets::new(ranges.collect(), affinities.collect(), 1)
+        values.sort_unstable();
+        (1..).zip(&values).for_each(|(position, &value)| number[value] = position);
+        Self { values, number }
+    }
+}
+
+/// Merge sets in which each spilled value goes by its `number`.
+fn chunks(cx: &Context, number: &[u32], ranges: Vec<LiveRange>) -> MergeSets {
+    let renumber =
+        |value: Value| Some(Value::new(number[value] as usize)).filter(|it| it.is_defined());
+    let phis =
+        cx.ssa.phis.items.iter().filter(|&&phi| number[phi] != 0 && !cx.function.returns_twice);
+    let affinities = phis.flat_map(|&phi| phi_affinities(cx, phi)).filter_map(|affinity| {
+        Some(Affinity { a: renumber(affinity.a)?, b: renumber(affinity.b)?, ..affinity })
+    });
+    MergeSets::new(ranges, affinities.collect(), 1)
 }

@@ -50,6 +50,10 @@ struct Choice {
 impl Stores {
     pub fn place(cx: &Context, plan: &Plan, slots: &Slots) -> Self {
         let mut after_def = vec![false; cx.ssa.values.len()];
+        if slots.slots.is_empty() {
+            let [at_entry, on_edge] = [cx.cfg.nodes.len(), cx.cfg.edges.len()].map(Lists::empty);
+            return Self { after_def, at_entry, on_edge };
+        }
         let (mut at_entry, mut on_edge) = (Vec::new(), Vec::new());
         let mut tree = Tree { cx, plan, choices: Vec::new(), nodes: Vec::new() };
         let deadlines = deadlines(cx, plan, slots);
@@ -84,7 +88,7 @@ impl Stores {
 fn deadlines(cx: &Context, plan: &Plan, slots: &Slots) -> Vec<(Value, Deadline)> {
     let within = |&(value, node): &(Value, Node)| (value, Deadline { node, edge: None });
     let mut deadlines: Vec<_> = plan.unsaved.iter().map(within).collect();
-    for edge in cx.cfg.edge_ids().filter(|_| !slots.slots.is_empty()) {
+    for edge in cx.edges_into_joins() {
         let info = &cx.cfg.edges[edge];
         // An input that does not share its phi's slot is written there by the edge's own moves.
         let unsaved = plan.unsaved_on(cx, edge).filter(|c| slots.of(c.source) == slots.of(c.value));
@@ -158,7 +162,7 @@ impl Tree<'_> {
             Def::Step(step) if info.node == node => {
                 (step != cx.ssa.leaving_step(node)).then_some(frequency)
             }
-            _ if self.plan.entry[cx.liveness.entry_position(node, value)].in_slot => Some(0.0),
+            _ if self.plan.at_entry(node, cx.liveness.column[value]).in_slot => Some(0.0),
             _ if info.masked && cx.cfg.nodes[node].awake == Awake::Never => None,
             _ => cx.cfg.nodes[node].block.map(|_| frequency),
         }

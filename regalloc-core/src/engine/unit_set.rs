@@ -64,6 +64,17 @@ impl UnitSet {
         })
     }
 
+    /// Empties the set into `take`.
+    #[inline]
+    pub fn drain(&mut self, mut take: impl FnMut(Unit)) {
+        for (position, word) in self.0.iter_mut().enumerate() {
+            while *word != 0 {
+                take(Unit::new(position * 64 + word.trailing_zeros() as usize));
+                *word &= *word - 1;
+            }
+        }
+    }
+
     #[inline]
     fn combine(self, other: Self, operation: impl Fn(u64, u64) -> u64) -> Self {
         Self(core::array::from_fn(|word| operation(self.0[word], other.0[word])))

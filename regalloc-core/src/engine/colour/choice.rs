@@ -23,7 +23,7 @@ pub(super) struct Prices<'a> {
     /// Where its tuple is planned to be.
     home: Option<Unit>,
     /// When it, or another value that should share its unit, is in a register.
-    range: &'a LiveRange,
+    range: Option<&'a LiveRange>,
 }
 
 impl Prices<'_> {
@@ -36,10 +36,8 @@ impl Prices<'_> {
     #[inline]
     fn at_least(&self, unit: Unit) -> Cost {
         let colourer = self.colourer;
-        // A unit that a join is waiting for may be free again in time, so this only leans away.
-        let crowding = colourer.penalties.demand(unit).min(colourer.move_cost) / 4;
         let bonus = if self.home == Some(unit) { self.home_bonus() } else { 0 };
-        self.vector.at(unit) + colourer.first_use_cost(unit) + crowding - bonus
+        self.vector.at(unit) + colourer.toll(unit) - bonus
     }
 
     /// No unit costs less.
@@ -57,7 +55,8 @@ impl Prices<'_> {
     #[inline]
     fn trespass(&self, unit: Unit) -> Cost {
         let Colourer { homes, move_cost, .. } = self.colourer;
-        Cost::from(self.home != Some(unit) && homes.is_promised(unit, self.range)) * move_cost
+        let trespasses = |range| self.home != Some(unit) && homes.is_promised(unit, range);
+        Cost::from(self.range.is_some_and(trespasses)) * move_cost
     }
 }
 
@@ -73,13 +72,21 @@ struct Lane<'a> {
 impl Colourer<'_> {
     #[inline]
     pub(super) fn prices(&self, value: Value) -> Prices<'_> {
-        let range = &self.sets.lanes(value)[self.sets.offset(value)];
+        let has_tuples = self.cx.ssa.max_lanes > 1;
+        let range = has_tuples.then(|| &self.sets.lanes(value)[self.sets.offset(value)]);
         let home = self.homes.of(self.sets, value);
         Prices { colourer: self, vector: self.penalties.of(value), home, range }
     }
 
+    /// What a unit costs any value.
     #[inline]
-    fn first_use_cost(&self, unit: Unit) -> Cost {
+    pub(super) fn toll(&self, unit: Unit) -> Cost {
+        // A unit that a join is waiting for may be free again in time, so this only leans away.
+        (self.penalties.demand(unit).min(self.move_cost) >> 2) + self.first_use_cost(unit)
+    }
+
+    #[inline]
+    pub(super) fn first_use_cost(&self, unit: Unit) -> Cost {
         let needs_saving =
             self.cx.machine.registers.callee_saved.contains(unit) && !self.out.used.contains(unit);
         if needs_saving { saving_cost(self.frame_cost.max(self.move_cost)) } else { 0 }
@@ -106,19 +113,6 @@ impl Colourer<'_> {
     #[inline]
     pub(super) fn cheapest_base(&self, port: &Port) -> Option<Unit> {
         self.vacant_home(port).or_else(|| self.search_bases(port))
-    }
-
-    /// For a def that nothing draws anywhere, the first unit that is free and costs nothing.
-    #[inline]
-    pub(super) fn first_free(&self, port: &Port, value: Value) -> Option<Unit> {
-        if self.cx.ssa.max_lanes > 1 || self.penalties.speak_of(value) {
-            return None;
-        }
-        self.cx.constraint(port).order.iter().copied().find(|&unit| {
-            !self.survives(self.holder[unit])
-                && self.penalties.demand(unit) == 0
-                && self.first_use_cost(unit) == 0
-        })
     }
 
     /// A home was chosen with the penalties in view, so a def that can have it looks no further.
@@ -230,8 +224,8 @@ impl Colourer<'_> {
 
     /// A holder that has been read needs a real move. It might gain by it, but that is not sought.
     #[inline]
-    fn least_displacement(&self, unit: Unit) -> Cost {
-        if self.fresh[unit].is_some() { 1 } else { self.move_cost }
+    pub(super) fn least_displacement(&self, unit: Unit) -> Cost {
+        if self.fresh(unit).is_some() { 1 } else { self.move_cost }
     }
 
     fn displacements(&self, port: &Port, lanes: &[Lane], base: Unit) -> Cost {
@@ -296,11 +290,10 @@ impl Colourer<'_> {
     /// Whether the def of `value` could as well have written `unit`.
     pub(super) fn can_retarget(&self, value: Value, unit: Unit) -> bool {
         let status = &self.status[value];
-        status.unit.and_then(|old| self.fresh[old]).is_some_and(|fresh| {
+        status.unit.and_then(|old| self.fresh(old)).is_some_and(|fresh| {
             status.read_by != Some(self.step)
-                && fresh.step >= self.fresh_from
                 && !self.holder[unit].is_defined()
-                && self.free_since[unit] <= fresh.step
+                && self.free_since[unit] <= fresh.time
                 && self.cx.constraint(&self.cx.ssa.ports[fresh.port]).bases.contains(unit)
         })
     }

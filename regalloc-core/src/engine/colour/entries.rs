@@ -2,13 +2,17 @@
 
 use smallvec::SmallVec;
 
-use super::Colourer;
 use super::penalties::{Cost, cost_of};
+use super::{Colourer, Colouring};
 use crate::engine::cfg::{EdgeId, Node};
+use crate::engine::liveness::columns_in;
 use crate::engine::ssa::Value;
 use crate::engine::unit_set::UnitSet;
 use crate::prelude::*;
 use crate::tables::Unit;
+
+/// The columns that want a register and have none yet, by plane.
+type Unseated = SmallVec<[u64; 4]>;
 
 impl Colourer<'_> {
     /// Decides the node at the end of `edge`, the hottest way into it so far, and returns it.
@@ -21,58 +25,62 @@ impl Colourer<'_> {
         let info = &cx.cfg.nodes[node];
         if cx.continues(node) {
             let brought = &self.out.exit[cx.liveness.edge_row(edge)];
-            self.out.entry[cx.liveness.entries.range(node.index())].copy_from_slice(brought);
+            self.out.entry[cx.liveness.entry_row(node)].copy_from_slice(brought);
             return node;
         }
         let mut free = match info.is_hub {
             true => *self.plan.units_of_hub(node),
             false => cx.machine.registers.allocatable - *cx.pinned_at_entry(node),
         };
-        let (walked, waiting): (SmallVec<[EdgeId; 4]>, SmallVec<[EdgeId; 4]>) = cx
-            .cfg
-            .preds(node)
-            .iter()
-            .copied()
-            .partition(|&other| self.walked[cx.cfg.edges[other].from]);
-        core::iter::once(edge).chain(walked).for_each(|edge| self.inherit(edge, &mut free));
-        self.seat_the_rest(node, &mut free);
+        let planes = cx.liveness.planes(node);
+        let mut unseated: Unseated =
+            planes.map(|it| self.plan.entry[(node.index(), it)].in_register).collect();
+        self.inherit(edge, &mut unseated, &mut free);
+        for &other in cx.cfg.preds(node) {
+            if self.walked[cx.cfg.edges[other].from] && unseated.iter().any(|&word| word != 0) {
+                self.inherit(other, &mut unseated, &mut free);
+            }
+        }
+        for (position, value) in cx.liveness.some_at_entry(node, |plane| unseated[plane]) {
+            let (_, unit) =
+                self.cheapest_of(value, &free).expect("the spiller left room at the entry");
+            self.seat(position, unit, &mut free);
+        }
         if info.is_header {
             self.improve_for_loop(node, cost_of(cx.cfg.edges[edge].frequency), &mut free);
         }
-        waiting.into_iter().for_each(|edge| self.penalties.expect_edge(edge, &self.out.entry));
+        for &waiting in cx.cfg.preds(node).iter().filter(|&&it| !self.walked[cx.cfg.edges[it].from])
+        {
+            self.penalties.expect_edge(waiting, &self.out.entry);
+        }
         node
     }
 
     /// Leaves values where `edge` brings them, as far as possible.
-    fn inherit(&mut self, edge: EdgeId, free: &mut UnitSet) {
-        for crossing in self.cx.across(edge) {
-            if let Some(unit) = self.out.exit[crossing.exit]
-                && self.is_unseated(crossing.entry)
-                && free.contains(unit)
-            {
-                self.seat(crossing.entry, unit, free);
-            }
-        }
-    }
-
-    fn seat_the_rest(&mut self, node: Node, free: &mut UnitSet) {
-        for (position, value) in self.cx.liveness.at_entry(node) {
-            if self.is_unseated(position) {
-                let (_, unit) =
-                    self.cheapest_of(value, free).expect("the spiller left room at the entry");
-                self.seat(position, unit, free);
+    #[inline]
+    fn inherit(&mut self, edge: EdgeId, unseated: &mut Unseated, free: &mut UnitSet) {
+        let (cx, Colouring { entry, exit, .. }) = (self.cx, &mut self.out);
+        let brought = &exit[cx.liveness.edge_row(edge)];
+        let seats = &mut entry[cx.liveness.entry_row(cx.cfg.edges[edge].to)];
+        let to = cx.cfg.edges[edge].to.index();
+        for (plane, word) in unseated.iter_mut().enumerate() {
+            // Where a phi's input lives on, it is the phi that moves.
+            let phis = cx.liveness.phis[(to, plane)];
+            for column in columns_in(plane, *word & !phis).chain(columns_in(plane, *word & phis)) {
+                if let Some(unit) = brought[column].filter(|&unit| free.contains(unit)) {
+                    seats[column] = Some(unit);
+                    free.remove(unit);
+                    *word &= !column.bit();
+                }
             }
         }
     }
 
     /// Makes, ahead of a loop, the moves that would otherwise be made inside it.
     fn improve_for_loop(&mut self, node: Node, move_cost: Cost, free: &mut UnitSet) {
-        let seated = self
-            .cx
-            .liveness
-            .at_entry(node)
-            .filter(|&(position, _)| self.out.entry[position].is_some());
-        let seated: Vec<(usize, Value)> = seated.collect();
+        let in_register = |plane| self.plan.entry[(node.index(), plane)].in_register;
+        let seated: Vec<(usize, Value)> =
+            self.cx.liveness.some_at_entry(node, in_register).collect();
         for &(position, value) in &seated {
             let Some(old) = self.out.entry[position] else { continue };
             let staying = self.prices(value).at(old) - move_cost;
@@ -120,10 +128,6 @@ impl Colourer<'_> {
             .filter(|&&unit| free.contains(unit))
             .map(|&unit| (prices.at(unit), unit))
             .min_by_key(|&(cost, _)| cost)
-    }
-
-    fn is_unseated(&self, position: usize) -> bool {
-        self.plan.entry[position].in_register && self.out.entry[position].is_none()
     }
 
     fn seat(&mut self, position: usize, unit: Unit, free: &mut UnitSet) {

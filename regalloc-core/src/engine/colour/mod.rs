@@ -12,11 +12,13 @@ mod choice;
 mod entries;
 mod homes;
 mod penalties;
+mod plain;
 mod steps;
 
 use alloc::collections::BinaryHeap;
+use core::cmp::Reverse;
 
-use super::cfg::{Cfg, EdgeId, Node};
+use super::cfg::{Banks, Cfg, EdgeId, Node};
 use super::context::Context;
 use super::liveness::Crossing;
 use super::merge_sets::MergeSets;
@@ -71,7 +73,7 @@ impl Colouring {
     pub fn is_free_of_moves(&self, cx: &Context) -> bool {
         let stays =
             |c: Crossing| self.exit[c.exit].zip(self.entry[c.entry]).is_none_or(|(a, b)| a == b);
-        self.moves.is_empty() && cx.cfg.edge_ids().all(|edge| cx.across(edge).all(stays))
+        self.moves.is_empty() && cx.edges_into_joins().all(|edge| cx.across(edge).all(stays))
     }
 }
 
@@ -83,15 +85,15 @@ pub(crate) fn colour(
 ) -> Result<Colouring, Error> {
     let mut colourer = Colourer::new(cx, plan, slots, sets);
     let mut frontier = BinaryHeap::new();
-    let mut next = Some(Cfg::ROOT);
-    while let Some(node) = next {
+    let mut node = Cfg::ROOT;
+    loop {
         colourer.node(node)?;
-        let heat = |edge: EdgeId| (cost_of(cx.cfg.edges[edge].frequency), core::cmp::Reverse(edge));
-        frontier.extend(cx.cfg.succs(node).map(heat));
-        next = core::iter::from_fn(|| frontier.pop())
-            .map(|(_, core::cmp::Reverse(edge))| edge)
-            .find(|&edge| !colourer.walked[cx.cfg.edges[edge].to])
-            .map(|edge| colourer.decide_entry(edge));
+        let is_open = |edge: &EdgeId| !colourer.walked[cx.cfg.edges[*edge].to];
+        let heat = |edge: EdgeId| (cost_of(cx.cfg.edges[edge].frequency), Reverse(edge));
+        frontier.extend(cx.cfg.succs(node).filter(is_open).map(heat));
+        let mut hottest = core::iter::from_fn(|| frontier.pop()).map(|(_, Reverse(edge))| edge);
+        let Some(edge) = hottest.find(is_open) else { break };
+        node = colourer.decide_entry(edge);
     }
     debug_assert!(colourer.penalties.are_all_withdrawn());
     Ok(colourer.out)
@@ -111,8 +113,11 @@ struct Status {
 #[derive(Clone, Copy, Debug)]
 struct Fresh {
     port: PortId,
-    step: StepId,
+    time: Time,
 }
+
+/// Counts steps in the order of the walk.
+type Time = u32;
 
 struct Colourer<'a> {
     cx: &'a Context<'a>,
@@ -129,10 +134,11 @@ struct Colourer<'a> {
     occupied: UnitSet,
     /// For each unit, its holder's def if that is fresh.
     fresh: Vec<Option<Fresh>>,
-    /// For each free unit, the first step of this node that could have written it.
-    free_since: Vec<StepId>,
+    /// For each free unit, the first step that could have written it.
+    free_since: Vec<Time>,
     /// Defs ahead of this step are no longer fresh.
-    fresh_from: StepId,
+    fresh_from: Time,
+    clock: Time,
     /// The surviving values that need another unit than they have, and the one found for each.
     rehoused: Vec<(Value, Unit)>,
     step: StepId,
@@ -150,8 +156,8 @@ impl<'a> Colourer<'a> {
         let penalties = Penalties::new(cx, plan, sets);
         let out = Colouring {
             bases: vec![Unit::default(); cx.ssa.ports.len()],
-            entry: vec![None; plan.entry.len()],
-            exit: vec![None; plan.exit.len()],
+            entry: vec![None; cx.liveness.entries.items.len()],
+            exit: vec![None; cx.liveness.edge_table_len()],
             shuffle_of: vec![None; steps],
             shuffles: Vec::with_capacity(steps / 4),
             moves: Vec::with_capacity(steps / 2),
@@ -171,8 +177,9 @@ impl<'a> Colourer<'a> {
             holder: vec![Value::UNDEFINED; units],
             occupied: UnitSet::EMPTY,
             fresh: vec![None; units],
-            free_since: vec![StepId::default(); units],
-            fresh_from: StepId::default(),
+            free_since: vec![0; units],
+            fresh_from: 0,
+            clock: 0,
             rehoused: Vec::new(),
             step: StepId::default(),
             move_cost: 0,
@@ -184,29 +191,57 @@ impl<'a> Colourer<'a> {
 
     fn node(&mut self, node: Node) -> Result<(), Error> {
         let cx = self.cx;
-        self.move_cost = cost_of(cx.cfg.nodes[node].frequency);
-        self.fresh_from = cx.ssa.first_step(node);
-        self.free_since.fill(self.fresh_from);
-        for (position, value) in cx.liveness.at_entry(node) {
-            if let Some(unit) = self.out.entry[position] {
-                self.occupy(unit, value);
-            }
-        }
+        self.enter(node);
         let (leaving, rigid_exit) = (cx.ssa.leaving_step(node), cx.cfg.nodes[node].rigid_exit);
         for step in cx.ssa.steps_of(node) {
-            self.step = step;
+            (self.step, self.clock) = (step, self.clock + 1);
             self.penalties.reach_step(step, self.move_cost);
+            let rigid_exit = rigid_exit.filter(|_| step == leaving);
             if step == leaving {
                 self.prepare_to_leave(node);
             }
-            self.place_step(rigid_exit.filter(|_| step == leaving))?;
+            if rigid_exit.is_some() || !self.place_plainly() {
+                self.place_step(rigid_exit)?;
+            }
             self.penalties.pass_step(step, self.move_cost);
         }
-        cx.cfg.succs(node).for_each(|edge| self.record_exit(edge));
-        for crossing in rigid_exit.into_iter().flat_map(|edge| cx.rigidly_across(edge)) {
-            self.out.exit[crossing.exit] = self.out.entry[crossing.entry];
+        self.leave(node);
+        Ok(())
+    }
+
+    #[inline]
+    fn enter(&mut self, node: Node) {
+        let (cx, plan) = (self.cx, self.plan);
+        self.move_cost = cost_of(cx.cfg.nodes[node].frequency);
+        self.fresh_from = self.clock + 1;
+        let seated = |plane| plan.entry[(node.index(), plane)].in_register;
+        for (position, value) in cx.liveness.some_at_entry(node, seated) {
+            let unit = self.out.entry[position].expect("what has a register has been seated");
+            (self.holder[unit], self.status[value].unit) = (value, Some(unit));
+            self.occupied.insert(unit);
         }
-        let occupied = self.occupied;
+    }
+
+    #[inline]
+    fn prepare_to_leave(&mut self, node: Node) {
+        let cx = self.cx;
+        self.walked[node] = true;
+        for edge in cx.cfg.succs(node).filter(|&edge| self.entered[cx.cfg.edges[edge].to]) {
+            self.penalties.pass_edge(edge, &self.out.entry);
+        }
+        if let Some(edge) =
+            cx.cfg.nodes[node].rigid_exit.filter(|&it| !self.entered[cx.cfg.edges[it].to])
+        {
+            self.record_exit(edge, Banks::None);
+            self.decide_entry(edge);
+        }
+    }
+
+    #[inline]
+    fn leave(&mut self, node: Node) {
+        let cx = self.cx;
+        cx.cfg.succs(node).for_each(|edge| self.record_exit(edge, cx.cfg.edges[edge].rigid));
+        let uses_saved = || !(self.occupied & cx.machine.registers.callee_saved).is_empty();
         let calls = || {
             cx.ssa
                 .steps
@@ -214,32 +249,27 @@ impl<'a> Colourer<'a> {
                 .iter()
                 .any(|step| step.is_call && step.kind != StepKind::Leave)
         };
-        if self.move_cost > self.frame_cost
-            && (calls() || !(occupied & cx.machine.registers.callee_saved).is_empty())
-        {
+        if self.move_cost > self.frame_cost && (calls() || uses_saved()) {
             self.frame_cost = self.move_cost;
         }
-        occupied.iter().for_each(|unit| self.vacate(unit));
-        Ok(())
+        self.occupied
+            .drain(|unit| self.status[core::mem::take(&mut self.holder[unit])].unit = None);
     }
 
-    fn prepare_to_leave(&mut self, node: Node) {
-        let cx = self.cx;
-        self.walked[node] = true;
-        for edge in cx.cfg.succs(node).filter(|&edge| self.entered[cx.cfg.edges[edge].to]) {
-            self.penalties.pass_edge(edge, &self.out.entry);
+    /// The banks that are `settled` have been moved to where the edge's end wants them.
+    #[inline]
+    fn record_exit(&mut self, edge: EdgeId, settled: Banks) {
+        let (cx, plan, Colouring { entry, exit, .. }) = (self.cx, self.plan, &mut self.out);
+        if cx.cfg.edges[edge].rigid == Banks::None {
+            let brought = |plane| plan.exit[(edge.index(), plane)].in_register;
+            cx.some_across(edge, brought)
+                .for_each(|it| exit[it.exit] = self.status[it.source].unit);
+            return;
         }
-        if let Some(edge) = cx.cfg.nodes[node].rigid_exit {
-            self.record_exit(edge);
-            self.decide_entry(edge);
+        for Crossing { source, value, exit: start, entry: end, .. } in cx.across(edge) {
+            let is_settled = source.is_defined() && settled.include(cx.ssa.values[value].masked);
+            exit[start] = if is_settled { entry[end] } else { self.status[source].unit };
         }
-    }
-
-    fn record_exit(&mut self, edge: EdgeId) {
-        let liveness = self.cx.liveness;
-        let row = self.out.exit[liveness.edge_row(edge)].iter_mut();
-        row.zip(liveness.sources.of(edge.index()))
-            .for_each(|(unit, &it)| *unit = self.status[it].unit);
     }
 
     #[inline]
@@ -256,8 +286,14 @@ impl<'a> Colourer<'a> {
     fn vacate(&mut self, unit: Unit) {
         let value = core::mem::take(&mut self.holder[unit]);
         self.status[value].unit = None;
-        self.free_since[unit] = self.step;
+        self.free_since[unit] = self.clock;
         self.occupied.remove(unit);
+    }
+
+    /// The def of the unit's holder, if that could still be given another unit.
+    #[inline]
+    fn fresh(&self, unit: Unit) -> Option<Fresh> {
+        self.fresh[unit].filter(|fresh| fresh.time >= self.fresh_from)
     }
 
     /// Whether a value that is live ahead of the current step has a register after it.

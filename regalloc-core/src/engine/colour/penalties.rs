@@ -102,7 +102,9 @@ impl<'a> Penalties<'a> {
             let weight = cost_of(cx.cfg.nodes[node].frequency);
             for step in cx.ssa.steps_of(node) {
                 penalties.is_touched = false;
-                penalties.step_terms(step, weight);
+                if !cx.ssa.step(step).is_plain {
+                    penalties.step_terms(step, weight);
+                }
                 penalties.preference_terms(step, weight);
                 penalties.has_terms.push(penalties.is_touched);
             }
@@ -190,8 +192,7 @@ impl<'a> Penalties<'a> {
         self.is_touched = true;
         if self.start[leader] == 0 {
             self.start[leader] = self.entries.len() as u32;
-            self.entries
-                .resize(self.entries.len() + bank.len() + self.sets.lanes(value).len() - 1, 0);
+            self.entries.resize(self.entries.len() + bank.len() + self.sets.width(value) - 1, 0);
         }
         let start = self.locate(value).0;
         let entries = &mut self.entries[start..][..bank.len()];
@@ -203,11 +204,12 @@ impl<'a> Penalties<'a> {
     }
 
     fn edge_terms(&mut self, edge: EdgeId, entry: &[Option<Unit>], weight: Cost) {
-        for crossing in self.cx.across(edge) {
-            if let Some(unit) = entry[crossing.entry]
-                && crossing.source.is_defined()
-                && self.plan.exit[crossing.exit].in_register
-            {
+        let (cx, plan, to) = (self.cx, self.plan, self.cx.cfg.edges[edge].to.index());
+        let in_registers = |plane| {
+            plan.exit[(edge.index(), plane)].in_register & plan.entry[(to, plane)].in_register
+        };
+        for crossing in cx.some_across(edge, in_registers) {
+            if let Some(unit) = entry[crossing.entry].filter(|_| crossing.source.is_defined()) {
                 self.add(crossing.source, [unit], -weight);
                 self.demand[unit] += weight;
             }
@@ -235,13 +237,13 @@ impl<'a> Penalties<'a> {
                 }
             }
         }
-        if !self.plan.crossing.of(step.index()).is_empty() {
+        if !self.plan.crossing(step).is_empty() {
             self.crossing_terms(step, weight);
         }
     }
 
     fn crossing_terms(&mut self, step: StepId, weight: Cost) {
-        let (cx, ssa, crossing) = (self.cx, self.cx.ssa, self.plan.crossing.of(step.index()));
+        let (cx, ssa, crossing) = (self.cx, self.cx.ssa, self.plan.crossing(step));
         if ssa.step(step).kind != StepKind::Deliver {
             // Whatever unit it starts in, a value that crosses a call will need a saved one.
             let saving =

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Colourer, Fresh, Shuffle};
+use super::{Colourer, Shuffle};
 use crate::engine::cfg::{Banks, EdgeId};
 use crate::engine::liveness::NextUse;
 use crate::engine::machine::FixedId;
@@ -18,15 +18,6 @@ use crate::{Error, ErrorKind};
 impl Colourer<'_> {
     pub(super) fn place_step(&mut self, rigid_exit: Option<EdgeId>) -> Result<(), Error> {
         let folded = self.plan.folds[self.step].map(|folded| folded.port);
-        let (step, evicted) =
-            (self.cx.ssa.step(self.step), self.plan.evicted.of(self.step.index()));
-        if step.ports.is_empty()
-            && step.fixed == FixedId::NONE
-            && evicted.is_empty()
-            && rigid_exit.is_none()
-        {
-            return Ok(());
-        }
         self.mark_fates(folded);
         self.claims.clear();
         self.rehoused.clear();
@@ -34,7 +25,8 @@ impl Colourer<'_> {
             self.advance();
             return Ok(());
         }
-        for ingredient in self.plan.derived_at(self.step).flat_map(|it| self.cx.ssa.ingredients(it))
+        for ingredient in
+            self.plan.derived(self.step).iter().flat_map(|&it| self.cx.ssa.ingredients(it))
         {
             self.status[ingredient].unit.into_iter().for_each(|unit| self.fresh[unit] = None);
         }
@@ -61,7 +53,7 @@ impl Colourer<'_> {
                 }
             }
         }
-        for &value in self.plan.evicted.of(self.step.index()) {
+        for &value in self.plan.evicted(self.step) {
             self.status[value].released_by = step;
         }
     }
@@ -81,9 +73,7 @@ impl Colourer<'_> {
                     [value] => self.status[value]
                         .unit
                         .filter(|&unit| cx.constraint(port).bases.contains(unit)),
-                    [] if port.writes.len() == 1 => self
-                        .first_free(port, cx.ssa.writes(port)[0])
-                        .or_else(|| self.cheapest_base(port)),
+                    [] if port.writes.len() == 1 => self.cheapest_base(port),
                     _ => None,
                 };
                 has_written |= port.is_written();
@@ -196,7 +186,7 @@ impl Colourer<'_> {
         for position in 0..self.rehoused.len() {
             let (value, unit) = self.rehoused[position];
             if let Some(old) = self.status[value].unit
-                && let Some(fresh) = self.fresh[old]
+                && let Some(fresh) = self.fresh(old)
                 && self.can_retarget(value, unit)
             {
                 self.out.bases[fresh.port] = unit;
@@ -235,7 +225,7 @@ impl Colourer<'_> {
         (self.holder[unit] != value).then(|| Move {
             to: Place::Unit(unit),
             from: match self.cx.ssa.values[value].is_derivable
-                && self.plan.derived_at(self.step).any(|it| it == value)
+                && self.plan.derived(self.step).contains(&value)
             {
                 true => Source::derived(self.cx, value, |it| self.unit_during_step(it)),
                 false => Source::of(self.cx, self.slots, value, self.status[value].unit),
@@ -297,12 +287,12 @@ impl Colourer<'_> {
             if let Place::Unit(unit) = next.to {
                 busy.insert(unit);
                 self.out.used.insert(unit);
-                self.free_since[unit] = self.step;
+                self.free_since[unit] = self.clock;
             }
         }
         if moves.len() - start > 1 {
             // Any free unit may end up breaking a cycle here.
-            self.fresh_from = self.step;
+            self.fresh_from = self.clock;
         }
         self.out.shuffle_of[self.step] = Some(self.out.shuffles.len() as u32);
         self.out.shuffles.push(Shuffle { moves: Span::new(start, moves.len()), busy });
@@ -310,7 +300,7 @@ impl Colourer<'_> {
 
     /// Frees the unit of a value that the step has read or evicted, unless the value survives.
     #[inline]
-    fn let_go(&mut self, value: Value) {
+    pub(super) fn let_go(&mut self, value: Value) {
         match self.status[value].unit {
             Some(unit) if self.survives(value) => self.fresh[unit] = None,
             Some(unit) => self.vacate(unit),
@@ -331,30 +321,18 @@ impl Colourer<'_> {
     #[inline]
     fn advance(&mut self) {
         let cx = self.cx;
-        let (step, after) = (cx.ssa.step(self.step), self.step.next());
-        for port in cx.ssa.ports_of(self.step) {
-            cx.ssa.reads(port).iter().for_each(|&value| self.let_go(value));
-        }
-        self.plan.evicted.of(self.step.index()).iter().for_each(|&value| self.let_go(value));
+        let step = cx.ssa.step(self.step);
+        let leaving = cx.ssa.lanes[step.reads.range()].iter().chain(self.plan.evicted(self.step));
+        leaving.for_each(|&value| self.let_go(value));
         if !self.rehoused.is_empty() {
             self.move_house();
         }
-        for id in cx.ssa.port_ids(self.step) {
+        for id in cx.ssa.port_ids(self.step).filter(|_| !step.writes.is_empty()) {
             let (port, base) = (&cx.ssa.ports[id], self.out.bases[id]);
-            for (unit, lane) in
-                port.writes.range().enumerate().map(|(n, lane)| (base.plus(n), lane))
-            {
-                self.occupy(unit, cx.ssa.lanes[lane]);
-                if cx.liveness.next_use[lane] == NextUse::NEVER {
-                    self.vacate(unit);
-                    self.free_since[unit] = after;
-                } else if port.lane_count() == 1 && !port.is_read() && !port.early {
-                    self.fresh[unit] = Some(Fresh { port: id, step: self.step });
-                }
-            }
+            (0..port.writes.len()).for_each(|lane| self.define(id, port, lane, base.plus(lane)));
         }
         if step.fixed != FixedId::NONE || step.kind != StepKind::Execute {
-            self.fresh_from = after;
+            self.fresh_from = self.clock + 1;
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::Error;
 use crate::engine::cfg::{EdgeId, Node};
 use crate::engine::context::Context;
 use crate::engine::lists::Lists;
+use crate::engine::liveness::Plane;
 use crate::engine::moves::{Move, Place, Sequencer, Source, Surroundings, Transfer};
 use crate::engine::recolour::Untying;
 use crate::engine::ssa::{StepId, Value};
@@ -61,6 +62,13 @@ impl Code {
     }
 }
 
+/// The columns of one plane in which two rows differ.
+#[inline]
+fn differences(a: &[Option<Unit>], b: &[Option<Unit>], plane: Plane) -> u64 {
+    let pairs = a[64 * plane..].iter().zip(&b[64 * plane..]).take(64);
+    pairs.rfold(0, |word, (a, b)| word << 1 | u64::from(a != b))
+}
+
 /// Whether the flags may be live at any of the places where the edge's code could go.
 pub(super) fn flags_live_on(cx: &Context, edge: EdgeId) -> bool {
     let edge = &cx.cfg.edges[edge];
@@ -113,23 +121,16 @@ impl Builder<'_> {
     fn edge(&mut self, edge: EdgeId, ops: &mut Vec<Op>) -> Result<(), Error> {
         let (cx, Decisions { plan, slots, stores, colouring }) = (self.cx, self.decisions);
         let to = cx.cfg.edges[edge].to;
-        if colouring.exit[cx.liveness.edge_row(edge)]
-            == colouring.entry[cx.liveness.entries.range(to.index())]
-            && stores.on_edge.of(edge.index()).is_empty()
-            && (slots.slots.is_empty() || cx.ssa.phis.of(to.index()).is_empty())
-        {
-            return Ok(());
-        }
+        let brought = &colouring.exit[cx.liveness.edge_row(edge)];
+        let wanted = &colouring.entry[cx.liveness.entry_row(to)];
+        let changes = |plane| {
+            let in_slot =
+                cx.liveness.phis[(to.index(), plane)] & plan.entry[(to.index(), plane)].in_slot;
+            (differences(brought, wanted, plane) | in_slot) & cx.loose_columns(edge, plane)
+        };
         self.moves.clear();
-        let mut to_store = stores.on_edge.of(edge.index()).to_vec();
-        for crossing in cx.loosely_across(edge) {
+        for crossing in cx.some_across(edge, changes) {
             let from = colouring.exit[crossing.exit];
-            if from == colouring.entry[crossing.entry]
-                && crossing.source == crossing.value
-                && to_store.is_empty()
-            {
-                continue;
-            }
             let value = &cx.ssa.values[crossing.value];
             if let Some(unit) = colouring.entry[crossing.entry].filter(|&unit| Some(unit) != from) {
                 let at_entry = |it| colouring.entry[cx.liveness.find_at_entry(to, it)?];
@@ -145,23 +146,33 @@ impl Builder<'_> {
                 });
             }
             self.moves.extend(Move::into_phi_slot(cx, plan, slots, crossing, from));
-            if let Some(position) = to_store.iter().position(|&value| value == crossing.source) {
-                self.moves.push(self.store(to_store.swap_remove(position), from));
-            }
+        }
+        for &value in stores.on_edge.of(edge.index()) {
+            self.moves.push(self.store(value, self.unit_at_start(edge, value)));
         }
         if self.moves.is_empty() {
             return Ok(());
         }
         let pinned = cx.pinned_at_entry(to);
         let mut busy = *pinned;
-        busy.extend(
-            cx.across(edge)
-                .flat_map(|c| [colouring.exit[c.exit], colouring.entry[c.entry]])
-                .flatten(),
-        );
+        if !matches!(self.moves[..], [only] if only.names_a_unit()) {
+            busy.extend(brought.iter().chain(wanted).flatten().copied());
+        }
         let around = Surroundings { busy: &busy, pinned, flags_live: flags_live_on(cx, edge) };
         self.sequencer
             .sequence(&self.moves, around, &mut |transfer| ops.push(Op::Transfer(transfer)))
+    }
+
+    /// Where a value that crosses `edge`, as itself or into a phi, is at its start.
+    fn unit_at_start(&self, edge: EdgeId, value: Value) -> Option<Unit> {
+        let (cx, to) = (self.cx, self.cx.cfg.edges[edge].to.index());
+        let own = cx.liveness.column[value];
+        let candidates = |plane| {
+            let own = if plane == own.plane() { own.bit() } else { 0 };
+            (cx.liveness.phis[(to, plane)] | own) & cx.loose_columns(edge, plane)
+        };
+        let mut crossings = cx.some_across(edge, candidates).filter(|it| it.source == value);
+        crossings.find_map(|it| self.decisions.colouring.exit[it.exit])
     }
 
     fn store(&self, value: Value, unit: Option<Unit>) -> Move {

@@ -225,8 +225,10 @@ impl Finder<'_> {
         for crossing in self.cx.across(edge) {
             let Some(unit) = exit[crossing.exit] else { continue };
             let (wanted, ahead) = (entry[crossing.entry], self.places.entry[crossing.entry]);
-            let fills_slot =
-                || crossing.source != crossing.value && self.plan.entry[crossing.entry].in_slot;
+            let fills_slot = || {
+                crossing.source != crossing.value
+                    && self.plan.at_entry(info.to, crossing.column).in_slot
+            };
             if let Some(web) = ahead
                 && wanted == Some(unit)
                 && passage.runs_on(&crossing, unit)

@@ -6,8 +6,8 @@
 
 use crate::engine::cfg::Node;
 use crate::engine::context::Context;
-use crate::engine::liveness::NextUse;
-use crate::engine::ssa::{StepId, Value};
+use crate::engine::liveness::{CHUNK, Column, NextUse};
+use crate::engine::ssa::StepId;
 use crate::prelude::*;
 
 /// The distance, in instructions, that halves heat.
@@ -22,13 +22,37 @@ pub(super) struct Heat<'a> {
     cx: &'a Context<'a>,
     /// The distance of each step from the start of its node.
     clock: Vec<f32>,
-    /// An entry table.
+    /// An entry table in which phis count as gaps, so that whole rows can be passed upwards.
     at_entry: Vec<f32>,
-    /// For each value that is live out of `exit_node`.
+    /// For each value that is a phi.
+    of_phi: Vec<f32>,
+    /// For each column of `exit_node`.
     at_exit: Vec<f32>,
     exit_node: Option<Node>,
 }
 
+/// Heat as it is seen from one step.
+#[derive(Clone, Copy)]
+pub(super) struct Outlook<'a> {
+    clock: &'a [f32],
+    at_exit: &'a [f32],
+    now: f32,
+    /// The discount for the rest of the node.
+    to_exit: f32,
+}
+
+impl Outlook<'_> {
+    /// The heat of the live value in `column`, whose next use is `next`.
+    #[inline]
+    pub fn of(&self, column: Column, next: NextUse) -> f32 {
+        match next.step() {
+            Some(step) => discount(self.clock[step] - self.now),
+            None => leaving(self.at_exit[column], self.to_exit),
+        }
+    }
+}
+
+#[inline]
 fn discount(distance: f32) -> f32 {
     HALF_DISTANCE / (HALF_DISTANCE + distance)
 }
@@ -41,46 +65,52 @@ fn leaving(at_exit: f32, discount: f32) -> f32 {
 
 impl<'a> Heat<'a> {
     pub fn new(cx: &'a Context<'a>) -> Self {
-        Self { cx, clock: Vec::new(), at_entry: Vec::new(), at_exit: Vec::new(), exit_node: None }
+        let [clock, at_entry, of_phi, at_exit] = [const { Vec::new() }; 4];
+        Self { cx, clock, at_entry, of_phi, at_exit, exit_node: None }
     }
 
-    pub fn at_entry(&mut self, position: usize) -> f32 {
-        self.prepare();
-        self.at_entry[position]
-    }
-
-    /// The heat at `step` of a live value whose next use is `next`.
     #[inline]
-    pub fn at_step(&mut self, node: Node, step: StepId, value: Value, next: NextUse) -> f32 {
+    pub fn at_entry(&mut self, node: Node, column: Column) -> f32 {
         self.prepare();
-        self.seen_from(node, self.clock[step], value, next)
+        let position = self.cx.liveness.entry_row(node).start + column.index();
+        match self.cx.liveness.phis[(node.index(), column.plane())] & column.bit() {
+            0 => self.at_entry[position],
+            _ => self.of_phi[self.cx.liveness.entries.items[position]],
+        }
     }
 
-    #[inline(always)]
-    fn seen_from(&mut self, node: Node, now: f32, value: Value, next: NextUse) -> f32 {
-        if let Some(step) = next.step() {
-            return discount(self.clock[step] - now);
-        }
+    /// Must come ahead of [`Self::outlook`].
+    #[inline]
+    pub fn look_out_of(&mut self, node: Node) {
         if self.exit_node != Some(node) {
+            self.prepare();
             self.gather_exit(node);
         }
-        let remaining = self.clock[self.cx.ssa.leaving_step(node)] + 1.0 - now;
-        leaving(self.at_exit[value], discount(remaining))
     }
 
-    #[inline(never)]
+    #[inline]
+    pub fn outlook(&self, node: Node, step: StepId) -> Outlook<'_> {
+        debug_assert_eq!(self.exit_node, Some(node));
+        let (now, end) = (self.clock[step], self.clock[self.cx.ssa.leaving_step(node)] + 1.0);
+        Outlook { clock: &self.clock, at_exit: &self.at_exit, now, to_exit: discount(end - now) }
+    }
+
+    #[inline]
     fn gather_exit(&mut self, node: Node) {
-        let cx = self.cx;
+        let (cx, liveness) = (self.cx, self.cx.liveness);
         self.exit_node = Some(node);
-        let at_exit = &mut self.at_exit[..];
-        for edge in cx.cfg.succs(node) {
-            cx.liveness.sources.of(edge.index()).iter().for_each(|&source| at_exit[source] = 0.0);
-        }
-        for edge in cx.cfg.succs(node) {
-            let probability = cx.cfg.edges[edge].probability;
-            let ahead = &self.at_entry[cx.liveness.entries.range(cx.cfg.edges[edge].to.index())];
-            for (&source, heat) in cx.liveness.sources.of(edge.index()).iter().zip(ahead) {
-                at_exit[source] += probability * heat;
+        self.at_exit.clear();
+        self.at_exit.resize(liveness.entry_row(node).len(), 0.0);
+        for edge in cx.cfg.succs(node).map(|edge| &cx.cfg.edges[edge]) {
+            let ahead = self.at_entry[liveness.entry_row(edge.to)].as_chunks::<CHUNK>().0;
+            for (sums, heats) in self.at_exit.as_chunks_mut::<CHUNK>().0.iter_mut().zip(ahead) {
+                *sums = core::array::from_fn(|n| sums[n] + edge.probability * heats[n]);
+            }
+            for &phi in cx.ssa.phis.of(edge.to.index()) {
+                let column = liveness.column[cx.ssa.source(phi, edge)];
+                if let Some(sum) = self.at_exit.get_mut(column.index()) {
+                    *sum += edge.probability * self.of_phi[phi];
+                }
             }
         }
     }
@@ -95,34 +125,42 @@ impl<'a> Heat<'a> {
     #[cold]
     fn compute(&mut self) {
         let cx = self.cx;
+        self.clock.reserve(cx.ssa.steps.items.len());
         for node in cx.cfg.node_ids() {
-            let mut now = 0.0;
-            for step in cx.ssa.steps.of(node.index()) {
-                self.clock.push(now);
-                now += if step.is_call { CALL_DISTANCE } else { 1.0 };
-            }
+            let mut next = 0.0;
+            self.clock.extend(cx.ssa.steps.of(node.index()).iter().map(|step| {
+                let now = next;
+                next += if step.is_call { CALL_DISTANCE } else { 1.0 };
+                now
+            }));
         }
-        self.at_entry.resize(cx.liveness.entries.items.len(), 0.0);
-        self.at_exit.resize(cx.ssa.values.len(), 0.0);
+        self.at_entry = vec![0.0; cx.liveness.entries.items.len()];
+        self.of_phi = vec![0.0; cx.ssa.values.len()];
         // The second sweep carries heat round the back edges; more would add little.
         for _ in 0..1 + usize::from(cx.cfg.has_loops) {
-            for node in cx.cfg.node_ids().rev() {
-                self.sweep(node);
-            }
+            cx.cfg.node_ids().rev().for_each(|node| self.sweep(node));
         }
         self.exit_node = None;
     }
 
     fn sweep(&mut self, node: Node) {
         self.gather_exit(node);
-        let (liveness, row) = (self.cx.liveness, self.cx.liveness.entries.range(node.index()));
-        let through = discount(self.clock[self.cx.ssa.leaving_step(node)] + 1.0);
-        let values =
-            liveness.entries.items[row.clone()].iter().zip(&liveness.first_use[row.clone()]);
-        for (heat, (&value, next)) in self.at_entry[row].iter_mut().zip(values) {
-            *heat = next
-                .step()
-                .map_or(leaving(self.at_exit[value], through), |step| discount(self.clock[step]));
+        let (ssa, liveness) = (self.cx.ssa, self.cx.liveness);
+        let through = discount(self.clock[ssa.leaving_step(node)] + 1.0);
+        let row = &mut self.at_entry[liveness.entry_row(node)];
+        for (heats, sums) in
+            row.as_chunks_mut::<CHUNK>().0.iter_mut().zip(self.at_exit.as_chunks().0)
+        {
+            *heats = sums.map(|sum| leaving(sum, through));
+        }
+        for used in liveness.first_uses(node) {
+            row[used.column] = discount(self.clock[used.step]);
+        }
+        for &value in liveness.exports.of(node.index()) {
+            row[liveness.column[value]] = 0.0;
+        }
+        for &phi in ssa.phis.of(node.index()) {
+            self.of_phi[phi] = core::mem::take(&mut row[liveness.column[phi]]);
         }
     }
 }

@@ -10,98 +10,38 @@
 //! everything. If they did not, the next pass decides from what they really brought: that is how
 //! the loop's hot pressure pushes idle values out ahead of the loop, and how a reload is hoisted
 //! out of a loop that has room for it.
+//!
+//! Only the nodes where something may happen are walked step by step, and a later pass walks them
+//! again only if it finds them in another state.
 
 mod derived;
+mod edges;
 mod heat;
 mod joins;
+mod plan;
+mod registers;
 mod rigid;
 mod saves;
 mod steps;
 
-use super::cfg::{Banks, EdgeId, Frequency, Node};
+pub(crate) use plan::{Folded, Plan};
+
+use super::cfg::{Frequency, Node};
 use super::context::Context;
-use super::lists::Lists;
-use super::liveness::{Crossing, NextUse};
+use super::liveness::{FirstUse, Planes};
 use super::placement::Claims;
-use super::ssa::{PortId, StepId, Value};
-use super::unit_set::UnitSet;
+use super::ssa::Value;
+use crate::ir::Span;
 use crate::prelude::*;
+use crate::tables::BankId;
 use crate::{Error, Technique};
 use heat::Heat;
-use joins::Arrivals;
+use plan::{Note, Residence, Residences};
+use registers::Registers;
 
 /// The second pass leaves too much out of a crowded loop, and the third makes up for that. A loop
 /// with several entries takes one more to settle.
 const MAX_PASSES: usize = 3;
-
-/// Where a live value is. It is always in at least one place.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Residence {
-    pub in_register: bool,
-    pub in_slot: bool,
-}
-
-impl Residence {
-    /// What is undefined needs neither a reload nor a store.
-    const EVERYWHERE: Self = Self { in_register: true, in_slot: true };
-}
-
-/// A use that reads its slot directly.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Folded {
-    pub port: PortId,
-    /// The position among the opcode's folds.
-    pub form: u8,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Plan {
-    /// An entry table.
-    pub entry: Vec<Residence>,
-    /// An edge table.
-    pub exit: Vec<Residence>,
-    /// For each step, the values that stay live and give up their registers.
-    pub evicted: Lists<Value>,
-    /// For each step that writes physical registers, the values in registers across it.
-    pub crossing: Lists<Value>,
-    /// For each step.
-    pub folds: Vec<Option<Folded>>,
-    /// The values that a step derives instead of loading them, in order of steps.
-    derived: Vec<(StepId, Value)>,
-    /// For each derivable value, whether its slot is ever read.
-    pub is_loaded: Vec<bool>,
-    /// The values that were evicted in a node before their slot was valid.
-    pub unsaved: Vec<(Value, Node)>,
-    /// The units that each hub's state may use.
-    pub hub_units: Vec<(Node, UnitSet)>,
-}
-
-impl Plan {
-    /// The values that must reach a slot on `edge` and are not in one at its start.
-    pub fn unsaved_on(&self, cx: &Context, edge: EdgeId) -> impl Iterator<Item = Crossing> {
-        let (exit, entry) =
-            (cx.liveness.edge_row(edge), cx.liveness.entries.range(cx.cfg.edges[edge].to.index()));
-        let brought =
-            if cx.continues(cx.cfg.edges[edge].to) { &[] } else { &self.exit[exit.clone()] };
-        let columns = brought.iter().zip(&self.entry[entry.clone()]).enumerate();
-        let unsaved = columns.filter(|(_, (brought, wanted))| wanted.in_slot && !brought.in_slot);
-        unsaved
-            .map(move |(column, _)| cx.liveness.crossing(exit.start + column, entry.start + column))
-    }
-
-    /// Whether `edge` brings every value to where its end wants it.
-    #[inline]
-    fn agrees_on(&self, cx: &Context, edge: EdgeId) -> bool {
-        let to = cx.cfg.edges[edge].to;
-        cx.continues(to)
-            || self.exit[cx.liveness.edge_row(edge)]
-                == self.entry[cx.liveness.entries.range(to.index())]
-    }
-
-    pub fn units_of_hub(&self, hub: Node) -> &UnitSet {
-        &self.hub_units[self.hub_units.partition_point(|&(node, _)| node < hub)].1
-    }
-}
 
 pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
     let mut spiller = Spiller::new(cx)?;
@@ -115,10 +55,24 @@ pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
         spiller.learn();
         spiller.pass()?;
     }
-    if spiller.is_short_of_registers {
-        spiller.note_loads_on_edges();
+    if !spiller.plan.keeps_everything {
+        spiller.sum_up();
     }
     Ok(spiller.plan)
+}
+
+/// What the passes so far have made of a node.
+#[derive(Clone, Copy, Default)]
+struct Visit {
+    /// This pass has decided its entry.
+    is_decided: bool,
+    /// Its exits and notes are those that its entry leads to.
+    is_current: bool,
+    has_notes: bool,
+    /// What it evicted before the slot was valid, in [`Spiller::unsaved`].
+    unsaved: Span,
+    /// The derivable values that it loads, in [`Spiller::loaded`].
+    loaded: Span,
 }
 
 struct Spiller<'a> {
@@ -127,24 +81,22 @@ struct Spiller<'a> {
     heat: Heat<'a>,
     claims: Claims,
     node: Node,
-    /// For each value that is live at the point reached.
-    residence: Vec<Residence>,
-    next_use: Vec<NextUse>,
-    /// The values in registers, by bank.
-    resident: Vec<Vec<Value>>,
+    visits: Vec<Visit>,
+    /// The state within a node that is being walked.
+    registers: Registers,
+    /// The state at the end of a node, by plane.
+    at_end: Vec<Residences>,
     /// For each edge, whether a pass has been there.
     edge_seen: Vec<bool>,
-    /// For each node, whether this pass has decided its entry.
-    decided: Vec<bool>,
-    /// What the last pass spent on storing each value.
+    /// What the last pass spent on storing each value. Empty during the first.
     store_cost: Vec<Frequency>,
-    is_short_of_registers: bool,
-    /// How each value arrives at the join being decided.
-    arrivals: Vec<Arrivals>,
+    unsaved: Vec<Value>,
+    loaded: Vec<Value>,
     /// The values that the current step needs, and that were in no register.
     missing: Vec<Value>,
-    /// What the last pass found to be read from its slot.
-    was_loaded: Vec<bool>,
+    /// Those that it evicts, and those that it derives.
+    evicted: Vec<Value>,
+    derived: Vec<Value>,
     /// An edge has brought something else than its end was decided for.
     was_surprised: bool,
     /// For each bank, how many callee-saved registers to do without.
@@ -153,33 +105,36 @@ struct Spiller<'a> {
 
 impl<'a> Spiller<'a> {
     fn new(cx: &'a Context<'a>) -> Result<Self, Error> {
-        let values = cx.ssa.values.len();
+        let (planes, steps) = (cx.liveness.plane_count(), cx.ssa.steps.items.len());
         let mut claims = Claims::new(cx);
-        let plan = Plan {
-            entry: vec![Residence::default(); cx.liveness.entries.items.len()],
-            exit: vec![Residence::EVERYWHERE; cx.liveness.edge_table_len()],
-            folds: vec![None; cx.ssa.steps.items.len()],
+        let mut plan = Plan {
+            entry: Planes::new(cx.cfg.nodes.len(), planes, Residences::default()),
+            exit: Planes::new(cx.cfg.edges.len(), planes, Residences::EVERYWHERE),
+            folds: vec![None; steps],
+            note_of: vec![0; steps],
+            notes: Vec::with_capacity(steps / 2),
+            noted: Vec::with_capacity(2 * steps),
             hub_units: rigid::hub_units(cx, &mut claims)?,
+            keeps_everything: true,
             ..Plan::default()
         };
-        let mut residence = vec![Residence::default(); values];
-        residence[Value::UNDEFINED] = Residence::EVERYWHERE;
+        plan.notes.push(Note::default());
         Ok(Self {
             cx,
             plan,
             heat: Heat::new(cx),
             claims,
             node: Node::default(),
-            residence,
-            next_use: vec![NextUse::NEVER; values],
-            resident: vec![Vec::new(); cx.machine.target.banks.len()],
+            visits: vec![Visit::default(); cx.cfg.nodes.len()],
+            registers: Registers::new(cx),
+            at_end: vec![Residences::default(); planes],
             edge_seen: vec![false; cx.cfg.edges.len()],
-            decided: vec![false; cx.cfg.nodes.len()],
-            store_cost: vec![0.0; values],
-            is_short_of_registers: false,
-            arrivals: Vec::new(),
+            store_cost: Vec::new(),
+            unsaved: Vec::new(),
+            loaded: Vec::new(),
             missing: Vec::new(),
-            was_loaded: vec![false; values],
+            evicted: Vec::new(),
+            derived: Vec::new(),
             was_surprised: false,
             unwanted: saves::unwanted(cx),
         })
@@ -187,85 +142,130 @@ impl<'a> Spiller<'a> {
 
     fn pass(&mut self) -> Result<(), Error> {
         let cx = self.cx;
-        let steps = cx.ssa.steps.items.len();
-        self.plan.evicted.restart(steps);
-        self.plan.crossing.restart(steps);
-        self.plan.derived.clear();
-        self.plan.folds.fill(None);
-        self.plan.is_loaded.clear();
-        self.plan.is_loaded.resize(cx.ssa.values.len(), false);
-        self.plan.unsaved.clear();
-        self.decided.fill(false);
+        self.visits.iter_mut().for_each(|visit| visit.is_decided = false);
         for node in cx.cfg.node_ids() {
-            self.enter(node);
+            self.node = node;
+            self.decide_entry(node);
             let rigid_exit = cx.cfg.nodes[node].rigid_exit;
-            for step in cx.ssa.steps_of(node) {
-                if !self.pass_freely(step) {
-                    self.step(step)?;
-                }
-                if let Some(edge) = rigid_exit.filter(|_| step == cx.ssa.leaving_step(node)) {
-                    self.reach_hub_state(step, edge)?;
-                }
-                self.finish_step(step);
+            if self.visits[node].is_current && rigid_exit.is_none() {
+                continue;
             }
-            cx.cfg.succs(node).for_each(|edge| self.leave_by(edge));
+            self.forget_notes(node);
+            if !self.pass_over(node) {
+                self.walk(node)?;
+            }
+            self.visits[node].is_current = true;
+            for edge in cx.cfg.succs(node) {
+                self.record_exit(edge, cx.cfg.edges[edge].rigid);
+            }
         }
         Ok(())
     }
 
-    fn enter(&mut self, node: Node) {
-        self.node = node;
-        self.decide_entry(node);
-        self.resident.iter_mut().for_each(Vec::clear);
-        let (liveness, row) = (self.cx.liveness, self.cx.liveness.entries.range(node.index()));
-        let states = self.plan.entry[row.clone()].iter().zip(&liveness.first_use[row.clone()]);
-        let (current, next_use) = (&mut self.residence[..], &mut self.next_use[..]);
-        for (&value, (&residence, &next)) in liveness.entries.items[row].iter().zip(states) {
-            (current[value], next_use[value]) = (residence, next);
-            if residence.in_register {
-                self.resident[self.cx.ssa.values[value].bank].push(value);
-            }
+    fn forget_notes(&mut self, node: Node) {
+        let visit = &mut self.visits[node];
+        if core::mem::take(&mut visit.has_notes) {
+            self.plan.note_of[self.cx.ssa.steps.range(node.index())].fill(0);
+            self.plan.folds[self.cx.ssa.steps.range(node.index())].fill(None);
+            (visit.unsaved, visit.loaded) = (Span::default(), Span::default());
         }
+    }
+
+    /// Goes straight to the end of a node in which nothing can happen. Returns false for any other.
+    #[inline]
+    fn pass_over(&mut self, node: Node) -> bool {
+        let (cx, liveness) = (self.cx, self.cx.liveness);
+        let is_present = |used: &_| self.is_present(node, used);
+        if liveness.has_crossings[node]
+            || !liveness.banks.iter().all(|&bank| self.has_room(node, bank))
+            || !self.plan.keeps_everything && !liveness.first_uses(node).iter().all(is_present)
+        {
+            return false;
+        }
+        for plane in liveness.planes(node) {
+            self.at_end[plane] = self.plan.entry[(node.index(), plane)];
+        }
+        for &value in liveness.exports.of(node.index()) {
+            let column = liveness.column[value];
+            self.at_end[column.plane()].set(column, Residence::at_birth(cx, value));
+        }
+        cx.cfg.nodes[node].rigid_exit.is_none_or(|edge| self.is_in_hub_state(edge))
     }
 
     #[inline]
-    fn leave_by(&mut self, id: EdgeId) {
-        let (cx, edge) = (self.cx, &self.cx.cfg.edges[id]);
-        if self.decided[edge.to] || (edge.rigid, edge.carries) != (Banks::None, Banks::All) {
-            return self.record_exit(id, cx.loosely_across(id));
-        }
-        self.edge_seen[id] = true;
-        let row = &mut self.plan.exit[cx.liveness.edge_row(id)];
-        let current = &self.residence[..];
-        for (exit, &source) in row.iter_mut().zip(cx.liveness.sources.of(id.index())) {
-            *exit = current[source];
-        }
+    fn is_present(&self, node: Node, used: &FirstUse) -> bool {
+        self.plan.at_entry(node, used.column).in_register
     }
 
-    fn record_exit(&mut self, edge: EdgeId, crossings: impl Iterator<Item = Crossing>) {
-        self.edge_seen[edge] = true;
-        let is_late = self.decided[self.cx.cfg.edges[edge].to];
-        for crossing in crossings {
-            let now = self.residence[crossing.source];
-            let before = core::mem::replace(&mut self.plan.exit[crossing.exit], now);
-            self.was_surprised |= is_late && before.in_register != now.in_register;
+    /// Whether the node's steps fit, given that it reads nothing that arrives without a register.
+    #[inline]
+    fn has_room(&self, node: Node, bank: BankId) -> bool {
+        let (liveness, units) = (self.cx.liveness, self.cx.machine.registers.order[bank].len());
+        let absent = |plane| {
+            let at = (node.index(), plane);
+            liveness.live_in[at] & !self.plan.entry[at].in_register
+        };
+        let demand = liveness.demand(node, bank) + self.unwanted[bank];
+        demand <= units || demand <= units + liveness.count(node, bank, absent)
+    }
+
+    fn walk(&mut self, node: Node) -> Result<(), Error> {
+        let (cx, row) = (self.cx, |plane| self.plan.entry[(node.index(), plane)]);
+        self.registers.load(cx, node, row);
+        let (unsaved, loaded) = (self.unsaved.len(), self.loaded.len());
+        let (leaving, rigid_exit) = (cx.ssa.leaving_step(node), cx.cfg.nodes[node].rigid_exit);
+        for step in cx.ssa.steps_of(node) {
+            let rigid_exit = rigid_exit.filter(|_| step == leaving);
+            if rigid_exit.is_some() || !self.pass_freely(step) {
+                self.step(step)?;
+                if let Some(edge) = rigid_exit {
+                    self.reach_hub_state(step, edge)?;
+                }
+                self.take_note(step);
+            }
+            self.define_results(step);
         }
+        self.registers.store(cx, node, &mut self.at_end);
+        self.registers.clear();
+        let visit = &mut self.visits[node];
+        visit.has_notes = true;
+        visit.unsaved = Span::new(unsaved, self.unsaved.len());
+        visit.loaded = Span::new(loaded, self.loaded.len());
+        Ok(())
+    }
+
+    /// Lists what the nodes and edges store and load, as they now stand.
+    fn sum_up(&mut self) {
+        let (cx, plan) = (self.cx, &mut self.plan);
+        plan.unsaved.clear();
+        plan.is_loaded.clear();
+        plan.is_loaded.resize(cx.ssa.values.len(), false);
+        for (node, visit) in cx.cfg.node_ids().zip(&self.visits).filter(|(_, it)| it.has_notes) {
+            plan.unsaved.extend(self.unsaved[visit.unsaved.range()].iter().map(|&it| (it, node)));
+            self.loaded[visit.loaded.range()].iter().for_each(|&it| plan.is_loaded[it] = true);
+        }
+        self.note_loads_on_edges();
     }
 
     /// Keeps what the next pass wants to know of this one.
     fn learn(&mut self) {
         let cx = self.cx;
-        self.note_loads_on_edges();
-        self.store_cost.fill(0.0);
-        self.was_loaded.clone_from(&self.plan.is_loaded);
+        self.sum_up();
+        self.store_cost.clear();
+        self.store_cost.resize(cx.ssa.values.len(), 0.0);
         for &(value, node) in &self.plan.unsaved {
             self.store_cost[value] += cx.cfg.nodes[node].frequency;
         }
-        for edge in cx.cfg.edge_ids() {
+        for edge in cx.edges_into_joins() {
             for crossing in self.plan.unsaved_on(cx, edge) {
                 self.store_cost[crossing.source] += cx.cfg.edges[edge].frequency;
             }
         }
+    }
+
+    #[inline]
+    fn store_cost(&self, value: Value) -> Frequency {
+        self.store_cost.get(value.index()).copied().unwrap_or(0.0)
     }
 
     /// What it adds to store `value` at a place of this frequency, given that it can be stored
@@ -275,7 +275,7 @@ impl<'a> Spiller<'a> {
             return 0.0;
         }
         let at_def = self.cx.cfg.nodes[self.cx.ssa.values[value].node].frequency;
-        let elsewhere = (self.store_cost[value] - frequency).max(0.0);
+        let elsewhere = (self.store_cost(value) - frequency).max(0.0);
         frequency.min(at_def - elsewhere).max(0.0)
     }
 }

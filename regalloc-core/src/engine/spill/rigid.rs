@@ -1,6 +1,8 @@
 //! Rigid edges: the hub's state is reached ahead of the terminators, and must survive them.
 
 use super::Spiller;
+use super::plan::Residence;
+use super::steps::take_cheapest;
 use crate::engine::cfg::{Banks, EdgeId, Node};
 use crate::engine::context::Context;
 use crate::engine::liveness::Crossing;
@@ -8,6 +10,7 @@ use crate::engine::placement::Claims;
 use crate::engine::ssa::{Def, StepId, Value};
 use crate::engine::unit_set::UnitSet;
 use crate::prelude::*;
+use crate::tables::BankId;
 use crate::{Error, ErrorKind};
 
 /// For each hub, the units that no predecessor's terminators need. With its state kept to these,
@@ -33,42 +36,77 @@ pub(super) fn hub_units(cx: &Context, claims: &mut Claims) -> Result<Vec<(Node, 
 }
 
 impl Spiller<'_> {
+    /// For a node that was passed over: whether it brings all that the hub wants, and leaves room.
+    pub(super) fn is_in_hub_state(&mut self, edge: EdgeId) -> bool {
+        let (cx, liveness, info) = (self.cx, self.cx.liveness, &self.cx.cfg.edges[edge]);
+        self.record_exit(edge, Banks::None);
+        self.decide_entry(info.to);
+        let brings_all = liveness.planes(info.to).all(|plane| {
+            let wanted = self.plan.entry[(info.to.index(), plane)].in_register;
+            wanted & !self.plan.exit[(edge.index(), plane)].in_register == 0
+        });
+        // Each phi may need a unit of its own besides that of its input.
+        let phis = cx.ssa.phis.of(info.to.index()).len();
+        let fits = |&bank: &BankId| {
+            liveness.demand(info.from, bank) + phis <= self.room_at_entry(info.to, bank)
+        };
+        brings_all
+            && !self.defines_for(edge)
+            && liveness.banks.iter().filter(|&&it| info.rigid.include(cx.is_masked(it))).all(fits)
+    }
+
+    /// Whether a terminator's result would have to be in the hub's state.
+    fn defines_for(&self, edge: EdgeId) -> bool {
+        let (cx, step) = (self.cx, self.cx.ssa.leaving_step(self.node));
+        let is_result = |it: Crossing| cx.ssa.values[it.source].def == Def::Step(step);
+        let is_rigid = |&it: &Value| cx.cfg.edges[edge].rigid.include(cx.ssa.values[it].masked);
+        cx.ssa.lanes[cx.ssa.step(step).writes.range()].iter().any(is_rigid)
+            && cx.rigidly_across(edge).any(is_result)
+    }
+
     pub(super) fn reach_hub_state(&mut self, step: StepId, edge: EdgeId) -> Result<(), Error> {
-        let cx = self.cx;
-        if cx
-            .rigidly_across(edge)
-            .any(|crossing| cx.ssa.values[crossing.source].def == Def::Step(step))
-        {
+        let (cx, hub, rigid) = (self.cx, self.cx.cfg.edges[edge].to, self.cx.cfg.edges[edge].rigid);
+        if self.defines_for(edge) {
             let cause = "a terminator's result is live on an edge that cannot be split";
             return Err(cx.error_at(step, ErrorKind::Unsupported(cause.to_owned())));
         }
-        let hub = cx.cfg.edges[edge].to;
-        let exists = |crossing: &Crossing| cx.ssa.values[crossing.source].def != Def::Step(step);
-        self.record_exit(edge, cx.across(edge).filter(exists));
+        self.registers.store(cx, self.node, &mut self.at_end);
+        for &result in &cx.ssa.lanes[cx.ssa.step(step).writes.range()] {
+            let (column, residence) = (cx.liveness.column[result], Residence::at_birth(cx, result));
+            self.at_end
+                .get_mut(column.plane())
+                .into_iter()
+                .for_each(|it| it.set(column, residence));
+        }
+        self.record_exit(edge, Banks::None);
         self.decide_entry(hub);
-        let in_register =
-            cx.rigidly_across(edge).filter(|crossing| self.plan.entry[crossing.entry].in_register);
-        let held: Vec<Value> = in_register.map(|crossing| crossing.source).collect();
-        let room = cx.machine.registers.count_by_bank(*self.plan.units_of_hub(hub));
-        let rigid = cx.cfg.edges[edge].rigid;
-        for bank in
-            cx.machine.registers.bank_ids().filter(|&bank| rigid.include(cx.is_masked(bank)))
-        {
-            let taken = held.iter().filter(|&&value| cx.ssa.values[value].bank == bank).count();
-            let others = self.resident[bank].iter().filter(|value| !held.contains(value)).count();
-            for _ in room[bank]..taken + others {
-                if let Some((victim, _)) = self.cheapest(step, bank, |value| !held.contains(&value))
-                {
-                    self.evict(victim);
-                }
-            }
+        let wanted = cx.some_across(edge, |plane| {
+            self.plan.entry[(hub.index(), plane)].in_register & cx.liveness.of_banks(rigid, plane)
+        });
+        let mut held: Vec<Value> =
+            wanted.map(|it| it.source).filter(|it| it.is_defined()).collect();
+        held.sort_unstable();
+        for &bank in cx.liveness.banks.iter().filter(|&&bank| rigid.include(cx.is_masked(bank))) {
+            self.make_room_for_hub(step, hub, bank, &held);
         }
         // What is loaded for the hub alone is of no use on the other edges.
-        for value in held {
-            if !self.residence[value].in_register {
-                self.plan.evicted.push(value);
+        self.evicted.extend(held.iter().filter(|&&value| !self.registers.hold(value)));
+        Ok(())
+    }
+
+    fn make_room_for_hub(&mut self, step: StepId, hub: Node, bank: BankId, held: &[Value]) {
+        let is_other = |value: &Value| held.binary_search(value).is_err();
+        let taken = held.iter().filter(|&&value| self.cx.ssa.values[value].bank == bank).count();
+        let others = self.registers.resident[bank].iter().filter(|it| is_other(it)).count();
+        let staying = self.room_at_entry(hub, bank).saturating_sub(taken);
+        if others > staying {
+            let mut offers = self.offers(step, bank, staying);
+            offers.retain(|(value, _)| is_other(value));
+            for (victim, _) in
+                core::iter::from_fn(|| take_cheapest(&mut offers)).take(others - staying)
+            {
+                self.evict(victim);
             }
         }
-        Ok(())
     }
 }

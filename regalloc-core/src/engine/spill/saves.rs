@@ -27,17 +27,11 @@ pub(super) fn unwanted(cx: &Context) -> Vec<usize> {
     if !cx.uses(Technique::SavePricing) || !cx.machine.setup.occupancy.is_empty() {
         return vec![0; saved.len()];
     }
-    let others = |bank: usize| registers.order[bank].len() - saved[bank];
     let mut survey = Survey {
         cx,
         is_live: vec![false; cx.ssa.values.len()],
         live: vec![Live::default(); saved.len()],
         peak: vec![Live::default(); saved.len()],
-        fewest_others: (0..saved.len())
-            .filter(|&bank| saved[bank] > 0)
-            .map(others)
-            .min()
-            .unwrap_or(0),
         worth: saved.iter().map(|&count| vec![0.0; count]).collect(),
     };
     survey.run();
@@ -61,8 +55,6 @@ struct Survey<'a> {
     live: Vec<Live>,
     /// The most that have been in the node at hand.
     peak: Vec<Live>,
-    /// The fewest registers that a bank has besides its callee-saved ones.
-    fewest_others: usize,
     /// For each bank, what its first, second and later callee-saved registers would save.
     worth: Vec<Vec<f32>>,
 }
@@ -81,12 +73,14 @@ impl Survey<'_> {
         }
     }
 
-    /// Most nodes have no call, and too few values to be crowded.
+    /// Most nodes have nothing live across a call, and too few values to be crowded.
     #[inline]
     fn may_want_one(&self, node: Node) -> bool {
-        let steps = self.cx.ssa.steps.of(node.index());
-        steps.len() + self.cx.liveness.entries.of(node.index()).len() > self.fewest_others
-            || steps.iter().any(|step| step.is_call)
+        let (liveness, order) = (self.cx.liveness, &self.cx.machine.registers.order);
+        liveness.banks.iter().any(|&bank| {
+            let saved = self.worth[bank].len();
+            saved > 0 && liveness.demand(node, bank) + saved > order[bank].len()
+        })
     }
 
     fn node(&mut self, node: Node) {
@@ -106,22 +100,20 @@ impl Survey<'_> {
     #[inline]
     fn pass(&mut self, step: StepId, frequency: f32) {
         let (ssa, next_use) = (self.cx.ssa, &self.cx.liveness.next_use);
-        for port in ssa.ports_of(step) {
-            for lane in port.reads.range() {
-                if next_use[lane] == NextUse::NEVER && self.is_live[ssa.lanes[lane]] {
-                    self.count(ssa.lanes[lane], false);
-                }
+        let info = ssa.step(step);
+        for lane in info.reads.range() {
+            if next_use[lane] == NextUse::NEVER && self.is_live[ssa.lanes[lane]] {
+                self.count(ssa.lanes[lane], false);
             }
         }
-        if ssa.step(step).is_call {
+        if info.is_call {
             (0..self.live.len()).for_each(|bank| self.credit(bank, self.live[bank], frequency));
         }
-        for port in ssa.ports_of(step) {
-            for lane in port.writes.range().filter(|&lane| next_use[lane] != NextUse::NEVER) {
-                self.count(ssa.lanes[lane], true);
-                let (peak, now) = (&mut self.peak[port.bank], &self.live[port.bank]);
-                (peak.all, peak.dear) = (peak.all.max(now.all), peak.dear.max(now.dear));
-            }
+        for lane in info.writes.range().filter(|&lane| next_use[lane] != NextUse::NEVER) {
+            self.count(ssa.lanes[lane], true);
+            let bank = ssa.values[ssa.lanes[lane]].bank;
+            let (peak, now) = (&mut self.peak[bank], &self.live[bank]);
+            (peak.all, peak.dear) = (peak.all.max(now.all), peak.dear.max(now.dear));
         }
     }
 

@@ -2,11 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::{Folded, Residence, Spiller};
-use crate::engine::liveness::NextUse;
+use super::plan::{Note, Residence};
+use super::{Folded, Plan, Spiller, heat::Outlook};
+use crate::engine::liveness::{NextUse, overwrites};
 use crate::engine::machine::FixedId;
-use crate::engine::placement::plain_room;
+use crate::engine::placement::{least_room, plain_room};
 use crate::engine::ssa::{Port, PortId, StepId, StepKind, Value};
+use crate::ir::Span;
 use crate::tables::{BankId, Fold};
 use crate::{Error, Technique};
 
@@ -24,43 +26,51 @@ impl Spiller<'_> {
     /// changed nothing, for any other.
     #[inline]
     pub(super) fn pass_freely(&mut self, step: StepId) -> bool {
-        let (ssa, info) = (self.cx.ssa, self.cx.ssa.step(step));
-        let ports = ssa.ports_of(step);
-        if info.fixed != FixedId::NONE || ports.is_empty() {
-            return info.fixed == FixedId::NONE;
-        }
-        let (room, mut lanes) = (&self.cx.machine.fixed[FixedId::NONE].room, 0);
-        let is_easy = |port: &Port| {
-            lanes += port.lane_count();
-            self.resident[port.bank].len() + lanes + self.unwanted[port.bank] <= room[port.bank]
-                && ssa.reads(port).iter().all(|&value| self.residence[value].in_register)
+        let (cx, ssa, info) = (self.cx, self.cx.ssa, self.cx.ssa.step(step));
+        let has_room = |port: &Port, lanes: usize| {
+            self.registers.resident[port.bank].len() + lanes + self.unwanted[port.bank]
+                <= cx.machine.registers.order[port.bank].len()
         };
-        if !ports.iter().all(is_easy) {
+        let ports = ssa.ports_of(step);
+        let fits = match info.is_plain {
+            true => {
+                info.writes.is_empty() || ports.iter().all(|it| !it.is_written() || has_room(it, 1))
+            }
+            false => {
+                info.fixed == FixedId::NONE
+                    && ports.iter().all(|port| has_room(port, info.reads.len() + info.writes.len()))
+            }
+        };
+        if !(fits && ssa.lanes[info.reads.range()].iter().all(|&it| self.registers.hold(it))) {
             return false;
         }
-        for port in ports {
-            for (lane, value) in ssa.defined(port.reads.range()) {
-                self.next_use[value] = self.cx.liveness.next_use[lane];
-                if self.next_use[value] == NextUse::NEVER && self.residence[value].in_register {
-                    self.release(value);
-                }
+        for (lane, value) in ssa.defined(info.reads.range()) {
+            let next = cx.liveness.next_use[lane];
+            self.registers.states[value].next_use = next;
+            if next == NextUse::NEVER && self.registers.hold(value) {
+                self.release(value);
             }
         }
         true
     }
 
     pub(super) fn step(&mut self, step: StepId) -> Result<(), Error> {
-        let cx = self.cx;
-        let may_fold = self.is_short_of_registers && cx.uses(Technique::Folding);
-        let folded = may_fold.then(|| self.choose_fold(step)).flatten();
-        self.plan.folds[step] = folded;
-        let folded = folded.map(|folded| folded.port);
+        let (cx, info) = (self.cx, self.cx.ssa.step(step));
+        for &value in &cx.ssa.lanes[info.reads.range()] {
+            if !self.registers.hold(value) && !self.missing.contains(&value) {
+                self.missing.push(value);
+            }
+        }
+        let may_fold = !self.missing.is_empty() && cx.uses(Technique::Folding);
+        self.plan.folds[step] = may_fold.then(|| self.choose_fold(step)).flatten();
+        let folded = self.plan.folds[step].map(|folded| folded.port);
         self.read_operands(step, folded);
-        self.evict_truncated(step);
-        let (ports, fixed) = (cx.ssa.ports_of(step), cx.fixed(step));
-        let lanes: usize = ports.iter().map(Port::lane_count).sum();
-        for bank in cx.machine.registers.bank_ids() {
-            let resident = self.resident[bank].len();
+        if info.is_call {
+            self.evict_truncated(step);
+        }
+        let (lanes, fixed) = (info.reads.len() + info.writes.len(), cx.fixed(step));
+        for &bank in &cx.liveness.banks {
+            let resident = self.registers.resident[bank].len();
             if resident > 0 && resident + lanes + self.unwanted[bank] > fixed.room[bank] {
                 self.make_room(step, folded, bank)?;
             }
@@ -69,87 +79,78 @@ impl Spiller<'_> {
         Ok(())
     }
 
-    /// Leaves in `resident` the values that would be in registers after the step, results aside.
+    /// Leaves resident the values that would be in registers after the step, results aside.
+    #[inline]
     fn read_operands(&mut self, step: StepId, folded: Option<PortId>) {
-        let (ssa, liveness) = (&self.cx.ssa, &self.cx.liveness);
-        let delivers = ssa.step(step).kind == StepKind::Deliver;
-        for port in ssa.port_ids(step) {
-            for (lane, value) in ssa.defined(ssa.ports[port].reads.range()) {
-                self.next_use[value] = liveness.next_use[lane];
-                let (was_resident, dies) =
-                    (self.residence[value].in_register, self.next_use[value] == NextUse::NEVER);
-                if !was_resident
-                    && !self.missing.contains(&value)
-                    && !self.has_been_read(step, lane)
-                {
-                    self.missing.push(value);
-                }
-                if was_resident && dies {
-                    self.release(value);
-                } else if !was_resident && !dies && Some(port) != folded {
-                    // A reload straight into an argument register would need a second one to stay.
-                    if delivers { self.plan.evicted.push(value) } else { self.admit(value) }
-                }
+        let (ssa, info) = (self.cx.ssa, self.cx.ssa.step(step));
+        let folded = folded.map(|port| ssa.ports[port].reads.range().start);
+        for (lane, value) in ssa.defined(info.reads.range()) {
+            let next = self.cx.liveness.next_use[lane];
+            self.registers.states[value].next_use = next;
+            match (self.registers.hold(value), next == NextUse::NEVER || Some(lane) == folded) {
+                (true, true) => _ = self.release(value),
+                // A reload straight into an argument register would need a second one to stay.
+                (false, false) if info.kind == StepKind::Deliver => self.evicted.push(value),
+                (false, false) => self.admit(value, true),
+                _ => {}
             }
         }
     }
 
-    /// Whether an earlier lane of the step reads the same value.
-    fn has_been_read(&self, step: StepId, lane: usize) -> bool {
-        let ssa = self.cx.ssa;
-        let lanes = ssa.ports_of(step).iter().flat_map(|port| port.reads.range());
-        lanes.take_while(|&other| other != lane).any(|other| ssa.lanes[other] == ssa.lanes[lane])
+    /// Writes down what the step has done, if anything.
+    #[inline]
+    pub(super) fn take_note(&mut self, step: StepId) {
+        let (cx, Plan { note_of, notes, noted, .. }) = (self.cx, &mut self.plan);
+        let start = noted.len();
+        if overwrites(cx.machine, cx.ssa.step(step)) {
+            for &bank in &cx.liveness.banks {
+                noted.extend(&self.registers.resident[bank]);
+            }
+        }
+        if noted.len() > start || !(self.evicted.is_empty() && self.missing.is_empty()) {
+            note_of[step] = notes.len() as u32;
+            notes.push(Note {
+                crossing: Span::new(start, noted.len()),
+                evicted: Span::append(noted, self.evicted.drain(..)),
+                derived: Span::append(noted, self.derived.drain(..)),
+            });
+            self.missing.clear();
+        }
     }
 
     #[inline]
-    pub(super) fn finish_step(&mut self, step: StepId) {
+    pub(super) fn define_results(&mut self, step: StepId) {
         let cx = self.cx;
-        let info = cx.ssa.step(step);
-        if info.kind == StepKind::Deliver
-            || info.fixed != FixedId::NONE && !cx.fixed(step).written.items.is_empty()
-        {
-            self.resident
-                .iter()
-                .for_each(|values| self.plan.crossing.items.extend_from_slice(values));
-        }
-        self.plan.crossing.close();
-        self.plan.evicted.close();
-        for port in cx.ssa.ports_of(step) {
-            for lane in port.writes.range() {
-                let (value, next) = (cx.ssa.lanes[lane], cx.liveness.next_use[lane]);
-                let (in_register, in_slot) =
-                    (next != NextUse::NEVER, cx.ssa.values[value].recipe.is_some());
-                (self.residence[value], self.next_use[value]) =
-                    (Residence { in_register, in_slot }, next);
-                if in_register {
-                    self.resident[port.bank].push(value);
-                }
+        for lane in cx.ssa.step(step).writes.range() {
+            let (value, next) = (cx.ssa.lanes[lane], cx.liveness.next_use[lane]);
+            if next != NextUse::NEVER {
+                let in_slot = Residence::at_birth(cx, value).in_slot;
+                self.registers.admit(value, cx.ssa.values[value].bank, in_slot, next);
             }
         }
     }
 
-    pub(super) fn admit(&mut self, value: Value) {
-        self.residence[value].in_register = true;
-        self.resident[self.cx.ssa.values[value].bank].push(value);
+    fn admit(&mut self, value: Value, in_slot: bool) {
+        let next_use = self.registers.states[value].next_use;
+        self.registers.admit(value, self.cx.ssa.values[value].bank, in_slot, next_use);
     }
 
-    fn release(&mut self, value: Value) {
-        self.residence[value].in_register = false;
-        let resident = &mut self.resident[self.cx.ssa.values[value].bank];
-        let position = resident.iter().rposition(|&other| other == value);
-        resident.swap_remove(position.expect("a value in a register is listed as resident"));
+    /// Returns whether the value's slot was valid.
+    #[inline]
+    fn release(&mut self, value: Value) -> bool {
+        self.registers.release(value, self.cx.ssa.values[value].bank)
     }
 
     pub(super) fn evict(&mut self, value: Value) {
-        self.release(value);
-        self.record_eviction(value);
+        let was_saved = self.release(value);
+        self.record_eviction(value, was_saved);
     }
 
-    fn record_eviction(&mut self, value: Value) {
-        self.is_short_of_registers = true;
-        self.plan.evicted.push(value);
-        if !core::mem::replace(&mut self.residence[value].in_slot, true) {
-            self.plan.unsaved.push((value, self.node));
+    fn record_eviction(&mut self, value: Value, was_saved: bool) {
+        self.plan.keeps_everything = false;
+        self.evicted.push(value);
+        if !was_saved {
+            self.unsaved.push(value);
         }
     }
 
@@ -163,7 +164,7 @@ impl Spiller<'_> {
         for bank in cx.machine.registers.bank_ids() {
             if !(units.truncated & cx.machine.registers.banks[bank]).is_empty() {
                 let is_wide = |value: &&Value| cx.ssa.values[**value].width > units.kept_bytes;
-                while let Some(&value) = self.resident[bank].iter().find(is_wide) {
+                while let Some(&value) = self.registers.resident[bank].iter().find(is_wide) {
                     self.evict(value);
                 }
             }
@@ -177,25 +178,31 @@ impl Spiller<'_> {
         bank: BankId,
     ) -> Result<(), Error> {
         let cx = self.cx;
-        let is_read =
-            |value| cx.ssa.ports_of(step).iter().any(|port| cx.ssa.reads(port).contains(&value));
+        let (reads, unwanted) =
+            (&cx.ssa.lanes[cx.ssa.step(step).reads.range()], self.unwanted[bank]);
+        let survives = |value: Value| self.registers.hold(value);
+        if self.registers.resident[bank].len() + unwanted <= least_room(cx, step, bank, &survives) {
+            return Ok(());
+        }
         let mut room = self.room(step, folded, bank)?;
+        if self.registers.resident[bank].len() <= room {
+            return Ok(());
+        }
+        let mut offers = self.offers(step, bank, room);
         // An operand has a register during the step whatever happens, so evicting it may not help.
-        let mut useless = SmallVec::<[Value; 4]>::new();
-        while self.resident[bank].len() > room {
-            let useful = self.cheapest(step, bank, |value| !useless.contains(&value));
-            let victim = useful.map_or(self.resident[bank][0], |(value, _)| value);
-            self.release(victim);
-            if is_read(victim) {
+        while self.registers.resident[bank].len() > room {
+            let useful = take_cheapest(&mut offers);
+            let victim = useful.map_or(self.registers.resident[bank][0], |(value, _)| value);
+            let was_saved = self.release(victim);
+            if reads.contains(&victim) {
                 let new_room = self.room(step, folded, bank)?;
                 if new_room < room && useful.is_some() {
-                    self.admit(victim);
-                    useless.push(victim);
+                    self.admit(victim, was_saved);
                     continue;
                 }
                 room = new_room;
             }
-            self.record_eviction(victim);
+            self.record_eviction(victim, was_saved);
         }
         Ok(())
     }
@@ -216,7 +223,7 @@ impl Spiller<'_> {
         if cx.ssa.ports_of(step).iter().all(|port| port.bank != bank) {
             return Ok(cx.fixed(step).room[bank]);
         }
-        let survives = |value: Value| self.residence[value].in_register;
+        let survives = |value: Value| self.registers.hold(value);
         if let Some(room) = plain_room(cx, step, folded, bank, &survives) {
             return Ok(room);
         }
@@ -224,32 +231,27 @@ impl Spiller<'_> {
         Ok(self.claims.room(cx, step, bank, &survives))
     }
 
-    /// The resident value that costs least to evict among the `eligible`, and that cost.
-    pub(super) fn cheapest(
-        &mut self,
-        step: StepId,
-        bank: BankId,
-        eligible: impl Fn(Value) -> bool,
-    ) -> Option<(Value, f32)> {
-        let mut best: Option<(Value, f32)> = None;
-        for position in 0..self.resident[bank].len() {
-            let value = self.resident[bank][position];
-            if eligible(value) {
-                let cost = self.eviction_cost(step, value);
-                best = best.filter(|&(_, least)| least <= cost).or(Some((value, cost)));
-            }
+    /// The resident values of `bank`, each with what it costs to evict if any are to stay.
+    pub(super) fn offers(&mut self, step: StepId, bank: BankId, staying: usize) -> Offers {
+        if staying == 0 {
+            return self.registers.resident[bank].iter().map(|&value| (value, 0.0)).collect();
         }
-        best
+        self.heat.look_out_of(self.node);
+        let outlook = self.heat.outlook(self.node, step);
+        let resident = self.registers.resident[bank].iter();
+        resident.map(|&value| (value, self.eviction_cost(&outlook, value))).collect()
     }
 
     /// Per execution of this node, and per unit of time for which the register is gained.
-    fn eviction_cost(&mut self, step: StepId, value: Value) -> f32 {
-        let heat = self.heat.at_step(self.node, step, value, self.next_use[value]);
+    #[inline]
+    fn eviction_cost(&self, outlook: &Outlook, value: Value) -> f32 {
+        let state = self.registers.states[value];
+        let heat = outlook.of(self.cx.liveness.column[value], state.next_use);
         if self.cx.ssa.values[value].recipe.is_some() {
             heat * if self.cx.ssa.values[value].masked { MASKED_RECIPE_COST } else { RECIPE_COST }
         } else if self.is_cheap_to_derive(value) {
             heat * RECIPE_COST
-        } else if self.residence[value].in_slot {
+        } else if state.residence.in_slot {
             heat
         } else {
             let frequency = self.cx.cfg.nodes[self.node].frequency;
@@ -264,7 +266,7 @@ impl Spiller<'_> {
         for id in cx.ssa.port_ids(step) {
             let port = &cx.ssa.ports[id];
             if let &[value] = cx.ssa.reads(port)
-                && !self.residence[value].in_register
+                && !self.registers.hold(value)
                 && let Some(form) = self.load_form(step, id, value)
                 && !self.is_cheap_to_derive(value)
                 && !self.deserves_a_register(step, port, value)
@@ -302,13 +304,22 @@ impl Spiller<'_> {
         if next == NextUse::NEVER {
             return false;
         }
-        let heat = self.heat.at_step(self.node, step, value, next);
-        let is_free = self.resident[port.bank].len() + self.unwanted[port.bank] + 1
+        self.heat.look_out_of(self.node);
+        let heat = self.heat.outlook(self.node, step).of(self.cx.liveness.column[value], next);
+        let is_free = self.registers.resident[port.bank].len() + self.unwanted[port.bank] + 1
             < self.cx.fixed(step).room[port.bank];
-        heat > KEEP_HEAT
-            && (is_free
-                || self
-                    .cheapest(step, port.bank, |_| true)
-                    .is_some_and(|(_, cost)| cost < heat - KEEP_HEAT))
+        let is_cheaper = |&(_, cost): &(Value, f32)| cost < heat - KEEP_HEAT;
+        heat > KEEP_HEAT && (is_free || self.offers(step, port.bank, 1).iter().any(is_cheaper))
     }
+}
+
+pub(super) type Offers = SmallVec<[(Value, f32); 32]>;
+
+/// Among equals, the oldest value goes first.
+pub(super) fn take_cheapest(offers: &mut Offers) -> Option<(Value, f32)> {
+    // Costs are never negative, so their bits are in the same order.
+    let rank =
+        |&(value, cost): &(Value, f32)| u64::from(cost.to_bits()) << 32 | value.index() as u64;
+    let (position, _) = offers.iter().enumerate().min_by_key(|(_, offer)| rank(offer))?;
+    Some(offers.swap_remove(position))
 }

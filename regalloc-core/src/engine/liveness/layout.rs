@@ -1,0 +1,210 @@
+//! Gives each value that leaves its node a column, and follows it up from its uses to its def.
+//!
+//! Values are taken in the order of their defs. If two are live into one node, the earlier is live
+//! where the later is defined, so a column that is free there is free wherever it is needed.
+
+use super::{CHUNK, Column, Liveness, Plane, Planes, columns_in};
+use crate::engine::cfg::{Cfg, Node};
+use crate::engine::lists::Lists;
+use crate::engine::machine::Machine;
+use crate::engine::ssa::{Def, Ssa, Value};
+use crate::prelude::*;
+use crate::tables::BankId;
+
+pub(super) fn lay_out(machine: &Machine, cfg: &Cfg, ssa: &Ssa) -> Liveness {
+    let (nodes, bank_count) = (cfg.nodes.len(), machine.target.banks.len());
+    let out = Liveness {
+        column: vec![Column::NONE; ssa.values.len()],
+        banks: machine.registers.bank_ids().filter(|&bank| ssa.widest[bank] > 0).collect(),
+        bank_count,
+        live_in: Planes::new(nodes, 0, 0),
+        phis: Planes::new(nodes, 0, 0),
+        entries: Lists::with_capacity(nodes, 16 * nodes),
+        exports: Lists::with_capacity(nodes, ssa.values.len() / 2),
+        ..Liveness::default()
+    };
+    let mut layout = Layout {
+        cfg,
+        ssa,
+        out,
+        readers: Readers::find(cfg, ssa),
+        column_count: 0,
+        taken: Vec::new(),
+        first_open: vec![0; bank_count],
+        pending: Vec::new(),
+    };
+    let mut next = 1;
+    for node in cfg.node_ids() {
+        let count = ssa.values[next..].iter().take_while(|value| value.node == node).count();
+        layout.node(node, (next..next + count).map(Value::new));
+        next += count;
+    }
+    let mut end = 0;
+    let ends = cfg.edges.iter().map(|edge| {
+        end += layout.out.entry_row(edge.to).len();
+        end
+    });
+    layout.out.edge_starts = core::iter::once(0).chain(ends).collect();
+    layout.out
+}
+
+/// For each value, a chain of the nodes that read it, other than in the steps of its own.
+struct Readers {
+    /// Positions in `links`, where the first entry ends every chain.
+    heads: Vec<u32>,
+    links: Vec<(Node, u32)>,
+}
+
+impl Readers {
+    fn find(cfg: &Cfg, ssa: &Ssa) -> Self {
+        let mut readers = Self {
+            heads: vec![0; ssa.values.len()],
+            links: Vec::with_capacity(ssa.lanes.len() / 2),
+        };
+        readers.links.push((Cfg::ROOT, 0));
+        for node in cfg.node_ids() {
+            for step in ssa.steps.of(node.index()) {
+                for &value in &ssa.lanes[step.reads.range()] {
+                    if ssa.values[value].node != node {
+                        readers.add(value, node);
+                    }
+                }
+            }
+            for &phi in ssa.phis.of(node.index()) {
+                for edge in cfg.preds(node).iter().map(|&edge| &cfg.edges[edge]) {
+                    readers.add(ssa.source(phi, edge), edge.from);
+                }
+            }
+        }
+        readers
+    }
+
+    #[inline]
+    fn add(&mut self, value: Value, node: Node) {
+        let next = core::mem::replace(&mut self.heads[value], self.links.len() as u32);
+        self.links.push((node, next));
+    }
+}
+
+struct Layout<'a> {
+    cfg: &'a Cfg,
+    ssa: &'a Ssa,
+    out: Liveness,
+    readers: Readers,
+    column_count: usize,
+    /// The columns in use in the node at hand.
+    taken: Vec<u64>,
+    /// For each bank, the first plane that may have a column which is not.
+    first_open: Vec<Plane>,
+    pending: Vec<Node>,
+}
+
+impl Layout<'_> {
+    fn node(&mut self, node: Node, defined: impl Iterator<Item = Value>) {
+        for (plane, taken) in self.taken.iter_mut().enumerate() {
+            *taken = self.out.live_in[(node.index(), plane)];
+        }
+        if self.taken.len() > 1 {
+            self.first_open.fill(0);
+        }
+        for value in defined {
+            let info = &self.ssa.values[value];
+            let is_phi = matches!(info.def, Def::Phi(_));
+            if self.readers.heads[value] != 0 || is_phi && info.width > 0 {
+                let column = self.take_column(info.bank, info.masked);
+                self.out.column[value] = column;
+                self.follow(value, column);
+                if is_phi {
+                    self.out.live_in[(node.index(), column.plane())] |= column.bit();
+                    self.out.phis[(node.index(), column.plane())] |= column.bit();
+                } else {
+                    self.out.exports.push(value);
+                }
+            }
+        }
+        self.out.exports.close();
+        self.list_entries(node);
+    }
+
+    #[inline]
+    fn take_column(&mut self, bank: BankId, is_masked: bool) -> Column {
+        for plane in self.first_open[bank]..self.taken.len() {
+            let free = self.out.of_bank(bank, plane) & !self.taken[plane];
+            self.first_open[bank] = plane;
+            if let Some(column) = columns_in(plane, free).next() {
+                self.taken[plane] |= column.bit();
+                return column;
+            }
+        }
+        self.add_column(bank, is_masked)
+    }
+
+    fn add_column(&mut self, bank: BankId, is_masked: bool) -> Column {
+        let (out, column) = (&mut self.out, Column::new(self.column_count));
+        self.column_count += 1;
+        if column.plane() == self.taken.len() {
+            self.taken.push(0);
+            out.live_in.add_plane(0);
+            out.phis.add_plane(0);
+            out.masked.push(0);
+            out.of_bank.resize(out.of_bank.len() + out.bank_count, 0);
+        }
+        self.taken[column.plane()] |= column.bit();
+        out.of_bank[column.plane() * out.bank_count + bank.index()] |= column.bit();
+        out.masked[column.plane()] |= if is_masked { column.bit() } else { 0 };
+        column
+    }
+
+    /// Marks the nodes between a value's def and its readers.
+    #[inline]
+    fn follow(&mut self, value: Value, column: Column) {
+        let (cfg, info, bit) = (self.cfg, &self.ssa.values[value], column.bit());
+        let live_in = self.out.live_in.plane_mut(column.plane());
+        let mut reach = |node: Node, pending: &mut Vec<Node>| {
+            if live_in[node] & bit == 0 && node != info.node {
+                live_in[node] |= bit;
+                pending.push(node);
+            }
+        };
+        let mut link = self.readers.heads[value];
+        while link != 0 {
+            let (node, next) = self.readers.links[link as usize];
+            reach(node, &mut self.pending);
+            link = next;
+        }
+        while let Some(node) = self.pending.pop() {
+            for edge in cfg.preds(node).iter().map(|&edge| &cfg.edges[edge]) {
+                if edge.carries.include(info.masked) {
+                    reach(edge.from, &mut self.pending);
+                }
+            }
+        }
+    }
+
+    /// What is live into a node is live out of its dominator, whose row is copied and put right.
+    fn list_entries(&mut self, node: Node) {
+        let out = &mut self.out;
+        let last = self.taken.iter().rposition(|&word| word != 0);
+        let width = last.map_or(0, |plane| 64 * plane + self.taken[plane].ilog2() as usize + 1);
+        let (start, width) = (out.entries.items.len(), width.next_multiple_of(CHUNK));
+        let above = self.cfg.nodes[node].idom;
+        let inherited = if node == Cfg::ROOT { 0..0 } else { out.entry_row(above) };
+        let copied = inherited.len().min(width);
+        out.entries.items.extend_from_within(inherited.start..inherited.start + copied);
+        out.entries.items.resize(start + width, Value::UNDEFINED);
+        out.entries.close();
+        let row = &mut out.entries.items[start..];
+        for plane in 0..copied.div_ceil(64) {
+            let dead = out.live_in[(above.index(), plane)] & !out.live_in[(node.index(), plane)];
+            for column in columns_in(plane, dead).take_while(|column| column.index() < copied) {
+                row[column] = Value::UNDEFINED;
+            }
+        }
+        for &value in out.exports.of(above.index()).iter().chain(self.ssa.phis.of(node.index())) {
+            let column = out.column[value];
+            if out.live_in[(node.index(), column.plane())] & column.bit() != 0 {
+                row[column] = value;
+            }
+        }
+    }
+}
