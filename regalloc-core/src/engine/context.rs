@@ -4,6 +4,7 @@ use super::cfg::{Cfg, Edge, EdgeId, Node};
 use super::frame::Frame;
 use super::liveness::{Crossing, Liveness, Plane};
 use super::machine::{Constraint, Fixed, Machine};
+use super::patterns::Code;
 use super::physical::Physical;
 use super::ssa::{Port, Ssa, StepId};
 use super::unit_set::UnitSet;
@@ -21,12 +22,12 @@ pub(crate) struct Analysis {
 }
 
 impl Analysis {
-    pub fn new(function: &Function, machine: &mut Machine) -> Result<Self, Error> {
+    pub fn new(function: &Function, code: &Code, machine: &mut Machine) -> Result<Self, Error> {
         let cfg = Cfg::new(function, machine.target)?;
-        let physical = Physical::new(function, machine, &cfg);
-        let ssa = super::ssa::import(function, machine, &cfg, &physical)?;
+        let physical = Physical::new(function, code, machine, &cfg);
+        let ssa = super::ssa::import(function, code, machine, &cfg, &physical)?;
         let liveness = Liveness::new(machine, &cfg, &physical, &ssa);
-        Ok(Self { frame: Frame::new(function, machine, &cfg, &ssa), cfg, physical, ssa, liveness })
+        Ok(Self { frame: Frame::new(machine, &cfg, &ssa), cfg, physical, ssa, liveness })
     }
 }
 

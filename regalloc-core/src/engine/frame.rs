@@ -6,10 +6,9 @@
 //! nodes outside it free of slots and callee-saved registers, where that pays.
 
 use super::cfg::{Cfg, Frequency, Node};
-use super::ssa::{Ssa, StepKind};
+use super::ssa::Ssa;
 use crate::Technique;
 use crate::engine::machine::Machine;
-use crate::ir::{Function, InstId, Operand};
 use crate::prelude::*;
 
 /// About how many instructions set up and take down a frame.
@@ -24,19 +23,8 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub fn new(function: &Function, machine: &Machine, cfg: &Cfg, ssa: &Ssa) -> Self {
-        let calls = |node: Node| {
-            ssa.steps.of(node.index()).iter().any(|it| it.is_call && it.kind != StepKind::Leave)
-        };
-        let names_object = |inst: InstId| {
-            let opcode = function.insts[inst].opcode.map(|opcode| &machine.target.opcodes[opcode]);
-            opcode.and_then(|opcode| opcode.address).is_some_and(|address| {
-                matches!(function.operands_of(inst)[usize::from(address.base)], Operand::Symbol(_))
-            })
-        };
-        let insts =
-            |node: Node| cfg.nodes[node].block.into_iter().flat_map(|it| function.insts_of(it));
-        let is_user = |node: Node| calls(node) || insts(node).any(names_object);
+    pub fn new(machine: &Machine, cfg: &Cfg, ssa: &Ssa) -> Self {
+        let is_user = |node: Node| ssa.calls(node) || ssa.names_object(node);
         let region =
             region(cfg, is_user).filter(|_| machine.techniques.has(Technique::ShrinkWrapping));
         Self { region, frequency: region.map_or(1.0, |(first, _)| cfg.nodes[first].frequency) }

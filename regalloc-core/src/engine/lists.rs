@@ -62,10 +62,16 @@ impl<T> Lists<T> {
 impl<T: Copy + Default> Lists<T> {
     /// Sorts `(list, item)` pairs into `count` lists, keeping their order within each.
     pub fn group(count: usize, pairs: &[(u32, T)]) -> Self {
+        Self::grouped(count, pairs.iter().copied())
+    }
+
+    /// The same for pairs that are cheap to go through twice.
+    #[inline]
+    pub fn grouped(count: usize, pairs: impl Iterator<Item = (u32, T)> + Clone) -> Self {
         let mut starts = vec![0u32; count + 2];
-        pairs.iter().for_each(|&(list, _)| starts[list as usize + 2] += 1);
+        pairs.clone().for_each(|(list, _)| starts[list as usize + 2] += 1);
         let mut lists = Self::sized(starts);
-        pairs.iter().for_each(|&(list, item)| lists.fill(list as usize, item));
+        pairs.for_each(|(list, item)| lists.fill(list as usize, item));
         lists
     }
 

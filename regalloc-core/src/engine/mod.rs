@@ -15,6 +15,7 @@ mod machine;
 mod merge_sets;
 mod moves;
 mod occupancy;
+mod patterns;
 mod physical;
 mod placement;
 mod ranges;
@@ -39,6 +40,7 @@ use context::{Analysis, Context};
 use emit::Decisions;
 use machine::Machine;
 use merge_sets::MergeSets;
+use patterns::Code;
 use slots::Slots;
 use stores::Stores;
 use techniques::Techniques;
@@ -72,32 +74,36 @@ impl Allocator {
     ///
     /// If the function is malformed, asks for the impossible, or needs something unsupported.
     pub fn allocate(&mut self, function: &Function) -> Result<Allocation, Error> {
-        validate::validate(self.target, function)?;
-        match whole_wave::set_aside(function, self.machine(&function.setup))? {
-            Some((function, whole_wave)) => {
-                Ok(Allocation { whole_wave, ..self.allocate_valid(&function)? })
-            }
-            None => self.allocate_valid(function),
+        let machine = self.machine(&function.setup)?;
+        let code = validate::validate(machine, function)?;
+        let Some((function, whole_wave)) = whole_wave::set_aside(function, &code, machine)? else {
+            return allocate_valid(function, &code, machine);
+        };
+        let machine = self.machine(&function.setup)?;
+        let code = validate::validate(machine, &function)?;
+        Ok(Allocation { whole_wave, ..allocate_valid(&function, &code, machine)? })
+    }
+
+    fn machine(&mut self, setup: &Setup) -> Result<&mut Machine, Error> {
+        self.machines.retain(|machine| !machine.is_overgrown());
+        if let Some(known) = self.machines.iter().position(|machine| machine.setup == *setup) {
+            return Ok(&mut self.machines[known]);
         }
+        validate::setup(self.target, setup)?;
+        let machine = Machine::new(self.target, setup, self.techniques);
+        Ok(self.machines.push_mut(machine))
     }
+}
 
-    fn allocate_valid(&mut self, function: &Function) -> Result<Allocation, Error> {
-        let machine = self.machine(&function.setup);
-        let target = machine.target;
-        let result = Analysis::new(function, machine).and_then(|analysis| {
-            occupancy::with_few_registers(&Context::new(function, machine, &analysis), run_phases)
-        });
-        result.map_err(|error| occupancy::blame_budget(target, &function.setup, error))
-    }
-
-    fn machine(&mut self, setup: &Setup) -> &mut Machine {
-        let known = self.machines.iter().position(|machine| machine.setup == *setup);
-        let position = known.unwrap_or_else(|| {
-            self.machines.push(Machine::new(self.target, setup, self.techniques));
-            self.machines.len() - 1
-        });
-        &mut self.machines[position]
-    }
+fn allocate_valid(
+    function: &Function,
+    code: &Code,
+    machine: &mut Machine,
+) -> Result<Allocation, Error> {
+    let result = Analysis::new(function, code, machine).and_then(|analysis| {
+        occupancy::with_few_registers(&Context::new(function, machine, &analysis), run_phases)
+    });
+    result.map_err(|error| occupancy::blame_budget(machine.target, &function.setup, error))
 }
 
 fn run_phases(cx: &Context) -> Result<Allocation, Error> {

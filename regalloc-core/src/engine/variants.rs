@@ -2,7 +2,8 @@
 
 use super::context::Context;
 use super::liveness::NextUse;
-use super::ssa::{PortId, StepId, Value, has_only_own_operands};
+use super::patterns::has_only_own_operands;
+use super::ssa::{PortId, StepId, Value};
 use crate::Technique;
 use crate::ir::{InstId, Operand, Register};
 use crate::tables::{Arg, Fold, Guard, Template, Variant};

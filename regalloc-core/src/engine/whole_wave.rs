@@ -6,7 +6,7 @@
 use core::ops::RangeInclusive;
 
 use super::machine::{Machine, Shape, Wanted};
-use super::ssa::virtual_operands;
+use super::patterns::{Code, virtual_operands};
 use super::unit_set::UnitSet;
 use crate::ir::{BlockId, Flags, Function, InstId, Operand, RegOperand, Register, VReg};
 use crate::prelude::*;
@@ -25,9 +25,10 @@ struct Resident {
 /// The function with those registers assigned and reserved, and the registers, if there are any.
 pub(crate) fn set_aside(
     function: &Function,
+    code: &Code,
     machine: &mut Machine,
 ) -> Result<Option<(Function, Vec<RegId>)>, Error> {
-    let residents = residents(function, machine)?;
+    let residents = if code.has_whole_wave { residents(function, machine)? } else { Vec::new() };
     if residents.is_empty() {
         return Ok(None);
     }
@@ -36,7 +37,7 @@ pub(crate) fn set_aside(
     let mut taken: Vec<(Unit, &Resident)> = Vec::new();
     for resident in &residents {
         let own = function.vregs[resident.vreg].class;
-        let id = machine.constraint(Wanted::Operand { described: None, own, sub: None });
+        let id = machine.constraint(Wanted::operand(machine.target, None, own, None));
         let constraint = &machine.constraints[id];
         let units =
             |base: Unit| (0..constraint.shape.lanes).map(move |lane| base.plus(lane.into()));
@@ -144,7 +145,7 @@ fn assign(function: &mut Function, machine: &mut Machine, vreg: VReg, base: Unit
         if let Operand::Reg(operand) = operand
             && operand.reg == Register::Virtual(vreg)
         {
-            let id = machine.constraint(Wanted::Operand { described: None, own, sub: operand.sub });
+            let id = machine.constraint(Wanted::operand(machine.target, None, own, operand.sub));
             let lane = operand.sub.map_or(0, |sub| machine.target.sub_regs[sub].lane);
             let reg = Register::Physical(machine.constraints[id].reg_at(base.plus(lane.into())));
             let flags = if operand.is_def() { operand.flags - Flags::UNDEF } else { operand.flags };

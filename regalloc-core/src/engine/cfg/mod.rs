@@ -23,7 +23,7 @@ pub(crate) use divergence::{Awake, Banks};
 use super::lists::Lists;
 use crate::Error;
 use crate::entity::entity;
-use crate::ir::{BlockId, Function, Span};
+use crate::ir::{BlockId, Function, InstId, Span};
 use crate::prelude::*;
 use crate::tables::Target;
 use divergence::Divergence;
@@ -55,7 +55,7 @@ pub(crate) struct NodeInfo {
     pub is_in_loop: bool,
     succs: Span,
     /// The node's subtree in a pre-order walk of the dominator tree.
-    dominated: Span,
+    pub dominated: Span,
 }
 
 #[derive(Debug)]
@@ -80,6 +80,7 @@ pub(crate) struct Cfg {
     pub edges: Vec<Edge>,
     pub node_of: Vec<Option<Node>>,
     pub has_loops: bool,
+    pub has_hubs: bool,
     preds: Lists<EdgeId>,
 }
 
@@ -136,7 +137,8 @@ impl Cfg {
         let preds = Lists::group(nodes.len(), &by_target.collect::<Vec<_>>());
         node_of.truncate(block_count);
         let has_loops = nodes.iter().any(|node| node.is_header);
-        Self { nodes, edges, node_of, has_loops, preds }
+        let has_hubs = graph.len() > block_count + 1;
+        Self { nodes, edges, node_of, has_loops, has_hubs, preds }
     }
 
     pub fn node_ids(&self) -> impl DoubleEndedIterator<Item = Node> + Clone + use<> {
@@ -158,6 +160,17 @@ impl Cfg {
         self.preds.of(node.index())
     }
 
+    #[inline]
+    pub fn insts_in(
+        &self,
+        function: &Function,
+        node: Node,
+    ) -> impl DoubleEndedIterator<Item = InstId> + use<> {
+        let block = self.nodes[node].block;
+        block.map_or(0..0, |block| function.blocks[block].insts.range()).map(InstId::new)
+    }
+
+    #[inline]
     pub fn dominates(&self, above: Node, below: Node) -> bool {
         self.nodes[above].dominated.range().contains(&self.nodes[below].dominated.range().start)
     }

@@ -242,14 +242,7 @@ impl<'a> Colourer<'a> {
         let cx = self.cx;
         cx.cfg.succs(node).for_each(|edge| self.record_exit(edge, cx.cfg.edges[edge].rigid));
         let uses_saved = || !(self.occupied & cx.machine.registers.callee_saved).is_empty();
-        let calls = || {
-            cx.ssa
-                .steps
-                .of(node.index())
-                .iter()
-                .any(|step| step.is_call && step.kind != StepKind::Leave)
-        };
-        if self.move_cost > self.frame_cost && (calls() || uses_saved()) {
+        if self.move_cost > self.frame_cost && (cx.ssa.calls(node) || uses_saved()) {
             self.frame_cost = self.move_cost;
         }
         self.occupied

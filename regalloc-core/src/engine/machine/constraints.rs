@@ -13,7 +13,7 @@ entity! {
 }
 
 /// What an operand covers, wherever it is put.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {
     pub bank: BankId,
     pub lanes: u8,
@@ -81,10 +81,12 @@ impl Constraint {
 }
 
 /// A way to ask for a constraint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Wanted {
-    /// A virtual register of class `own`, where the description may ask for another class.
-    Operand { described: Option<ClassId>, own: ClassId, sub: Option<SubRegId> },
+    /// The members of a class that have a shape.
+    Members(ClassId, Shape),
+    /// One part of each member of a class.
+    Parts(ClassId, SubRegId),
     /// What is left of a constraint within a class.
     Within(ConstraintId, ClassId),
     /// What two constraints of one shape have in common.
@@ -98,32 +100,24 @@ pub(crate) enum Wanted {
 }
 
 impl Wanted {
-    /// One word that stands for it. Every operand is looked up, and this is quick to hash.
-    #[inline]
-    fn key(self) -> u64 {
-        let (kind, first, second) = match self {
-            Self::Operand { described, own, sub } => {
-                let described = described.map_or(0, |class| class.index() + 1);
-                (
-                    0,
-                    own.index(),
-                    (described as u64) << 17 | sub.map_or(0, |sub| sub.index() as u64 + 1),
-                )
-            }
-            Self::Within(id, class) => (1, class.index(), id.index() as u64),
-            Self::Both(a, b) => (2, a.index(), b.index() as u64),
-            Self::Like(class) => (3, class.index(), 0),
-            Self::Anywhere(bank) => (4, bank.index(), 0),
-            Self::Exactly(reg) => (5, reg.index(), 0),
-        };
-        kind << 61 | (first as u64) << 34 | second
+    /// A virtual register of class `own`, where the description may ask for another class.
+    pub fn operand(
+        target: &Target,
+        described: Option<ClassId>,
+        own: ClassId,
+        sub: Option<SubRegId>,
+    ) -> Self {
+        match (described, sub) {
+            (None, Some(sub)) => Self::Parts(own, sub),
+            _ => Self::Members(described.unwrap_or(own), Shape::of_operand(target, own, sub)),
+        }
     }
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Constraints {
     table: Vec<Constraint>,
-    known: FxHashMap<u64, ConstraintId>,
+    known: FxHashMap<Wanted, ConstraintId>,
 }
 
 impl Constraints {
@@ -151,7 +145,7 @@ impl Machine {
     /// The constraint that `wanted` stands for. It is empty if no register qualifies.
     #[inline]
     pub fn constraint(&mut self, wanted: Wanted) -> ConstraintId {
-        match self.constraints.known.get(&wanted.key()) {
+        match self.constraints.known.get(&wanted) {
             Some(&id) => id,
             None => self.add_constraint(wanted),
         }
@@ -162,7 +156,7 @@ impl Machine {
         let (shape, members) = self.members(wanted);
         let id = ConstraintId::new(self.constraints.table.len());
         self.constraints.table.push(tabulate(self.target, &self.registers, shape, &members));
-        self.constraints.known.insert(wanted.key(), id);
+        self.constraints.known.insert(wanted, id);
         id
     }
 
@@ -174,13 +168,10 @@ impl Machine {
             (wide.shape, regs.filter(|&(base, reg)| keep(base, reg)).map(|(_, reg)| reg).collect())
         };
         match wanted {
-            Wanted::Operand { described, own, sub } => {
-                let shape = Shape::of_operand(target, own, sub);
-                let members = match (described, sub) {
-                    (None, Some(sub)) => parts_of_members(target, own, sub, shape),
-                    _ => target.classes[described.unwrap_or(own)].regs.to_vec(),
-                };
-                (shape, members)
+            Wanted::Members(class, shape) => (shape, target.classes[class].regs.to_vec()),
+            Wanted::Parts(class, sub) => {
+                let shape = Shape::of_operand(target, class, Some(sub));
+                (shape, parts_of_members(target, class, sub, shape))
             }
             Wanted::Within(id, class) => {
                 narrowed(id, &|_, reg| target.classes[class].regs.contains(&reg))

@@ -12,10 +12,15 @@ pub(crate) use forms::{FormKind, Forms};
 
 use alloc::sync::Arc;
 
+use super::patterns::Patterns;
+use super::physical::{Masks, Points};
 use super::techniques::Techniques;
 use super::unit_set::UnitSet;
 use crate::prelude::*;
 use crate::tables::{BankId, ClassId, OpcodeInfo, RegId, RegInfo, Setup, Target, Unit};
+
+/// Far more patterns and points than any program has.
+const MAX_REMEMBERED: usize = 1 << 16;
 
 #[derive(Debug)]
 pub(crate) struct Machine {
@@ -26,8 +31,13 @@ pub(crate) struct Machine {
     pub forms: Arc<Forms>,
     pub constraints: Constraints,
     pub fixed: FixedTable,
+    pub patterns: Patterns,
+    pub points: Points,
+    pub masks: Masks,
     /// For each neighbour rule, the shapes of virtual operands that set it off.
     pub triggers: Vec<Vec<Shape>>,
+    /// The shape of a virtual register of each class.
+    pub shapes: Arc<[Shape]>,
     /// For each class, whether it has a register in every allocatable unit of its first one's bank.
     pub spans_bank: Arc<[bool]>,
 }
@@ -57,10 +67,16 @@ impl Machine {
             forms: Arc::new(Forms::new(target, setup.mode)),
             constraints: Constraints::default(),
             fixed: FixedTable::new(&registers),
+            patterns: Patterns::default(),
+            points: Points::default(),
+            masks: Masks::default(),
             triggers: target
                 .neighbour_rules
                 .iter()
                 .map(|rule| shapes_within(target, rule.when))
+                .collect(),
+            shapes: (0..target.classes.len())
+                .map(|class| Shape::of_operand(target, ClassId::new(class), None))
                 .collect(),
             spans_bank: target
                 .classes
@@ -81,10 +97,19 @@ impl Machine {
             forms: Arc::clone(&self.forms),
             constraints: self.constraints.within(&registers, &withheld),
             fixed: self.fixed.within(&registers),
+            patterns: Patterns::default(),
+            points: Points::default(),
+            masks: Masks::default(),
             triggers: self.triggers.clone(),
+            shapes: Arc::clone(&self.shapes),
             spans_bank: Arc::clone(&self.spans_bank),
             registers,
         }
+    }
+
+    /// Whether it is time to start afresh, so that a long-lived allocator does not grow for ever.
+    pub fn is_overgrown(&self) -> bool {
+        self.patterns.len() + self.points.len() > MAX_REMEMBERED
     }
 
     pub fn is_allocatable(&self, reg: RegId) -> bool {

@@ -10,42 +10,30 @@
 //!     %2 = MOV32rm %1, 4                    %2 = MOV32rm %stack.0, 12
 //! ```
 
+use super::flows::{Flow, settle};
 use super::{Def, PortId, Recipe, Ssa, StepId, Value};
 use crate::engine::cfg::Cfg;
 use crate::engine::machine::Machine;
+use crate::engine::patterns::{Notes, has_only_own_operands};
 use crate::ir::{Function, InstId, Operand, Register, Span, SymbolId};
 use crate::prelude::*;
 use crate::tables::{Address, Arg, OpcodeInfo, Traits};
 
+/// An instruction that takes the address of `symbol`, plus `offset`.
 #[derive(Clone, Copy)]
+struct Root {
+    recipe: Recipe,
+    symbol: SymbolId,
+    offset: i64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 enum Fact {
     /// Nothing has reached it yet.
     Open,
-    /// The result of `root`, which names `symbol`, plus a number. `total` adds the root's own.
-    Known {
-        root: Recipe,
-        symbol: SymbolId,
-        total: i64,
-    },
+    /// The result of the root at this position, plus a number.
+    Known(u32, i32),
     Varying,
-}
-
-impl Fact {
-    fn key(self) -> Option<Option<(SymbolId, i64)>> {
-        match self {
-            Self::Open => None,
-            Self::Known { symbol, total, .. } => Some(Some((symbol, total))),
-            Self::Varying => Some(None),
-        }
-    }
-
-    fn meet(self, other: Self) -> Self {
-        match (self.key(), other.key()) {
-            (None, _) => other,
-            (ours, theirs) if theirs.is_none() || ours == theirs => self,
-            _ => Self::Varying,
-        }
-    }
 }
 
 /// A value that is another plus a number.
@@ -60,6 +48,7 @@ struct Finder<'a> {
     machine: &'a Machine,
     cfg: &'a Cfg,
     ssa: &'a mut Ssa,
+    roots: Vec<Root>,
     facts: Vec<Fact>,
 }
 
@@ -68,13 +57,19 @@ pub(super) fn propagate(
     ssa: &mut Ssa,
     phis: &[Value],
 ) {
-    let mut finder = Finder { function, machine, cfg, ssa, facts: Vec::new() };
-    if finder.find_roots() {
-        let steps = || (0..finder.ssa.steps.items.len()).map(StepId::new);
-        let sums: Vec<Sum> = steps().filter_map(|step| finder.sum(step)).collect();
+    let candidates = ssa.steps_with(Notes::SUM);
+    let mut finder = Finder { function, machine, cfg, ssa, roots: Vec::new(), facts: Vec::new() };
+    candidates.iter().for_each(|&step| _ = finder.add_root(step));
+    if !finder.roots.is_empty() {
+        let sums: Vec<Sum> = candidates.iter().filter_map(|&step| finder.sum(step)).collect();
         finder.spread(&sums, phis);
         finder.give_recipes(&sums, phis);
-        (0..finder.ssa.steps.items.len()).for_each(|step| _ = finder.fold(StepId::new(step)));
+        for step in finder.ssa.steps_with(Notes::ADDRESSES) {
+            let reads = &finder.ssa.lanes[finder.ssa.step(step).reads.range()];
+            if reads.iter().any(|&value| finder.facts[value] != Fact::Varying) {
+                finder.fold(step);
+            }
+        }
     }
 }
 
@@ -84,26 +79,22 @@ impl<'a> Finder<'a> {
         Some((opcode, self.function.operands_of(inst)))
     }
 
-    fn find_roots(&mut self) -> bool {
-        for value in 1..self.ssa.values.len() {
-            if let Some(fact) = self.ssa.values[value].recipe.and_then(|root| self.root(root)) {
-                self.facts.resize(self.ssa.values.len(), Fact::Varying);
-                self.facts[value] = fact;
-            }
-        }
-        !self.facts.is_empty()
-    }
-
-    fn root(&self, root: Recipe) -> Option<Fact> {
-        let (opcode, operands) = self.described(root.inst)?;
-        let address = opcode.address.filter(|it| opcode.sum.is_some() && is_blank(it, operands))?;
-        let (symbol, total) =
+    fn add_root(&mut self, step: StepId) -> Option<()> {
+        let &value = self.ssa.lanes[self.ssa.step(step).writes.range()].first()?;
+        let recipe = self.ssa.values[value].recipe?;
+        let (opcode, operands) = self.described(recipe.inst)?;
+        let address = opcode.address.filter(|it| is_blank(it, operands))?;
+        let (symbol, offset) =
             match [address.base, address.offset].map(|at| operands[usize::from(at)]) {
                 [Operand::Symbol(symbol), Operand::Imm(offset)] => (symbol, offset),
                 [Operand::Reg(_), Operand::Symbol(symbol)] => (symbol, 0),
                 _ => return None,
             };
-        self.function.is_address(symbol).then_some(Fact::Known { root, symbol, total })
+        self.function.is_address(symbol).then(|| {
+            self.facts.resize(self.ssa.values.len(), Fact::Varying);
+            self.facts[value] = Fact::Known(self.roots.len() as u32, 0);
+            self.roots.push(Root { recipe, symbol, offset });
+        })
     }
 
     #[inline]
@@ -127,43 +118,62 @@ impl<'a> Finder<'a> {
             .then(|| self.ssa.port_of[position])
     }
 
-    fn fact_at(&self, port: PortId) -> Fact {
+    /// The one value that a port reads, or else the undefined one, of which nothing is known.
+    fn value_at(&self, port: PortId) -> Value {
         match *self.ssa.reads(&self.ssa.ports[port]) {
-            [value] => self.facts[value],
-            _ => Fact::Varying,
+            [value] => value,
+            _ => Value::UNDEFINED,
         }
+    }
+
+    /// A known fact as a recipe, its symbol, and all that is added to that.
+    fn address(&self, fact: Fact) -> Option<(Recipe, SymbolId, i64)> {
+        let Fact::Known(root, offset) = fact else { return None };
+        let root = &self.roots[root as usize];
+        let total = root.offset.checked_add(offset.into())?;
+        Some((Recipe { offset, ..root.recipe }, root.symbol, total))
     }
 
     /// Facts only ever fall, from open to known to varying, so this ends.
     fn spread(&mut self, sums: &[Sum], phis: &[Value]) {
-        let mut order: Vec<(Value, Option<&Sum>)> = phis.iter().map(|&phi| (phi, None)).collect();
-        order.extend(sums.iter().map(|sum| (sum.result, Some(sum))));
-        order.sort_unstable_by_key(|&(value, _)| value);
-        order.iter().for_each(|&(value, _)| self.facts[value] = Fact::Open);
-        let mut changed = true;
-        while core::mem::take(&mut changed) {
-            order.retain(|&(value, sum)| {
-                let arriving = match sum {
-                    Some(sum) => self.displaced(self.fact_at(sum.base), sum.number),
-                    None => (self.ssa.inputs(self.cfg, value).iter())
-                        .fold(Fact::Open, |fact, &input| fact.meet(self.facts[input])),
-                };
-                let new = self.facts[value].meet(arriving);
-                changed |= core::mem::replace(&mut self.facts[value], new).key() != new.key();
-                !matches!(new, Fact::Varying)
-            });
+        let mut flows = Vec::with_capacity(sums.len() + self.ssa.phi_inputs.len());
+        let mut phis = phis.iter().copied().peekable();
+        for sum in sums {
+            while let Some(phi) = phis.next_if(|&phi| phi < sum.result) {
+                flows.extend(self.ssa.inflows(self.cfg, phi));
+            }
+            let from = self.value_at(sum.base);
+            flows.push(Flow { from, to: sum.result, detail: Some(sum.number) });
+        }
+        phis.for_each(|phi| flows.extend(self.ssa.inflows(self.cfg, phi)));
+        flows.iter().for_each(|flow| self.facts[flow.to] = Fact::Open);
+        settle(self.facts.len(), &flows, |flow| {
+            let (old, arriving) = (self.facts[flow.to], self.facts[flow.from]);
+            if old == Fact::Varying {
+                return false;
+            }
+            let arriving = flow.detail.map_or(arriving, |number| self.displaced(arriving, number));
+            self.facts[flow.to] = self.meet(old, arriving);
+            self.facts[flow.to] != old
+        });
+    }
+
+    fn meet(&self, ours: Fact, theirs: Fact) -> Fact {
+        let place = |fact| self.address(fact).map(|(_, symbol, total)| (symbol, total));
+        match (ours, theirs) {
+            (Fact::Open, fact) | (fact, Fact::Open) => fact,
+            _ if place(ours) == place(theirs) => ours,
+            _ => Fact::Varying,
         }
     }
 
     /// A fact that its root could not be written with is given up.
     fn displaced(&self, fact: Fact, number: i64) -> Fact {
-        let Fact::Known { root, symbol, total } = fact else { return fact };
+        let Fact::Known(root, offset) = fact else { return fact };
         let moved = || {
-            let address = self.described(root.inst)?.0.address?;
-            let total =
-                total.checked_add(number).filter(|&total| self.fits(root, address, total))?;
-            let offset = i64::from(root.offset).checked_add(number)?.try_into().ok()?;
-            Some(Fact::Known { root: Recipe { offset, ..root }, symbol, total })
+            let fact = Fact::Known(root, i64::from(offset).checked_add(number)?.try_into().ok()?);
+            let (recipe, _, total) = self.address(fact)?;
+            self.fits(recipe, self.described(recipe.inst)?.0.address?, total).then_some(fact)
         };
         moved().unwrap_or(Fact::Varying)
     }
@@ -182,8 +192,8 @@ impl<'a> Finder<'a> {
 
     fn give_recipes(&mut self, sums: &[Sum], phis: &[Value]) {
         for value in sums.iter().map(|sum| sum.result).chain(phis.iter().copied()) {
-            if let Fact::Known { root, .. } = self.facts[value] {
-                self.ssa.values[value].recipe = Some(root);
+            if let Some((recipe, ..)) = self.address(self.facts[value]) {
+                self.ssa.values[value].recipe = Some(recipe);
             }
         }
         for sum in sums {
@@ -195,6 +205,7 @@ impl<'a> Finder<'a> {
                 self.drop_read(step, sum.base);
                 let port = self.ssa.step(step).ports.range().start;
                 self.ssa.ports[port].constraint = recipe.constraint;
+                self.ssa.tidy(step, &self.machine.constraints);
             }
         }
     }
@@ -204,7 +215,7 @@ impl<'a> Finder<'a> {
             let clobbers = self.described(inst).is_some_and(|(it, _)| !it.implicit_defs.is_empty());
             !(clobbers && self.ssa.step(step.next()).flags_live)
                 && self.ssa.ports_of(step).len() <= 2
-                && super::recipes::has_only_own_operands(self.function, self.machine.target, inst)
+                && has_only_own_operands(self.function, self.machine.target, inst)
                 && !self.function.insts[inst].traits.contains(Traits::UNIQUE)
         })
     }
@@ -220,7 +231,7 @@ impl<'a> Finder<'a> {
         let (opcode, operands) = self.described(inst)?;
         let address = opcode.address?;
         let port = self.port_at(inst, address.base)?;
-        let Fact::Known { root, total, .. } = self.fact_at(port) else { return None };
+        let (root, _, total) = self.address(self.facts[self.value_at(port)])?;
         let Operand::Imm(offset) = operands[usize::from(address.offset)] else { return None };
         let info = self.ssa.ports[port];
         if info.sole_use == Some(address.base)
@@ -230,6 +241,7 @@ impl<'a> Finder<'a> {
         {
             self.ssa.steps.items[step].known_base = self.ssa.reads(&info)[0];
             self.drop_read(step, port);
+            self.ssa.tidy(step, &self.machine.constraints);
         }
         Some(())
     }

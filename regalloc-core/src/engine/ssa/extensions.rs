@@ -9,9 +9,12 @@
 //!     %3 = MOV32rr %2                %3 is %2, read at 64 bits
 //! ```
 
+use super::flows::{Flow, settle};
+use super::simplify::resolve;
 use super::{Def, Ssa, StepId, Value};
 use crate::engine::cfg::Cfg;
 use crate::engine::machine::Machine;
+use crate::engine::patterns::Notes;
 use crate::ir::{Function, Span};
 use crate::prelude::*;
 use crate::tables::{OpcodeInfo, Traits};
@@ -23,23 +26,24 @@ const ALL_BYTES: u8 = u8::MAX;
 pub(super) fn drop_needless(
     (function, machine, cfg): (&Function, &Machine, &Cfg),
     ssa: &mut Ssa,
-    phis: &[Value],
     alias: &mut [Value],
 ) -> bool {
-    let mut finder = Finder { function, machine, cfg, ssa, of_phi: Vec::new() };
-    let steps = (0..finder.ssa.steps.items.len()).map(StepId::new);
+    let steps = ssa.steps_with(Notes::EXTENDS).into_iter();
+    let mut finder = Finder { function, machine, cfg, ssa, known: Vec::new() };
     let mut extensions: Vec<_> = steps.filter_map(|step| finder.extension(step)).collect();
     if extensions.is_empty() {
         return false;
     }
-    finder.solve_phis(phis);
-    extensions.retain(|extension| finder.significant(extension.source) <= extension.bytes);
+    extensions.iter_mut().for_each(|it| it.source = resolve(alias, it.source));
+    finder.solve(extensions.iter().map(|extension| extension.source).collect());
+    extensions.retain(|extension| finder.known[extension.source] <= extension.bytes);
     for extension in &extensions {
         finder.extend_defs(extension.source);
     }
     for &Extension { step, source, result, .. } in &extensions {
         alias[result] = source;
         ssa.remove_step(step);
+        ssa.tidy(step, &machine.constraints);
     }
     !extensions.is_empty()
 }
@@ -57,8 +61,9 @@ struct Finder<'a> {
     machine: &'a Machine,
     cfg: &'a Cfg,
     ssa: &'a mut Ssa,
-    /// The significant bytes of each phi, and 0 once its defs have been extended.
-    of_phi: Vec<u8>,
+    /// How many low bytes of a value may be other than zero, if its defs are extended where needed.
+    /// It is 0 for a value that no extension depends on, and once its defs have been extended.
+    known: Vec<u8>,
 }
 
 impl Finder<'_> {
@@ -71,9 +76,7 @@ impl Finder<'_> {
     #[inline]
     fn extension(&self, step: StepId) -> Option<Extension> {
         let [from, to] = self.ssa.ports_of(step) else { return None };
-        let inst = self.function.insts.get(self.ssa.step(step).insts.range().start)?;
-        let is_plain = inst.traits & (Traits::EXTENDS | Traits::UNIQUE) == Traits::EXTENDS
-            && inst.operands.len() == 2
+        let is_plain = self.ssa.step_notes[step].contains(Notes::EXTENDS)
             && self.ssa.step(step).is_single_instruction()
             && self.machine.constraints[from.constraint].shape.offset == 0
             && !to.is_read();
@@ -85,29 +88,28 @@ impl Finder<'_> {
         }
     }
 
-    /// Starts from the hope that phis add nothing, so that loops do not stand in the way.
-    fn solve_phis(&mut self, phis: &[Value]) {
-        self.of_phi = vec![0; self.ssa.values.len()];
-        let mut changed = true;
-        while core::mem::take(&mut changed) {
-            for &phi in phis {
-                if self.of_phi[phi] != ALL_BYTES {
-                    let widest =
-                        self.ssa.inputs(self.cfg, phi).iter().map(|&v| self.significant(v));
-                    let widest = widest.max().unwrap_or(ALL_BYTES);
-                    changed |= core::mem::replace(&mut self.of_phi[phi], widest) != widest;
+    /// Looks at the `pending` values and all that reaches them through phis. Starts from the hope
+    /// that phis add nothing, so that loops do not stand in the way.
+    fn solve(&mut self, mut pending: Vec<Value>) {
+        self.known = vec![0; self.ssa.values.len()];
+        let mut flows: Vec<Flow> = Vec::new();
+        while let Some(value) = pending.pop() {
+            self.known[value] = match self.ssa.values[value].def {
+                _ if self.known[value] != 0 => continue,
+                Def::Nowhere => ALL_BYTES,
+                Def::Step(step) => self.written_by(step, value).unwrap_or(ALL_BYTES),
+                Def::Phi(_) => {
+                    pending.extend(self.ssa.inputs(self.cfg, value));
+                    flows.extend(self.ssa.inflows(self.cfg, value));
+                    1
                 }
-            }
+            };
         }
-    }
-
-    /// How many low bytes of a value may be other than zero, if its defs are extended where needed.
-    fn significant(&self, value: Value) -> u8 {
-        match self.ssa.values[value].def {
-            Def::Nowhere => ALL_BYTES,
-            Def::Phi(_) => self.of_phi[value],
-            Def::Step(step) => self.written_by(step, value).unwrap_or(ALL_BYTES),
-        }
+        flows.reverse();
+        settle(self.known.len(), &flows, |flow| {
+            let (arriving, bytes) = (self.known[flow.from], &mut self.known[flow.to]);
+            core::mem::replace(bytes, arriving.max(*bytes)) < arriving
+        });
     }
 
     fn written_by(&self, step: StepId, value: Value) -> Option<u8> {
@@ -143,7 +145,7 @@ impl Finder<'_> {
                         self.opcode(step).is_some_and(|opcode| opcode.extended.is_some());
                     self.ssa.steps.items[step].is_extended = has_form;
                 }
-                _ if core::mem::take(&mut self.of_phi[value]) == 0 => {}
+                _ if core::mem::take(&mut self.known[value]) == 0 => {}
                 _ => pending.extend(self.ssa.inputs(self.cfg, value)),
             }
         }

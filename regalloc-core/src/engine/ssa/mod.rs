@@ -17,22 +17,23 @@
 mod addresses;
 mod copies;
 mod extensions;
+mod flows;
 mod import;
-mod operands;
 mod ports;
 mod recipes;
 mod simplify;
+mod tidy;
 mod variables;
 
 pub(crate) use import::import;
-pub(crate) use recipes::{MAX_INGREDIENTS, has_only_own_operands};
-pub(crate) use variables::virtual_operands;
+pub(crate) use recipes::MAX_INGREDIENTS;
 
 use core::ops::Range;
 
 use super::cfg::{Cfg, Edge, Node};
 use super::lists::Lists;
 use super::machine::{ConstraintId, FixedId};
+use super::patterns::Notes;
 use crate::entity::entity;
 use crate::ir::{InstId, Span};
 use crate::prelude::*;
@@ -107,6 +108,14 @@ pub(crate) enum StepKind {
     Deliver,
     /// The terminators, if any. Every node ends in one.
     Leave,
+}
+
+impl StepKind {
+    /// Whether the step's instructions are kept.
+    #[inline]
+    pub fn executes(self) -> bool {
+        matches!(self, Self::Execute | Self::Leave)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -205,9 +214,24 @@ pub(crate) struct Ssa {
     pub has_derivable: bool,
     /// Some value has a preferred unit.
     pub has_preferences: bool,
+    /// Those of the instructions that each step executes.
+    step_notes: Vec<Notes>,
+    node_notes: Vec<Notes>,
 }
 
 impl Ssa {
+    /// Whether it has a call that returns to it.
+    #[inline]
+    pub fn calls(&self, node: Node) -> bool {
+        self.node_notes[node].contains(Notes::CALLS)
+    }
+
+    /// Whether it has an address whose base is a symbol.
+    #[inline]
+    pub fn names_object(&self, node: Node) -> bool {
+        self.node_notes[node].contains(Notes::NAMES_OBJECT)
+    }
+
     #[inline]
     pub fn steps_of(&self, node: Node) -> impl DoubleEndedIterator<Item = StepId> + use<> {
         self.steps.range(node.index()).map(StepId::new)

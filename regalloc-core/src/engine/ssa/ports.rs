@@ -1,24 +1,40 @@
 //! Turns an instruction's virtual operands into ports.
 
-use smallvec::SmallVec;
+use core::ops::Range;
 
 use super::import::Importer;
-use super::operands::Site;
-use super::variables::{defines_whole, virtual_operands};
-use super::{Def, Port, PortId, Value};
+use super::{Def, Port, PortId, Recipe, Value, ValueInfo};
 use crate::engine::machine::{ConstraintId, Wanted};
-use crate::ir::{Flags, InstId, Operand, RegOperand, Register, Span, VReg};
-use crate::tables::{BankId, Role};
+use crate::engine::patterns::{Access, Notes, Part, Pattern};
+use crate::ir::{InstId, Operand, Span, VReg};
+use crate::prelude::*;
+use crate::tables::Unit;
 use crate::{Conflict, Error, ErrorKind};
 
-/// Virtual operands, each with its position.
-type Virtuals<'a> = SmallVec<[(usize, VReg, &'a RegOperand); 4]>;
+/// The instruction being imported.
+struct Site<'a> {
+    id: InstId,
+    pattern: &'a Pattern,
+    operands: &'a [Operand],
+    /// Where its operands start among the function's.
+    first_operand: usize,
+    /// It is not the first of its step.
+    follows: bool,
+}
+
+impl Site<'_> {
+    #[cold]
+    fn unsupported(&self, position: usize, cause: &str) -> Error {
+        ErrorKind::Unsupported(cause.to_owned()).at_operand(self.id, position)
+    }
+}
 
 impl Port {
-    pub(super) fn new(constraint: ConstraintId, bank: BankId) -> Self {
+    #[inline]
+    pub(super) fn new(access: &Access) -> Self {
         Self {
-            constraint,
-            bank,
+            constraint: access.constraint,
+            bank: access.bank,
             reads: Span::default(),
             writes: Span::default(),
             bytes: 0,
@@ -30,235 +46,220 @@ impl Port {
     }
 }
 
-impl<'a> Importer<'a> {
-    pub(super) fn add_ports(&mut self, id: InstId) -> Result<(), Error> {
-        let inst = &self.function.insts[id];
-        let operands = self.function.operands_of(id);
-        let (mut uses, mut defs, mut has_implicit) = (Virtuals::new(), Virtuals::new(), false);
-        for found @ (.., operand) in virtual_operands(operands) {
-            has_implicit |= operand.is_implicit();
-            if operand.is_def() { defs.push(found) } else { uses.push(found) }
+impl Importer<'_> {
+    #[inline]
+    pub(super) fn add_ports(&mut self, id: InstId, pattern: &Pattern) -> Result<(), Error> {
+        if let Some((position, fault)) = &pattern.fault {
+            return Err(fault.clone().at_operand(id, *position));
         }
-        if uses.is_empty() && defs.is_empty() {
-            return Ok(());
-        }
-        let mut site = Site {
+        let operands = self.function.insts[id].operands.range();
+        let site = Site {
             id,
-            opcode: inst.opcode.map(|opcode| &self.machine.target.opcodes[opcode]),
-            operands,
-            first_operand: inst.operands.range().start,
-            imposed: SmallVec::new(),
+            pattern,
+            first_operand: operands.start,
+            operands: &self.function.operands[operands],
+            follows: self.open.insts.len() > 1,
         };
-        if has_implicit {
-            uses.retain(|&mut (_, vreg, operand)| {
-                self.enclosing_use(&site, vreg, operand).is_none()
-            });
-            defs.retain(|&mut (_, vreg, def)| {
-                site.enclosed_def(vreg, def, self.variables).is_none()
-            });
-        }
-        self.apply_neighbour_rules(&mut site);
         let first_port = self.ssa.ports.len();
-        let mut tied = SmallVec::<[(usize, PortId); 2]>::new();
-        for &(position, vreg, operand) in &uses {
-            let port = self.add_use(&site, position, vreg, operand, &mut tied)?;
-            self.ssa.port_of[site.first_operand + position] = port;
+        for access in pattern.uses() {
+            self.ssa.port_of[site.first_operand + access.position()] =
+                self.add_use(&site, access)?;
         }
-        if self.ssa.ports.len() > first_port && self.has_several_instructions() {
-            self.hold_earlier_results(first_port);
+        if site.follows && !pattern.accesses.is_empty() {
+            self.join_step(&site, first_port)?;
         }
-        for &(position, vreg, def) in &defs {
-            let tied = tied.iter().find(|&&(def, _)| def == position).map(|&(_, port)| port);
-            let port = self.add_def(&site, position, vreg, def, tied)?;
-            self.ssa.port_of[site.first_operand + position] = port;
+        match pattern.defs() {
+            [] => {}
+            [def] => {
+                let (vreg, port) = (def.vreg(site.operands), self.add_def(&site, def)?);
+                self.assign_lanes(vreg, def, self.ssa.ports[port].writes);
+                if pattern.notes.contains(Notes::CONSTANT) && !site.follows {
+                    self.give_recipe(id, port);
+                }
+            }
+            defs => self.add_defs(&site, defs)?,
         }
-        if has_implicit {
-            self.add_parts(&site)?;
-            self.add_enclosing_defs(&site);
+        pattern.parts.iter().try_for_each(|part| self.add_part(&site, part))
+    }
+
+    #[inline]
+    fn add_use(&mut self, site: &Site, access: &Access) -> Result<PortId, Error> {
+        let vreg = access.vreg(site.operands);
+        if site.follows
+            && let Some(port) = self.result_of_this_step(site, vreg, access)?
+        {
+            return Ok(port);
         }
-        self.take_effect(&site, &defs);
-        self.note_recipe(&site, first_port);
-        Ok(())
+        let reads = self.read_values(vreg, access);
+        let bit = 1 << (self.ssa.lanes[reads.range().start].index() % 64);
+        let is_second_tie = access.tie.is_some_and(|first| first as usize != access.position());
+        if (self.open.read_filter & bit != 0 || is_second_tie)
+            && let Some(port) = self.share_port(site, access, reads)
+        {
+            return Ok(port);
+        }
+        self.open.read_filter |= bit;
+        let Access { bytes, sole_use, .. } = *access;
+        Ok(self.push_port(Port { reads, bytes, sole_use, ..Port::new(access) }))
+    }
+
+    /// The port of an earlier use that can serve this one too.
+    #[inline(never)]
+    fn share_port(&mut self, site: &Site, access: &Access, reads: Span) -> Option<PortId> {
+        self.open.is_untidy = true;
+        let id = match access.tie.map(|first| first as usize) {
+            Some(first) if first == access.position() => None,
+            Some(first) => Some(self.ssa.port_of[site.first_operand + first]),
+            None => self.port_reading(site, access, reads),
+        };
+        let id = id.filter(|&port| self.narrow(port, access.constraint))?;
+        let port = &mut self.ssa.ports[id];
+        (port.bytes, port.sole_use) = (port.bytes.max(access.bytes), None);
+        Some(id)
+    }
+
+    /// An untied port of this step that reads the same values in the same shape.
+    fn port_reading(&self, site: &Site, access: &Access, reads: Span) -> Option<PortId> {
+        let (ssa, constraints) = (&self.ssa, &self.machine.constraints);
+        let earlier = site.pattern.uses().iter().take_while(|it| it.position() < access.position());
+        let tied = earlier.filter(|it| it.tie.is_some());
+        let tied = tied.map(|it| ssa.port_of[site.first_operand + it.position()]);
+        self.open_ports().map(PortId::new).find(|&id| {
+            let port = &ssa.ports[id];
+            ssa.reads(port).iter().eq(&ssa.lanes[reads.range()])
+                && !port.is_written()
+                && constraints[port.constraint].shape == constraints[access.constraint].shape
+                && tied.clone().all(|port| port != id)
+        })
+    }
+
+    /// Even an `undef` use counts here: that is how whole-wave code names the saved mask.
+    #[cold]
+    fn result_of_this_step(
+        &mut self,
+        site: &Site,
+        vreg: VReg,
+        access: &Access,
+    ) -> Result<Option<PortId>, Error> {
+        let (ssa, reads) = (&self.ssa, &self.current[access.named(self.variables.first_of(vreg))]);
+        let writes_it = |&id: &PortId| ssa.writes(&ssa.ports[id]).iter().any(|v| reads.contains(v));
+        match self.open_ports().map(PortId::new).find(writes_it) {
+            Some(port) if !self.narrow(port, access.constraint) || access.tie.is_some() => {
+                Err(site.unsupported(access.position(), CHAINED))
+            }
+            found => Ok(found),
+        }
+    }
+
+    /// For an instruction that follows others in its step, once its uses have their ports.
+    #[cold]
+    fn join_step(&mut self, site: &Site, first_port: usize) -> Result<(), Error> {
+        self.open.is_untidy = true;
+        // What the earlier instructions wrote must not overwrite what this one reads.
+        if self.ssa.ports.len() > first_port {
+            let earlier = &mut self.ssa.ports[self.open.first_port..first_port];
+            earlier.iter_mut().for_each(|port| port.early = port.is_written());
+        }
+        let mut earlier = (self.open.insts.range().start..site.id.index())
+            .flat_map(|inst| self.function.operands_of(InstId::new(inst)));
+        match site.pattern.defs().first() {
+            Some(def) if earlier.any(|operand| matches!(operand, Operand::Block(_))) => {
+                Err(site.unsupported(def.position(), "a def that follows a branch"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Results take effect together, after everything is read; those that end other lanes first.
-    #[inline]
-    fn take_effect(&mut self, site: &Site, defs: &Virtuals) {
+    #[inline(never)]
+    fn add_defs(&mut self, site: &Site, defs: &[Access]) -> Result<(), Error> {
+        self.open.is_untidy = true;
+        defs.iter().try_for_each(|def| self.add_def(site, def).map(drop))?;
         for ends_the_rest in [true, false] {
-            for &(position, vreg, def) in defs {
-                if def.flags.contains(Flags::UNDEF) == ends_the_rest {
-                    let port = self.ssa.port_of[site.first_operand + position];
-                    self.assign_lanes(vreg, def, self.ssa.ports[port].writes);
-                }
+            for def in defs.iter().filter(|def| def.is_undefined == ends_the_rest) {
+                let port = self.ssa.port_of[site.first_operand + def.position()];
+                self.assign_lanes(def.vreg(site.operands), def, self.ssa.ports[port].writes);
             }
-        }
-    }
-
-    fn add_use(
-        &mut self,
-        site: &Site,
-        position: usize,
-        vreg: VReg,
-        operand: &RegOperand,
-        tied: &mut SmallVec<[(usize, PortId); 2]>,
-    ) -> Result<PortId, Error> {
-        let constraint = self.constraint_of(site, position, vreg, operand)?;
-        let tie = site.tie(position, operand);
-        if let Some(def) = tie
-            && !matches!(
-                site.operands[def],
-                Operand::Reg(RegOperand { reg: Register::Virtual(_), .. })
-            )
-        {
-            let cause = "a virtual register tied to a physical one";
-            return Err(site.error(position, ErrorKind::Unsupported, cause));
-        }
-        // Even an `undef` use counts here: that is how whole-wave code names the saved mask.
-        if let Some(port) =
-            self.result_of_this_step(&self.current[self.variables.named(vreg, operand)])
-        {
-            return match self.narrow(port, constraint) && tie.is_none() {
-                true => Ok(port),
-                false => Err(site.error(position, ErrorKind::Unsupported, CHAINED)),
-            };
-        }
-        let (reads, bytes) = (self.read_values(vreg, operand), self.bytes_read(vreg, operand));
-        let already_tied = tie.and_then(|def| tied.iter().find(|&&(other, _)| other == def));
-        let shared = already_tied.map(|&(_, port)| port).or_else(|| match tie {
-            Some(_) => None,
-            None => self.port_reading(reads, constraint, tied),
-        });
-        if let Some(id) = shared.filter(|&port| self.narrow(port, constraint)) {
-            let port = &mut self.ssa.ports[id];
-            (port.bytes, port.sole_use) = (port.bytes.max(bytes), None);
-            return Ok(id);
-        }
-        let bank = self.machine.constraints[constraint].shape.bank;
-        let sole_use = u8::try_from(position).ok().filter(|_| site.imposed.is_empty());
-        let id = self.push_port(Port { reads, bytes, sole_use, ..Port::new(constraint, bank) });
-        tied.extend(tie.map(|def| (def, id)));
-        Ok(id)
-    }
-
-    /// The position of an implicit use of the whole tuple that `part` is part of. An instruction
-    /// that indexes registers names its base this way, so the part cannot be a copy.
-    #[inline]
-    fn enclosing_use(&self, site: &Site, vreg: VReg, part: &RegOperand) -> Option<usize> {
-        if part.is_def() || self.variables.named(vreg, part) == self.variables.all_of(vreg) {
-            return None;
-        }
-        let is_whole =
-            |other: &RegOperand| other.is_implicit() && !other.is_def() && other.sub.is_none();
-        virtual_operands(site.operands)
-            .find(|&(_, v, other)| v == vreg && is_whole(other))
-            .map(|(position, ..)| position)
-    }
-
-    #[inline]
-    fn add_parts(&mut self, site: &Site) -> Result<(), Error> {
-        for (position, vreg, operand) in virtual_operands(site.operands) {
-            let Some(whole) = self.enclosing_use(site, vreg, operand) else { continue };
-            let port = self.ssa.port_of[site.first_operand + whole];
-            let constraint = self.constraint_of(site, position, vreg, operand)?;
-            let lane =
-                self.variables.named(vreg, operand).start - self.variables.all_of(vreg).start;
-            let constraints = &self.machine.constraints;
-            let mut bases = constraints[self.ssa.ports[port].constraint].order.iter();
-            if site.tie(position, operand).is_some()
-                || !bases.all(|base| constraints[constraint].bases.contains(base.plus(lane)))
-            {
-                let cause =
-                    "a part that constrains the tuple which the instruction reads implicitly";
-                return Err(site.error(position, ErrorKind::Unsupported, cause));
-            }
-            self.ssa.port_of[site.first_operand + position] = port;
-            self.ssa.parts.insert(site.first_operand + position, (constraint, lane));
         }
         Ok(())
     }
 
-    /// An implicit def of a whole register gets the port of the part that is written explicitly.
-    #[inline]
-    fn add_enclosing_defs(&mut self, site: &Site) {
-        for (position, vreg, operand) in virtual_operands(site.operands) {
-            let Some(part) = site.enclosed_def(vreg, operand, self.variables) else { continue };
-            let port = self.ssa.port_of[site.first_operand + part];
-            let whole = self.machine.constraint(Wanted::Like(self.function.vregs[vreg].class));
-            self.ssa.port_of[site.first_operand + position] = port;
-            self.ssa.parts.insert(site.first_operand + position, (whole, 0));
-        }
-    }
-
-    fn add_def(
-        &mut self,
-        site: &Site,
-        position: usize,
-        vreg: VReg,
-        def: &RegOperand,
-        tied: Option<PortId>,
-    ) -> Result<PortId, Error> {
-        if self.follows_a_branch(site.id) {
-            return Err(site.error(
-                position,
-                ErrorKind::Unsupported,
-                "a def that follows a branch",
-            ));
-        }
-        let constraint = self.constraint_of(site, position, vreg, def)?;
-        let id = match tied {
-            Some(port) if self.narrow(port, constraint) => port,
-            Some(_) => return Err(Conflict::Tie.at_operand(site.id, position)),
-            None => {
-                let bank = self.machine.constraints[constraint].shape.bank;
-                self.push_port(Port::new(constraint, bank))
-            }
+    #[inline(always)]
+    fn add_def(&mut self, site: &Site, def: &Access) -> Result<PortId, Error> {
+        let id = match def.tie.map(|used| self.ssa.port_of[site.first_operand + used as usize]) {
+            Some(port) if self.narrow(port, def.constraint) => port,
+            Some(_) => return Err(Conflict::Tie.at_operand(site.id, def.position())),
+            None => self.push_port(Port::new(def)),
         };
-        if self.variables.updates(vreg, def) && !defines_whole(site.operands, vreg) {
-            let old = self.read_values(vreg, def);
-            let port = &mut self.ssa.ports[id];
-            let (read, kept) = (&self.ssa.lanes[port.reads.range()], &self.ssa.lanes[old.range()]);
-            if kept.iter().any(|value| value.is_defined()) {
-                if read != kept && read.iter().any(|value| value.is_defined()) {
-                    let cause = "a def of part of a register, tied to a use of another";
-                    return Err(site.error(position, ErrorKind::Unsupported, cause));
-                }
-                (port.reads, port.updates, port.sole_use) = (old, true, None);
-            }
+        self.ssa.port_of[site.first_operand + def.position()] = id;
+        let vreg = def.vreg(site.operands);
+        if def.reads {
+            self.keep_the_rest(site, vreg, def, id)?;
         }
-        self.ssa.ports[id].writes = self.new_values(vreg, def);
-        self.ssa.ports[id].early = def.flags.contains(Flags::EARLY_CLOBBER)
-            || site.described(position).is_some_and(|operand| operand.role == Role::EarlyDef)
-            || site.opcode.is_none();
+        let writes = self.new_values(vreg, def);
+        let port = &mut self.ssa.ports[id];
+        (port.writes, port.early) = (writes, def.early);
         Ok(id)
     }
 
+    /// Makes the port of a def of part of a lane read that lane, if it holds anything.
+    #[inline(never)]
+    fn keep_the_rest(
+        &mut self,
+        site: &Site,
+        vreg: VReg,
+        def: &Access,
+        id: PortId,
+    ) -> Result<(), Error> {
+        self.open.is_untidy = true;
+        let old = self.read_values(vreg, def);
+        let port = &mut self.ssa.ports[id];
+        let (read, kept) = (&self.ssa.lanes[port.reads.range()], &self.ssa.lanes[old.range()]);
+        if kept.iter().any(|value| value.is_defined()) {
+            if read != kept && read.iter().any(|value| value.is_defined()) {
+                let cause = "a def of part of a register, tied to a use of another";
+                return Err(site.unsupported(def.position(), cause));
+            }
+            (port.reads, port.updates, port.sole_use) = (old, true, None);
+        }
+        Ok(())
+    }
+
+    fn give_recipe(&mut self, inst: InstId, port: PortId) {
+        let port = &self.ssa.ports[port];
+        if !port.is_read() {
+            let (value, constraint) = (self.ssa.writes(port)[0], port.constraint);
+            self.ssa.values[value].recipe = Some(Recipe { inst, constraint, offset: 0 });
+        }
+    }
+
+    #[cold]
+    fn add_part(&mut self, site: &Site, part: &Part) -> Result<(), Error> {
+        let port = self.ssa.port_of[site.first_operand + part.partner];
+        let constraints = &self.machine.constraints;
+        let mut bases = constraints[self.ssa.ports[port].constraint].order.iter();
+        let fits = |base: &Unit| constraints[part.constraint].bases.contains(base.plus(part.lane));
+        if !part.is_def && (part.is_tied || !bases.all(fits)) {
+            let cause = "a part that constrains the tuple which the instruction reads implicitly";
+            return Err(site.unsupported(part.position, cause));
+        }
+        self.ssa.port_of[site.first_operand + part.position] = port;
+        self.ssa.parts.insert(site.first_operand + part.position, (part.constraint, part.lane));
+        Ok(())
+    }
+
+    #[inline]
     fn push_port(&mut self, port: Port) -> PortId {
         self.ssa.ports.push(port);
         PortId::new(self.ssa.ports.len() - 1)
     }
 
-    fn open_ports(&self) -> core::ops::Range<usize> {
-        self.open.map_or(0, |step| step.ports.range().start)..self.ssa.ports.len()
-    }
-
-    /// An untied port of this step that reads the same values in the same shape.
-    fn port_reading(
-        &self,
-        reads: Span,
-        constraint: ConstraintId,
-        tied: &[(usize, PortId)],
-    ) -> Option<PortId> {
-        let (ssa, constraints) = (&self.ssa, &self.machine.constraints);
-        self.open_ports().map(PortId::new).find(|&id| {
-            let port = &ssa.ports[id];
-            ssa.reads(port) == &ssa.lanes[reads.range()]
-                && !port.is_written()
-                && constraints[port.constraint].shape == constraints[constraint].shape
-                && tied.iter().all(|&(_, port)| port != id)
-        })
+    fn open_ports(&self) -> Range<usize> {
+        self.open.first_port..self.ssa.ports.len()
     }
 
     /// Makes a port meet one more constraint. Returns false, and changes nothing, if it cannot.
+    #[inline]
     fn narrow(&mut self, port: PortId, constraint: ConstraintId) -> bool {
         let old = self.ssa.ports[port].constraint;
         if old == constraint {
@@ -274,57 +275,34 @@ impl<'a> Importer<'a> {
         possible
     }
 
-    pub(super) fn has_several_instructions(&self) -> bool {
-        self.open.is_some_and(|step| step.insts.len() > 1)
-    }
-
-    fn result_of_this_step(&self, reads: &[Value]) -> Option<PortId> {
-        let mut ports =
-            self.has_several_instructions().then(|| self.open_ports())?.map(PortId::new);
-        ports.find(|&port| self.ssa.writes(&self.ssa.ports[port]).iter().any(|v| reads.contains(v)))
-    }
-
-    /// What the step's earlier instructions wrote must not overwrite what this one reads.
-    fn hold_earlier_results(&mut self, first_port: usize) {
-        let earlier = self.open_ports().start..first_port;
-        self.ssa.ports[earlier].iter_mut().for_each(|port| port.early = port.is_written());
-    }
-
-    fn follows_a_branch(&self, inst: InstId) -> bool {
-        let start = self.open.map_or(inst.index(), |step| step.insts.range().start);
-        (start..inst.index())
-            .flat_map(|earlier| self.function.operands_of(InstId::new(earlier)))
-            .any(|operand| matches!(operand, Operand::Block(_)))
-    }
-
-    pub(super) fn read_values(&mut self, vreg: VReg, operand: &RegOperand) -> Span {
-        let is_undefined = operand.flags.contains(Flags::UNDEF);
-        let values = self.current[self.variables.named(vreg, operand)].iter();
-        Span::append(
-            &mut self.ssa.lanes,
-            values.map(|&v| if is_undefined { Value::UNDEFINED } else { v }),
-        )
-    }
-
-    pub(super) fn bytes_read(&self, vreg: VReg, operand: &RegOperand) -> u8 {
-        let target = self.machine.target;
-        match operand.sub {
-            Some(sub) => target.sub_regs[sub].offset + target.sub_regs[sub].bytes,
-            None => target.classes[self.function.vregs[vreg].class].bytes,
-        }
-    }
-
-    pub(super) fn new_values(&mut self, vreg: VReg, def: &RegOperand) -> Span {
+    #[inline]
+    pub(super) fn read_values(&mut self, vreg: VReg, access: &Access) -> Span {
         let start = self.ssa.lanes.len();
-        for variable in self.variables.named(vreg, def) {
-            let value = self.new_value(variable, Def::Step(self.open_step_id()));
+        for variable in access.named(self.variables.first_of(vreg)) {
+            self.ssa.lanes.push(if access.reads {
+                self.current[variable]
+            } else {
+                Value::UNDEFINED
+            });
+        }
+        Span::new(start, self.ssa.lanes.len())
+    }
+
+    #[inline]
+    pub(super) fn new_values(&mut self, vreg: VReg, def: &Access) -> Span {
+        let (start, Access { bank, masked, .. }) = (self.ssa.lanes.len(), *def);
+        let info =
+            ValueInfo { bank, masked, def: Def::Step(self.open_step_id()), ..ValueInfo::default() };
+        for variable in def.named(self.variables.first_of(vreg)) {
+            let value = self.new_value(vreg, variable, info);
             self.ssa.lanes.push(value);
         }
         Span::new(start, self.ssa.lanes.len())
     }
 
     /// Makes freshly made values the contents of a def's variables.
-    pub(super) fn assign_lanes(&mut self, vreg: VReg, def: &RegOperand, lanes: Span) {
+    #[inline]
+    pub(super) fn assign_lanes(&mut self, vreg: VReg, def: &Access, lanes: Span) {
         let first = self.ssa.lanes[lanes.range().start].index();
         self.assign(vreg, def, (first..).map(Value::new));
     }

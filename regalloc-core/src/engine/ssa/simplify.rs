@@ -1,7 +1,8 @@
 //! Removes the phis that merge nothing or that nothing reads, has the other simplifications made,
 //! and works out each value's width.
 
-use super::{Def, Ssa, Value, addresses, extensions, recipes};
+use super::flows::{Flow, settle};
+use super::{Ssa, Value, addresses, extensions, recipes};
 use crate::Technique;
 use crate::engine::cfg::Cfg;
 use crate::engine::lists::Lists;
@@ -9,40 +10,53 @@ use crate::engine::machine::Machine;
 use crate::ir::Function;
 use crate::prelude::*;
 
-pub(super) fn simplify(input: (&Function, &Machine, &Cfg), ssa: &mut Ssa) {
-    let (function, machine, cfg) = input;
+pub(super) fn simplify(input: (&Function, &Machine, &Cfg), ssa: &mut Ssa, mut phis: Vec<Value>) {
+    let (_, machine, cfg) = input;
     let mut alias: Vec<Value> = (0..ssa.values.len()).map(Value::new).collect();
-    let mut phis = alias.clone();
-    phis.retain(|&value| matches!(ssa.values[value].def, Def::Phi(_)));
-    if !phis.is_empty() {
-        remove_trivial_phis(ssa, cfg, &mut alias, &mut phis);
-    }
+    let mut has_aliases = remove_trivial_phis(ssa, cfg, &mut alias, &mut phis);
     if machine.techniques.has(Technique::Extensions)
-        && extensions::drop_needless(input, ssa, &phis, &mut alias)
+        && extensions::drop_needless(input, ssa, &mut alias)
     {
         remove_trivial_phis(ssa, cfg, &mut alias, &mut phis);
+        has_aliases = true;
+    }
+    for lane in 0..if has_aliases { ssa.lanes.len() } else { 0 } {
+        let value = ssa.lanes[lane];
+        if alias[value] != value {
+            ssa.replace_lane(lane, resolve(&mut alias, value));
+        }
     }
     if machine.techniques.has(Technique::Addresses) {
         addresses::propagate(input, ssa, &phis);
     }
     if machine.techniques.has(Technique::Derivation) {
-        recipes::mark_derivable(function, machine, ssa);
+        recipes::mark_derivable(ssa);
     }
     measure_widths(ssa, cfg, &phis);
-    let read = phis.iter().filter(|&&phi| ssa.values[phi].width > 0);
-    let by_node: Vec<_> = read.map(|&phi| (ssa.values[phi].node.index() as u32, phi)).collect();
-    ssa.phis = Lists::group(cfg.nodes.len(), &by_node);
+    ssa.widest = vec![0; machine.target.banks.len()];
+    for value in &ssa.values[1..] {
+        ssa.widest[value.bank] = ssa.widest[value.bank].max(value.width);
+    }
+    phis.retain(|&phi| ssa.values[phi].width > 0);
+    let by_node = phis.iter().map(|&phi| (ssa.values[phi].node.index() as u32, phi));
+    ssa.phis = Lists::grouped(cfg.nodes.len(), by_node);
 }
 
-fn remove_trivial_phis(ssa: &mut Ssa, cfg: &Cfg, alias: &mut [Value], phis: &mut Vec<Value>) {
+/// Returns whether there were any.
+fn remove_trivial_phis(
+    ssa: &mut Ssa,
+    cfg: &Cfg,
+    alias: &mut [Value],
+    phis: &mut Vec<Value>,
+) -> bool {
+    let count = phis.len();
     alias_trivial_phis(ssa, cfg, alias, phis);
     if cfg.is_irreducible() {
         alias_redundant_cycles(ssa, cfg, alias, phis);
         alias_trivial_phis(ssa, cfg, alias, phis);
     }
-    for value in ssa.lanes.iter_mut().chain(&mut ssa.phi_inputs) {
-        *value = resolve(alias, *value);
-    }
+    ssa.phi_inputs.iter_mut().for_each(|value| *value = resolve(alias, *value));
+    phis.len() < count
 }
 
 fn alias_trivial_phis(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phis: &mut Vec<Value>) {
@@ -87,7 +101,8 @@ fn alias_redundant_cycles(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phis: &mut 
     });
 }
 
-fn resolve(alias: &mut [Value], mut value: Value) -> Value {
+#[inline]
+pub(super) fn resolve(alias: &mut [Value], mut value: Value) -> Value {
     while alias[value] != value {
         alias[value] = alias[alias[value]];
         value = alias[value];
@@ -112,7 +127,11 @@ fn only_input(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phi: Value) -> Option<V
 }
 
 /// The hub's phi that `value` is the new name of, right behind that hub.
+#[inline]
 fn renamed_hub_phi(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], value: Value) -> Option<Value> {
+    if !cfg.has_hubs {
+        return None;
+    }
     let &[input] = ssa.inputs(cfg, value) else { return None };
     let from = cfg.edges[cfg.preds(ssa.values[value].node)[0]].from;
     let input = resolve(alias, input);
@@ -121,35 +140,25 @@ fn renamed_hub_phi(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], value: Value) -> O
 
 /// What is read of a phi, or shows through an update, is read of its inputs too.
 fn measure_widths(ssa: &mut Ssa, cfg: &Cfg, phis: &[Value]) {
-    let mut pending = phis.to_vec();
+    let mut flows: Vec<Flow> = Vec::with_capacity(ssa.phi_inputs.len());
+    let mut max_lanes = 1;
     for port in &ssa.ports {
+        max_lanes = max_lanes.max(port.lane_count());
         if port.updates {
-            pending.extend_from_slice(&ssa.lanes[port.writes.range()]);
+            let pairs = ssa.writes(port).iter().zip(ssa.reads(port));
+            flows.extend(pairs.map(|(&to, &from)| Flow { from, to, detail: () }));
         }
         for &value in &ssa.lanes[port.reads.range()] {
             let width = &mut ssa.values[value].width;
             *width = (*width).max(port.bytes).max(1);
         }
     }
-    while let Some(value) = pending.pop() {
-        let width = ssa.values[value].width;
-        let mut position = 0;
-        while let Some(input) = shows_through(ssa, cfg, value, position) {
-            position += 1;
-            if ssa.values[input].width < width {
-                ssa.values[input].width = width;
-                pending.push(input);
-            }
-        }
-    }
-}
-
-/// The value at `position` among those whose bytes may end up in `value`.
-fn shows_through(ssa: &Ssa, cfg: &Cfg, value: Value, position: usize) -> Option<Value> {
-    let Def::Step(step) = ssa.values[value].def else {
-        return ssa.inputs(cfg, value).get(position).copied();
-    };
-    let updates = ssa.ports_of(step).iter().filter(|port| port.updates);
-    let pairs = updates.flat_map(|port| ssa.writes(port).iter().zip(ssa.reads(port)));
-    pairs.filter(|&(&new, _)| new == value).map(|(_, &old)| old).nth(position)
+    ssa.max_lanes = max_lanes;
+    phis.iter().for_each(|&phi| flows.extend(ssa.inflows(cfg, phi)));
+    flows.reverse();
+    flows.iter_mut().for_each(|flow| core::mem::swap(&mut flow.from, &mut flow.to));
+    settle(ssa.values.len(), &flows, |flow| {
+        let (needed, width) = (ssa.values[flow.from].width, &mut ssa.values[flow.to].width);
+        core::mem::replace(width, needed.max(*width)) < needed
+    });
 }

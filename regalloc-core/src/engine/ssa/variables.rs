@@ -1,167 +1,237 @@
 //! Variables, the lanes of virtual registers, and the nodes where they may need a phi.
 //!
 //! Most variables are written in one node that dominates their uses, and need none. Only the
-//! others are followed through the graph.
+//! others are followed through the graph, sixty-four at a time as the bits of a word.
 
 use core::ops::Range;
 
 use crate::engine::cfg::{Cfg, Node};
 use crate::engine::lists::Lists;
-use crate::engine::machine::Shape;
-use crate::ir::{Flags, Function, InstId, Operand, RegOperand, Register, VReg};
+use crate::engine::machine::Machine;
+use crate::engine::patterns::Code;
+use crate::ir::{Function, Span, VReg};
 use crate::prelude::*;
-use crate::tables::{Target, Traits};
 
-pub(super) struct Variables<'a> {
-    function: &'a Function,
-    target: &'a Target,
+const GROUP: usize = u64::BITS as usize;
+
+pub(super) struct Variables {
     /// The first variable of each virtual register, and the end of the last.
     first: Vec<u32>,
-    /// The virtual register of each variable.
-    pub owner: Vec<VReg>,
     /// For each node, the live variables whose value may depend on the path taken.
-    pub merging: Lists<u32>,
+    pub merging: Lists<Merging>,
 }
 
-/// Where each variable is written, and where it is read without having been written in that node.
-struct Occurrences {
-    defs: Vec<(u32, Node)>,
-    exposed: Vec<(u32, Node)>,
-    last_def: Vec<Option<Node>>,
-    last_exposed: Vec<Option<Node>>,
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Merging {
+    pub variable: u32,
+    pub owner: VReg,
+    /// The last node that writes it.
+    pub last_def: Node,
 }
 
-impl<'a> Variables<'a> {
-    pub fn new(function: &'a Function, target: &'a Target, cfg: &Cfg) -> Self {
-        let mut first = Vec::with_capacity(function.vregs.len() + 1);
-        first.push(0);
-        let mut owner = Vec::with_capacity(function.vregs.len());
-        for (id, vreg) in function.vregs.iter().enumerate() {
-            let lanes = Shape::of_operand(target, vreg.class, None).lanes;
-            owner.extend((0..lanes).map(|_| VReg::new(id)));
-            first.push(owner.len() as u32);
-        }
-        let mut variables = Self { function, target, first, owner, merging: Lists::default() };
-        variables.merging = variables.occurrences(cfg).merging(cfg);
+/// What the walk has seen of a variable so far. The root holds no code, so it stands for no node.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    mentioned_in: Node,
+    written_in: Node,
+    /// What that node dominates.
+    dominated: Span,
+    /// Some node reads what it has not written itself.
+    is_exposed: bool,
+    /// Several nodes write it, or a read is not dominated by a write.
+    is_tangled: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mention {
+    variable: u32,
+    node: Node,
+    is_exposed: bool,
+    is_def: bool,
+}
+
+impl Variables {
+    pub fn new(function: &Function, code: &Code, machine: &Machine, cfg: &Cfg) -> Self {
+        let mut count = 0;
+        let ends = function.vregs.iter().map(|vreg| {
+            count += u32::from(machine.shapes[vreg.class].lanes);
+            count
+        });
+        let first = core::iter::once(0).chain(ends).collect();
+        let mut variables = Self { first, merging: Lists::default() };
+        let (seen, mut mentions) = variables.mentions(function, code, cfg);
+        let (followed, numbers) = variables.followed(&seen);
+        mentions.retain_mut(|mention| {
+            mention.variable = numbers[mention.variable as usize];
+            mention.variable != u32::MAX
+        });
+        variables.merging = follow(cfg, &followed, &mentions);
         variables
+    }
+
+    pub fn count(&self) -> usize {
+        self.first[self.first.len() - 1] as usize
+    }
+
+    #[inline]
+    pub fn first_of(&self, vreg: VReg) -> usize {
+        self.first[vreg] as usize
     }
 
     #[inline]
     pub fn all_of(&self, vreg: VReg) -> Range<usize> {
-        self.first[vreg.index()] as usize..self.first[vreg.index() + 1] as usize
+        self.first_of(vreg)..self.first[vreg.index() + 1] as usize
     }
 
-    /// The variables that an operand names.
-    #[inline]
-    pub fn named(&self, vreg: VReg, operand: &RegOperand) -> Range<usize> {
-        let all = self.all_of(vreg);
-        operand.sub.map(|sub| &self.target.sub_regs[sub]).map_or(all.clone(), |sub| {
-            let start = all.start + usize::from(sub.lane);
-            start..start + usize::from(sub.lanes)
-        })
-    }
-
-    /// Whether a def writes part of a lane and keeps the rest.
-    #[inline]
-    pub fn updates(&self, vreg: VReg, def: &RegOperand) -> bool {
-        let class = self.function.vregs[vreg].class;
-        !def.flags.contains(Flags::UNDEF)
-            && def.sub.is_some_and(|sub| {
-                self.target.sub_regs[sub].bytes < Shape::of_operand(self.target, class, None).bytes
-            })
-    }
-
-    fn occurrences(&self, cfg: &Cfg) -> Occurrences {
-        let mut found = Occurrences {
-            defs: Vec::with_capacity(self.function.insts.len()),
-            exposed: Vec::with_capacity(self.function.insts.len()),
-            last_def: vec![None; self.owner.len()],
-            last_exposed: vec![None; self.owner.len()],
-        };
+    fn mentions(&self, function: &Function, code: &Code, cfg: &Cfg) -> (Vec<Seen>, Vec<Mention>) {
+        let mut seen = vec![Seen::default(); self.count()];
+        let mut mentions = Vec::with_capacity(function.operands.len());
         for node in cfg.node_ids() {
-            let insts = cfg.nodes[node].block.map(|block| self.function.insts_of(block));
-            insts.into_iter().flatten().for_each(|inst| self.note(&mut found, node, inst));
-        }
-        found
-    }
-
-    fn note(&self, found: &mut Occurrences, node: Node, inst: InstId) {
-        if self.function.insts[inst].traits.contains(Traits::DEBUG) {
-            return;
-        }
-        let operands = || virtual_operands(self.function.operands_of(inst));
-        for (_, vreg, operand) in operands().filter(|(.., op)| !op.flags.contains(Flags::UNDEF)) {
-            if !operand.is_def() || self.updates(vreg, operand) {
-                self.named(vreg, operand).for_each(|variable| found.read(variable, node));
-            }
-        }
-        for (_, vreg, def) in operands().filter(|(.., operand)| operand.is_def()) {
-            let ends_the_rest = def.flags.contains(Flags::UNDEF);
-            let written = if ends_the_rest { self.all_of(vreg) } else { self.named(vreg, def) };
-            written.for_each(|variable| found.write(variable, node));
-        }
-    }
-}
-
-/// The virtual register operands, each with its position.
-#[inline]
-pub(crate) fn virtual_operands(
-    operands: &[Operand],
-) -> impl Iterator<Item = (usize, VReg, &RegOperand)> {
-    operands.iter().enumerate().filter_map(|(position, operand)| match operand {
-        Operand::Reg(operand @ RegOperand { reg: Register::Virtual(vreg), .. }) => {
-            Some((position, *vreg, operand))
-        }
-        _ => None,
-    })
-}
-
-impl Occurrences {
-    fn read(&mut self, variable: usize, node: Node) {
-        if self.last_def[variable] != Some(node)
-            && self.last_exposed[variable].replace(node) != Some(node)
-        {
-            self.exposed.push((variable as u32, node));
-        }
-    }
-
-    fn write(&mut self, variable: usize, node: Node) {
-        if self.last_def[variable].replace(node) != Some(node) {
-            self.defs.push((variable as u32, node));
-        }
-    }
-
-    fn merging(self, cfg: &Cfg) -> Lists<u32> {
-        let count = self.last_def.len();
-        let (defs, exposed) = (Lists::group(count, &self.defs), Lists::group(count, &self.exposed));
-        let mut live = Vec::new();
-        let mut written_by = vec![usize::MAX; cfg.nodes.len()];
-        let mut reached_by = vec![usize::MAX; cfg.nodes.len()];
-        let mut pending = Vec::new();
-        for variable in 0..count {
-            let (defs, uses) = (defs.of(variable), exposed.of(variable));
-            match *defs {
-                [] => continue,
-                [def] if uses.iter().all(|&node| node != def && cfg.dominates(def, node)) => {
-                    continue;
-                }
-                _ => defs.iter().for_each(|&node| written_by[node] = variable),
-            }
-            pending.extend_from_slice(uses);
-            while let Some(node) = pending.pop() {
-                if core::mem::replace(&mut reached_by[node], variable) != variable {
-                    live.push((node.index() as u32, variable as u32));
-                    let preds = cfg.preds(node).iter().map(|&edge| cfg.edges[edge].from);
-                    pending.extend(preds.filter(|&from| written_by[from] != variable));
+            let dominated = cfg.nodes[node].dominated;
+            for inst in cfg.insts_in(function, node) {
+                let operands = function.operands_of(inst);
+                for access in &code[inst].accesses {
+                    let is_def = access.is_def;
+                    for variable in access.touched(self.first_of(access.vreg(operands))) {
+                        let is_exposed = seen[variable].note(node, dominated, access.reads, is_def);
+                        mentions.push(Mention {
+                            variable: variable as u32,
+                            node,
+                            is_exposed,
+                            is_def,
+                        });
+                    }
                 }
             }
         }
-        Lists::group(cfg.nodes.len(), &live)
+        (seen, mentions)
+    }
+
+    /// The variables that have to be followed, and the position of each variable among them.
+    fn followed(&self, seen: &[Seen]) -> (Vec<Merging>, Vec<u32>) {
+        let (mut followed, mut numbers) = (Vec::new(), vec![u32::MAX; seen.len()]);
+        let mut owner = 0;
+        for (variable, seen) in (0..).zip(seen) {
+            if seen.is_tangled & seen.is_exposed & (seen.written_in != Cfg::ROOT) {
+                while self.first[owner + 1] <= variable {
+                    owner += 1;
+                }
+                numbers[variable as usize] = followed.len() as u32;
+                followed.push(Merging {
+                    variable,
+                    owner: VReg::new(owner),
+                    last_def: seen.written_in,
+                });
+            }
+        }
+        (followed, numbers)
     }
 }
 
-/// Whether an instruction says that it defines all of `vreg`, whichever part it writes.
-pub(super) fn defines_whole(operands: &[Operand], vreg: VReg) -> bool {
-    virtual_operands(operands)
-        .any(|(_, v, it)| v == vreg && it.is_def() && it.is_implicit() && it.sub.is_none())
+impl Seen {
+    /// Returns whether this is a read of what came into the node. No branch here could be
+    /// predicted, so there is none.
+    #[inline]
+    fn note(&mut self, node: Node, dominated: Span, reads: bool, writes: bool) -> bool {
+        let is_exposed = reads & (core::mem::replace(&mut self.mentioned_in, node) != node);
+        let is_dominated = dominated.range().start.wrapping_sub(self.dominated.range().start)
+            < self.dominated.len();
+        let is_rewritten = writes & (self.written_in != node) & (self.written_in != Cfg::ROOT);
+        self.is_exposed |= is_exposed;
+        self.is_tangled |= is_exposed & !is_dominated | is_rewritten;
+        (self.written_in, self.dominated) = core::hint::select_unpredictable(
+            writes,
+            (node, dominated),
+            (self.written_in, self.dominated),
+        );
+        is_exposed
+    }
+}
+
+/// Lists the `followed` variables that are live into each node. Mentions refer to them by position.
+fn follow(cfg: &Cfg, followed: &[Merging], mentions: &[Mention]) -> Lists<Merging> {
+    let groups = followed.len().div_ceil(GROUP);
+    let by_group = mentions.iter().map(|&it| (it.variable / GROUP as u32, it));
+    let by_group = Lists::grouped(groups, by_group);
+    let mut search = Search::new(cfg);
+    let mut found = Vec::with_capacity(cfg.nodes.len());
+    for group in 0..groups {
+        search.run(by_group.of(group));
+        let reached = search.reached.drain(..).map(|node| {
+            (node.index() as u32, (group * GROUP, core::mem::take(&mut search.live[node])))
+        });
+        found.extend(reached);
+    }
+    let total = found.iter().map(|(_, (_, live))| live.count_ones() as usize).sum();
+    let (found, mut merging) =
+        (Lists::group(cfg.nodes.len(), &found), Lists::with_capacity(cfg.nodes.len(), total));
+    for node in 0..cfg.nodes.len() {
+        for &(first, mut live) in found.of(node) {
+            while live != 0 {
+                merging.push(followed[first + live.trailing_zeros() as usize]);
+                live &= live - 1;
+            }
+        }
+        merging.close();
+    }
+    merging
+}
+
+/// Walks back from the reads of one group of variables to their defs.
+struct Search<'a> {
+    cfg: &'a Cfg,
+    written: Vec<u64>,
+    live: Vec<u64>,
+    /// The nodes that any is live into.
+    reached: Vec<Node>,
+    pending: Vec<Node>,
+    is_pending: Vec<bool>,
+}
+
+impl<'a> Search<'a> {
+    fn new(cfg: &'a Cfg) -> Self {
+        let count = cfg.nodes.len();
+        Self {
+            cfg,
+            written: vec![0; count],
+            live: vec![0; count],
+            reached: Vec::with_capacity(count),
+            pending: Vec::with_capacity(count),
+            is_pending: vec![false; count],
+        }
+    }
+
+    fn run(&mut self, mentions: &[Mention]) {
+        for mentions in mentions.chunk_by(|a, b| a.node == b.node) {
+            let (mut exposed, mut written) = (0, 0);
+            for mention in mentions {
+                let bit = mention.variable % u64::BITS;
+                exposed |= u64::from(mention.is_exposed) << bit;
+                written |= u64::from(mention.is_def) << bit;
+            }
+            self.written[mentions[0].node] = written;
+            self.make_live(mentions[0].node, exposed);
+        }
+        while let Some(node) = self.pending.pop() {
+            self.is_pending[node] = false;
+            for from in self.cfg.preds(node).iter().map(|&edge| self.cfg.edges[edge].from) {
+                self.make_live(from, self.live[node] & !self.written[from]);
+            }
+        }
+        mentions.iter().for_each(|mention| self.written[mention.node] = 0);
+    }
+
+    #[inline]
+    fn make_live(&mut self, node: Node, variables: u64) {
+        let old = self.live[node];
+        if variables & !old != 0 {
+            self.live[node] |= variables;
+            if old == 0 {
+                self.reached.push(node);
+            }
+            if !core::mem::replace(&mut self.is_pending[node], true) {
+                self.pending.push(node);
+            }
+        }
+    }
 }

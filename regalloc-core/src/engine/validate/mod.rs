@@ -1,7 +1,8 @@
 //! The boundary: after this, the engine trusts the function's numbering and structure.
 //!
 //! Every field of a [`Function`] is public, so nothing is assumed here: a table is indexed only by
-//! a number that has been checked against it.
+//! a number that has been checked against it. An instruction is valid if its pattern is known, so
+//! the one walk over the operands also gives each instruction its pattern.
 
 #[allow(dead_code)]
 mod definitions;
@@ -10,13 +11,20 @@ mod operands;
 #[allow(unused_imports)]
 pub(crate) use definitions::every_use_is_defined;
 
-use crate::ir::{BlockId, Function, InstId, Operand};
+use super::machine::Machine;
+use super::patterns::{Code, Key, PatternId};
+use crate::ir::{BlockId, Function, InstId, Mask, Operand};
 use crate::prelude::*;
 use crate::tables::{OccupancyStep, Setup, Target, Traits};
 use crate::{Entity, Error, ErrorKind, Malformed};
 
-pub(crate) fn validate(target: &Target, function: &Function) -> Result<(), Error> {
-    declarations(target, function)?;
+/// The machine must be that of the function's [`setup`].
+pub(crate) fn validate(machine: &mut Machine, function: &Function) -> Result<Code, Error> {
+    declarations(machine.target, function)?;
+    let masks = function.masks.iter().map(|it| mask(machine, it)).collect::<Result<_, _>>()?;
+    let patterns = Vec::with_capacity(function.insts.len());
+    let mut scan =
+        Scan { machine, function, key: Key::new(masks), patterns, seen: Traits::empty() };
     let mut listed_by = vec![None; function.blocks.len()];
     for block in (0..function.blocks.len()).map(BlockId::new) {
         for successor in &function.blocks[block].successors {
@@ -26,14 +34,14 @@ pub(crate) fn validate(target: &Target, function: &Function) -> Result<(), Error
                 return Err(Malformed::RepeatedSuccessor(successor.block).in_block(block));
             }
         }
-        instructions(target, function, block, |to| listed_by[to] == Some(block))?;
+        scan.block(block, |to| listed_by[to] == Some(block))?;
     }
     let blocks = function.blocks.iter().map(|block| block.insts.range());
     let insts = function.insts.iter().map(|inst| inst.operands.range());
-    match cover(blocks, function.insts.len()) && cover(insts, function.operands.len()) {
-        true => Ok(()),
-        false => Err(Malformed::BadSpan.into()),
+    if !cover(blocks, function.insts.len()) || !cover(insts, function.operands.len()) {
+        return Err(Malformed::BadSpan.into());
     }
+    Ok(scan.machine.patterns.code(scan.patterns, scan.seen.contains(Traits::WHOLE_WAVE_BEGIN)))
 }
 
 /// Whether each range starts where the last ended, from 0 to `end`.
@@ -49,12 +57,20 @@ fn declarations(target: &Target, function: &Function) -> Result<(), Malformed> {
     if function.blocks.is_empty() {
         return Err(Malformed::NoBlocks);
     }
-    setup(target, &function.setup)?;
-    let mut regs = (function.masks.iter().flat_map(|mask| &mask.preserved))
-        .chain(function.blocks.iter().flat_map(|block| &block.live_ins))
+    let mut regs = (function.blocks.iter().flat_map(|block| &block.live_ins))
         .chain(function.vregs.iter().filter_map(|vreg| vreg.preferred.as_ref()));
     exists(regs.all(|reg| reg.index() < target.regs.len()), Entity::Register)?;
     exists(function.vregs.iter().all(|it| it.class.index() < target.classes.len()), Entity::Class)
+}
+
+/// Returns the machine's number for it.
+fn mask(machine: &mut Machine, mask: &Mask) -> Result<u32, Malformed> {
+    if let Some(number) = machine.masks.number(mask) {
+        return Ok(number);
+    }
+    let count = machine.target.regs.len();
+    exists(mask.preserved.iter().all(|reg| reg.index() < count), Entity::Register)?;
+    Ok(machine.add_mask(mask))
 }
 
 pub(crate) fn setup(target: &Target, setup: &Setup) -> Result<(), Malformed> {
@@ -76,32 +92,65 @@ pub(crate) fn setup(target: &Target, setup: &Setup) -> Result<(), Malformed> {
     Ok(())
 }
 
-fn instructions(
+struct Scan<'a> {
+    machine: &'a mut Machine,
+    function: &'a Function,
+    key: Key,
+    patterns: Vec<PatternId>,
+    /// What any instruction so far has had.
+    seen: Traits,
+}
+
+impl Scan<'_> {
+    fn block(
+        &mut self,
+        block: BlockId,
+        is_successor: impl Fn(BlockId) -> bool,
+    ) -> Result<(), Error> {
+        let (function, range) = (self.function, self.function.blocks[block].insts.range());
+        let insts = function.insts.get(range.clone());
+        let insts = insts.ok_or_else(|| Malformed::BadSpan.in_block(block))?;
+        let (mut terminated, mut in_whole_wave) = (false, false);
+        for (id, inst) in range.map(InstId::new).zip(insts) {
+            if terminated && !inst.is_terminator() && !inst.traits.contains(Traits::DEBUG) {
+                return Err(Malformed::AfterTerminator.at(id));
+            }
+            terminated |= inst.is_terminator();
+            let operands = function.operands.get(inst.operands.range());
+            let operands = operands.ok_or_else(|| Malformed::BadSpan.at(id))?;
+            let may_lead_to = |to| !inst.is_terminator() || is_successor(to);
+            self.key.describe(function, (inst, operands), in_whole_wave, may_lead_to);
+            let pattern = match self.machine.patterns.find(&self.key) {
+                Some(pattern) => pattern,
+                None => {
+                    instruction(self.machine.target, function, id, may_lead_to)?;
+                    self.machine.add_pattern(function, id, &self.key)
+                }
+            };
+            self.patterns.push(pattern);
+            if inst.traits.intersects(Traits::WHOLE_WAVE_BEGIN | Traits::WHOLE_WAVE_END) {
+                in_whole_wave = !inst.traits.contains(Traits::WHOLE_WAVE_END);
+                self.seen |= inst.traits;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn instruction(
     target: &Target,
     function: &Function,
-    block: BlockId,
-    is_successor: impl Fn(BlockId) -> bool,
+    id: InstId,
+    may_lead_to: impl Fn(BlockId) -> bool,
 ) -> Result<(), Error> {
-    let range = function.blocks[block].insts.range();
-    let insts = function.insts.get(range.clone());
-    let insts = insts.ok_or_else(|| Malformed::BadSpan.in_block(block))?;
-    let mut terminated = false;
-    for (id, inst) in range.map(InstId::new).zip(insts) {
-        if terminated && !inst.is_terminator() && !inst.traits.contains(Traits::DEBUG) {
-            return Err(Malformed::AfterTerminator.at(id));
-        }
-        terminated |= inst.is_terminator();
-        let operands = function.operands.get(inst.operands.range());
-        let operands = operands.ok_or_else(|| Malformed::BadSpan.at(id))?;
-        let may_lead_to = |to| !inst.is_terminator() || is_successor(to);
-        operands::each(target, function, id, operands, may_lead_to)?;
-        match inst.opcode.map(|opcode| target.opcodes.get(opcode.index())) {
-            Some(Some(opcode)) => operands::against_description(opcode, id, operands)?,
-            Some(None) => return Err(Malformed::Unknown(Entity::Opcode).at(id)),
-            None => undescribed(target, function, operands).map_err(|kind| kind.at(id))?,
-        }
+    let operands = function.operands_of(id);
+    operands::each(target, function, id, operands, may_lead_to)?;
+    match function.insts[id].opcode.map(|opcode| target.opcodes.get(opcode.index())) {
+        Some(Some(opcode)) => operands::against_description(opcode, id, operands),
+        Some(None) => Err(Malformed::Unknown(Entity::Opcode).at(id)),
+        None => undescribed(target, function, operands).map_err(|kind| kind.at(id)),
     }
-    Ok(())
 }
 
 fn undescribed(

@@ -7,7 +7,6 @@ use crate::prelude::*;
 use crate::tables::{OpcodeInfo, Role, Target, Traits};
 use crate::{Entity, Error, ErrorKind, Expected, Malformed};
 
-#[inline]
 pub(super) fn each(
     target: &Target,
     function: &Function,
@@ -39,7 +38,6 @@ pub(super) fn each(
     Ok(())
 }
 
-#[inline]
 fn register(
     target: &Target,
     function: &Function,
@@ -75,7 +73,6 @@ fn register(
     Ok(())
 }
 
-#[inline]
 pub(super) fn against_description(
     info: &OpcodeInfo,
     id: InstId,

@@ -1,0 +1,138 @@
+//! Sums up an instruction in a few words, which are equal for those that share a pattern.
+//!
+//! The instruction has not been validated yet. Whatever refers to nothing gets a word that no valid
+//! operand has, so that the look-up fails and the full check runs.
+
+use super::virtual_operands;
+use crate::ir::{BlockId, Flags, Function, Inst, Operand, RegOperand, Register};
+use crate::prelude::*;
+
+/// What an operand is, in the top bits of its word.
+#[derive(Clone, Copy)]
+enum Tag {
+    Constant,
+    Virtual,
+    Physical,
+    Block,
+    Symbol,
+    Mask,
+    Invalid,
+}
+
+const IN_WHOLE_WAVE: u64 = 1 << 63;
+/// Odd, with well mixed bits.
+const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// One buffer serves all of a function's instructions.
+#[derive(Debug)]
+pub(crate) struct Key {
+    /// The machine's number for each of the function's masks.
+    masks: Vec<u32>,
+    words: Vec<u64>,
+    len: usize,
+    hash: u64,
+}
+
+impl Key {
+    pub fn new(masks: Vec<u32>) -> Self {
+        Self { masks, words: vec![0; 32], len: 0, hash: 0 }
+    }
+
+    #[inline]
+    pub(super) fn words(&self) -> &[u64] {
+        &self.words[..self.len]
+    }
+
+    #[inline]
+    pub(super) fn hash(&self) -> u64 {
+        self.hash
+    }
+
+    pub(super) fn is_in_whole_wave(&self) -> bool {
+        self.words[0] & IN_WHOLE_WAVE != 0
+    }
+
+    #[inline]
+    pub fn describe(
+        &mut self,
+        function: &Function,
+        (inst, operands): (&Inst, &[Operand]),
+        is_in_whole_wave: bool,
+        may_lead_to: impl Fn(BlockId) -> bool,
+    ) {
+        self.len = 1 + operands.len();
+        if self.words.len() < self.len {
+            self.words.resize(self.len, 0);
+        }
+        let mut hash = u64::from(inst.traits.bits())
+            | inst.opcode.map_or(0, |opcode| opcode.index() as u64 + 1) << 32
+            | if is_in_whole_wave { IN_WHOLE_WAVE } else { 0 };
+        self.words[0] = hash;
+        let mut virtual_flags = Flags::empty();
+        for (word, operand) in self.words[1..self.len].iter_mut().zip(operands) {
+            *word = match operand {
+                Operand::Reg(reg) => match reg.reg {
+                    Register::Virtual(vreg) => {
+                        virtual_flags |= reg.flags;
+                        function.vregs.get(vreg.index()).map_or(tagged(Tag::Invalid, 0), |it| {
+                            tagged(Tag::Virtual, it.class.index()) | manner(reg)
+                        })
+                    }
+                    Register::Physical(id) => tagged(Tag::Physical, id.index()) | manner(reg),
+                },
+                Operand::Imm(_) | Operand::NoReg => tagged(Tag::Constant, 0),
+                other => reference(function, &self.masks, other, &may_lead_to),
+            };
+            hash = hash.wrapping_mul(MULTIPLIER).rotate_left(26) ^ *word;
+        }
+        self.hash = hash.wrapping_mul(MULTIPLIER).rotate_left(26);
+        if inst.opcode.is_none() || virtual_flags.contains(Flags::IMPLICIT) {
+            self.add_repetitions(operands);
+        }
+    }
+
+    /// Without a description, or among implicit operands, it matters which name the same register.
+    #[cold]
+    fn add_repetitions(&mut self, operands: &[Operand]) {
+        self.words.truncate(self.len);
+        for (_, vreg, _) in virtual_operands(operands) {
+            let first = virtual_operands(operands).take_while(|&(_, it, _)| it != vreg).count();
+            // No operand has such a word, so this cannot pass for a longer instruction.
+            self.words.push(tagged(Tag::Invalid, first + 1));
+        }
+        self.len = self.words.len();
+    }
+}
+
+#[inline]
+fn tagged(tag: Tag, number: usize) -> u64 {
+    (tag as u64) << 61 | number as u64
+}
+
+/// All about a register operand but the register, clear of a 16-bit number and of the tag.
+#[inline]
+fn manner(operand: &RegOperand) -> u64 {
+    let flags = operand.flags - Flags::DEAD - Flags::RENAMABLE;
+    let sub = operand.sub.map_or(0, |sub| sub.index() as u64 + 1);
+    let tie = operand.tied_to.map_or(0, |def| u64::from(def) + 1);
+    u64::from(flags.bits()) << 16 | sub << 24 | tie << 48
+}
+
+#[inline(never)]
+fn reference(
+    function: &Function,
+    masks: &[u32],
+    operand: &Operand,
+    may_lead_to: impl Fn(BlockId) -> bool,
+) -> u64 {
+    match *operand {
+        Operand::Block(to) if to.index() < function.blocks.len() && may_lead_to(to) => {
+            tagged(Tag::Block, 0)
+        }
+        Operand::Symbol(symbol) if function.has_symbol(symbol) => tagged(Tag::Symbol, 0),
+        Operand::Mask(mask) if mask.index() < masks.len() => {
+            tagged(Tag::Mask, masks[mask] as usize)
+        }
+        _ => tagged(Tag::Invalid, 0),
+    }
+}
