@@ -6,7 +6,7 @@ use super::lower::{Lowered, Site};
 use super::machine::Tables;
 use super::opcodes::{ASSIGN, FETCH, GOTO, RELOAD, SPILL, STASH, TRANSFER, is_callers};
 use super::operands::{exchanged, physical};
-use super::{Allocation, Edit, Function, Location, Machine, Point};
+use super::{Allocation, Edit, Function, Location, Machine, Point, Reg};
 use crate::ir::{self, AllocatedInst, BlockId, InstId, Origin, Span};
 use crate::prelude::*;
 use crate::{Error, ErrorKind};
@@ -25,7 +25,8 @@ pub(super) fn lift(
     let offsets;
     (offsets, out.frame_bytes) = lay_out_frame(stream, lowered.operand_area);
     let sole_entries = sole_entries(input, stream);
-    let mut lifter = Lifter { machine: machine.0, input, lowered, stream, offsets, out };
+    let places = Places { regs: &machine.0.regs, offsets };
+    let mut lifter = Lifter { machine: machine.0, input, lowered, stream, places, out };
     (0..input.blocks.len()).try_for_each(|block| lifter.block(BlockId::new(block), &sole_entries))
 }
 
@@ -70,7 +71,7 @@ struct Lifter<'a> {
     input: &'a Function,
     lowered: &'a Lowered,
     stream: &'a ir::Allocation,
-    offsets: Vec<u32>,
+    places: Places,
     out: &'a mut Allocation,
 }
 
@@ -89,7 +90,7 @@ impl Lifter<'_> {
                     point = Point::Before(site.inst);
                     self.out.edits[unplaced..].iter_mut().for_each(|edit| edit.0 = point);
                     unplaced = self.out.edits.len();
-                    self.locate(inst, site)?;
+                    self.locate(inst, site);
                 }
                 None => self.edit(inst, point)?,
             }
@@ -125,16 +126,14 @@ impl Lifter<'_> {
     }
 
     #[inline]
-    fn locate(&mut self, inst: &AllocatedInst, site: Site) -> Result<(), Error> {
+    fn locate(&mut self, inst: &AllocatedInst, site: Site) {
         let (start, count) = (self.out.locations.len(), self.input.insts[site.inst].operands.len());
-        for operand in &self.stream.operands_of(inst)[..count] {
-            self.out.locations.push(self.location(operand).ok_or_else(|| unexpected(inst))?);
-        }
+        let operands = self.stream.operands_of(inst)[..count].iter();
+        self.out.locations.extend(operands.map(|operand| self.places.of(operand)));
         if let Some(foldable) = site.operand {
             self.out.locations[start..].swap(0, foldable.into());
         }
         self.out.insts[site.inst] = Some(Span::new(start, start + count));
-        Ok(())
     }
 
     fn edit(&mut self, inst: &AllocatedInst, point: Point) -> Result<(), Error> {
@@ -144,7 +143,7 @@ impl Lifter<'_> {
         let operands = self.stream.operands_of(inst);
         let first = operands.first().and_then(physical).ok_or_else(|| unexpected(inst))?;
         let (reg, bank) = (self.machine.regs[first], self.machine.target.regs[first].bank);
-        let other = operands.get(1).and_then(|operand| self.location(operand));
+        let other = operands.get(1).map(|operand| self.places.of(operand));
         let edit = match (inst.origin, inst.opcode, other) {
             (Origin::Remat(id), ..) => Edit::Repeat { inst: self.lowered.sites[id].inst, to: reg },
             (.., Some(same)) if same == Location::Reg(reg) => return Ok(()),
@@ -157,13 +156,22 @@ impl Lifter<'_> {
         self.out.edits.push((point, edit));
         Ok(())
     }
+}
 
+struct Places {
+    regs: &'static [Reg],
+    /// For each slot.
+    offsets: Vec<u32>,
+}
+
+impl Places {
     #[inline]
-    fn location(&self, operand: &ir::Operand) -> Option<Location> {
-        match *operand {
-            ir::Operand::Slot(slot) => Some(Location::Stack(self.offsets[slot])),
-            ir::Operand::Imm(offset) => Some(Location::Stack(offset as u32)),
-            _ => physical(operand).map(|id| Location::Reg(self.machine.regs[id])),
+    fn of(&self, operand: &ir::Operand) -> Location {
+        match (physical(operand), *operand) {
+            (Some(id), _) => Location::Reg(self.regs[id]),
+            (_, ir::Operand::Slot(slot)) => Location::Stack(self.offsets[slot]),
+            (_, ir::Operand::Imm(offset)) => Location::Stack(offset as u32),
+            _ => unreachable!("lowering puts all other operands last"),
         }
     }
 }

@@ -189,7 +189,7 @@ impl Lowerer<'_> {
         self.out.function.blocks[block].successors.push(Successor::new(edge.to));
         results.range().for_each(|result| self.collect(branch, self.out.stub_results[result]));
         self.pass_arguments(branch, edge)?;
-        self.emit(Site { inst: branch, operand: None }, GOTO, &[ir::Operand::Block(edge.to)]);
+        self.emit(Site { inst: branch, operand: None }, GOTO, [ir::Operand::Block(edge.to)]);
         Ok(())
     }
 
@@ -236,12 +236,17 @@ impl Lowerer<'_> {
 
     #[inline]
     fn assign(&mut self, site: Site, to: VReg, from: VReg) {
-        self.emit(site, ASSIGN, &[virtual_reg(to, Flags::DEF), virtual_reg(from, Flags::empty())]);
+        self.emit(site, ASSIGN, [virtual_reg(to, Flags::DEF), virtual_reg(from, Flags::empty())]);
     }
 
-    #[inline]
-    pub fn emit(&mut self, site: Site, opcode: OpcodeId, operands: &[ir::Operand]) {
-        self.out.function.add_inst(&self.machine.target, Some(opcode), operands.iter().copied());
+    #[inline(always)]
+    pub fn emit(
+        &mut self,
+        site: Site,
+        opcode: OpcodeId,
+        operands: impl IntoIterator<Item = ir::Operand>,
+    ) {
+        self.out.function.add_inst(&self.machine.target, Some(opcode), operands);
         self.out.sites.push(site);
     }
 }

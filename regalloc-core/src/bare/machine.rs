@@ -11,7 +11,20 @@ use crate::tables::{
     Arg, Bank, BankId, ClassId, ClassInfo, Form, MAX_LANE_BYTES, ModeInfo, Policy, RegId, RegInfo,
     Setup, Target, Template, Unit,
 };
-use crate::{Error, Malformed};
+use crate::{Error, Malformed, Technique};
+
+/// What finds nothing to work on in bare instructions, or counts on passes that follow in LLVM.
+/// And recolouring, which would take a quarter more time for one or two per cent of the code.
+const NEEDLESS: [Technique; 8] = [
+    Technique::Addresses,
+    Technique::Commuting,
+    Technique::Derivation,
+    Technique::Extensions,
+    Technique::Recolouring,
+    Technique::ShortEncodings,
+    Technique::ShrinkWrapping,
+    Technique::ThreeAddress,
+];
 
 entity! {
     /// Some of the registers of one bank, as declared by [`Description::add_subset`].
@@ -118,6 +131,11 @@ impl Machine {
     /// The machine as the engine sees it, which is what reads a dump back.
     pub fn target(self) -> &'static Target {
         &self.0.target
+    }
+
+    /// The engine, set up as it is for bare functions.
+    pub fn engine(self) -> crate::Allocator {
+        NEEDLESS.into_iter().fold(crate::Allocator::new(self.target()), crate::Allocator::without)
     }
 }
 

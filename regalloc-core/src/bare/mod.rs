@@ -56,19 +56,8 @@ pub use crate::ir::{BlockId, InstId, VReg};
 pub use crate::tables::BankId;
 
 use crate::engine::validate::every_use_is_defined;
-use crate::{Checker, Error, Technique, ir};
+use crate::{Checker, Error, ir};
 use lower::Lowered;
-
-/// What finds nothing to work on in bare instructions, or counts on passes that follow in LLVM.
-const NEEDLESS: [Technique; 7] = [
-    Technique::Addresses,
-    Technique::Commuting,
-    Technique::Derivation,
-    Technique::Extensions,
-    Technique::ShortEncodings,
-    Technique::ShrinkWrapping,
-    Technique::ThreeAddress,
-];
 
 /// Allocates functions for one machine, reusing its memory from one to the next.
 pub struct Allocator {
@@ -82,10 +71,9 @@ pub struct Allocator {
 impl Allocator {
     /// An allocator for `machine`.
     pub fn new(machine: Machine) -> Self {
-        let engine = crate::Allocator::new(machine.target());
         Self {
             machine,
-            engine: NEEDLESS.into_iter().fold(engine, crate::Allocator::without),
+            engine: machine.engine(),
             checker: None,
             lowered: Lowered::default(),
             allocation: Allocation::default(),
@@ -112,7 +100,7 @@ impl Allocator {
     }
 
     /// The function as the engine gets it, in text that [`mir::parse`](crate::mir::parse) reads
-    /// back with [`Machine::target`].
+    /// back with [`Machine::target`]. [`Machine::engine`] then allocates it in the very same way.
     ///
     /// # Errors
     ///

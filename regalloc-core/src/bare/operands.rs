@@ -44,8 +44,47 @@ struct Draft<'a> {
 }
 
 impl Lowerer<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn instruction(&mut self, inst: InstId, edges: &[Successor]) -> Result<(), Error> {
+        if self.plain_instruction(inst, edges) { Ok(()) } else { self.any_instruction(inst, edges) }
+    }
+
+    /// Most instructions read some registers and write at most one, which may reuse another.
+    /// Returns false, having changed nothing, for any other.
+    #[inline(always)]
+    fn plain_instruction(&mut self, inst: InstId, edges: &[Successor]) -> bool {
+        let (info, banks) = (self.input.insts[inst], &self.input.vregs[..]);
+        let operands = self.input.operands_of(inst);
+        let (mut defs, mut tie) = (0, None);
+        for (position, operand) in operands.iter().enumerate() {
+            defs += usize::from(operand.is_def);
+            match operand.constraint {
+                _ if operand.is_exclusive || operand.vreg.index() >= banks.len() => return false,
+                Constraint::Register => {}
+                Constraint::Reuse(read) if operand.is_def => tie = Some((read.into(), position)),
+                _ => return false,
+            }
+        }
+        let is_sound = |(read, def): (usize, usize)| {
+            let is_alike = |it: &Operand| banks[it.vreg] == banks[operands[def].vreg];
+            read != def && def <= u8::MAX.into() && operands.get(read).is_some_and(is_alike)
+        };
+        if defs > 1 || info.clobbers.is_some() || info.is_constant || !tie.is_none_or(is_sound) {
+            return false;
+        }
+        let start = self.out.function.operands.len();
+        let flags = |it: &Operand| if it.is_def { Flags::DEF } else { Flags::empty() };
+        let lowered = operands.iter().map(|it| virtual_reg(it.vreg, flags(it)));
+        self.emit(Site { inst, operand: None }, INST, lowered.chain(targets(edges)));
+        if let Some((read, def)) = tie
+            && let ir::Operand::Reg(read) = &mut self.out.function.operands[start + read]
+        {
+            read.tied_to = Some(def as u8);
+        }
+        true
+    }
+
+    fn any_instruction(&mut self, inst: InstId, edges: &[Successor]) -> Result<(), Error> {
         let operands = self.input.operands_of(inst);
         let Ok(count) = u16::try_from(operands.len()) else {
             return Err(ErrorKind::Unsupported("over 65,535 operands".to_owned()).at(inst));
@@ -207,7 +246,7 @@ impl Lowerer<'_> {
     fn supply(&mut self, draft: &Draft, position: u16, opcode: OpcodeId, place: ir::Operand) {
         let value = virtual_reg(draft.operands[usize::from(position)].vreg, Flags::empty());
         let site = Site { inst: draft.inst, operand: Some(position) };
-        self.emit(site, opcode, &if opcode == STASH { [value, place] } else { [place, value] });
+        self.emit(site, opcode, if opcode == STASH { [value, place] } else { [place, value] });
     }
 
     pub(super) fn collect(&mut self, inst: InstId, Pending { position, from }: Pending) {
@@ -216,9 +255,9 @@ impl Lowerer<'_> {
         match from {
             ir::Operand::Reg(RegOperand { reg, .. }) => {
                 let from = ir::Operand::Reg(RegOperand::new(reg, Flags::empty()));
-                self.emit(site, ASSIGN, &[to, from]);
+                self.emit(site, ASSIGN, [to, from]);
             }
-            offset => self.emit(site, FETCH, &[to, offset]),
+            offset => self.emit(site, FETCH, [to, offset]),
         }
     }
 
@@ -273,11 +312,15 @@ impl Lowerer<'_> {
             None if inst.is_constant && edges.is_empty() => CONSTANT,
             None => INST,
         };
-        operands.extend(edges.iter().map(|edge| ir::Operand::Block(edge.block)));
+        operands.extend(targets(edges));
         if inst.clobbers.is_some() {
             operands.push(ir::Operand::Mask(self.mask(self.input.clobbers_of(draft.inst))));
         }
-        self.emit(Site { inst: draft.inst, operand: draft.foldable }, opcode, &operands);
+        self.emit(
+            Site { inst: draft.inst, operand: draft.foldable },
+            opcode,
+            operands.iter().copied(),
+        );
         self.out.operands = operands;
     }
 
@@ -291,6 +334,11 @@ impl Lowerer<'_> {
             next
         })
     }
+}
+
+#[inline]
+fn targets(edges: &[Successor]) -> impl Iterator<Item = ir::Operand> {
+    edges.iter().map(|edge| ir::Operand::Block(edge.block))
 }
 
 /// The other position of an operand, when `foldable` has changed places with the first.

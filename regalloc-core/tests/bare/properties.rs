@@ -126,7 +126,7 @@ fn a_dump_replays() {
         let (text, target) = (allocator.dump(&function).unwrap(), machine.target());
         let replayed = regalloc_core::mir::parse(target, &text).unwrap().remove(0);
         assert_eq!(regalloc_core::mir::dump(target, &replayed), text);
-        let stream = regalloc_core::Allocator::new(target).allocate(&replayed).unwrap();
+        let stream = machine.engine().allocate(&replayed).unwrap();
         regalloc_core::check(target, &replayed, &stream).unwrap();
         let repeats = stream.insts.iter().filter(|it| matches!(it.origin, Origin::Remat(_)));
         let edits = allocator.allocate(&function).unwrap().edits().iter();

@@ -1,16 +1,16 @@
 //! Our allocator behind regalloc2's interface.
 //!
-//! The two speak of nearly the same things. What differs:
-//!
-//! - An operand in a register that is never allocated is no business of ours, and is left out.
-//! - regalloc2 wants every critical edge split beforehand, but such a block costs a jump as soon as
-//!   it has a move. So these blocks are hidden, and get only the edits that we put on their edges.
+//! The two speak of the same things, but for edges. regalloc2 wants the critical ones split
+//! beforehand, and such a block costs a jump as soon as it has a move. So these blocks are hidden
+//! from our allocator, and get only the edits that it cannot keep off their edges.
 
-use anyhow::{Result, bail, ensure};
+use std::num::NonZeroU32;
+
+use anyhow::{Context, Result, ensure};
 use regalloc_core::bare::{self, BlockId, Constraint, InstId, Location, Point, VReg};
 use regalloc2::{
     Allocation, Block, Edit, Function, Inst, MachineEnv, Operand, OperandConstraint, OperandKind,
-    OperandPos, Output, PReg, PRegSet, ProgPoint, SpillSlot,
+    OperandPos, Output, PReg, PRegSet, ProgPoint, RegClass, SpillSlot,
 };
 
 use crate::machine::{Machine, WORD_BYTES, reg};
@@ -31,12 +31,18 @@ struct Translation {
     /// Their name for each of our blocks and instructions.
     blocks: Vec<Block>,
     insts: Vec<Inst>,
-    /// Our name for each of their virtual registers that has been met. Most never are.
-    vregs: Vec<Option<VReg>>,
-    vreg_list: Vec<VReg>,
-    operands: Vec<bare::Operand>,
+    vregs: VRegs,
     /// The last clobbers that were met, in both forms.
     clobbers: (PRegSet, bare::RegSet),
+}
+
+/// Numbers the virtual registers anew, since Cranelift uses only one in five of its own.
+#[derive(Default)]
+struct VRegs {
+    /// Our number for each of theirs, counting from one.
+    numbers: Vec<Option<NonZeroU32>>,
+    /// The class of each of ours.
+    classes: Vec<RegClass>,
 }
 
 impl Adapter {
@@ -53,46 +59,65 @@ impl Adapter {
         }
         let position = known.unwrap_or(self.machines.len() - 1);
         let machine = &mut self.machines[position];
-        self.translation.read(input, machine, out)?;
+        self.translation.read(input, machine)?;
         let allocation = machine.allocator.allocate(&self.translation.function)?;
         self.translation.write(input, allocation, out)
     }
 }
 
+impl VRegs {
+    /// One that they have not declared becomes one that we have not.
+    #[inline]
+    fn name(&mut self, vreg: regalloc2::VReg) -> VReg {
+        let number = self.numbers.get_mut(vreg.vreg()).map_or(NonZeroU32::MAX, |number| {
+            *number.get_or_insert_with(|| {
+                self.classes.push(vreg.class());
+                NonZeroU32::MIN.saturating_add(self.classes.len() as u32 - 1)
+            })
+        });
+        VReg::new(number.get() as usize - 1)
+    }
+
+    #[inline]
+    fn operand(&mut self, theirs: Operand, machine: &Machine) -> bare::Operand {
+        let constraint = match theirs.constraint() {
+            OperandConstraint::Reg => Constraint::Register,
+            OperandConstraint::FixedReg(preg) => Constraint::Fixed(reg(preg)),
+            OperandConstraint::Reuse(position) => Constraint::Reuse(position as u16),
+            OperandConstraint::Any => Constraint::Anywhere,
+            OperandConstraint::Stack => Constraint::Stack,
+            OperandConstraint::Limit(end) => Constraint::Within(machine.below(theirs.class(), end)),
+        };
+        let mut ours = bare::Operand::read(self.name(theirs.vreg()), constraint);
+        ours.is_def = theirs.kind() == OperandKind::Def;
+        ours.is_exclusive = ours.is_def == (theirs.pos() == OperandPos::Early);
+        ours
+    }
+}
+
 impl Translation {
-    /// Also lays out `out.allocs`, with a gap for each operand that is to be allocated.
-    fn read(&mut self, input: &impl Function, machine: &Machine, out: &mut Output) -> Result<()> {
+    fn read(&mut self, input: &impl Function, machine: &Machine) -> Result<()> {
         ensure!(input.entry_block().index() == 0, "the entry block must come first");
         ensure!(!input.multi_spillslot_named_by_last_slot(), "slots must be named by their start");
         self.function.clear();
         self.insts.clear();
-        self.vregs.clear();
-        self.vregs.resize(input.num_vregs(), None);
+        self.vregs.classes.clear();
+        self.vregs.numbers.clear();
+        self.vregs.numbers.resize(input.num_vregs(), None);
         self.number_blocks(input);
-        out.allocs.clear();
-        out.inst_alloc_offsets.clear();
-        out.inst_alloc_offsets.resize(input.num_insts(), 0);
         for position in 0..self.blocks.len() {
             let block = self.blocks[position];
-            self.list(input.block_params(block), machine);
-            self.function.add_block(self.vreg_list.drain(..));
+            self.function
+                .add_block(input.block_params(block).iter().map(|&it| self.vregs.name(it)));
             if input.is_block_cold(block) {
                 self.function.mark_cold();
             }
-            for inst in input.block_insns(block).iter() {
-                out.inst_alloc_offsets[inst.index()] = out.allocs.len() as u32;
-                self.inst(input, inst, machine, &mut out.allocs)?;
-            }
-            (0..input.block_succs(block).len()).for_each(|it| self.edge(input, block, it, machine));
+            self.insts.extend(input.block_insns(block).iter());
+            input.block_insns(block).iter().for_each(|inst| self.inst(input, inst, machine));
+            (0..input.block_succs(block).len()).for_each(|it| self.edge(input, block, it));
         }
-        // A hidden jump has no operands, so they start where the next instruction's do.
-        let mut next = out.allocs.len() as u32;
-        for block in (0..input.num_blocks()).rev().map(Block::new) {
-            let first = &mut out.inst_alloc_offsets[input.block_insns(block).first().index()];
-            if self.block_ids[block.index()].is_none() {
-                *first = next;
-            }
-            next = *first;
+        for &class in &self.vregs.classes {
+            self.function.add_vreg(machine.bank(class));
         }
         Ok(())
     }
@@ -107,79 +132,24 @@ impl Translation {
         }
     }
 
-    fn inst(
-        &mut self,
-        input: &impl Function,
-        inst: Inst,
-        machine: &Machine,
-        allocs: &mut Vec<Allocation>,
-    ) -> Result<()> {
-        let operands = input.inst_operands(inst);
-        for &operand in operands {
-            let reserved = operand.as_fixed_nonallocatable();
-            allocs.push(reserved.map_or(Allocation::none(), Allocation::reg));
-            if reserved.is_none() {
-                let operand = self.operand(operand, operands, machine)?;
-                self.operands.push(operand);
-            }
-        }
+    fn inst(&mut self, input: &impl Function, inst: Inst, machine: &Machine) {
+        let operands = input.inst_operands(inst).iter().map(|&it| self.vregs.operand(it, machine));
         let clobbers = input.inst_clobbers(inst);
         if clobbers == PRegSet::empty() {
-            self.function.add_inst(self.operands.drain(..));
-        } else {
-            if clobbers != self.clobbers.0 {
-                self.clobbers = (clobbers, clobbers.into_iter().map(reg).collect());
-            }
-            self.function.add_clobbering_inst(self.operands.drain(..), self.clobbers.1);
+            self.function.add_inst(operands);
+            return;
         }
-        self.insts.push(inst);
-        Ok(())
+        if clobbers != self.clobbers.0 {
+            self.clobbers = (clobbers, clobbers.into_iter().map(reg).collect());
+        }
+        self.function.add_clobbering_inst(operands, self.clobbers.1);
     }
 
-    #[inline]
-    fn operand(&mut self, own: Operand, all: &[Operand], on: &Machine) -> Result<bare::Operand> {
-        let constraint = match own.constraint() {
-            OperandConstraint::Reg => Constraint::Register,
-            OperandConstraint::FixedReg(preg) => Constraint::Fixed(reg(preg)),
-            OperandConstraint::Reuse(position) => {
-                let shown =
-                    all[..position].iter().filter(|it| it.as_fixed_nonallocatable().is_none());
-                Constraint::Reuse(shown.count() as u16)
-            }
-            OperandConstraint::Any => Constraint::Anywhere,
-            OperandConstraint::Stack => Constraint::Stack,
-            OperandConstraint::Limit(limit) => Constraint::Within(on.below(own.class(), limit)?),
-        };
-        let vreg = self.vreg(own.vreg(), on);
-        Ok(match (own.kind(), own.pos()) {
-            (OperandKind::Use, OperandPos::Early) => bare::Operand::read(vreg, constraint),
-            (OperandKind::Use, _) => bare::Operand::read(vreg, constraint).exclusive(),
-            (OperandKind::Def, OperandPos::Late) => bare::Operand::write(vreg, constraint),
-            (OperandKind::Def, _) => bare::Operand::write(vreg, constraint).exclusive(),
-        })
-    }
-
-    fn edge(&mut self, input: &impl Function, from: Block, position: usize, machine: &Machine) {
+    fn edge(&mut self, input: &impl Function, from: Block, position: usize) {
         let to = input.block_succs(from)[position];
-        let Some(id) = self.block_ids[to.index()] else { return self.edge(input, to, 0, machine) };
-        self.list(
-            input.branch_blockparams(from, input.block_insns(from).last(), position),
-            machine,
-        );
-        self.function.add_edge(id, self.vreg_list.drain(..), None);
-    }
-
-    fn list(&mut self, vregs: &[regalloc2::VReg], machine: &Machine) {
-        for &vreg in vregs {
-            let vreg = self.vreg(vreg, machine);
-            self.vreg_list.push(vreg);
-        }
-    }
-
-    #[inline]
-    fn vreg(&mut self, vreg: regalloc2::VReg, machine: &Machine) -> VReg {
-        *self.vregs[vreg.vreg()]
-            .get_or_insert_with(|| self.function.add_vreg(machine.bank(vreg.class())))
+        let Some(id) = self.block_ids[to.index()] else { return self.edge(input, to, 0) };
+        let args = input.branch_blockparams(from, input.block_insns(from).last(), position);
+        self.function.add_edge(id, args.iter().map(|&arg| self.vregs.name(arg)), None);
     }
 
     fn write(
@@ -188,13 +158,19 @@ impl Translation {
         ours: &bare::Allocation,
         out: &mut Output,
     ) -> Result<()> {
-        let mut gaps = out.allocs.iter_mut().filter(|alloc| alloc.is_none());
-        for inst in (0..self.insts.len()).map(InstId::new) {
-            let Some(locations) = ours.locations(inst) else {
-                bail!("{:?} cannot be reached", self.insts[inst]);
-            };
-            locations.iter().zip(&mut gaps).for_each(|(&location, gap)| *gap = alloc(location));
+        out.allocs.clear();
+        out.inst_alloc_offsets.clear();
+        for (id, &inst) in self.insts.iter().enumerate() {
+            let locations = ours.locations(InstId::new(id));
+            let locations = locations.with_context(|| format!("{inst:?} cannot be reached"))?;
+            // The hidden jumps that come before it have no operands.
+            ensure!(out.inst_alloc_offsets.len() <= inst.index(), "{inst:?} is out of order");
+            while out.inst_alloc_offsets.len() <= inst.index() {
+                out.inst_alloc_offsets.push(out.allocs.len() as u32);
+            }
+            out.allocs.extend(locations.iter().copied().map(alloc));
         }
+        out.inst_alloc_offsets.resize(input.num_insts(), out.allocs.len() as u32);
         out.edits.clear();
         for &(point, edit) in ours.edits() {
             let bare::Edit::Move { from, to, .. } = edit else {

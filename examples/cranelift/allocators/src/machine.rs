@@ -1,6 +1,6 @@
 //! One of regalloc2's machines as one of ours.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use regalloc_core::bare::{self, Allocator, BankId, Description, Reg, RegSet, Subset};
 use regalloc2::{Function, MachineEnv, PReg, PRegSet, RegClass};
 
@@ -35,7 +35,7 @@ pub fn reg(preg: PReg) -> Reg {
 
 impl Machine {
     pub fn new(function: &impl Function, env: &MachineEnv, is_checked: bool) -> Result<Self> {
-        ensure!(env.fixed_stack_slots.is_empty(), "registers that stand for stack slots");
+        ensure!(env.fixed_stack_slots.is_empty(), "fixed stack slots are not supported");
         let (key, mut description) = (key(function, env), Description::default());
         // A class without registers keeps a bank that does not exist, so that using it is an error.
         let (mut banks, mut limits) = ([BankId::new(CLASSES.len()); 3], Vec::new());
@@ -67,9 +67,11 @@ impl Machine {
         self.banks[class as usize]
     }
 
-    pub fn below(&self, class: RegClass, limit: usize) -> Result<Subset> {
+    /// A subset that does not exist, if no register qualifies.
+    #[cold]
+    pub fn below(&self, class: RegClass, limit: usize) -> Subset {
         let limit = limit.min(1 << PReg::MAX_BITS);
         let found = self.limits.iter().find(|&&(of, below, _)| (of, below) == (class, limit));
-        Ok(found.with_context(|| format!("no {class:?} register is below {limit}"))?.2)
+        found.map_or(Subset::new(self.limits.len()), |&(.., subset)| subset)
     }
 }
