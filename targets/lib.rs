@@ -39,3 +39,7 @@ pub mod riscv64 {
     #[cfg(not(feature = "typed"))]
     regalloc_macros::tables!("riscv64/target.toml");
 }
+
+#[cfg(all(doctest, feature = "x86_64", feature = "typed"))]
+#[doc = include_str!("../docs/library.md")]
+mod library_manual {}

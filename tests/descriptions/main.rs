@@ -1,6 +1,5 @@
 //! The description language, from text to tables, policies and types.
 
-mod allocation;
 mod compiler;
 mod damage;
 mod diagnostics;

@@ -138,10 +138,16 @@ impl Function {
         opcode: Option<OpcodeId>,
         operands: impl IntoIterator<Item = Operand>,
     ) -> InstId {
-        let last = self.blocks.len().checked_sub(1).unwrap_or_else(|| self.add_block().index());
         let traits = opcode.map_or(Traits::empty(), |opcode| target.opcodes[opcode].traits);
         let operands = Span::append(&mut self.operands, operands);
-        self.insts.push(Inst { opcode, traits, operands });
+        self.push_inst(Inst { opcode, traits, operands })
+    }
+
+    /// Like [`Self::add_inst`], for an instruction whose operands have been appended.
+    #[inline]
+    pub(crate) fn push_inst(&mut self, inst: Inst) -> InstId {
+        let last = self.blocks.len().checked_sub(1).unwrap_or_else(|| self.add_block().index());
+        self.insts.push(inst);
         let block = &mut self.blocks[last];
         block.insts = Span::new(block.insts.range().start, self.insts.len());
         InstId::new(self.insts.len() - 1)

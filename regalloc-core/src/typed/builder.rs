@@ -1,131 +1,336 @@
-//! Building a function from typed instructions.
+//! Records a function as it is built. [`lower`](super::lower) makes the engine's input of it.
 
+use core::fmt::{self, Write};
 use core::marker::PhantomData;
 
-use super::{Kind, Machine, Value, VirtualInst};
-use crate::ir::{BlockId, Flags, Function, Operand, Register, Successor, SymbolId};
+use super::codec::Writer;
+use super::fields::Owner;
+use super::value::class_of;
+use super::{Block, Function, Kind, Machine, Pushed, Setup, Value, Virtual, lower};
+use crate::ir::{self, BlockId, InstId, MaskId, RegOperand, Register, Span, SymbolId, VReg};
 use crate::prelude::*;
-use crate::tables::{OpcodeId, RegId, Role, Setup, Traits};
+use crate::tables::{OpcodeId, RegId, Traits};
+use crate::{Entity, Error, Malformed};
 
-/// Builds a [`Function`] for the target `M`.
+/// Builds a [`Function`] for the target `M`, from top to bottom, as for an assembler.
 ///
-/// Blocks are laid out in the order in which they are made, and may be filled in any order. Edges
-/// follow from block operands and from falling through.
+/// Edges follow from branches and from falling into the next block. They may be critical, and
+/// loops may be irreducible. A [`Value`] may be written any number of times, or once, with block
+/// parameters where paths meet. The two styles mix, and neither costs a move.
+///
+/// No method fails or panics: [`Self::finish`] or the allocator reports the first mistake.
+///
+/// ```
+/// # use regalloc_no_std as regalloc_targets;
+/// use regalloc_core::typed::{Allocator, Builder, Setup, Value};
+/// use regalloc_targets::riscv64::{Inst, Machine, Reg, class::gpr};
+///
+/// // do { sum += step } while (sum < limit), in SSA form.
+/// let mut builder = Builder::new("multiple", &Setup::<Machine>::baseline()?);
+/// let (step, limit) = (builder.argument(Reg::x11), builder.argument(Reg::x12));
+/// let (body, exit) = (builder.block(), builder.block());
+/// let (sum, next) = (builder.param::<gpr>(body), builder.value());
+/// builder.pass(sum, Value::fixed(Reg::x0));
+///
+/// builder.begin(body);
+/// builder.push(Inst::ADD { d: next, a: sum, b: step });
+/// builder.push(Inst::BLT { a: next, b: limit, target: body });
+/// builder.pass(sum, next);
+///
+/// builder.begin(exit);
+/// builder.push(Inst::PseudoRET {}).input(Reg::x10, next);
+///
+/// let code = Allocator::new().allocate(&builder.finish()?)?;
+/// let body = code.blocks().find(|block| block.label == body).unwrap();
+/// assert_eq!(body.insts.len(), 2);
+/// # Ok::<(), regalloc_core::Error>(())
+/// ```
 pub struct Builder<M> {
-    function: Function,
-    blocks: Vec<Draft>,
-    current: BlockId,
+    pub(super) draft: Draft,
     machine: PhantomData<M>,
 }
 
+/// What has been said about a function. Blocks and instructions have the caller's numbers.
+pub(super) struct Draft {
+    /// Has the declarations, and no code yet.
+    pub function: ir::Function,
+    pub writer: Writer,
+    pub insts: Vec<DraftInst>,
+    pub bindings: Vec<Binding>,
+    pub arguments: Vec<Binding>,
+    pub blocks: Vec<DraftBlock>,
+    /// The blocks in the order in which they were begun.
+    pub order: Vec<BlockId>,
+    /// The block of each parameter, and its position there.
+    params: FxHashMap<VReg, (BlockId, usize)>,
+    pub mistake: Option<Error>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct DraftInst {
+    pub opcode: OpcodeId,
+    pub traits: Traits,
+    pub operands: Span,
+    pub bindings: Span,
+    pub mask: Option<MaskId>,
+}
+
+/// A value that is in a particular register as an instruction reads it, or as a def, writes it.
+#[derive(Clone, Copy)]
+pub(super) struct Binding {
+    pub reg: RegId,
+    pub value: RegOperand,
+}
+
 #[derive(Default)]
-struct Draft {
-    insts: Vec<(OpcodeId, Vec<Operand>)>,
-    live_ins: Vec<RegId>,
+pub(super) struct DraftBlock {
+    /// `None` until it is begun.
+    pub insts: Option<Span>,
+    pub params: Vec<Param>,
+    pub passes: Vec<Pass>,
+    pub frequencies: Vec<(BlockId, u32)>,
+    pub table: Vec<BlockId>,
+    pub addressed: Vec<BlockId>,
+    pub is_cold: bool,
+    pub is_dead_end: bool,
+}
+
+/// Predecessors write `incoming`, and the block copies that to `value`. So passing overwrites
+/// nothing that another argument or another edge still needs, and no edge has to be split.
+#[derive(Clone, Copy)]
+pub(super) struct Param {
+    pub value: VReg,
+    pub incoming: VReg,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    pub to: BlockId,
+    pub param: usize,
+    pub value: RegOperand,
 }
 
 impl<M: Machine> Builder<M> {
-    /// Starts a function in its entry block.
-    pub fn new(name: impl Into<String>, setup: Setup) -> Self {
-        let (function, blocks) = (Function::new(name, setup), vec![Draft::default()]);
-        Self { function, blocks, current: BlockId::new(0), machine: PhantomData }
+    /// Starts a function in its entry block. The name is for dumps.
+    pub fn new(name: &str, setup: &Setup<M>) -> Self {
+        let draft = Draft {
+            function: ir::Function::new(name, setup.untyped.clone()),
+            writer: Writer { owner: Owner::unique(), operands: Vec::new(), fault: None },
+            insts: Vec::new(),
+            bindings: Vec::new(),
+            arguments: Vec::new(),
+            blocks: vec![DraftBlock { insts: Some(Span::default()), ..DraftBlock::default() }],
+            order: vec![BlockId::new(0)],
+            params: FxHashMap::default(),
+            mistake: None,
+        };
+        Self { draft, machine: PhantomData }
     }
 
-    /// Declares a virtual register.
+    /// Declares a virtual register. Every path must write it before reading it.
     pub fn value<K: Kind<Machine = M>>(&mut self) -> Value<K> {
-        let class = const { K::CLASS.expect("a virtual register needs a class") };
-        Value::new(Register::Virtual(self.function.add_vreg(class)))
+        Value::new(self.draft.owner(), self.draft.function.add_vreg(class_of::<K>()))
     }
 
-    /// Declares that a physical register holds something on entry to the current block.
-    pub fn live_in(&mut self, reg: M::Reg) -> Value<M> {
-        self.blocks[self.current].live_ins.push(reg.into());
-        Value::physical(reg)
+    /// Declares a virtual register that starts as what `reg` holds on entry to the function.
+    pub fn argument<K: Kind<Machine = M>>(&mut self, reg: M::Reg) -> Value<K> {
+        let (value, reg) = (self.value::<K>(), reg.into());
+        match value.held_by(reg).operand(self.draft.owner()) {
+            Ok(value) => self.draft.arguments.push(Binding { reg, value }),
+            Err(fault) => self.draft.note(Error {
+                operand: Some(self.draft.arguments.len()),
+                operand_name: Some(M::TARGET.regs[reg].name),
+                ..fault.in_block(BlockId::new(0))
+            }),
+        }
+        value
     }
 
-    /// Declares a symbol by the way it is written in text.
-    pub fn symbol(&mut self, text: &str) -> SymbolId {
-        self.function.add_symbol(text)
+    /// Declares something that becomes a number later, such as a callee's address. Symbols are
+    /// numbered from 0, and the name is for dumps.
+    pub fn symbol(&mut self, name: &str) -> SymbolId {
+        self.draft.function.add_symbol(&ExternalSymbol(name).to_string())
     }
 
-    /// The operand for one of the description's call masks, if it has one of this name.
-    pub fn mask(&mut self, name: &str) -> Option<Operand> {
-        let mask = M::TARGET.masks.iter().find(|mask| mask.name == name)?;
-        Some(Operand::Mask(self.function.add_mask(name, mask.preserved)))
+    /// Makes the label of a block, which has no place until it is begun.
+    pub fn block(&mut self) -> Block {
+        self.draft.blocks.push(DraftBlock::default());
+        Block { owner: self.draft.owner(), id: BlockId::new(self.draft.blocks.len() - 1) }
     }
 
-    /// Makes a block after the last one.
-    pub fn block(&mut self) -> BlockId {
-        self.blocks.push(Draft::default());
-        BlockId::new(self.blocks.len() - 1)
+    /// Like [`Self::block`], for one that seldom runs. Spills and moves are pushed into it, and it
+    /// is laid out after the others, with a jump wherever that breaks a fall-through.
+    pub fn cold_block(&mut self) -> Block {
+        let block = self.block();
+        self.draft.blocks[block.id].is_cold = true;
+        block
     }
 
-    /// Makes a block from [`Self::block`] the one that instructions go to.
-    pub fn switch_to(&mut self, block: BlockId) {
-        self.current = block;
-    }
-
-    /// Appends an instruction, with its opcode's implicit operands, to the current block.
-    pub fn push(&mut self, inst: M::Inst) {
-        self.push_with(inst, []);
-    }
-
-    /// Like [`Self::push`], with further operands such as a call's mask and arguments.
-    pub fn push_with(&mut self, inst: M::Inst, extra: impl IntoIterator<Item = Operand>) {
-        let mut operands = Vec::new();
-        let opcode = inst.encode(&mut operands);
-        let info = &M::TARGET.opcodes[opcode];
-        for (operand, described) in operands.iter_mut().zip(info.operands) {
-            match (operand, described.role) {
-                (Operand::Reg(reg), Role::Def) => reg.flags |= Flags::DEF,
-                (Operand::Reg(reg), Role::EarlyDef) => {
-                    reg.flags |= Flags::DEF | Flags::EARLY_CLOBBER
-                }
-                _ => {}
+    /// Ends the current block and begins `block`. Control falls into it, unless the last
+    /// instruction is a barrier such as a jump or a return.
+    pub fn begin(&mut self, block: Block) {
+        let draft = &mut self.draft;
+        let Some(id) = draft.own(block) else { return };
+        let here = Span::new(draft.insts.len(), draft.insts.len());
+        match draft.blocks[id].insts {
+            Some(_) => draft.note(Malformed::BegunTwice.in_block(id)),
+            None => {
+                draft.blocks[id].insts = Some(here);
+                draft.order.push(id);
             }
         }
-        operands.extend(extra);
-        for (regs, flags) in
-            [(info.implicit_defs, Flags::DEF), (info.implicit_uses, Flags::empty())]
-        {
-            operands
-                .extend(regs.iter().map(|&reg| Operand::physical(reg, flags | Flags::IMPLICIT)));
+    }
+
+    /// Gives `block` a parameter, for which each of its predecessors must [pass](Self::pass) a
+    /// value.
+    pub fn param<K: Kind<Machine = M>>(&mut self, block: Block) -> Value<K> {
+        let draft = &mut self.draft;
+        let [value, incoming] = [(); 2].map(|()| draft.function.add_vreg(class_of::<K>()));
+        if let Some(id) = draft.own(block) {
+            draft.params.insert(value, (id, draft.blocks[id].params.len()));
+            draft.blocks[id].params.push(Param { value, incoming });
         }
-        self.blocks[self.current].insts.push((opcode, operands));
+        Value::new(draft.owner(), value)
+    }
+
+    /// Makes `value` the argument for `param` on the edge from the current block to that of
+    /// `param`. All arguments are read at once, just ahead of the block's branches, wherever in the
+    /// block they are stated.
+    pub fn pass<K: Kind<Machine = M>>(&mut self, param: Value<K>, value: Value<K>) {
+        match self.draft.resolve(param, value) {
+            Ok(pass) => self.draft.current().passes.push(pass),
+            Err(fault) => self.draft.note(fault.in_block(self.draft.current_id())),
+        }
+    }
+
+    /// Says how often control goes from the current block to `to`, in any unit that the block's
+    /// edges share. Once one of them has a count, those without count as never taken.
+    ///
+    /// Where nothing is said, frequencies are estimated from loops and cold blocks.
+    pub fn frequency(&mut self, to: Block, count: u32) {
+        if let Some(to) = self.draft.own(to) {
+            self.draft.current().frequencies.push((to, count));
+        }
+    }
+
+    /// Says that control never reaches the end of the current block, as after a trap or a call
+    /// that does not return.
+    pub fn unreachable(&mut self) {
+        self.draft.current().is_dead_end = true;
+    }
+
+    /// Appends an instruction to the current block. What it returns adds fixed registers and
+    /// indirect targets to it.
+    pub fn push(&mut self, inst: M::Inst<Virtual>) -> Pushed<'_, M> {
+        let draft = &mut self.draft;
+        let (id, first) = (InstId::new(draft.insts.len()), draft.writer.operands.len());
+        let opcode = M::encode(&inst, &mut draft.writer);
+        if let Some((position, fault)) = draft.writer.fault.take() {
+            draft.note(fault.at_operand(id, position - first));
+        }
+        draft.insts.push(DraftInst {
+            opcode,
+            traits: M::TARGET.opcodes[opcode].traits,
+            operands: Span::new(first, draft.writer.operands.len()),
+            bindings: Span::new(draft.bindings.len(), draft.bindings.len()),
+            mask: None,
+        });
+        let insts = &mut draft.current().insts;
+        *insts = insts.map(|insts| Span::new(insts.range().start, id.index() + 1));
+        Pushed::new(draft, id)
+    }
+
+    /// Like [`Self::push`], for a call that preserves the [`Setup`]'s callee-saved registers and
+    /// overwrites all others. [`Pushed`] has an example.
+    pub fn call(&mut self, inst: M::Inst<Virtual>) -> Pushed<'_, M> {
+        self.push(inst).preserves_callee_saved()
     }
 
     /// The finished function.
-    pub fn finish(mut self) -> Function {
-        let count = self.blocks.len();
-        for (index, draft) in self.blocks.into_iter().enumerate() {
-            let next = (index + 1 < count).then(|| BlockId::new(index + 1));
-            let block = self.function.add_block();
-            self.function.blocks[block].successors = draft.successors::<M>(next);
-            self.function.blocks[block].live_ins = draft.live_ins;
-            for (opcode, operands) in draft.insts {
-                self.function.add_inst(M::TARGET, Some(opcode), operands);
-            }
-        }
-        self.function
+    ///
+    /// # Errors
+    ///
+    /// The first mistake that was made, such as a use with no def, a missing block argument or a
+    /// value of another builder.
+    ///
+    /// ```
+    /// # use regalloc_no_std as regalloc_targets;
+    /// use regalloc_core::typed::{Builder, Setup};
+    /// use regalloc_core::{ErrorKind, Malformed};
+    /// use regalloc_targets::riscv64::{Inst, Machine, Reg};
+    ///
+    /// let mut builder = Builder::new("wrong", &Setup::<Machine>::baseline()?);
+    /// let (x, sum) = (builder.argument(Reg::x10), builder.value());
+    /// let add = builder.push(Inst::ADD { d: sum, a: x, b: sum }).id();
+    /// builder.push(Inst::PseudoRET {});
+    ///
+    /// let error = builder.finish().unwrap_err();
+    /// assert_eq!(error.kind, ErrorKind::Malformed(Malformed::UseWithoutDef));
+    /// assert_eq!((error.inst, error.operand_name), (Some(add), Some("b")));
+    /// # Ok::<(), regalloc_core::Error>(())
+    /// ```
+    pub fn finish(self) -> Result<Function<M>, Error> {
+        lower::lower(M::TARGET, M::COPY, self.draft).map(Function::new)
+    }
+}
+
+impl<M> fmt::Debug for Builder<M> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Builder").field("name", &self.draft.function.name).finish_non_exhaustive()
     }
 }
 
 impl Draft {
-    fn successors<M: Machine>(&self, next: Option<BlockId>) -> Vec<Successor> {
-        let is = |opcode: OpcodeId, traits| M::TARGET.opcodes[opcode].traits.intersects(traits);
-        let branches = self.insts.iter().filter(|it| is(it.0, Traits::TERMINATOR | Traits::LEAVES));
-        let targets =
-            branches.flat_map(|(_, operands)| operands).filter_map(|operand| match operand {
-                Operand::Block(block) => Some(*block),
-                _ => None,
-            });
-        let falls_through = self.insts.last().is_none_or(|it| !is(it.0, Traits::BARRIER));
-        let mut successors = Vec::new();
-        for edge in targets.chain(next.filter(|_| falls_through)).map(Successor::new) {
-            if !successors.contains(&edge) {
-                successors.push(edge);
+    pub fn owner(&self) -> Owner {
+        self.writer.owner
+    }
+
+    pub fn note(&mut self, mistake: Error) {
+        self.mistake.get_or_insert(mistake);
+    }
+
+    fn current_id(&self) -> BlockId {
+        self.order[self.order.len() - 1]
+    }
+
+    pub fn current(&mut self) -> &mut DraftBlock {
+        let id = self.current_id();
+        &mut self.blocks[id]
+    }
+
+    /// The block's number, if it is of this builder.
+    pub fn own(&mut self, block: Block) -> Option<BlockId> {
+        let is_own = block.owner == self.owner();
+        if !is_own {
+            self.note(Malformed::Foreign(Entity::Block).in_block(self.current_id()));
+        }
+        is_own.then_some(block.id)
+    }
+
+    fn resolve<K: Kind>(&self, param: Value<K>, value: Value<K>) -> Result<Pass, Malformed> {
+        let RegOperand { reg: Register::Virtual(vreg), sub: None, .. } =
+            param.operand(self.owner())?
+        else {
+            return Err(Malformed::NotAParameter);
+        };
+        let &(to, param) = self.params.get(&vreg).ok_or(Malformed::NotAParameter)?;
+        let value = value.expecting(self.function.vregs[vreg].class).operand(self.owner())?;
+        Ok(Pass { to, param, value })
+    }
+}
+
+/// Any name, spelled so that a dump reads back.
+struct ExternalSymbol<'a>(&'a str);
+
+impl fmt::Display for ExternalSymbol<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("&\"")?;
+        for byte in self.0.bytes() {
+            match byte {
+                b'"' | b'\\' | ..b' ' | 0x7f.. => write!(f, "\\{byte:02X}")?,
+                _ => f.write_char(byte.into())?,
             }
         }
-        successors
+        f.write_char('"')
     }
 }

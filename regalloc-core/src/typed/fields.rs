@@ -1,11 +1,42 @@
-//! The types of instructions' fields, and their conversion to and from operands.
+//! The types of instructions' fields, other than registers.
 
-use core::slice;
+use core::fmt;
+use core::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Kind, Value};
-use crate::ir::{BlockId, Flags, Operand, RegOperand, Register, SlotId, SymbolId};
-use crate::prelude::*;
-use crate::tables::RegId;
+use super::Value;
+use crate::ir::{BlockId, SlotId, SymbolId};
+
+/// Tells one builder's values and blocks from another's. It never reaches the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Owner(u32);
+
+impl Owner {
+    pub fn unique() -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// The label of a basic block. It is the same before and after allocation.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block {
+    pub(super) owner: Owner,
+    pub(super) id: BlockId,
+}
+
+impl Block {
+    /// Its number, by which errors name it. The entry is 0, and the others count on in the order
+    /// in which they were made, first by the builder and then by the allocator.
+    pub fn id(self) -> BlockId {
+        self.id
+    }
+}
+
+impl fmt::Debug for Block {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "block {}", self.id.index())
+    }
+}
 
 /// An `imm` operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,13 +44,19 @@ use crate::tables::RegId;
 pub enum Imm {
     /// A number.
     Int(i64),
-    /// Something that becomes a number later, such as the address of a global.
+    /// Something that becomes a number later, from [`Builder::symbol`](super::Builder::symbol).
     Symbol(SymbolId),
 }
 
 impl From<i64> for Imm {
     fn from(value: i64) -> Self {
         Self::Int(value)
+    }
+}
+
+impl From<SymbolId> for Imm {
+    fn from(symbol: SymbolId) -> Self {
+        Self::Symbol(symbol)
     }
 }
 
@@ -31,109 +68,15 @@ pub enum Optional<R> {
     Reg(R),
     /// No register.
     Absent,
-    /// A spill slot. Only allocated code has these.
+    /// A spill slot, which [`Frame::offset`](super::Frame::offset) locates. Only allocated code
+    /// has these.
     Slot(SlotId),
     /// A number, or a symbol such as a frame object.
     Imm(Imm),
 }
 
-/// A field of an instruction before allocation.
-pub trait Encode {
-    /// Appends its operands. Which of them are defs is left to the opcode.
-    fn encode(&self, operands: &mut Vec<Operand>);
-}
-
-/// The operands of an allocated instruction that are yet to be decoded.
-pub type Reader<'a> = slice::Iter<'a, Operand>;
-
-/// The operands of an instruction that is being encoded.
-pub type Writer = Vec<Operand>;
-
-/// A field of an instruction after allocation.
-pub trait Decode: Sized {
-    /// Takes its operands, if they are of its type.
-    fn decode(operands: &mut Reader) -> Option<Self>;
-}
-
-impl Encode for Operand {
-    fn encode(&self, operands: &mut Vec<Operand>) {
-        operands.push(*self);
-    }
-}
-
-impl Decode for Operand {
-    fn decode(operands: &mut Reader) -> Option<Self> {
-        operands.next().copied()
-    }
-}
-
-impl<K: Kind> Encode for Value<K> {
-    fn encode(&self, operands: &mut Vec<Operand>) {
-        operands.push(self.operand(Flags::empty()));
-    }
-}
-
-impl Decode for RegId {
-    fn decode(operands: &mut Reader) -> Option<Self> {
-        match operands.next()? {
-            Operand::Reg(RegOperand { reg: Register::Physical(reg), .. }) => Some(*reg),
-            _ => None,
-        }
-    }
-}
-
-impl Encode for BlockId {
-    fn encode(&self, operands: &mut Vec<Operand>) {
-        operands.push(Operand::Block(*self));
-    }
-}
-
-impl Decode for BlockId {
-    fn decode(operands: &mut Reader) -> Option<Self> {
-        match operands.next()? {
-            Operand::Block(block) => Some(*block),
-            _ => None,
-        }
-    }
-}
-
-impl Encode for Imm {
-    fn encode(&self, operands: &mut Vec<Operand>) {
-        operands.push(match *self {
-            Self::Int(value) => Operand::Imm(value),
-            Self::Symbol(symbol) => Operand::Symbol(symbol),
-        });
-    }
-}
-
-impl Decode for Imm {
-    fn decode(operands: &mut Reader) -> Option<Self> {
-        match *operands.next()? {
-            Operand::Imm(value) => Some(Self::Int(value)),
-            Operand::Symbol(symbol) => Some(Self::Symbol(symbol)),
-            _ => None,
-        }
-    }
-}
-
-impl<R: Encode> Encode for Optional<R> {
-    fn encode(&self, operands: &mut Vec<Operand>) {
-        match self {
-            Self::Reg(reg) => reg.encode(operands),
-            Self::Absent => operands.push(Operand::NoReg),
-            Self::Slot(slot) => operands.push(Operand::Slot(*slot)),
-            Self::Imm(imm) => imm.encode(operands),
-        }
-    }
-}
-
-impl<R: Decode> Decode for Optional<R> {
-    fn decode(operands: &mut Reader) -> Option<Self> {
-        match *operands.as_slice().first()? {
-            Operand::Reg(_) => R::decode(operands).map(Self::Reg),
-            Operand::NoReg => operands.next().map(|_| Self::Absent),
-            Operand::Slot(slot) => operands.next().map(|_| Self::Slot(slot)),
-            _ => Imm::decode(operands).map(Self::Imm),
-        }
+impl<K> From<Value<K>> for Optional<Value<K>> {
+    fn from(value: Value<K>) -> Self {
+        Self::Reg(value)
     }
 }

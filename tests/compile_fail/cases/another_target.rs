@@ -1,4 +1,4 @@
-use regalloc_core::typed::Builder;
+use regalloc_core::typed::{Builder, Setup};
 
 mod toy {
     regalloc_macros::target!("../../descriptions/toy/target.toml");
@@ -9,6 +9,6 @@ mod other {
 }
 
 fn main() {
-    let mut builder = Builder::<toy::Machine>::new("f", Default::default());
-    builder.live_in(other::Reg::x0);
+    let mut builder = Builder::<toy::Machine>::new("f", &Setup::baseline().unwrap());
+    builder.argument::<toy::class::long>(other::Reg::x0);
 }

@@ -3,9 +3,9 @@
 
 use std::collections::HashMap;
 
-use regalloc_core::ir::{Allocation, BlockId, SlotId};
-use regalloc_core::typed::{Allocated, DecodedInst, Imm, Optional};
-use regalloc_wren::{Inst, Reg, group};
+use regalloc_core::ir::SlotId;
+use regalloc_core::typed::{Allocated, Block, Code, Imm, Optional};
+use regalloc_wren::{Inst, Machine, Reg, group};
 
 /// A program that runs longer than this is taken to be stuck.
 const MAX_BLOCKS: usize = 1000;
@@ -18,22 +18,21 @@ enum Cell {
 
 enum Flow {
     Next,
-    Jump(BlockId),
+    Jump(Block),
     Return,
 }
 
 struct Wren(HashMap<Cell, u16>);
 
 /// Runs a function that takes a word in `r0` and returns a pair in `r0_r1`.
-pub fn run(code: &Allocation, argument: u16) -> u32 {
+pub fn run(code: &Code<Machine>, argument: u16) -> u32 {
     let mut wren = Wren([(Cell::Reg(Reg::r0), argument)].into());
-    let mut position = 0;
+    let (blocks, mut position) = (Vec::from_iter(code.blocks()), 0);
     for _ in 0..MAX_BLOCKS {
-        let insts = code.insts_of(code.layout[position]).iter();
-        let mut flows = insts.map(|inst| wren.execute(Inst::decode(code, inst).unwrap()));
+        let mut flows = blocks[position].insts.iter().map(|placed| wren.execute(placed.inst));
         position = match flows.find(|flow| !matches!(flow, Flow::Next)) {
             Some(Flow::Return) => return wren.pair(Reg::r0_r1),
-            Some(Flow::Jump(to)) => code.layout.iter().position(|&block| block == to).unwrap(),
+            Some(Flow::Jump(to)) => blocks.iter().position(|block| block.label == to).unwrap(),
             _ => position + 1,
         };
     }

@@ -5,30 +5,27 @@ mod program;
 
 use std::collections::BTreeSet;
 
-use regalloc_core::ir::{Allocation, Origin};
-use regalloc_core::typed::{Allocated, DecodedInst};
-use regalloc_core::{Allocator, check};
-use regalloc_wren::{Inst, Opcode, Reg, TARGET};
+use regalloc_core::typed::{Allocator, Code, Origin};
+use regalloc_wren::{Inst, Machine, Opcode, Reg};
 
 use program::Program;
 
 /// Each has 8 to 16 words live in its loop, where Wren has 6 registers.
-fn programs() -> impl Iterator<Item = (Program, Allocation)> {
-    (0..200).map(|seed| {
+fn programs() -> impl Iterator<Item = (Program, Code<Machine>)> {
+    let mut allocator = Allocator::new().checked();
+    (0..200).map(move |seed| {
         let program = Program::new(1 + seed as usize % 9, seed);
-        let function = program.function();
-        let allocation = Allocator::new(&TARGET).allocate(&function).unwrap();
-        check(&TARGET, &function, &allocation).unwrap();
-        (program, allocation)
+        let code = allocator.allocate(&program.function()).unwrap();
+        (program, code)
     })
 }
 
 #[test]
 fn programs_under_pressure_compute_what_their_source_does() {
-    for (seed, (program, allocation)) in programs().enumerate() {
-        assert!(allocation.insts.iter().any(|inst| matches!(inst.origin, Origin::Spill(_))));
+    for (seed, (program, code)) in programs().enumerate() {
+        assert!(code.insts().iter().any(|placed| placed.origin == Origin::Spill));
         for rounds in [1, 2, 7] {
-            let result = interpreter::run(&allocation, rounds);
+            let result = interpreter::run(&code, rounds);
             assert_eq!(result, program.evaluate(rounds), "seed {seed}, {rounds} rounds");
         }
     }
@@ -37,9 +34,8 @@ fn programs_under_pressure_compute_what_their_source_does() {
 #[test]
 fn the_programs_use_every_pair_and_every_form() {
     let (mut opcodes, mut pairs) = (BTreeSet::new(), BTreeSet::new());
-    for (_, allocation) in programs() {
-        for inst in &allocation.insts {
-            let inst = Inst::<Allocated>::decode(&allocation, inst).unwrap();
+    for (_, code) in programs() {
+        for inst in code.insts().iter().map(|placed| placed.inst) {
             opcodes.insert(inst.opcode());
             if let Inst::MUL { d, .. } = inst {
                 pairs.insert(d);

@@ -1,8 +1,6 @@
 //! Loops over any number of words and pairs: what they compute, and their code for Wren.
 
-use regalloc_core::ir::{Flags, Function};
-use regalloc_core::tables::Setup;
-use regalloc_core::typed::{Builder, Value};
+use regalloc_core::typed::{Builder, Function, Setup, Value};
 use regalloc_wren::{Inst, Machine, Reg, SubReg, class};
 
 const PAIRS: usize = 3;
@@ -64,16 +62,16 @@ impl Program {
     }
 
     /// The same computation over virtual registers.
-    pub fn function(&self) -> Function {
+    pub fn function(&self) -> Function<Machine> {
         let mut code = Code::enter(&self.words);
         let [body, exit] = [code.builder.block(), code.builder.block()];
         let (rounds, one) = (code.rounds, code.builder.value());
         code.builder.push(Inst::SET { d: one, k: 1.into() });
-        code.builder.switch_to(body);
+        code.builder.begin(body);
         self.steps.iter().for_each(|&step| code.step(step));
         code.builder.push(Inst::SUB { d: rounds, x: rounds, y: one });
         code.builder.push(Inst::JNZ { x: rounds, to: body });
-        code.builder.switch_to(exit);
+        code.builder.begin(exit);
         code.leave()
     }
 }
@@ -87,9 +85,8 @@ struct Code {
 
 impl Code {
     fn enter(numbers: &[u16]) -> Self {
-        let mut builder = Builder::new("program", Setup::default());
-        let (rounds, argument) = (builder.value::<class::word>(), builder.live_in(Reg::r0));
-        builder.push(Inst::COPY { d: rounds.any(), s: argument });
+        let mut builder = Builder::new("program", &Setup::baseline().unwrap());
+        let rounds = builder.argument(Reg::r0);
         let words: Vec<_> = numbers.iter().map(|_| builder.value()).collect();
         for (&word, &number) in words.iter().zip(numbers) {
             builder.push(Inst::SET { d: word, k: i64::from(number).into() });
@@ -111,7 +108,7 @@ impl Code {
                 builder.push(Inst::SUB { d: words[word], x: words[word], y: words[other] });
             }
             Step::XorHighHalf { word, pair } => {
-                let high = pairs[pair].part(SubReg::half1).unwrap();
+                let high = pairs[pair].part(SubReg::half1);
                 builder.push(Inst::XOR { d: words[word], x: words[word], y: high });
             }
             Step::AddProduct { pair, factors: [x, y] } => {
@@ -122,16 +119,15 @@ impl Code {
         }
     }
 
-    fn leave(mut self) -> Function {
+    fn leave(mut self) -> Function<Machine> {
         for word in 0..self.words.len() {
             self.step(Step::AddProduct { pair: 0, factors: [word; 2] });
         }
-        let ([sum, others @ ..], result) = (self.pairs, Value::physical(Reg::r0_r1));
+        let [sum, others @ ..] = self.pairs;
         for other in others {
             self.builder.push(Inst::ADDW { d: sum, x: sum, y: other });
         }
-        self.builder.push(Inst::COPY { d: result, s: sum.any() });
-        self.builder.push_with(Inst::RET {}, [result.operand(Flags::IMPLICIT)]);
-        self.builder.finish()
+        self.builder.push(Inst::RET {}).input(Reg::r0_r1, sum);
+        self.builder.finish().unwrap()
     }
 }

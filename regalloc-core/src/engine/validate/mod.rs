@@ -4,11 +4,9 @@
 //! a number that has been checked against it. An instruction is valid if its pattern is known, so
 //! the one walk over the operands also gives each instruction its pattern.
 
-#[allow(dead_code)]
 mod definitions;
 mod operands;
 
-#[allow(unused_imports)]
 pub(crate) use definitions::every_use_is_defined;
 
 use super::machine::Machine;

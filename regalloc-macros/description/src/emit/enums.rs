@@ -16,25 +16,45 @@ pub fn all(machine: &Machine) -> TokenStream {
         names("Mode", "modes", " A variant of the machine.", &machine.modes),
         names("Opcode", "opcodes", " An opcode. [`Inst`] has its operands.", &machine.opcodes),
     ];
+    let masks = registers.masks.iter().map(|(name, preserved)| {
+        let names = Vec::from_iter(preserved.iter().map(|&reg| registers.regs.name(reg)));
+        let doc =
+            if names.is_empty() { " None.".into() } else { format!(" `{}`", names.join(" ")) };
+        let (name, regs) = (ident(name), names.into_iter().map(ident));
+        quote!(#[doc = #doc] pub const #name: &[super::Reg] = &[#(super::Reg::#regs),*];)
+    });
     let doc = format!(" `{}`, as a type.", machine.name);
     quote! {
         #(#enums)*
 
         #[doc = #doc]
+        #[derive(Clone, Copy, Debug)]
         pub enum Machine {}
 
-        impl ::regalloc_core::typed::Machine for Machine {
-            type Reg = Reg;
-            type SubReg = SubReg;
-            type Inst = Inst<::regalloc_core::typed::Virtual>;
-            const TARGET: &'static ::regalloc_core::tables::Target = &TARGET;
+        #[allow(dead_code)]
+        impl Reg {
+            /// The position of its first unit in its bank, which is often its encoding.
+            pub fn number(self) -> usize {
+                let reg = &TARGET.regs[self.id()];
+                reg.unit.index() - TARGET.banks[reg.bank].first.index()
+            }
+
+            /// Its size in bytes.
+            pub fn bytes(self) -> usize {
+                let reg = &TARGET.regs[self.id()];
+                usize::from(reg.lanes) * usize::from(reg.bytes)
+            }
         }
 
-        impl ::regalloc_core::typed::Decode for Reg {
-            fn decode(operands: &mut ::regalloc_core::typed::Reader) -> Option<Self> {
+        impl ::regalloc_core::typed::codec::Decode for Reg {
+            fn decode(operands: &mut ::regalloc_core::typed::codec::Reader) -> Option<Self> {
                 ::regalloc_core::tables::RegId::decode(operands)?.try_into().ok()
             }
         }
+
+        /// The registers that each calling convention preserves.
+        #[allow(dead_code, non_upper_case_globals)]
+        pub mod mask { #(#masks)* }
     }
 }
 

@@ -9,7 +9,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::kinds::Kinds;
-use super::{ident, number};
+use super::{id, ident, number, option};
 use crate::model::{Field, Group, Holds, Machine, Opcode, Operand, Role};
 
 /// About how many variants one `match` names. Its cost to the compiler is their number squared, plus
@@ -26,6 +26,8 @@ pub fn all(machine: &Machine, kinds: &Kinds) -> TokenStream {
     let (declaration, opcode) = (emitter.declaration(), emitter.opcode());
     let signature_of = emitter.signature_of(&by_signature);
     let (encode, decode) = (emitter.encode(&by_signature), emitter.decode(&by_signature));
+    let is_copy = |opcode: &Opcode| opcode.traits.contains("copy") && opcode.operands.len() == 2;
+    let copy = option(machine.opcodes.values().position(is_copy).map(|it| id("OpcodeId", it)));
     quote! {
         /// The runs of operands that instructions take as one.
         #[allow(dead_code, non_camel_case_types, non_snake_case, clippy::all)]
@@ -39,13 +41,33 @@ pub fn all(machine: &Machine, kinds: &Kinds) -> TokenStream {
 
         #[allow(non_snake_case, unreachable_patterns, clippy::all)]
         const _: () = {
-            use ::regalloc_core::typed::{Allocated, Decode, DecodedInst, Reader};
-            use ::regalloc_core::typed::{Encode, Virtual, VirtualInst, Writer};
-            use ::regalloc_core::{ir::Operand, tables::OpcodeId};
+            use ::regalloc_core::tables::{OpcodeId, Target};
+            use ::regalloc_core::typed::codec::{Decode, Encode, Reader, Writer};
+            use ::regalloc_core::typed::{Allocated, Phase, Virtual};
 
             #signature_of
             #encode
             #decode
+
+            impl ::regalloc_core::typed::Machine for Machine {
+                type Reg = Reg;
+                type SubReg = SubReg;
+                type Inst<P: Phase> = Inst<P>;
+                const TARGET: &'static Target = &TARGET;
+                const COPY: Option<OpcodeId> = #copy;
+
+                #[inline]
+                fn encode(inst: &Inst<Virtual>, operands: &mut Writer) -> OpcodeId {
+                    let opcode = inst.opcode().id();
+                    ENCODERS[signature_of(opcode).expect("an opcode of this target")](inst, operands);
+                    opcode
+                }
+
+                #[inline]
+                fn decode(opcode: OpcodeId, operands: &mut Reader) -> Option<Inst<Allocated>> {
+                    DECODERS[signature_of(opcode)?](opcode.index(), operands)
+                }
+            }
         };
     }
 }
@@ -97,7 +119,7 @@ impl<'a> Emitter<'a> {
                 quote!(::regalloc_core::typed::Optional<P::Reg<#kind>>)
             }
             Type::Single(Holds::Immediate, _) => quote!(::regalloc_core::typed::Imm),
-            Type::Single(Holds::Block, _) => quote!(::regalloc_core::ir::BlockId),
+            Type::Single(Holds::Block, _) => quote!(::regalloc_core::typed::Block),
             Type::Single(Holds::Anything, _) => quote!(::regalloc_core::ir::Operand),
         }
     }
@@ -116,15 +138,15 @@ impl<'a> Emitter<'a> {
             #[allow(missing_docs)]
             pub struct #name #any_phase { #(pub #fields: #types),* }
 
-            impl #typed::Encode for #name #before {
-                fn encode(&self, operands: &mut #typed::Writer) {
-                    #(#typed::Encode::encode(&self.#fields, operands);)*
+            impl #typed::codec::Encode for #name #before {
+                fn encode(&self, operands: &mut #typed::codec::Writer) {
+                    #(#typed::codec::Encode::encode(&self.#fields, operands);)*
                 }
             }
 
-            impl #typed::Decode for #name #after {
-                fn decode(operands: &mut #typed::Reader) -> Option<Self> {
-                    Some(Self { #(#fields: #typed::Decode::decode(operands)?),* })
+            impl #typed::codec::Decode for #name #after {
+                fn decode(operands: &mut #typed::codec::Reader) -> Option<Self> {
+                    Some(Self { #(#fields: #typed::codec::Decode::decode(operands)?),* })
                 }
             }
         }
@@ -150,6 +172,13 @@ impl<'a> Emitter<'a> {
             impl<P: ::regalloc_core::typed::Phase> Clone for Inst<P> {
                 fn clone(&self) -> Self {
                     *self
+                }
+            }
+
+            impl<P: ::regalloc_core::typed::Phase> ::core::fmt::Debug for Inst<P> {
+                /// Shows only the opcode, for the same reason.
+                fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+                    f.debug_struct(self.opcode().name()).finish_non_exhaustive()
                 }
             }
         }
@@ -227,15 +256,6 @@ impl<'a> Emitter<'a> {
             #(#encoders)*
 
             const ENCODERS: &[fn(&Inst<Virtual>, &mut Writer)] = &[#(#table),*];
-
-            impl VirtualInst for Inst<Virtual> {
-                #[inline]
-                fn encode(&self, operands: &mut Writer) -> OpcodeId {
-                    let opcode = self.opcode().id();
-                    ENCODERS[signature_of(opcode).expect("an opcode of this target")](self, operands);
-                    opcode
-                }
-            }
         }
     }
 
@@ -259,13 +279,6 @@ impl<'a> Emitter<'a> {
 
             type Decoder = fn(usize, &mut Reader) -> Option<Inst<Allocated>>;
             const DECODERS: &[Decoder] = &[#(#table),*];
-
-            impl DecodedInst for Inst<Allocated> {
-                #[inline]
-                fn from_parts(opcode: OpcodeId, operands: &[Operand]) -> Option<Self> {
-                    DECODERS[signature_of(opcode)?](opcode.index(), &mut operands.iter())
-                }
-            }
         }
     }
 }

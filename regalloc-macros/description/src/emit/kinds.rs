@@ -1,7 +1,8 @@
 //! `mod class`: the types of virtual registers.
 //!
 //! Classes whose values have one bank and width are one *kind*. The largest of them is declared as
-//! a type, and the others as its aliases.
+//! a type, and the others as its aliases. A member that is never allocated, such as a program
+//! counter among the pointers, holds no value and so does not count.
 
 use std::cmp::Reverse;
 
@@ -22,7 +23,8 @@ impl<'a> Kinds<'a> {
         let Registers { classes, regs, .. } = registers;
         let shapes = classes.values().map(|class| {
             let shape = regs[class.regs[0]].shape();
-            class.regs.iter().all(|&reg| regs[reg].shape() == shape).then_some((shape, class.bytes))
+            let agrees = |&reg: &usize| regs[reg].shape() == shape || !registers.is_allocated(reg);
+            class.regs.iter().all(agrees).then_some((shape, class.bytes))
         });
         let shapes: Vec<_> = shapes.collect();
         let leaders = shapes.iter().map(|shape| {

@@ -1,0 +1,164 @@
+//! What an instruction does beyond the operands that its opcode describes.
+
+use core::fmt;
+use core::marker::PhantomData;
+
+use smallvec::SmallVec;
+
+use super::builder::{Binding, Draft, DraftBlock};
+use super::{Block, Kind, Machine, Value};
+use crate::ir::{BlockId, Flags, InstId, Mask, MaskId, Span};
+use crate::prelude::*;
+use crate::tables::{RegId, RegInfo, Target, Traits};
+use crate::{Conflict, Entity, Error, ErrorKind, Malformed};
+
+/// The instruction that was just pushed, while more can be said about it.
+///
+/// Inputs and outputs fix values to registers for this one instruction. They serve calls, returns,
+/// and instructions with registers of their own, such as a division. In errors they count as
+/// operands, in their order, after the described ones.
+///
+/// ```
+/// # use regalloc_no_std as regalloc_targets;
+/// use regalloc_core::typed::{Allocator, Builder, Setup};
+/// use regalloc_targets::riscv64::{Inst, Machine, Reg};
+///
+/// // f(x) + x
+/// let mut builder = Builder::new("caller", &Setup::<Machine>::baseline()?);
+/// let (x, y) = (builder.argument(Reg::x10), builder.value());
+/// let callee = builder.symbol("f").into();
+/// builder.call(Inst::PseudoCALL { callee }).input(Reg::x10, x).output(Reg::x10, y);
+/// builder.push(Inst::ADD { d: y, a: y, b: x });
+/// builder.push(Inst::PseudoRET {}).input(Reg::x10, y);
+///
+/// // The call overwrites the return address, and x outlives it in x8.
+/// let code = Allocator::new().allocate(&builder.finish()?)?;
+/// assert!(code.frame().saved().contains(&Reg::x1));
+/// # Ok::<(), regalloc_core::Error>(())
+/// ```
+pub struct Pushed<'a, M> {
+    draft: &'a mut Draft,
+    id: InstId,
+    machine: PhantomData<M>,
+}
+
+impl<'a, M: Machine> Pushed<'a, M> {
+    pub(super) fn new(draft: &'a mut Draft, id: InstId) -> Self {
+        Self { draft, id, machine: PhantomData }
+    }
+
+    /// Its number, by which errors and [`Origin`](super::Origin)s name it. Instructions count
+    /// from 0, in the order in which they are pushed.
+    pub fn id(&self) -> InstId {
+        self.id
+    }
+
+    /// It reads `value` from `reg`, which must be of the value's width.
+    pub fn input<K: Kind<Machine = M>>(self, reg: M::Reg, value: Value<K>) -> Self {
+        self.bind(reg.into(), value.any(), Flags::empty())
+    }
+
+    /// It leaves `value` in `reg`, which must be of the value's width. A terminator has no outputs.
+    pub fn output<K: Kind<Machine = M>>(self, reg: M::Reg, value: Value<K>) -> Self {
+        self.bind(reg.into(), value.any(), Flags::DEF)
+    }
+
+    /// It overwrites every register but these: a call with a convention of its own. The
+    /// description's conventions are in the target's module `mask`.
+    pub fn preserves(self, regs: &[M::Reg]) -> Self {
+        let regs = SmallVec::<[RegId; 64]>::from_iter(regs.iter().map(|&reg| reg.into()));
+        self.draft.insts[self.id].mask = Some(mask(M::TARGET, self.draft, Some(&regs)));
+        self
+    }
+
+    pub(super) fn preserves_callee_saved(self) -> Self {
+        self.draft.insts[self.id].mask = Some(mask(M::TARGET, self.draft, None));
+        self
+    }
+
+    /// It loads from memory that never changes and can always be read, so it may be repeated in
+    /// place of a spill.
+    pub fn invariant(self) -> Self {
+        self.draft.insts[self.id].traits |= Traits::INVARIANT;
+        self
+    }
+
+    /// It jumps through a table of these blocks. The allocator may put code on those edges, so the
+    /// table must be filled from [`CodeBlock::table`](super::CodeBlock::table).
+    pub fn table(self, entries: impl IntoIterator<Item = Block>) -> Self {
+        self.lead_to(entries, |block| &mut block.table)
+    }
+
+    /// It jumps to the very address of one of these blocks, as a computed goto does. Moves then go
+    /// ahead of the jump, so a [table](Self::table) gives better code.
+    pub fn targets(self, blocks: impl IntoIterator<Item = Block>) -> Self {
+        self.lead_to(blocks, |block| &mut block.addressed)
+    }
+
+    fn lead_to(
+        self,
+        blocks: impl IntoIterator<Item = Block>,
+        list: fn(&mut DraftBlock) -> &mut Vec<BlockId>,
+    ) -> Self {
+        if !self.draft.insts[self.id].traits.intersects(Traits::TERMINATOR | Traits::LEAVES) {
+            self.draft.note(Malformed::NotATerminator.at(self.id));
+        }
+        for block in blocks {
+            match block.owner == self.draft.owner() {
+                true => list(self.draft.current()).push(block.id),
+                false => self.draft.note(Malformed::Foreign(Entity::Block).at(self.id)),
+            }
+        }
+        self
+    }
+
+    fn bind(self, reg: RegId, value: Value<M>, flags: Flags) -> Self {
+        let inst = self.draft.insts[self.id];
+        match self.binding(reg, value, flags) {
+            Ok(binding) => self.draft.bindings.push(binding),
+            Err(kind) => {
+                let error = kind.at_operand(self.id, inst.operands.len() + inst.bindings.len());
+                self.draft.note(Error { operand_name: Some(M::TARGET.regs[reg].name), ..error });
+            }
+        }
+        let bindings = Span::new(inst.bindings.range().start, self.draft.bindings.len());
+        self.draft.insts[self.id].bindings = bindings;
+        self
+    }
+
+    fn binding(&self, reg: RegId, value: Value<M>, flags: Flags) -> Result<Binding, ErrorKind> {
+        let mut value = value.held_by(reg).operand(self.draft.owner())?;
+        value.flags |= flags;
+        let regs = M::TARGET.regs;
+        let is_rival = |other: &Binding| {
+            other.value.is_def() == value.is_def() && share_a_byte(&regs[other.reg], &regs[reg])
+        };
+        match self.draft.bindings[self.draft.insts[self.id].bindings.range()].iter().any(is_rival) {
+            true => Err(Conflict::SameRegister { reg: regs[reg].name }.into()),
+            false => Ok(Binding { reg, value }),
+        }
+    }
+}
+
+impl<M> fmt::Debug for Pushed<'_, M> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Pushed").field(&self.id).finish()
+    }
+}
+
+fn share_a_byte(a: &RegInfo, b: &RegInfo) -> bool {
+    a.overlaps(b) && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes
+}
+
+/// The mask that preserves these registers, or else the function's callee-saved ones.
+fn mask(target: &Target, draft: &mut Draft, preserved: Option<&[RegId]>) -> MaskId {
+    let function = &mut draft.function;
+    let preserved = preserved.unwrap_or(&function.setup.callee_saved);
+    let known = function.masks.iter().position(|mask| mask.preserved == preserved);
+    MaskId::new(known.unwrap_or_else(|| {
+        let named = target.masks.iter().find(|mask| mask.preserved == preserved);
+        let text = named.map_or("custom_mask", |mask| mask.name).to_owned();
+        function.masks.push(Mask { text, preserved: preserved.to_vec() });
+        function.masks.len() - 1
+    }))
+}

@@ -1,0 +1,125 @@
+//! Which registers a function may use, and which it must preserve.
+
+use core::marker::PhantomData;
+
+use super::Machine;
+use crate::prelude::*;
+use crate::tables::{self, Facts, RegId, RegInfo};
+use crate::{Error, Malformed};
+
+/// The part of the machine `M` that a function may use. One serves any number of functions.
+///
+/// It starts from the description's policy, which picks the mode, the reserved registers and the
+/// calling convention for a processor.
+///
+/// ```
+/// # use regalloc_no_std as regalloc_targets;
+/// use regalloc_core::typed::Setup;
+/// use regalloc_targets::riscv64::{Machine, Reg, mask};
+///
+/// // A frame pointer, a register for the runtime, and no floating-point register to preserve.
+/// let setup = Setup::<Machine>::for_cpu("sifive-u54", &[])?
+///     .reserve(&[Reg::x8, Reg::x27])
+///     .callee_saved(mask::csr_ilp32_lp64);
+///
+/// assert!(Setup::<Machine>::for_cpu("sifive-u54", &[("v", true)]).is_err());
+/// # Ok::<(), regalloc_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Setup<M> {
+    pub(super) untyped: tables::Setup,
+    machine: PhantomData<M>,
+}
+
+impl<M: Machine> Setup<M> {
+    /// For the description's default processor.
+    ///
+    /// # Errors
+    ///
+    /// [`Malformed::Setup`] if the description refuses that one.
+    pub fn baseline() -> Result<Self, Error> {
+        Self::from_facts(&Processor { name: None, features: &[] })
+    }
+
+    /// For a processor, with some of its features switched on or off.
+    ///
+    /// # Errors
+    ///
+    /// [`Malformed::Setup`] if the description does not know the processor, or refuses a feature.
+    pub fn for_cpu(name: &str, features: &[(&str, bool)]) -> Result<Self, Error> {
+        Self::from_facts(&Processor { name: Some(name), features })
+    }
+
+    /// For a function with attributes that the policy asks about, such as a GPU's work-group size.
+    ///
+    /// # Errors
+    ///
+    /// [`Malformed::Setup`] if the description refuses such a function.
+    pub fn from_facts(facts: &dyn Facts) -> Result<Self, Error> {
+        let untyped = M::TARGET.setup(facts).map_err(Malformed::Setup)?;
+        Ok(Self { untyped, machine: PhantomData })
+    }
+
+    /// Never allocates these registers, or any that overlaps them.
+    #[must_use]
+    pub fn reserve(mut self, regs: &[M::Reg]) -> Self {
+        self.untyped.reserved.extend(regs.iter().map(|&reg| reg.into()));
+        self
+    }
+
+    /// Reserves all the other registers of the banks that these are in.
+    #[must_use]
+    pub fn only(mut self, regs: &[M::Reg]) -> Self {
+        let all = M::TARGET.regs;
+        let kept = || regs.iter().map(|&reg| &all[reg.into()]);
+        let is_other = |reg: &RegInfo| {
+            kept().any(|it| it.bank == reg.bank) && !kept().any(|it| it.overlaps(reg))
+        };
+        let mut others = Vec::from_iter((0..all.len()).map(RegId::new));
+        others.retain(|&reg| all[reg].lanes == 1 && is_other(&all[reg]));
+        others.sort_by_key(|&reg| all[reg].unit);
+        others.dedup_by_key(|reg| all[*reg].unit);
+        self.untyped.reserved.extend(others);
+        self
+    }
+
+    /// Replaces the registers that the function must preserve, and that its calls do.
+    #[must_use]
+    pub fn callee_saved(mut self, regs: &[M::Reg]) -> Self {
+        self.untyped.callee_saved = regs.iter().map(|&reg| reg.into()).collect();
+        self
+    }
+}
+
+/// A plain function, of which only the processor is known.
+struct Processor<'a> {
+    name: Option<&'a str>,
+    features: &'a [(&'a str, bool)],
+}
+
+impl Facts for Processor<'_> {
+    fn cpu(&self) -> Option<&str> {
+        self.name
+    }
+
+    fn feature(&self, name: &str) -> Option<bool> {
+        self.features.iter().rfind(|(feature, _)| *feature == name).map(|&(_, is_on)| is_on)
+    }
+
+    fn features(&self) -> Vec<&str> {
+        let names = self.features.iter().map(|&(name, _)| name);
+        names.filter(|name| self.feature(name) == Some(true)).collect()
+    }
+
+    fn attribute(&self, _: &str) -> Option<&str> {
+        None
+    }
+
+    fn keyword(&self, _: &str) -> bool {
+        false
+    }
+
+    fn field(&self, _: &str) -> Vec<&str> {
+        Vec::new()
+    }
+}
