@@ -1,12 +1,12 @@
 //! AArch64 against LLVM.
 
-use std::fmt::Write;
 use std::sync::LazyLock;
 
 use regalloc_core::mir;
 use regalloc_targets::aarch64::TARGET;
 
 use crate::compare::Comparison;
+use crate::cpus::{self, Case, FRAME_ATTRIBUTES};
 use crate::probe::{self, Machine};
 
 /// No operand's class depends on the subtarget.
@@ -36,40 +36,9 @@ fn mode_for(features: &[String]) -> &'static str {
     if has(features, "neon") { "neon" } else { "scalar" }
 }
 
-/// LLVM withholds some registers only while there are virtual ones.
-const BODY: &str = "  bb.0:\n    %0:gpr64 = IMPLICIT_DEF\n    RET_ReallyLR";
-
-/// A function that does nothing.
-#[derive(Clone, Default)]
-struct Case {
-    convention: &'static str,
-    attributes: String,
-    frame: &'static str,
-    stack: &'static str,
-}
-
-impl Case {
-    fn with(attributes: impl Into<String>) -> Self {
-        Self { attributes: attributes.into(), ..Self::default() }
-    }
-
-    fn with_features(features: &str) -> Self {
-        Self::with(format!(r#""target-features"="{features}""#))
-    }
-}
-
-/// The name of each function spells out its case, for the sake of failures.
 fn module(triple: &str, cases: &[Case]) -> String {
-    let (mut ir, mut functions) = (format!("  target triple = \"{triple}\"\n"), String::new());
-    for (index, Case { convention, attributes, frame, stack }) in cases.iter().enumerate() {
-        let words = format!("{convention} {attributes} {frame} {stack}");
-        let words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let name = format!("f{index}_{}", words.collect::<Vec<_>>().join("_"));
-        writeln!(ir, "  define {convention} void @{name}() {attributes} {{ ret void }}").unwrap();
-        let header = format!("name: {name}\nframeInfo: {{ {frame} }}\nstack: [{stack}]");
-        writeln!(functions, "---\n{header}\nbody: |\n{BODY}\n...").unwrap();
-    }
-    format!("--- |\n{ir}...\n{functions}")
+    // LLVM withholds some registers only while there are virtual ones.
+    cpus::module(triple, &["%0:gpr64 = IMPLICIT_DEF", "RET_ReallyLR"], cases)
 }
 
 const LINUX: &str = "aarch64-unknown-linux-gnu";
@@ -86,10 +55,7 @@ fn refusal(triple: &str, case: Case) -> String {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn the_register_file_matches() {
-    let comparison = comparison();
-    comparison.registers().assert_none();
-    comparison.classes(is_left_out_class).assert_none();
-    comparison.masks(is_left_out_mask).assert_none();
+    cpus::assert_same_register_file(&comparison(), is_left_out_class, is_left_out_mask);
 }
 
 #[test]
@@ -134,7 +100,7 @@ fn scalable_vectors_are_refused_by_name() {
 #[test]
 fn what_text_loses_is_refused() {
     let parse = |convention, from: &str, to: &str| {
-        let text = module(LINUX, &[Case { convention, ..Case::default() }]).replace(from, to);
+        let text = module(LINUX, &[Case::default().in_convention(convention)]).replace(from, to);
         mir::parse(&TARGET, &text).map(drop).map_err(|error| error.to_string())
     };
     let start = "body: |\n  bb.0:";
@@ -152,9 +118,9 @@ fn what_text_loses_is_refused() {
     assert_eq!(parse("ccc", start, &argument), Ok(()));
     assert!(parse("tailcc", start, &argument).unwrap_err().contains("pops"));
 
-    let (frame, variadic) = ("frameInfo: {", "frameInfo: { hasVAStart: true,");
-    assert_eq!(parse("ccc", frame, variadic), Ok(()));
-    assert!(parse("win64cc", frame, variadic).unwrap_err().contains("ms_abi"));
+    let variadic = format!("frameInfo: {{ hasVAStart: true }}\n{start}");
+    assert_eq!(parse("ccc", start, &variadic), Ok(()));
+    assert!(parse("win64cc", start, &variadic).unwrap_err().contains("ms_abi"));
 }
 
 #[test]
@@ -182,7 +148,6 @@ fn features_reserve_what_llvm_reserves() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn frames_reserve_what_llvm_reserves() {
-    let attributes = crate::FRAME_ATTRIBUTES;
     let frames = [
         "",
         "hasCalls: true",
@@ -198,18 +163,8 @@ fn frames_reserve_what_llvm_reserves() {
         "hasStackMap: true",
         "hasPatchPoint: true",
     ];
-    let stacks = [
-        "",
-        "{ id: 0, type: variable-sized, alignment: 1 }",
-        "{ id: 0, size: 8, alignment: 16 }, { id: 1, size: 8, alignment: 128 }",
-    ];
-    let mut cases = Vec::new();
-    for attributes in attributes {
-        for frame in frames {
-            cases.extend(stacks.map(|stack| Case { frame, stack, ..Case::with(attributes) }));
-        }
-    }
-    assert_as_in_llvm(&cases);
+    let headers = frames.map(|frame| format!("frameInfo: {{ {frame} }}"));
+    assert_as_in_llvm(&cpus::frames(&FRAME_ATTRIBUTES, &headers));
 }
 
 #[test]
@@ -217,6 +172,6 @@ fn frames_reserve_what_llvm_reserves() {
 fn calling_conventions_save_what_llvm_saves() {
     let conventions = "ccc fastcc coldcc tailcc ghccc graalcc swiftcc swifttailcc win64cc \
                        aarch64_vector_pcs preserve_mostcc preserve_allcc preserve_nonecc";
-    let cases = conventions.split_whitespace().map(|it| Case { convention: it, ..Case::default() });
+    let cases = conventions.split_whitespace().map(|it| Case::default().in_convention(it));
     assert_as_in_llvm(&cases.collect::<Vec<_>>());
 }

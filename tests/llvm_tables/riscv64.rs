@@ -1,12 +1,12 @@
 //! RISC-V against LLVM.
 
-use std::fmt::Write;
 use std::sync::LazyLock;
 
 use regalloc_core::mir;
 use regalloc_targets::riscv64::TARGET;
 
 use crate::compare::Comparison;
+use crate::cpus::{self, Case, FRAME_ATTRIBUTES};
 use crate::probe::{self, Machine};
 
 static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "generic-rv64", ""));
@@ -29,26 +29,14 @@ fn is_left_out_mask(name: &str) -> bool {
     ["_v", "_rve", "lp64e", "lp64f", "interrupt", "ipra"].iter().any(|it| name.contains(it))
 }
 
-/// A module of empty functions, each with a convention, attributes and a header.
-fn module(cases: &[(&str, &str, String)]) -> String {
-    let (mut ir, mut functions) = (String::new(), String::new());
-    for (index, (convention, attributes, header)) in cases.iter().enumerate() {
-        let words = format!("{convention} {attributes} {header}");
-        let name = format!("f{index}_{}", words.replace(|c: char| !c.is_alphanumeric(), ""));
-        writeln!(ir, "  define {convention} void @{name}() {attributes} {{ ret void }}").unwrap();
-        writeln!(functions, "---\nname: {name}\n{header}\nbody: |\n  bb.0:\n    PseudoRET\n...")
-            .unwrap();
-    }
-    format!("--- |\n{ir}...\n{functions}")
+fn module(cases: &[Case]) -> String {
+    cpus::module("riscv64-unknown-linux-gnu", &["PseudoRET"], cases)
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn the_register_file_matches() {
-    let comparison = against(&LLVM);
-    comparison.registers().assert_none();
-    comparison.classes(is_left_out_class).assert_none();
-    comparison.masks(is_left_out_mask).assert_none();
+    cpus::assert_same_register_file(&against(&LLVM), is_left_out_class, is_left_out_mask);
 }
 
 #[test]
@@ -74,27 +62,16 @@ fn another_spill_or_a_missing_fold_is_noticed() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn frames_and_conventions_take_what_they_do_in_llvm() {
-    let attributes = [
+    let attributes = [&FRAME_ATTRIBUTES[..], &[r#""interrupt"="machine""#]].concat();
+    let headers = [
         "",
-        r#""frame-pointer"="all""#,
-        r#""frame-pointer"="non-leaf""#,
-        r#""frame-pointer"="non-leaf-no-reserve""#,
-        r#""frame-pointer"="reserved""#,
-        r#""stackrealign""#,
-        r#""no-realign-stack""#,
-        r#""interrupt"="machine""#,
-        "alignstack(64)",
+        "frameInfo: { hasCalls: true }",
+        "frameInfo: { maxAlignment: 32 }",
+        "frameInfo: { isFrameAddressTaken: true }",
     ];
-    let frames = ["", "hasCalls: true", "maxAlignment: 32", "isFrameAddressTaken: true"];
-    let stacks = ["", "{ id: 0, type: variable-sized }", "{ id: 0, size: 8, alignment: 128 }"];
     let conventions = ["ccc", "fastcc", "ghccc", "preserve_mostcc"];
-    let mut cases = conventions.map(|convention| (convention, "", String::new())).to_vec();
-    for attributes in attributes {
-        for frame in frames {
-            let header = |stack| format!("frameInfo: {{ {frame} }}\nstack: [{stack}]");
-            cases.extend(stacks.map(|stack| ("", attributes, header(stack))));
-        }
-    }
+    let mut cases = cpus::frames(&attributes, &headers);
+    cases.extend(conventions.map(|convention| Case::default().in_convention(convention)));
     against(&LLVM).reservations(&module(&cases)).assert_none();
 }
 
@@ -110,10 +87,7 @@ fn no_described_processor_goes_beyond_rv64gc() {
 
 #[test]
 fn other_extensions_are_refused_by_name() {
-    let parse = |features| {
-        let attributes = format!(r#""target-features"="{features}""#);
-        mir::parse(&TARGET, &module(&[("", &attributes, String::new())]))
-    };
+    let parse = |features| mir::parse(&TARGET, &module(&[Case::with_features(features)]));
     assert!(parse("+64bit,+m,+d,-zba,+v,-v").is_ok());
     let error = parse("+64bit,+m,+v,-zba,+zfinx").unwrap_err().to_string();
     assert!(error.contains("also uses v, zfinx"), "{error}");

@@ -1,6 +1,5 @@
 //! x86-64 against LLVM.
 
-use std::fmt::Write;
 use std::sync::LazyLock;
 
 use regalloc_core::mir;
@@ -8,6 +7,7 @@ use regalloc_core::tables::ModeId;
 use regalloc_targets::x86_64::TARGET;
 
 use crate::compare::{Comparison, Differences};
+use crate::cpus::{self, Case, FRAME_ATTRIBUTES};
 use crate::probe::{self, Machine, Opcode, Origin};
 
 /// No operand's class depends on the mode, so the richest subtarget answers for all.
@@ -55,41 +55,14 @@ fn mode_for(features: &[String]) -> &'static str {
     modes.iter().find(|(feature, _)| has(features, feature)).map_or("sse", |&(_, mode)| mode)
 }
 
-/// An empty function.
-#[derive(Clone, Default)]
-struct Case {
-    convention: &'static str,
-    attributes: String,
-    header: String,
-}
-
-impl Case {
-    fn with(attributes: impl Into<String>) -> Self {
-        Self { attributes: attributes.into(), ..Self::default() }
-    }
-}
-
-/// The name of each function spells out its case, for the sake of failures.
 fn module(cases: &[Case]) -> String {
-    let (mut ir, mut functions) = (String::new(), String::new());
-    for (index, Case { convention, attributes, header }) in cases.iter().enumerate() {
-        let words = format!("{convention} {attributes} {header}");
-        let words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let name = format!("f{index}_{}", words.collect::<Vec<_>>().join("_"));
-        writeln!(ir, "  define {convention} void @{name}() {attributes} {{ ret void }}").unwrap();
-        writeln!(functions, "---\nname: {name}\n{header}\nbody: |\n  bb.0:\n    RET 0\n...")
-            .unwrap();
-    }
-    format!("--- |\n{ir}...\n{functions}")
+    cpus::module("x86_64-unknown-linux-gnu", &["RET 0"], cases)
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn the_register_file_matches() {
-    let comparison = against(&LLVM);
-    comparison.registers().assert_none();
-    comparison.classes(is_left_out_class).assert_none();
-    comparison.masks(is_left_out_mask).assert_none();
+    cpus::assert_same_register_file(&against(&LLVM), is_left_out_class, is_left_out_mask);
 }
 
 #[test]
@@ -168,7 +141,8 @@ fn features_override_the_processor() {
     let mut cases = Vec::new();
     for cpu in ["x86-64", "x86-64-v3", "x86-64-v4", "knl"] {
         cases.extend(features.split_whitespace().map(|features| {
-            Case::with(format!(r#""target-cpu"="{cpu}" "target-features"="{features}""#))
+            let Case { attributes, .. } = Case::with_features(features);
+            Case::with(format!(r#""target-cpu"="{cpu}" {attributes}"#))
         }));
     }
     against(&LLVM).functions(&module(&cases), mode_for).assert_none();
@@ -177,8 +151,7 @@ fn features_override_the_processor() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn frames_reserve_what_llvm_reserves() {
-    let attributes = crate::FRAME_ATTRIBUTES;
-    let frames = [
+    let headers = [
         "",
         "frameInfo: { hasCalls: true }",
         "frameInfo: { maxAlignment: 16 }",
@@ -193,19 +166,7 @@ fn frames_reserve_what_llvm_reserves() {
         "callsUnwindInit: true",
         "hasEHFunclets: true",
     ];
-    let stacks = [
-        "",
-        "stack: [{ id: 0, type: variable-sized, alignment: 1 }]",
-        "stack: [{ id: 0, size: 8, alignment: 16 }, { id: 1, size: 8, alignment: 128 }]",
-    ];
-    let mut cases = Vec::new();
-    for attributes in attributes {
-        for frame in frames {
-            let case =
-                |stack| Case { header: format!("{frame}\n{stack}"), ..Case::with(attributes) };
-            cases.extend(stacks.map(case));
-        }
-    }
+    let cases = cpus::frames(&FRAME_ATTRIBUTES, &headers);
     against(&LLVM).functions(&module(&cases), mode_for).assert_none();
 }
 
@@ -219,7 +180,7 @@ fn calling_conventions_save_what_llvm_saves() {
     for cpu in ["x86-64", "x86-64-v3", "x86-64-v4"] {
         let cpu = format!(r#""target-cpu"="{cpu}""#);
         let conventions = conventions.split_whitespace();
-        cases.extend(conventions.map(|convention| Case { convention, ..Case::with(&cpu) }));
+        cases.extend(conventions.map(|convention| Case::with(&cpu).in_convention(convention)));
         for who in ["caller", "callee"] {
             cases.push(Case::with(format!(r#"{cpu} "no_{who}_saved_registers""#)));
         }
