@@ -117,7 +117,8 @@ impl Target {
     }
 }
 
-/// The steps of one bank while the others are unused. Each is found by bisection.
+/// The steps of one bank while the others are unused. The waves never rise with the registers, so
+/// a range that has the same at both ends has no step in it, and any other is halved.
 fn steps(
     evaluator: &mut Evaluator,
     occupancy: &Expr,
@@ -129,15 +130,28 @@ fn steps(
         used[bank] = registers;
         evaluator.count(occupancy, &used)
     };
-    let (mut steps, mut registers) = (Vec::new(), 0);
-    while registers < budget {
-        registers += 1;
-        let (waves, mut too_many) = (waves_with(registers)?, budget + 1);
-        while registers + 1 < too_many {
-            let middle = registers.midpoint(too_many);
-            *(if waves_with(middle)? == waves { &mut registers } else { &mut too_many }) = middle;
-        }
-        steps.push(OccupancyStep { bank, registers, waves: waves.try_into().unwrap_or(u8::MAX) });
+    let mut steps = Vec::new();
+    if budget == 0 {
+        return Ok(steps);
     }
+    let mut step = |registers, waves: u16| {
+        steps.push(OccupancyStep { bank, registers, waves: waves.try_into().unwrap_or(u8::MAX) });
+    };
+    let (mut registers, mut waves) = (1, waves_with(1)?);
+    // The ends of the ranges that are still to be searched, the nearest last.
+    let mut ends = vec![(budget, waves_with(budget)?)];
+    while let Some(&(end, waves_at_end)) = ends.last() {
+        if waves_at_end != waves && end > registers + 1 {
+            let middle = registers.midpoint(end);
+            ends.push((middle, waves_with(middle)?));
+            continue;
+        }
+        if waves_at_end != waves {
+            step(registers, waves);
+        }
+        (registers, waves) = (end, waves_at_end);
+        ends.pop();
+    }
+    step(budget, waves);
     Ok(steps)
 }

@@ -2,19 +2,23 @@
 
 use crate::mir::diagnostic::{Fault, Parsed, fail};
 
+/// A byte that may be in a register's name.
 const NAME: u8 = 1;
+/// One that may be in any other word.
 const WORD: u8 = 2;
-const MARK: u8 = 4;
+const BLANK: u8 = 4;
+/// One that [`Cursor::opaque`] must look at.
+const MARK: u8 = 8;
 
-/// For each byte, whether it may be in a register's name, whether in any other word, and
-/// whether [`Cursor::opaque`] must look at it.
 const BYTE_KINDS: [u8; 256] = {
     let mut kinds = [0; 256];
     let mut byte = 0_u8;
     while byte < 128 {
         if byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'$') {
             kinds[byte as usize] = NAME | WORD;
-        } else if byte != b' ' {
+        } else if matches!(byte, b' ' | b'\t') {
+            kinds[byte as usize] = BLANK;
+        } else {
             kinds[byte as usize] = MARK;
         }
         byte += 1;
@@ -58,7 +62,7 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn looking_at(&self, text: &str) -> bool {
-        self.text.as_bytes()[self.at..].starts_with(text.as_bytes())
+        self.text.as_bytes().get(self.at..self.at + text.len()) == Some(text.as_bytes())
     }
 
     /// Takes `text` if it comes next.
@@ -102,16 +106,19 @@ impl<'a> Cursor<'a> {
     /// Skips blanks and comments, up to the end of the line at most.
     #[inline]
     pub fn skip_blanks(&mut self) {
-        loop {
-            match self.peek() {
-                b' ' | b'\t' => self.at += 1,
-                b';' | b'/' if self.skip_comment() => {}
-                _ => return,
-            }
+        self.skip_while(|kind| kind & BLANK != 0);
+        if matches!(self.peek(), b';' | b'/') {
+            self.skip_comments();
         }
     }
 
     #[cold]
+    fn skip_comments(&mut self) {
+        while self.skip_comment() {
+            self.skip_while(|kind| kind & BLANK != 0);
+        }
+    }
+
     fn skip_comment(&mut self) -> bool {
         let mut rest = self.rest().bytes();
         let length = if self.peek() == b';' {

@@ -58,7 +58,7 @@ pub(super) fn function<'a>(
 ) -> Parsed<'a, (Function, Spelling<'a>, Outline)> {
     let header = document.root();
     let mut reader = Reader::new(module, header)?;
-    reader.vregs.declare(module, header)?;
+    reader.vregs.declare(module, document)?;
     reader.read_frame(header)?;
     reader.read_blocks()?;
     reader.resolve_labels()?;

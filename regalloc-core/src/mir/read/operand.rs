@@ -149,14 +149,22 @@ impl<'a> Reader<'_, 'a> {
             _ => RegOperand::new(Register::Physical(self.module.physical(name)?), flags),
         };
         let text = self.cursor.since(start);
-        self.skip_type()?;
-        if self.cursor.eat_token("(") {
-            self.cursor.expect("tied-def")?;
-            operand.tied_to = Some(self.cursor.number()?);
-            self.cursor.expect(")")?;
+        if !matches!(self.cursor.peek(), b',' | b'\n') && !self.cursor.looking_at(" =") {
+            self.skip_type()?;
+            operand.tied_to = self.read_tie()?;
         }
         self.push_operand(Operand::Reg(operand), text);
         Ok(())
+    }
+
+    #[inline(never)]
+    fn read_tie(&mut self) -> Parsed<'a, Option<u8>> {
+        if !self.cursor.eat_token("(") {
+            return Ok(None);
+        }
+        self.cursor.expect("tied-def")?;
+        let def = self.cursor.number()?;
+        self.cursor.expect(")").map(|()| Some(def))
     }
 
     /// A type such as `(s32)`, `(p4)` or `(<2 x s16>)` says nothing that the class does not.
@@ -208,7 +216,7 @@ fn register_flags(cursor: &mut Cursor<'_>) -> Option<Flags> {
     let mut flags = None;
     while cursor.peek().is_ascii_lowercase() {
         let mut after = *cursor;
-        let Some(flag) = register_flag(after.word()) else { break };
+        let Some(flag) = register_flag(&mut after) else { break };
         *flags.get_or_insert_default() |= flag;
         after.skip_blanks();
         *cursor = after;
@@ -217,7 +225,14 @@ fn register_flags(cursor: &mut Cursor<'_>) -> Option<Flags> {
 }
 
 #[inline]
-fn register_flag(word: &str) -> Option<Flags> {
+fn register_flag(cursor: &mut Cursor<'_>) -> Option<Flags> {
+    // The commonest are told by comparing whole words, which is quicker than finding their ends.
+    if cursor.eat("implicit ") {
+        return Some(Flags::IMPLICIT);
+    } else if cursor.eat("implicit-def ") {
+        return Some(Flags::IMPLICIT | Flags::DEF);
+    }
+    let word = cursor.word();
     match word {
         "implicit" => Some(Flags::IMPLICIT),
         "implicit-def" => Some(Flags::IMPLICIT | Flags::DEF),

@@ -6,7 +6,7 @@
 use crate::ir::{Function, Operand, RegOperand, Register, VReg, VirtualReg};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::module::Module;
-use crate::mir::yaml::Node;
+use crate::mir::yaml::{Document, Node};
 use crate::prelude::FxHashMap;
 use crate::tables::{ClassId, RegId, Target};
 
@@ -35,16 +35,14 @@ impl<'a> VirtualRegs<'a> {
         Self { numbered: Vec::new(), named: Vec::new(), names: FxHashMap::default(), first_named }
     }
 
-    pub fn declare(&mut self, module: &Module<'a>, header: Node<'_, 'a>) -> Parsed<'a, ()> {
-        for entry in header.list("registers")? {
-            let id = entry.require("id")?;
-            let (_, declaration) = self.find(id.value());
-            if declaration.class.is_some() {
-                fail!(id.text(), "`%{}` is declared twice", id.value());
-            }
-            // llc lists registers that are no longer used, some of them without a class.
-            let class = entry.require("class")?.value();
-            declaration.class = (class != "_").then(|| module.class(class)).transpose()?;
+    pub fn declare(&mut self, module: &Module<'a>, document: &Document<'a>) -> Parsed<'a, ()> {
+        self.numbered.reserve(document.plain_registers.len());
+        for register in &document.plain_registers {
+            self.declare_class(module, register.id, register.class)?;
+        }
+        for entry in document.root().list("registers")? {
+            let (id, class) = (entry.require("id")?.value(), entry.require("class")?.value());
+            let declaration = self.declare_class(module, id, class)?;
             let hint = entry.get("preferred-register").map(Node::value);
             let hint = hint.filter(|hint| hint.starts_with('$') && *hint != "$noreg");
             declaration.preferred = hint.map(|hint| module.physical(hint)).transpose()?;
@@ -53,13 +51,34 @@ impl<'a> VirtualRegs<'a> {
     }
 
     #[inline]
-    fn find(&mut self, name: &'a str) -> (VReg, &mut Declaration<'a>) {
-        if let Some(number) = name.parse().ok().filter(|&number| number < self.first_named) {
-            if self.numbered.len() <= number {
-                self.numbered.resize(number + 1, Declaration::default());
-            }
-            return (VReg::new(number), &mut self.numbered[number]);
+    fn declare_class(
+        &mut self,
+        module: &Module<'a>,
+        id: &'a str,
+        class: &'a str,
+    ) -> Parsed<'a, &mut Declaration<'a>> {
+        let (_, declaration) = self.find(id);
+        if declaration.class.is_some() {
+            fail!(id, "`%{id}` is declared twice");
         }
+        // llc lists registers that are no longer used, some of them without a class.
+        declaration.class = (class != "_").then(|| module.class(class)).transpose()?;
+        Ok(declaration)
+    }
+
+    #[inline]
+    fn find(&mut self, name: &'a str) -> (VReg, &mut Declaration<'a>) {
+        let Some(number) = name.parse().ok().filter(|&number| number < self.first_named) else {
+            return self.find_named(name);
+        };
+        while self.numbered.len() <= number {
+            self.numbered.push(Declaration::default());
+        }
+        (VReg::new(number), &mut self.numbered[number])
+    }
+
+    #[cold]
+    fn find_named(&mut self, name: &'a str) -> (VReg, &mut Declaration<'a>) {
         let index = *self.names.entry(name).or_insert_with(|| {
             self.named.push(Declaration::default());
             self.named.len() - 1

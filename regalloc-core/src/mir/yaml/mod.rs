@@ -1,13 +1,14 @@
 //! The YAML of a function's document: maps and lists in block or flow style, scalars, comments.
 //!
-//! A third of a document is its list of registers, and the writer edits the rest in place. So
-//! this parser builds one flat array of slices, and neither copies nor decodes a scalar. Anchors,
-//! tags, folded scalars and plain scalars of several lines, none of which llc prints, are refused.
+//! The writer edits a document in place. So this parser builds one flat array of slices, and
+//! neither copies nor decodes a scalar. Anchors, tags, folded scalars and plain scalars of several
+//! lines, none of which llc prints, are refused.
 
 mod parser;
 mod shortcuts;
 
 use super::diagnostic::{Parsed, fail};
+use shortcuts::PlainRegister;
 use std::borrow::Cow;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +32,8 @@ struct Entry<'a> {
 
 pub(super) struct Document<'a> {
     entries: Vec<Entry<'a>>,
+    /// The items of `registers` that are not among the entries, which in llc's files is nearly all.
+    pub plain_registers: Vec<PlainRegister<'a>>,
     /// Whether a `...` or another document follows.
     pub closed: bool,
 }

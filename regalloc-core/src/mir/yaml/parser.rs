@@ -1,15 +1,17 @@
 //! From text to a [`Document`], by recursive descent.
 
-use super::{Document, Entry, Kind, is_marker, shortcuts};
+use super::shortcuts::{self, PlainRegister};
+use super::{Document, Entry, Kind, is_marker};
 use crate::mir::diagnostic::{Parsed, fail, range_in};
 
 /// Far deeper than any header, and shallow enough for any stack.
 const MAX_DEPTH: usize = 64;
+const USUAL_ENTRIES: usize = 256;
 
 impl<'a> Document<'a> {
     pub fn parse(text: &'a str) -> Parsed<'a, Self> {
-        let entries = Vec::with_capacity(text.len() / 32);
-        let mut parser = Parser { text, at: 0, line_start: 0, depth: 0, entries };
+        let (entries, plain_registers) = (Vec::with_capacity(USUAL_ENTRIES), Vec::new());
+        let mut parser = Parser { text, at: 0, line_start: 0, depth: 0, entries, plain_registers };
         parser.skip_markers();
         parser.block_map(&text[parser.at..parser.at])?;
         parser.skip_space();
@@ -18,7 +20,7 @@ impl<'a> Document<'a> {
         if parser.at < text.len() {
             fail!(parser.rest(), "expected `---` to begin the next function");
         }
-        Ok(Self { entries: parser.entries, closed })
+        Ok(Self { entries: parser.entries, plain_registers: parser.plain_registers, closed })
     }
 }
 
@@ -28,6 +30,7 @@ struct Parser<'a> {
     line_start: usize,
     depth: usize,
     entries: Vec<Entry<'a>>,
+    plain_registers: Vec<PlainRegister<'a>>,
 }
 
 impl<'a> Parser<'a> {
@@ -141,9 +144,10 @@ impl<'a> Parser<'a> {
     }
 
     fn block_list(&mut self, key: &'a str) -> Parsed<'a, ()> {
+        let has_registers =
+            self.depth == 1 && key == "registers" && self.column() == shortcuts::MARGIN;
         let item = |parser: &mut Self, indent| {
-            if let Some(length) = shortcuts::register(parser.rest(), &mut parser.entries) {
-                parser.at += length;
+            if has_registers && parser.plain_registers() {
                 return Ok(());
             }
             let dash = &parser.rest()[..1];
@@ -151,6 +155,14 @@ impl<'a> Parser<'a> {
             parser.block_value(dash, indent, false)
         };
         self.collection(key, Kind::List, |parser| parser.block(|next| next.at_sign(b'-'), item))
+    }
+
+    /// Takes the plain registers that come next, and says if there are any.
+    fn plain_registers(&mut self) -> bool {
+        let length = shortcuts::registers(self.rest(), &mut self.plain_registers);
+        self.at += length;
+        self.line_start = self.text[..self.at].rfind('\n').map_or(0, |newline| newline + 1);
+        length > 0
     }
 
     /// Parses what follows a `key:` or a `-` that stands at column `indent`.

@@ -1,32 +1,42 @@
 //! Quick ways through the two things that make up nearly all of a document that llc printed: the
 //! list of registers and the body. Text in any other style is left to the parser.
 
-use super::{Entry, Kind};
-
-/// The indentation of llc's bodies.
+/// The indentation of llc's lists and bodies.
 pub(super) const MARGIN: usize = 2;
 
-/// Adds the entries of an item that declares a register with a class and nothing else, if `text`
-/// begins with one, and returns its length. The keys whose values are empty get no entries.
-#[inline]
-pub(super) fn register<'a>(text: &'a str, entries: &mut Vec<Entry<'a>>) -> Option<usize> {
-    let (id, rest) = word(text.strip_prefix("- { id: ")?)?;
-    let (class, rest) = word(rest.strip_prefix(", class: ")?)?;
-    let rest = rest.strip_prefix(", preferred-register: '', flags: [  ] }")?;
-    let item = &text[..text.len() - rest.len()];
-    let scalar = |key, text| Entry { key, text, kind: Kind::Scalar, descendants: 0 };
-    entries.extend([
-        Entry { key: &item[..1], text: &item["- ".len()..], kind: Kind::Map, descendants: 2 },
-        scalar(&item["- { ".len()..][.."id".len()], id),
-        scalar(&item["- { id: , ".len() + id.len()..][.."class".len()], class),
-    ]);
-    Some(item.len())
+/// An item of `registers` that gives a class and nothing else.
+pub(in crate::mir) struct PlainRegister<'a> {
+    pub id: &'a str,
+    pub class: &'a str,
+}
+
+/// Takes the plain registers that `text` begins with, each on a line of its own at llc's margin.
+/// Returns their length, without the last line's end.
+pub(super) fn registers<'a>(text: &'a str, found: &mut Vec<PlainRegister<'a>>) -> usize {
+    let (mut next, mut rest) = (Some(text), text);
+    while let Some((register, after)) = next.and_then(register) {
+        found.push(register);
+        (next, rest) = (after.strip_prefix("\n  "), after);
+    }
+    text.len() - rest.len()
 }
 
 #[inline]
-fn word(text: &str) -> Option<(&str, &str)> {
-    let length = text.bytes().position(|byte| !byte.is_ascii_alphanumeric() && byte != b'_')?;
-    Some(text.split_at(length))
+fn register(text: &str) -> Option<(PlainRegister<'_>, &str)> {
+    let (id, rest) = run(text.strip_prefix("- { id: ")?, |byte| byte.is_ascii_digit());
+    // Letters, digits and `_` lie in this range. So do a few signs, but then no class is found.
+    let (class, rest) = run(rest.strip_prefix(", class: ")?, |byte| (b'0'..=b'z').contains(&byte));
+    let rest = rest.strip_prefix(", preferred-register: '', flags: [  ] }")?;
+    Some((PlainRegister { id, class }, rest))
+}
+
+#[inline]
+fn run(text: &str, wanted: impl Fn(u8) -> bool) -> (&str, &str) {
+    let mut length = 0;
+    while text.as_bytes().get(length).copied().is_some_and(&wanted) {
+        length += 1;
+    }
+    text.split_at(length)
 }
 
 /// Goes on from the line that starts at `start`, and has some text, through lines that are indented
@@ -49,20 +59,21 @@ pub(super) fn skip_indented(text: &str, start: usize) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use crate::mir::yaml::{Document, Node};
+    use crate::mir::yaml::Document;
 
     #[test]
-    fn a_register_reads_the_same_in_any_style() {
-        for blank in ["", " "] {
-            let item =
-                format!("{{ id: {blank}17, class: a_1, preferred-register: '', flags: [  ] }}");
-            let text = format!("registers:\n  - {item}\n  - 5\n");
-            let document = Document::parse(&text).unwrap();
-            let items: Vec<_> = document.root().list("registers").unwrap().collect();
-            assert_eq!(items.iter().map(|it| it.text()).collect::<Vec<_>>(), [&item, "5"]);
-            assert_eq!(items[0].key(), "-");
-            let fields = ["id", "class"].map(|key| items[0].get(key).map(Node::value));
-            assert_eq!(fields, [Some("17"), Some("a_1")]);
+    fn plain_registers_are_set_apart_from_the_others() {
+        let item = |id, hint| {
+            format!("  - {{ id: {id}, class: a_1, preferred-register: '{hint}', flags: [  ] }}")
+        };
+        let items = [item(0, ""), item(1, ""), item(2, "$r"), item(30, "")].join("\n");
+        let text = format!("registers:\n{items}\nother:\n{items}\n");
+        let document = Document::parse(&text).unwrap();
+        let plain: Vec<_> = document.plain_registers.iter().map(|it| (it.id, it.class)).collect();
+        assert_eq!(plain, [("0", "a_1"), ("1", "a_1"), ("30", "a_1")]);
+        for (key, count) in [("registers", 1), ("other", 4)] {
+            assert_eq!(document.root().list(key).unwrap().count(), count);
+            assert_eq!(document.root().get(key).unwrap().text(), items.trim_start());
         }
     }
 
