@@ -55,7 +55,6 @@ pub use registers::{Reg, RegSet};
 pub use crate::ir::{BlockId, InstId, VReg};
 pub use crate::tables::BankId;
 
-use crate::engine::validate::every_use_is_defined;
 use crate::{Checker, Error, ir};
 use lower::Lowered;
 
@@ -112,8 +111,7 @@ impl Allocator {
     }
 
     fn run(&mut self) -> Result<ir::Allocation, Error> {
-        every_use_is_defined(&self.lowered.function)?;
-        let stream = self.engine.allocate(&self.lowered.function)?;
+        let stream = self.engine.allocate_strictly(&self.lowered.function)?;
         if let Some(checker) = &mut self.checker {
             checker.check(&self.lowered.function, &stream)?;
         }

@@ -84,6 +84,14 @@ impl Allocator {
         Ok(Allocation { whole_wave, ..allocate_valid(&function, &code, machine)? })
     }
 
+    /// The same for a function without whole-wave code, in which a use with no def is a mistake.
+    pub(crate) fn allocate_strictly(&mut self, function: &Function) -> Result<Allocation, Error> {
+        let machine = self.machine(&function.setup)?;
+        let mut code = validate::validate(machine, function)?;
+        code.is_strict = true;
+        allocate_valid(function, &code, machine)
+    }
+
     fn machine(&mut self, setup: &Setup) -> Result<&mut Machine, Error> {
         self.machines.retain(|machine| !machine.is_overgrown());
         if let Some(known) = self.machines.iter().position(|machine| machine.setup == *setup) {

@@ -38,20 +38,57 @@ pub(crate) enum Awake {
     Never,
 }
 
-pub(super) struct Divergence<'a> {
-    function: &'a Function,
-    /// For each block. Empty on a target without masks.
-    awake: Vec<Awake>,
+/// What a block's terminators do to the mask.
+#[derive(Clone, Copy, Default)]
+struct Exit {
+    /// Where a branch leads that is taken when all threads are parked.
+    when_parked: Option<BlockId>,
+    /// Where one leads that is taken unless they are.
+    unless_parked: Option<BlockId>,
+    narrowing: Option<InstId>,
 }
 
-impl<'a> Divergence<'a> {
-    pub fn new(function: &'a Function, target: &Target) -> Result<Self, Error> {
-        let mut divergence = Self { function, awake: Vec::new() };
+impl Exit {
+    fn new(function: &Function, block: BlockId) -> Self {
+        let mut exit = Self::default();
+        for inst in function.insts_of(block).rev() {
+            let traits = function.insts[inst].traits;
+            if !function.insts[inst].is_terminator() && !traits.contains(Traits::DEBUG) {
+                break;
+            }
+            let target = || {
+                function.operands_of(inst).iter().find_map(|operand| match operand {
+                    Operand::Block(to) => Some(*to),
+                    _ => None,
+                })
+            };
+            if traits.contains(Traits::PARKS_WHEN_TAKEN) {
+                exit.when_parked = exit.when_parked.or_else(target);
+            }
+            if traits.contains(Traits::PARKS_WHEN_NOT_TAKEN) {
+                exit.unless_parked = exit.unless_parked.or_else(target);
+            }
+            exit.narrowing = exit.narrowing.or(traits.contains(Traits::NARROWS).then_some(inst));
+        }
+        exit
+    }
+}
+
+pub(super) struct Divergence {
+    /// For each block. Empty on a target without masks.
+    awake: Vec<Awake>,
+    exits: Vec<Exit>,
+}
+
+impl Divergence {
+    pub fn new(function: &Function, target: &Target) -> Result<Self, Error> {
+        let mut divergence = Self { awake: Vec::new(), exits: Vec::new() };
         if target.banks.iter().all(|bank| bank.mask.is_none()) {
             return Ok(divergence);
         }
         divergence.awake.resize(function.blocks.len(), Awake::Throughout);
-        let mut pending: Vec<BlockId> = divergence.blocks().collect();
+        let mut pending: Vec<BlockId> = (0..function.blocks.len()).map(BlockId::new).collect();
+        divergence.exits = pending.iter().map(|&block| Exit::new(function, block)).collect();
         while let Some(from) = pending.pop() {
             for to in function.blocks[from].successors.iter().map(|successor| successor.block) {
                 if divergence.awake[to] == Awake::Throughout && divergence.parks(from, to) {
@@ -73,54 +110,38 @@ impl<'a> Divergence<'a> {
         self.awake(block) == Awake::Never
     }
 
+    pub fn has_masks(&self) -> bool {
+        !self.awake.is_empty()
+    }
+
     /// Whether parked threads follow the edge.
     pub fn parks(&self, from: BlockId, to: BlockId) -> bool {
-        !self.awake.is_empty()
-            && (self.is_frozen(from)
-                || self.branch(from, Traits::PARKS_WHEN_TAKEN) == Some(to)
-                || self.branch(from, Traits::PARKS_WHEN_NOT_TAKEN).is_some_and(|taken| taken != to))
+        self.exits.get(from.index()).is_some_and(|exit| {
+            self.is_frozen(from)
+                || exit.when_parked == Some(to)
+                || exit.unless_parked.is_some_and(|taken| taken != to)
+        })
     }
 
     /// Whether the block is the header of a waterfall loop.
     pub fn narrows(&self, block: BlockId) -> bool {
-        !self.awake.is_empty() && self.terminator(block, Traits::NARROWS).is_some()
+        self.exits.get(block.index()).is_some_and(|exit| exit.narrowing.is_some())
     }
 
     /// Whether the edge closes a waterfall loop.
     pub fn retries(&self, from: BlockId, to: BlockId) -> bool {
-        self.narrows(to) && self.branch(from, Traits::PARKS_WHEN_NOT_TAKEN) == Some(to)
-    }
-
-    fn blocks(&self) -> impl Iterator<Item = BlockId> + use<> {
-        (0..self.function.blocks.len()).map(BlockId::new)
-    }
-
-    fn terminator(&self, block: BlockId, traits: Traits) -> Option<InstId> {
-        let insts = &self.function.insts;
-        let is_last = |&inst: &InstId| {
-            insts[inst].is_terminator() || insts[inst].traits.contains(Traits::DEBUG)
-        };
-        let mut terminators = self.function.insts_of(block).rev().take_while(is_last);
-        terminators.find(|&inst| insts[inst].traits.contains(traits))
-    }
-
-    fn branch(&self, block: BlockId, traits: Traits) -> Option<BlockId> {
-        self.function.operands_of(self.terminator(block, traits)?).iter().find_map(|operand| {
-            match operand {
-                Operand::Block(to) => Some(*to),
-                _ => None,
-            }
-        })
+        self.narrows(to) && self.exits[from].unless_parked == Some(to)
     }
 
     /// Outside a waterfall loop, there is no telling where the parked threads go.
     fn refuse_stray_narrowing(&self) -> Result<(), Error> {
-        let mut is_retried = vec![false; self.awake.len()];
-        let targets =
-            self.blocks().filter_map(|from| self.branch(from, Traits::PARKS_WHEN_NOT_TAKEN));
-        targets.for_each(|to| is_retried[to] = true);
-        let mut strays = self.blocks().filter(|&block| !is_retried[block]);
-        strays.find_map(|block| self.terminator(block, Traits::NARROWS)).map_or(Ok(()), |inst| {
+        let mut is_retried = vec![false; self.exits.len()];
+        self.exits
+            .iter()
+            .filter_map(|exit| exit.unless_parked)
+            .for_each(|to| is_retried[to] = true);
+        let mut strays = self.exits.iter().zip(is_retried).filter(|&(_, is_retried)| !is_retried);
+        strays.find_map(|(exit, _)| exit.narrowing).map_or(Ok(()), |inst| {
             let cause = "narrowing the mask outside a loop that returns to the start of this block";
             Err(ErrorKind::Unsupported(cause.to_owned()).at(inst))
         })

@@ -1,37 +1,57 @@
-//! The dominator tree, by iterating over nodes in reverse post-order.
+//! The dominator tree, by the Semi-NCA algorithm of Georgiadis, Tarjan and Werneck.
 
 use super::{Cfg, Node};
 use crate::ir::Span;
 use crate::prelude::*;
 
-pub(super) fn fill(cfg: &mut Cfg) {
-    // The first sweep leaves out edges from nodes that it has not reached yet.
-    sweep(cfg, |from, to| from < to);
-    while cfg.has_loops && sweep(cfg, |_, _| true) {}
+/// A node of the depth-first tree. Those that it refers to are given by their place in pre-order.
+#[derive(Clone, Copy)]
+struct Vertex {
+    /// Its parent at first, and in the end its immediate dominator.
+    dominator: u32,
+    semi: u32,
+    /// A shortcut up the tree, and the least `semi` on the way there.
+    ancestor: u32,
+    least: u32,
+}
+
+/// `walk` has the nodes in depth-first pre-order, each with the place of its parent.
+pub(super) fn fill(cfg: &mut Cfg, walk: &[(Node, u32)]) {
+    let mut place = vec![0; walk.len()];
+    (0..).zip(walk).for_each(|(at, &(node, _))| place[node] = at);
+    let vertex =
+        |&(_, up): &(Node, u32)| Vertex { dominator: up, semi: up, ancestor: up, least: up };
+    let mut tree: Vec<Vertex> = walk.iter().map(vertex).collect();
+    for (at, &(node, parent)) in walk.iter().enumerate().rev() {
+        if let preds @ [_, _, ..] = cfg.preds(node) {
+            let preds = preds.iter().map(|&edge| place[cfg.edges[edge].from]);
+            let semi =
+                preds.fold(parent, |semi, it| semi.min(least_above(&mut tree, it, at as u32)));
+            (tree[at].semi, tree[at].least) = (semi, semi);
+        }
+    }
+    for (at, &(node, mut dominator)) in walk.iter().enumerate() {
+        while dominator > tree[at].semi {
+            dominator = tree[dominator as usize].dominator;
+        }
+        tree[at].dominator = dominator;
+        cfg.nodes[node].idom = walk[dominator as usize].0;
+    }
     number_subtrees(cfg);
 }
 
-/// Returns whether anything changed.
-fn sweep(cfg: &mut Cfg, counts: impl Fn(Node, Node) -> bool) -> bool {
-    let mut changed = false;
-    for node in cfg.node_ids().skip(1) {
-        // Latest first: the common ancestor then only climbs, however many edges there are.
-        let preds = cfg.preds(node).iter().rev().map(|&edge| cfg.edges[edge].from);
-        let idom =
-            preds.filter(|&from| counts(from, node)).reduce(|a, b| common_ancestor(cfg, a, b));
-        let idom = idom.expect("every node but the root has an earlier predecessor");
-        changed |= cfg.nodes[node].idom != idom;
-        cfg.nodes[node].idom = idom;
+/// The earliest place from which a path leads to `at` through places after `limit` alone.
+fn least_above(tree: &mut [Vertex], mut at: u32, limit: u32) -> u32 {
+    let mut least = at;
+    while at > limit {
+        let above = tree[tree[at as usize].ancestor as usize];
+        let vertex = &mut tree[at as usize];
+        if vertex.ancestor > limit {
+            (vertex.ancestor, vertex.least) = (above.ancestor, vertex.least.min(above.least));
+        }
+        (least, at) = (least.min(vertex.least), vertex.ancestor);
     }
-    changed
-}
-
-fn common_ancestor(cfg: &Cfg, mut a: Node, mut b: Node) -> Node {
-    while a != b {
-        let later = if a > b { &mut a } else { &mut b };
-        *later = cfg.nodes[*later].idom;
-    }
-    a
+    least
 }
 
 fn number_subtrees(cfg: &mut Cfg) {

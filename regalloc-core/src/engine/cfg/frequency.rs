@@ -2,7 +2,8 @@
 //!
 //! One unit of flow is pushed through each loop, inner loops first. The share that comes back to
 //! the header gives the loop's trip count, which scales the flow when an outer loop passes through.
-//! An irreducible loop is measured from its first node alone, which is close enough.
+//! A node is visited for its innermost loop alone: to the loops around that, its flow is a fixed
+//! share of its header's. An irreducible loop is measured from its first node, which is close enough.
 
 use super::{Cfg, Node};
 use crate::engine::lists::Lists;
@@ -16,52 +17,101 @@ const STAY_WEIGHT: f32 = 15.0;
 const FREQUENCY_RANGE: (f32, f32) = (1e-9, 1e9);
 
 pub(super) fn fill(cfg: &mut Cfg) {
-    let (bodies, count) = loop_bodies(cfg);
-    normalise_probabilities(cfg, &bodies.items);
-    bodies.items.iter().for_each(|&node| cfg.nodes[node].is_in_loop = true);
-    let mut trips = vec![1.0; cfg.nodes.len()];
-    let mut flow = vec![0.0; cfg.nodes.len()];
-    for body in (0..count).map(|position| bodies.of(position)) {
-        let returning = push_flow(cfg, body.iter().copied(), &trips, &mut flow);
-        trips[body[0]] = 1.0 / (1.0 - returning).max(1.0 / MAX_TRIPS);
+    let loops = if cfg.has_loops { loops(cfg) } else { Lists::default() };
+    let mut depth = vec![0; cfg.nodes.len()];
+    for body in (0..loops.len()).rev().map(|position| loops.of(position)) {
+        let inside = depth[body[0]] + 1;
+        body.iter().for_each(|&node| depth[node] = inside);
     }
-    flow.fill(0.0);
-    push_flow(cfg, cfg.node_ids(), &trips, &mut flow);
-    for (node, flow) in cfg.nodes.iter_mut().zip(flow) {
-        node.frequency = flow;
-    }
-    for edge in &mut cfg.edges {
-        edge.frequency = (cfg.nodes[edge.from].frequency * edge.probability).max(FREQUENCY_RANGE.0);
+    normalise_probabilities(cfg, &depth);
+    let trips = trips(cfg, &loops);
+    cfg.nodes[Cfg::ROOT].frequency = 1.0;
+    for node in cfg.node_ids() {
+        let info = &mut cfg.nodes[node];
+        let frequency = bounded(info.frequency * trips[node]);
+        (info.frequency, info.is_in_loop) = (frequency, depth[node] > 0);
+        for edge in &mut cfg.edges[info.succs.range()] {
+            edge.frequency = (frequency * edge.probability).max(FREQUENCY_RANGE.0);
+            if edge.to > node {
+                cfg.nodes[edge.to].frequency += frequency * edge.probability;
+            }
+        }
     }
 }
 
-/// The nodes of each loop in order, inner loops first, and the number of loops.
-fn loop_bodies(cfg: &Cfg) -> (Lists<Node>, usize) {
-    let (mut bodies, mut count) = (Lists::default(), 0);
-    let mut seen_from = vec![Cfg::ROOT; cfg.nodes.len()];
+fn bounded(flow: f32) -> f32 {
+    flow.clamp(FREQUENCY_RANGE.0, FREQUENCY_RANGE.1)
+}
+
+/// Joins each node to the header of a loop that has been dealt with.
+struct Nest {
+    /// A header around it, or else itself, and its flow when that header's is one.
+    links: Vec<(Node, f32)>,
+}
+
+impl Nest {
+    fn new(cfg: &Cfg) -> Self {
+        Self { links: cfg.node_ids().map(|node| (node, 1.0)).collect() }
+    }
+
+    /// The outermost such header, and the node's flow when that header's is one.
+    fn outermost(&mut self, mut node: Node) -> (Node, f32) {
+        let mut flow = 1.0;
+        while self.links[node].0 != node {
+            let (header, share) = self.links[node];
+            let (outer, outer_share) = self.links[header];
+            self.links[node] = (outer, bounded(share * outer_share));
+            (node, flow) = (outer, bounded(flow * self.links[node].1));
+        }
+        (node, flow)
+    }
+}
+
+/// The nodes of each loop in order, inner loops first. An inner loop's header stands for it.
+fn loops(cfg: &Cfg) -> Lists<Node> {
+    let (mut loops, mut nest) = (Lists::with_capacity(0, cfg.nodes.len()), Nest::new(cfg));
     for header in cfg.node_ids().rev().filter(|&node| cfg.nodes[node].is_header) {
-        let start = bodies.items.len();
-        bodies.push(header);
-        seen_from[header] = header;
+        let start = loops.items.len();
+        loops.push(header);
         let mut next = start;
-        while let Some(&node) = bodies.items.get(next) {
+        while let Some(&node) = loops.items.get(next) {
             for from in cfg.preds(node).iter().map(|&edge| cfg.edges[edge].from) {
-                if from > header && core::mem::replace(&mut seen_from[from], header) != header {
-                    bodies.push(from);
+                let (member, _) = nest.outermost(from);
+                if member > header {
+                    nest.links[member].0 = header;
+                    loops.push(member);
                 }
             }
             next += 1;
         }
-        bodies.items[start..].sort_unstable();
-        bodies.close();
-        count += 1;
+        loops.items[start..].sort_unstable();
+        loops.close();
     }
-    (bodies, count)
+    loops
 }
 
-fn normalise_probabilities(cfg: &mut Cfg, loop_members: &[Node]) {
-    let mut depth = vec![0u32; cfg.nodes.len()];
-    loop_members.iter().for_each(|&node| depth[node] += 1);
+/// How often each header runs for each time that its loop is entered, and 1 for other nodes.
+fn trips(cfg: &Cfg, loops: &Lists<Node>) -> Vec<f32> {
+    let (mut trips, mut nest) = (vec![1.0; cfg.nodes.len()], Nest::new(cfg));
+    for body in (0..loops.len()).map(|position| loops.of(position)) {
+        let header = body[0];
+        let arriving = |nest: &mut Nest, node: Node| -> f32 {
+            let edges = cfg.preds(node).iter().map(|&edge| &cfg.edges[edge]);
+            let flows = edges.filter(|edge| edge.from < node || node == header).map(|edge| {
+                let (start, flow) = nest.outermost(edge.from);
+                if start == header { flow * edge.probability } else { 0.0 }
+            });
+            flows.sum()
+        };
+        for &node in &body[1..] {
+            nest.links[node] = (header, bounded(arriving(&mut nest, node) * trips[node]));
+        }
+        trips[header] = 1.0 / (1.0 - arriving(&mut nest, header)).max(1.0 / MAX_TRIPS);
+    }
+    trips
+}
+
+fn normalise_probabilities(cfg: &mut Cfg, depth: &[u32]) {
     for node in &cfg.nodes {
         let edges = &mut cfg.edges[node.succs.range()];
         for edge in edges.iter_mut().filter(|edge| edge.probability < 0.0) {
@@ -72,28 +122,4 @@ fn normalise_probabilities(cfg: &mut Cfg, loop_members: &[Node]) {
         let total: f32 = edges.iter().map(|edge| edge.probability).sum();
         edges.iter_mut().for_each(|edge| edge.probability /= total);
     }
-}
-
-/// Sends one unit from the first of `nodes` through the rest. Returns how much comes back.
-fn push_flow(
-    cfg: &Cfg,
-    nodes: impl Iterator<Item = Node> + Clone,
-    trips: &[f32],
-    flow: &mut [f32],
-) -> f32 {
-    nodes.clone().for_each(|node| flow[node] = 0.0);
-    let Some(header) = nodes.clone().next() else { return 0.0 };
-    flow[header] = 1.0;
-    let mut returning = 0.0;
-    for node in nodes {
-        flow[node] = (flow[node] * trips[node]).clamp(FREQUENCY_RANGE.0, FREQUENCY_RANGE.1);
-        for edge in cfg.succs(node).map(|edge| &cfg.edges[edge]) {
-            if edge.to == header {
-                returning += flow[node] * edge.probability;
-            } else if edge.to > node {
-                flow[edge.to] += flow[node] * edge.probability;
-            }
-        }
-    }
-    returning
 }

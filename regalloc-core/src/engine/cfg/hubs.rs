@@ -38,7 +38,7 @@ pub(super) struct Graph {
 }
 
 struct Builder<'a> {
-    divergence: &'a Divergence<'a>,
+    divergence: &'a Divergence,
     /// The vertex of the hub that each block sits behind.
     hub_of: Vec<Option<usize>>,
     /// A hub sends each block the share that the bundle's edges give it.
@@ -107,7 +107,7 @@ impl Graph {
             .iter()
             .enumerate()
             .filter_map(|(to, hub)| Some(((*hub)? as u32, BlockId::new(to))));
-        let members = Lists::group(hub_count, &members.collect::<Vec<_>>());
+        let members = Lists::grouped(hub_count, members);
         for hub in 0..hub_count {
             arcs.items.extend(members.of(hub).iter().map(|&to| Arc::straight_to(to, demand[to])));
             arcs.close();
@@ -119,24 +119,26 @@ impl Graph {
         self.root + 1 + self.hub_count
     }
 
-    pub fn reverse_post_order(&self) -> Vec<usize> {
-        let mut order = Vec::with_capacity(self.len());
-        let mut seen = vec![false; self.len()];
-        let mut stack = vec![(self.root, self.arcs.of(self.root).iter())];
-        while let Some((vertex, arcs)) = stack.last_mut() {
+    /// The reachable vertices in post-order, and in pre-order with the place of each one's parent.
+    pub fn walk(&self) -> (Vec<usize>, Vec<(usize, u32)>) {
+        let (mut post, mut pre) = (Vec::with_capacity(self.len()), Vec::with_capacity(self.len()));
+        let (mut seen, mut stack) = (vec![false; self.len()], Vec::with_capacity(self.len()));
+        pre.push((self.root, 0));
+        stack.push((0, self.arcs.of(self.root).iter()));
+        while let Some((place, arcs)) = stack.last_mut() {
             match arcs.rfind(|arc| !seen[arc.to]) {
                 Some(arc) => {
                     seen[arc.to] = true;
-                    stack.push((arc.to, self.arcs.of(arc.to).iter()));
+                    pre.push((arc.to, *place as u32));
+                    stack.push((pre.len() - 1, self.arcs.of(arc.to).iter()));
                 }
                 None => {
-                    order.push(*vertex);
+                    post.push(pre[*place].0);
                     stack.pop();
                 }
             }
         }
-        order.reverse();
-        order
+        (post, pre)
     }
 }
 
@@ -148,6 +150,10 @@ fn weight_of(successor: &Successor) -> f32 {
 /// The hub that each block sits behind, if any, and the number of hubs.
 fn bundle(function: &Function, divergence: &Divergence) -> (Vec<Option<usize>>, usize) {
     let count = function.blocks.len();
+    let mut edges = function.blocks.iter().flat_map(|block| &block.successors);
+    if !divergence.has_masks() && edges.all(|edge| edge.splittable) {
+        return (vec![None; count], 0);
+    }
     let pred_counts = reachable_pred_counts(function);
     let mut leaders: Vec<Option<usize>> = vec![None; count];
     for from in (0..count).filter(|&block| pred_counts[block] > 0).map(BlockId::new) {

@@ -23,7 +23,7 @@ pub(crate) use divergence::{Awake, Banks};
 use super::lists::Lists;
 use crate::Error;
 use crate::entity::entity;
-use crate::ir::{BlockId, Function, InstId, Span};
+use crate::ir::{BlockId, Function, Span};
 use crate::prelude::*;
 use crate::tables::Target;
 use divergence::Divergence;
@@ -44,6 +44,7 @@ pub(crate) type Frequency = f32;
 pub(crate) struct NodeInfo {
     /// The root and the hubs have no block, and can hold no code.
     pub block: Option<BlockId>,
+    pub insts: Span,
     pub frequency: Frequency,
     pub idom: Node,
     /// The edge to a hub that must be in its final state before the terminators run.
@@ -81,6 +82,7 @@ pub(crate) struct Cfg {
     pub node_of: Vec<Option<Node>>,
     pub has_loops: bool,
     pub has_hubs: bool,
+    is_irreducible: bool,
     preds: Lists<EdgeId>,
 }
 
@@ -90,25 +92,32 @@ impl Cfg {
     pub fn new(function: &Function, target: &Target) -> Result<Self, Error> {
         let divergence = Divergence::new(function, target)?;
         let graph = Graph::with_hubs(function, &divergence);
-        let mut cfg = Self::number(&graph, function.blocks.len());
+        let (post_order, pre_order) = graph.walk();
+        let mut cfg = Self::number(&graph, &post_order, function.blocks.len());
         for node in &mut cfg.nodes {
             node.awake = node.block.map_or(Awake::Never, |block| divergence.awake(block));
+            node.insts = node.block.map_or(Span::default(), |block| function.blocks[block].insts);
         }
-        dominators::fill(&mut cfg);
+        let walk = pre_order.iter().filter_map(|&(it, parent)| Some((cfg.node_of[it]?, parent)));
+        let walk: Vec<_> = walk.collect();
+        cfg.node_of.truncate(function.blocks.len());
+        dominators::fill(&mut cfg, &walk);
+        let enters_sideways =
+            |edge: &Edge| edge.to <= edge.from && !cfg.dominates(edge.to, edge.from);
+        cfg.is_irreducible = cfg.has_loops && cfg.edges.iter().any(enters_sideways);
         frequency::fill(&mut cfg);
         Ok(cfg)
     }
 
-    fn number(graph: &Graph, block_count: usize) -> Self {
-        let order = graph.reverse_post_order();
+    fn number(graph: &Graph, post_order: &[usize], block_count: usize) -> Self {
         let mut node_of = vec![None; graph.len()];
-        for (position, &vertex) in order.iter().enumerate() {
+        for (position, &vertex) in post_order.iter().rev().enumerate() {
             node_of[vertex] = Some(Node::new(position));
         }
-        let mut nodes: Vec<NodeInfo> = order.iter().map(|_| NodeInfo::default()).collect();
+        let mut nodes: Vec<NodeInfo> = post_order.iter().map(|_| NodeInfo::default()).collect();
         let mut edges = Vec::with_capacity(graph.arcs.items.len());
-        let mut pred_counts = vec![0; order.len()];
-        for (from, &vertex) in order.iter().enumerate() {
+        let mut pred_counts = vec![0; post_order.len()];
+        for (from, &vertex) in post_order.iter().rev().enumerate() {
             let first = edges.len();
             for arc in graph.arcs.of(vertex) {
                 let to = node_of[arc.to].expect("what a reachable node leads to is reachable");
@@ -134,11 +143,10 @@ impl Cfg {
         }
         let by_target =
             edges.iter().enumerate().map(|(id, e)| (e.to.index() as u32, EdgeId::new(id)));
-        let preds = Lists::group(nodes.len(), &by_target.collect::<Vec<_>>());
-        node_of.truncate(block_count);
+        let preds = Lists::grouped(nodes.len(), by_target);
         let has_loops = nodes.iter().any(|node| node.is_header);
         let has_hubs = graph.len() > block_count + 1;
-        Self { nodes, edges, node_of, has_loops, has_hubs, preds }
+        Self { nodes, edges, node_of, has_loops, has_hubs, is_irreducible: false, preds }
     }
 
     pub fn node_ids(&self) -> impl DoubleEndedIterator<Item = Node> + Clone + use<> {
@@ -161,23 +169,13 @@ impl Cfg {
     }
 
     #[inline]
-    pub fn insts_in(
-        &self,
-        function: &Function,
-        node: Node,
-    ) -> impl DoubleEndedIterator<Item = InstId> + use<> {
-        let block = self.nodes[node].block;
-        block.map_or(0..0, |block| function.blocks[block].insts.range()).map(InstId::new)
-    }
-
-    #[inline]
     pub fn dominates(&self, above: Node, below: Node) -> bool {
         self.nodes[above].dominated.range().contains(&self.nodes[below].dominated.range().start)
     }
 
     /// Whether some loop has more than one entry.
     pub fn is_irreducible(&self) -> bool {
-        self.edges.iter().any(|edge| edge.to <= edge.from && !self.dominates(edge.to, edge.from))
+        self.is_irreducible
     }
 
     /// Whether code on `edge` would need a block of its own.

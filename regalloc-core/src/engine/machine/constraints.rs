@@ -26,6 +26,11 @@ impl Shape {
         Self { bank: reg.bank, lanes: reg.lanes, offset: reg.offset, bytes: reg.bytes }
     }
 
+    /// A whole unit.
+    pub fn of_unit(target: &Target, bank: BankId) -> Self {
+        Self { bank, lanes: 1, offset: 0, bytes: target.banks[bank].lane_bytes }
+    }
+
     /// The shape of a virtual register of `class`, or of its part `sub`.
     #[inline]
     pub fn of_operand(target: &Target, class: ClassId, sub: Option<SubRegId>) -> Self {
@@ -91,10 +96,8 @@ pub(crate) enum Wanted {
     Within(ConstraintId, ClassId),
     /// What two constraints of one shape have in common.
     Both(ConstraintId, ConstraintId),
-    /// Any register that has the shape of a class.
-    Like(ClassId),
-    /// Any whole unit of a bank.
-    Anywhere(BankId),
+    /// Any register that has a shape.
+    Like(Shape),
     /// One register.
     Exactly(RegId),
 }
@@ -153,64 +156,55 @@ impl Machine {
 
     #[cold]
     fn add_constraint(&mut self, wanted: Wanted) -> ConstraintId {
-        let (shape, members) = self.members(wanted);
+        let constraint = self.work_out(wanted);
         let id = ConstraintId::new(self.constraints.table.len());
-        self.constraints.table.push(tabulate(self.target, &self.registers, shape, &members));
+        self.constraints.table.push(constraint);
         self.constraints.known.insert(wanted, id);
         id
     }
 
-    fn members(&self, wanted: Wanted) -> (Shape, Vec<RegId>) {
+    fn work_out(&mut self, wanted: Wanted) -> Constraint {
         let target = self.target;
-        let narrowed = |id: ConstraintId, keep: &dyn Fn(Unit, RegId) -> bool| {
-            let wide = &self.constraints[id];
-            let regs = wide.order.iter().map(|&base| (base, wide.reg_at(base)));
-            (wide.shape, regs.filter(|&(base, reg)| keep(base, reg)).map(|(_, reg)| reg).collect())
-        };
+        let members = |class: ClassId| target.classes[class].regs.iter().copied();
         match wanted {
-            Wanted::Members(class, shape) => (shape, target.classes[class].regs.to_vec()),
+            Wanted::Members(class, shape) => self.tabulate(shape, members(class)),
             Wanted::Parts(class, sub) => {
-                let shape = Shape::of_operand(target, class, Some(sub));
-                (shape, parts_of_members(target, class, sub, shape))
+                let all =
+                    self.constraint(Wanted::Like(Shape::of_operand(target, class, Some(sub))));
+                let lane = usize::from(target.sub_regs[sub].lane);
+                self.narrowed(
+                    all,
+                    members(class).map(|it| target.regs[it].unit.plus(lane)).collect(),
+                )
             }
             Wanted::Within(id, class) => {
-                narrowed(id, &|_, reg| target.classes[class].regs.contains(&reg))
+                let common = members(class).map(|reg| (reg, target.regs[reg].unit));
+                let common = common.filter(|&(reg, unit)| self.constraints[id].reg_at(unit) == reg);
+                self.narrowed(id, common.map(|(_, unit)| unit).collect())
             }
-            Wanted::Both(a, b) => narrowed(a, &|base, _| self.constraints[b].bases.contains(base)),
-            Wanted::Like(class) => (
-                Shape::of_operand(target, class, None),
-                (0..target.regs.len()).map(RegId::new).collect(),
-            ),
-            Wanted::Anywhere(bank) => {
-                let shape =
-                    Shape { bank, lanes: 1, offset: 0, bytes: target.banks[bank].lane_bytes };
-                (shape, (0..target.regs.len()).map(RegId::new).collect())
+            Wanted::Both(a, b) => self.narrowed(a, self.constraints[b].bases),
+            Wanted::Like(shape) => self.tabulate(shape, (0..target.regs.len()).map(RegId::new)),
+            Wanted::Exactly(reg) => {
+                self.tabulate(Shape::of_reg(&target.regs[reg]), [reg].into_iter())
             }
-            Wanted::Exactly(reg) => (Shape::of_reg(&target.regs[reg]), vec![reg]),
         }
     }
-}
 
-/// The part `sub` of each member of `class`.
-fn parts_of_members(target: &Target, class: ClassId, sub: SubRegId, shape: Shape) -> Vec<RegId> {
-    let lane = usize::from(target.sub_regs[sub].lane);
-    let members = target.classes[class].regs.iter();
-    let bases: UnitSet = members.map(|&reg| target.regs[reg].unit.plus(lane)).collect();
-    (target.regs.iter().enumerate())
-        .filter(|(_, reg)| Shape::of_reg(reg) == shape && bases.contains(reg.unit))
-        .map(|(id, _)| RegId::new(id))
-        .collect()
-}
-
-fn tabulate(target: &Target, registers: &Registers, shape: Shape, members: &[RegId]) -> Constraint {
-    let mut regs = vec![RegId::default(); target.unit_count()];
-    let mut bases = UnitSet::EMPTY;
-    for &id in members {
-        let reg = &target.regs[id];
-        if Shape::of_reg(reg) == shape && reg.units().all(|u| registers.allocatable.contains(u)) {
-            regs[reg.unit] = id;
-            bases.insert(reg.unit);
-        }
+    fn narrowed(&self, id: ConstraintId, bases: UnitSet) -> Constraint {
+        let wide = &self.constraints[id];
+        Constraint::new(&self.registers, wide.shape, wide.bases & bases, Arc::clone(&wide.regs))
     }
-    Constraint::new(registers, shape, bases, regs.into())
+
+    fn tabulate(&self, shape: Shape, members: impl Iterator<Item = RegId>) -> Constraint {
+        let mut regs = vec![RegId::default(); self.target.unit_count()];
+        let mut bases = UnitSet::EMPTY;
+        for id in members.filter(|&id| Shape::of_reg(&self.target.regs[id]) == shape) {
+            let unit = self.target.regs[id].unit;
+            regs[unit] = id;
+            bases.insert(unit);
+        }
+        let allocatable = self.registers.allocatable;
+        let runs = (1..shape.lanes).fold(allocatable, |runs, _| runs & runs.one_lower());
+        Constraint::new(&self.registers, shape, bases & runs, regs.into())
+    }
 }

@@ -1,5 +1,6 @@
 //! What the input's physical registers leave for values around one step.
 
+use alloc::sync::Arc;
 use core::hash::{Hash, Hasher};
 
 use super::{Machine, Registers};
@@ -38,7 +39,7 @@ impl Hash for FixedUnits {
 pub(crate) struct Fixed {
     pub units: FixedUnits,
     /// `units.written`, as a list for each bank.
-    pub written: Lists<Unit>,
+    pub written: Arc<Lists<Unit>>,
     /// Where a value can be put to live through the step.
     pub safe: UnitSet,
     /// How many of those each bank has.
@@ -57,20 +58,24 @@ impl FixedId {
 
 impl Fixed {
     fn new(units: FixedUnits, registers: &Registers) -> Self {
-        let safe = registers.allocatable - units.closed_before - units.closed_after;
         let by_bank = |unit: Unit| (registers.bank_of[unit].index() as u32, unit);
-        let written = Lists::group(
-            registers.banks.len(),
-            &units.written.iter().map(by_bank).collect::<Vec<_>>(),
-        );
-        Self { units, written, safe, room: registers.count_by_bank(safe) }
+        let written: Vec<_> = units.written.iter().map(by_bank).collect();
+        Self::with(units, Arc::new(Lists::group(registers.banks.len(), &written)), registers)
+    }
+
+    fn with(units: FixedUnits, written: Arc<Lists<Unit>>, registers: &Registers) -> Self {
+        let closed = registers.allocatable & (units.closed_before | units.closed_after);
+        let mut room: Vec<usize> = registers.order.iter().map(Vec::len).collect();
+        closed.iter().for_each(|unit| room[registers.bank_of[unit]] -= 1);
+        Self { units, written, safe: registers.allocatable - closed, room }
     }
 }
 
 impl FixedTable {
     /// For fewer registers. Nothing can be added to the result.
     pub fn within(&self, registers: &Registers) -> Self {
-        let table = self.table.iter().map(|fixed| Fixed::new(fixed.units, registers));
+        let table =
+            self.table.iter().map(|it| Fixed::with(it.units, Arc::clone(&it.written), registers));
         Self { table: table.collect(), known: FxHashMap::default() }
     }
 

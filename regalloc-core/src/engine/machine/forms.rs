@@ -1,7 +1,7 @@
 //! Finds the form that moves, swaps, spills or reloads a given value.
 
 use crate::prelude::*;
-use crate::tables::{BankId, Form, ModeId, RegId, Target, Unit};
+use crate::tables::{BankId, Form, MAX_LANE_BYTES, ModeId, RegId, Target, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FormKind {
@@ -37,19 +37,38 @@ impl IndexedForm {
     }
 }
 
-/// One mode's forms by kind and bank, narrowest first.
+/// One mode's forms, by kind and bank.
 #[derive(Debug)]
-pub(crate) struct Forms([Vec<Vec<IndexedForm>>; 4]);
+pub(crate) struct Forms([Vec<Family>; 4]);
+
+#[derive(Debug)]
+struct Family {
+    /// Narrowest first.
+    single: Vec<IndexedForm>,
+    /// The forms of several lanes, likewise.
+    several: Vec<IndexedForm>,
+    /// For each number of bytes, how many of `single` are too narrow.
+    too_narrow: [u8; MAX_LANE_BYTES + 1],
+}
 
 impl Forms {
     pub fn new(target: &'static Target, mode: ModeId) -> Self {
         let mode = &target.modes[mode];
-        Self(
-            [mode.moves, mode.swaps, mode.spills, mode.reloads].map(|forms| by_bank(target, forms)),
-        )
+        Self([mode.moves, mode.swaps, mode.spills, mode.reloads].map(|forms| {
+            (0..target.banks.len())
+                .map(|bank| Family::new(target, forms, BankId::new(bank)))
+                .collect()
+        }))
     }
 
-    /// The forms that carry `lanes` lanes and at least `bytes` of each, narrowest first.
+    /// The one-lane forms that carry at least `bytes`, narrowest first.
+    #[inline]
+    fn single(&self, kind: FormKind, bank: BankId, bytes: u8) -> &[IndexedForm] {
+        let family = &self.0[kind as usize][bank];
+        &family.single[family.too_narrow[usize::from(bytes)].into()..]
+    }
+
+    /// The forms that carry two or more `lanes` and at least `bytes` of each, narrowest first.
     pub fn carrying(
         &self,
         kind: FormKind,
@@ -57,11 +76,12 @@ impl Forms {
         lanes: u8,
         bytes: u8,
     ) -> impl Iterator<Item = &IndexedForm> {
-        let forms = self.0[kind as usize][bank].iter();
+        let forms = self.0[kind as usize][bank].several.iter();
         forms.filter(move |form| form.lanes == lanes && form.form.bytes >= bytes)
     }
 
     /// The narrowest one-lane form that can name both units.
+    #[inline]
     pub fn find(
         &self,
         kind: FormKind,
@@ -69,31 +89,40 @@ impl Forms {
         bytes: u8,
         units: [Unit; 2],
     ) -> Option<&IndexedForm> {
-        self.carrying(kind, bank, 1, bytes)
+        self.single(kind, bank, bytes)
+            .iter()
             .find(|form| units.iter().all(|&unit| form.reg_at(unit).is_some()))
     }
 
     /// The form whose size and alignment the slot of a value `bytes` wide has at least.
+    #[inline]
     pub fn spill_of(&self, bank: BankId, bytes: u8) -> Option<&'static Form> {
-        self.carrying(FormKind::Spill, bank, 1, bytes).next().map(|form| form.form)
+        self.single(FormKind::Spill, bank, bytes).first().map(|form| form.form)
     }
 
     /// The narrowest register that covers the first `bytes` of `unit`.
+    #[inline]
     pub fn enclosing(&self, bank: BankId, unit: Unit, bytes: u8) -> Option<RegId> {
-        self.carrying(FormKind::Move, bank, 1, bytes).find_map(|form| form.reg_at(unit))
+        self.single(FormKind::Move, bank, bytes).iter().find_map(|form| form.reg_at(unit))
     }
 }
 
-fn by_bank(target: &Target, forms: &'static [Form]) -> Vec<Vec<IndexedForm>> {
-    let mut banks: Vec<Vec<IndexedForm>> = target.banks.iter().map(|_| Vec::new()).collect();
-    for form in forms {
-        let members = target.classes[form.class].regs;
-        let mut regs = vec![None; target.unit_count()];
-        for &reg in members.iter().filter(|&&reg| target.regs[reg].offset == 0) {
-            regs[target.regs[reg].unit] = Some(reg);
-        }
-        let first = &target.regs[members[0]];
-        banks[first.bank].push(IndexedForm { form, lanes: first.lanes, regs });
+impl Family {
+    fn new(target: &Target, forms: &'static [Form], bank: BankId) -> Self {
+        let first = |form: &Form| &target.regs[target.classes[form.class].regs[0]];
+        let indexed = forms.iter().filter(|form| first(form).bank == bank).map(|form| {
+            let mut regs = vec![None; target.unit_count()];
+            for &reg in target.classes[form.class].regs {
+                if target.regs[reg].offset == 0 {
+                    regs[target.regs[reg].unit] = Some(reg);
+                }
+            }
+            IndexedForm { form, lanes: first(form).lanes, regs }
+        });
+        let (single, several): (Vec<_>, _) = indexed.partition(|form| form.lanes == 1);
+        let too_narrow = core::array::from_fn(|bytes| {
+            single.partition_point(|form| usize::from(form.form.bytes) < bytes) as u8
+        });
+        Self { single, several, too_narrow }
     }
-    banks
 }

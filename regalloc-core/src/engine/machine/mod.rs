@@ -35,7 +35,7 @@ pub(crate) struct Machine {
     pub points: Points,
     pub masks: Masks,
     /// For each neighbour rule, the shapes of virtual operands that set it off.
-    pub triggers: Vec<Vec<Shape>>,
+    pub triggers: Arc<[Vec<Shape>]>,
     /// The shape of a virtual register of each class.
     pub shapes: Arc<[Shape]>,
     /// For each class, whether it has a register in every allocatable unit of its first one's bank.
@@ -100,7 +100,7 @@ impl Machine {
             patterns: Patterns::default(),
             points: Points::default(),
             masks: Masks::default(),
-            triggers: self.triggers.clone(),
+            triggers: Arc::clone(&self.triggers),
             shapes: Arc::clone(&self.shapes),
             spans_bank: Arc::clone(&self.spans_bank),
             registers,

@@ -117,8 +117,12 @@ impl Sample<'_> {
         let enclosed = self.enclosed_def(vreg, operand);
         access.constraint = match pattern.kind {
             Kind::Nothing | Kind::Undefine | Kind::Rename => return pattern.accesses.push(access),
-            Kind::Receive(_) => self.machine.constraint(Wanted::Anywhere(access.bank)),
-            _ if enclosed.is_some() => self.machine.constraint(Wanted::Like(class)),
+            Kind::Receive(_) => self
+                .machine
+                .constraint(Wanted::Like(Shape::of_unit(self.machine.target, access.bank))),
+            _ if enclosed.is_some() => {
+                self.machine.constraint(Wanted::Like(self.whole_shape(vreg)))
+            }
             _ => self.constraint(pattern, imposed, position, class, operand),
         };
         let tie = if operand.is_def() { Some(position) } else { self.tie(position, operand) };
@@ -153,7 +157,7 @@ impl Sample<'_> {
     /// All but its constraint and its tie.
     fn access(&self, position: usize, vreg: VReg, operand: &RegOperand) -> Access {
         let (target, class) = (self.machine.target, self.function.vregs[vreg].class);
-        let whole = Shape::of_operand(target, class, None);
+        let whole = self.whole_shape(vreg);
         let sub = operand.sub.map(|sub| &target.sub_regs[sub]);
         let named = sub.map_or([0, whole.lanes], |sub| [sub.lane, sub.lane + sub.lanes]);
         let (is_def, is_undefined) = (operand.is_def(), operand.flags.contains(Flags::UNDEF));
@@ -187,7 +191,7 @@ impl Sample<'_> {
     }
 
     fn whole_shape(&self, vreg: VReg) -> Shape {
-        Shape::of_operand(self.machine.target, self.function.vregs[vreg].class, None)
+        self.machine.shapes[self.function.vregs[vreg].class]
     }
 
     /// Whether a def writes part of a lane and keeps the rest.

@@ -52,7 +52,8 @@ impl Key {
         self.words[0] & IN_WHOLE_WAVE != 0
     }
 
-    #[inline]
+    // On its own, its loop fits in registers.
+    #[inline(never)]
     pub fn describe(
         &mut self,
         function: &Function,
@@ -83,9 +84,9 @@ impl Key {
                 Operand::Imm(_) | Operand::NoReg => tagged(Tag::Constant, 0),
                 other => reference(function, &self.masks, other, &may_lead_to),
             };
-            hash = hash.wrapping_mul(MULTIPLIER).rotate_left(26) ^ *word;
+            hash = hash.wrapping_mul(MULTIPLIER).wrapping_add(*word);
         }
-        self.hash = hash.wrapping_mul(MULTIPLIER).rotate_left(26);
+        self.hash = (hash ^ hash >> 32).wrapping_mul(MULTIPLIER).rotate_left(26);
         if inst.opcode.is_none() || virtual_flags.contains(Flags::IMPLICIT) {
             self.add_repetitions(operands);
         }
@@ -114,11 +115,13 @@ fn tagged(tag: Tag, number: usize) -> u64 {
 fn manner(operand: &RegOperand) -> u64 {
     let flags = operand.flags - Flags::DEAD - Flags::RENAMABLE;
     let sub = operand.sub.map_or(0, |sub| sub.index() as u64 + 1);
-    let tie = operand.tied_to.map_or(0, |def| u64::from(def) + 1);
-    u64::from(flags.bits()) << 16 | sub << 24 | tie << 48
+    let word = u64::from(flags.bits()) << 16 | sub << 24;
+    let Some(def) = operand.tied_to else { return word };
+    core::hint::cold_path();
+    word | (u64::from(def) + 1) << 48
 }
 
-#[inline(never)]
+#[inline]
 fn reference(
     function: &Function,
     masks: &[u32],

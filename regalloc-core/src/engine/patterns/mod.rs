@@ -82,23 +82,15 @@ pub(crate) struct Code {
     pub ids: Vec<PatternId>,
     /// Some instruction begins whole-wave code.
     pub has_whole_wave: bool,
+    /// A use with no def is a mistake.
+    pub is_strict: bool,
 }
 
-impl core::ops::Index<PatternId> for Code {
-    type Output = Pattern;
-
+impl Code {
     #[inline]
-    fn index(&self, id: PatternId) -> &Pattern {
-        &self.table[id]
-    }
-}
-
-impl core::ops::Index<InstId> for Code {
-    type Output = Pattern;
-
-    #[inline]
-    fn index(&self, inst: InstId) -> &Pattern {
-        &self.table[self.ids[inst]]
+    pub fn of(&self, insts: Span) -> impl DoubleEndedIterator<Item = (InstId, &Pattern)> {
+        let (table, ids) = (&self.table[..], &self.ids[insts.range()]);
+        insts.range().zip(ids).map(move |(inst, &id)| (InstId::new(inst), &table[id]))
     }
 }
 
@@ -130,7 +122,7 @@ impl Patterns {
     }
 
     pub fn code(&self, ids: Vec<PatternId>, has_whole_wave: bool) -> Code {
-        Code { table: Arc::clone(&self.table), ids, has_whole_wave }
+        Code { table: Arc::clone(&self.table), ids, has_whole_wave, is_strict: false }
     }
 }
 

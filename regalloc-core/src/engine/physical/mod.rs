@@ -41,12 +41,12 @@ impl Physical {
         while let Some(node) = stale.pop() {
             is_stale[node] = false;
             let mut point = at_exit[node];
-            for inst in cfg.insts_in(function, node).rev() {
+            for (inst, pattern) in code.of(cfg.nodes[node].insts).rev() {
                 let relevant = match point == Point::EMPTY {
                     true => Notes::READS_PHYSICAL,
                     false => Notes::READS_PHYSICAL | Notes::WRITES_PHYSICAL,
                 };
-                if code[inst].notes.intersects(relevant) {
+                if pattern.notes.intersects(relevant) {
                     point = machine.point_before(function, (inst, code.ids[inst]), point);
                 }
                 before[inst] = point;

@@ -8,6 +8,7 @@ use crate::engine::lists::Lists;
 use crate::engine::machine::{FixedId, Machine};
 use crate::engine::patterns::{Code, Kind, Notes, Pattern};
 use crate::engine::physical::{Physical, Point};
+use crate::engine::validate::every_use_is_defined;
 use crate::ir::{Function, InstId, Span, VReg};
 use crate::prelude::*;
 
@@ -19,6 +20,9 @@ pub(crate) fn import(
     physical: &Physical,
 ) -> Result<Ssa, Error> {
     let variables = Variables::new(function, code, machine, cfg);
+    if code.is_strict && variables.reads_unwritten {
+        every_use_is_defined(function)?;
+    }
     let mut importer = Importer::new((function, code), machine, cfg, physical, &variables);
     for node in cfg.node_ids() {
         importer.enter(node);
@@ -124,15 +128,19 @@ impl<'a> Importer<'a> {
         if merging.is_empty() || self.falls_into(node) {
             return;
         }
+        let (info, from) = (&cfg.nodes[node], cfg.edges[first].from);
         // A hub's phi may be written ahead of a predecessor's other exits. Renaming it behind the
         // hub keeps its last value from being live there.
-        let renames =
-            cfg.nodes[cfg.edges[first].from].is_hub && cfg.nodes[node].awake != Awake::Never;
-        let needs_phis = renames || cfg.nodes[node].is_header;
+        let renames = cfg.nodes[from].is_hub && info.awake != Awake::Never;
+        // What comes back along a loop with one entry differs only if something later writes it.
+        let may_return_changed = |it: &Merging| it.last_def >= node || cfg.is_irreducible();
+        let others = &others[..others.partition_point(|&edge| cfg.edges[edge].from < node)];
         for (position, it) in (0..).zip(merging) {
             let input = |edge| self.carried[(self.carried_start[edge] + position) as usize];
             let value = input(first);
-            let merges = needs_phis || others.iter().any(|&edge| input(edge) != value);
+            let merges = info.is_header && may_return_changed(it)
+                || renames && self.ssa.is_phi_of(value, from)
+                || others.iter().any(|&edge| input(edge) != value);
             self.current[it.variable as usize] =
                 if merges { self.new_phi(it, position) } else { value };
         }
@@ -148,11 +156,9 @@ impl<'a> Importer<'a> {
     }
 
     fn instructions(&mut self) -> Result<(), Error> {
-        let (function, code) = (self.function, self.code);
-        let block = self.cfg.nodes[self.node].block;
-        self.node_end = block.map_or(0, |block| function.blocks[block].insts.range().end);
-        for id in self.cfg.insts_in(function, self.node) {
-            let pattern = &code[id];
+        let (code, insts) = (self.code, self.cfg.nodes[self.node].insts);
+        self.node_end = insts.range().end;
+        for (id, pattern) in code.of(insts) {
             if pattern.kind == Kind::Execute || !self.absorb_copy(id, pattern) {
                 self.execute(id, pattern)?;
             }

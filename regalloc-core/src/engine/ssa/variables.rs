@@ -3,12 +3,13 @@
 //! Most variables are written in one node that dominates their uses, and need none. Only the
 //! others are followed through the graph, sixty-four at a time as the bits of a word.
 
+use core::hint::select_unpredictable;
 use core::ops::Range;
 
 use crate::engine::cfg::{Cfg, Node};
 use crate::engine::lists::Lists;
 use crate::engine::machine::Machine;
-use crate::engine::patterns::Code;
+use crate::engine::patterns::{Access, Code};
 use crate::ir::{Function, Span, VReg};
 use crate::prelude::*;
 
@@ -19,6 +20,8 @@ pub(super) struct Variables {
     first: Vec<u32>,
     /// For each node, the live variables whose value may depend on the path taken.
     pub merging: Lists<Merging>,
+    /// On some path, a variable is read before it has been written. Known only of strict code.
+    pub reads_unwritten: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,20 +55,24 @@ struct Mention {
 
 impl Variables {
     pub fn new(function: &Function, code: &Code, machine: &Machine, cfg: &Cfg) -> Self {
-        let mut count = 0;
-        let ends = function.vregs.iter().map(|vreg| {
+        let (mut first, mut count) = (vec![0; function.vregs.len() + 1], 0);
+        for (end, vreg) in first[1..].iter_mut().zip(&function.vregs) {
             count += u32::from(machine.shapes[vreg.class].lanes);
-            count
-        });
-        let first = core::iter::once(0).chain(ends).collect();
-        let mut variables = Self { first, merging: Lists::default() };
+            *end = count;
+        }
+        let mut variables = Self { first, merging: Lists::default(), reads_unwritten: false };
         let (seen, mut mentions) = variables.mentions(function, code, cfg);
         let (followed, numbers) = variables.followed(&seen);
-        mentions.retain_mut(|mention| {
-            mention.variable = numbers[mention.variable as usize];
-            mention.variable != u32::MAX
-        });
-        variables.merging = follow(cfg, &followed, &mentions);
+        let mut kept = 0;
+        for position in 0..mentions.len() {
+            let variable = numbers[mentions[position].variable as usize];
+            mentions[kept] = Mention { variable, ..mentions[position] };
+            kept += usize::from(variable != u32::MAX);
+        }
+        variables.merging = follow(cfg, &followed, &mentions[..kept]);
+        let never_written = |any, it: &Seen| any | it.is_exposed & (it.written_in == Cfg::ROOT);
+        variables.reads_unwritten = !variables.merging.of(Cfg::ROOT.index()).is_empty()
+            || code.is_strict && seen.iter().fold(false, never_written);
         variables
     }
 
@@ -83,23 +90,25 @@ impl Variables {
         self.first_of(vreg)..self.first[vreg.index() + 1] as usize
     }
 
+    #[inline(never)]
     fn mentions(&self, function: &Function, code: &Code, cfg: &Cfg) -> (Vec<Seen>, Vec<Mention>) {
         let mut seen = vec![Seen::default(); self.count()];
         let mut mentions = Vec::with_capacity(function.operands.len());
         for node in cfg.node_ids() {
             let dominated = cfg.nodes[node].dominated;
-            for inst in cfg.insts_in(function, node) {
+            for (inst, pattern) in code.of(cfg.nodes[node].insts) {
                 let operands = function.operands_of(inst);
-                for access in &code[inst].accesses {
-                    let is_def = access.is_def;
+                for access in &pattern.accesses {
                     for variable in access.touched(self.first_of(access.vreg(operands))) {
-                        let is_exposed = seen[variable].note(node, dominated, access.reads, is_def);
+                        let (is_exposed, is_def) = seen[variable].note(node, dominated, access);
+                        let kept = mentions.len() + usize::from(is_exposed | is_def);
                         mentions.push(Mention {
                             variable: variable as u32,
                             node,
                             is_exposed,
                             is_def,
                         });
+                        mentions.truncate(kept);
                     }
                 }
             }
@@ -129,27 +138,27 @@ impl Variables {
 }
 
 impl Seen {
-    /// Returns whether this is a read of what came into the node. No branch here could be
-    /// predicted, so there is none.
+    /// Returns whether this reads what came into the node, and whether it is the node's first def.
+    /// No branch here could be predicted, so there is none.
     #[inline]
-    fn note(&mut self, node: Node, dominated: Span, reads: bool, writes: bool) -> bool {
-        let is_exposed = reads & (core::mem::replace(&mut self.mentioned_in, node) != node);
-        let is_dominated = dominated.range().start.wrapping_sub(self.dominated.range().start)
-            < self.dominated.len();
-        let is_rewritten = writes & (self.written_in != node) & (self.written_in != Cfg::ROOT);
+    fn note(&mut self, node: Node, dominated: Span, access: &Access) -> (bool, bool) {
+        let is_exposed = access.reads & (core::mem::replace(&mut self.mentioned_in, node) != node);
+        let is_def = access.is_def & (self.written_in != node);
+        let (above, place) = (self.dominated.range(), dominated.range().start);
+        let is_dominated = (above.start <= place) & (place < above.end);
         self.is_exposed |= is_exposed;
-        self.is_tangled |= is_exposed & !is_dominated | is_rewritten;
-        (self.written_in, self.dominated) = core::hint::select_unpredictable(
-            writes,
-            (node, dominated),
-            (self.written_in, self.dominated),
-        );
-        is_exposed
+        self.is_tangled |= is_exposed & !is_dominated | is_def & (self.written_in != Cfg::ROOT);
+        self.written_in = select_unpredictable(is_def, node, self.written_in);
+        self.dominated = select_unpredictable(is_def, dominated, self.dominated);
+        (is_exposed, is_def)
     }
 }
 
 /// Lists the `followed` variables that are live into each node. Mentions refer to them by position.
 fn follow(cfg: &Cfg, followed: &[Merging], mentions: &[Mention]) -> Lists<Merging> {
+    if followed.is_empty() {
+        return Lists::empty(cfg.nodes.len());
+    }
     let groups = followed.len().div_ceil(GROUP);
     let by_group = mentions.iter().map(|&it| (it.variable / GROUP as u32, it));
     let by_group = Lists::grouped(groups, by_group);
