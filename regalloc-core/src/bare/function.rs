@@ -212,6 +212,14 @@ impl Function {
         &self.edges[self.blocks[block].edges.range()]
     }
 
+    /// Whether the block has edges, and its last instruction does nothing but choose among them.
+    #[inline]
+    pub(super) fn only_branches(&self, block: BlockId) -> bool {
+        let Block { insts, edges, .. } = self.blocks[block];
+        let is_idle = |last: &Inst| last.operands.is_empty() && last.clobbers.is_none();
+        !edges.is_empty() && self.insts[insts.range()].last().is_some_and(is_idle)
+    }
+
     pub(super) fn clobbers_of(&self, inst: InstId) -> RegSet {
         self.insts[inst].clobbers.map_or(RegSet::EMPTY, |set| self.clobbers[set as usize])
     }

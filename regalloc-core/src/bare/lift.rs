@@ -78,7 +78,9 @@ struct Lifter<'a> {
 impl Lifter<'_> {
     fn block(&mut self, block: BlockId, sole_entries: &[Option<BlockId>]) -> Result<(), Error> {
         let sole_entry = |block: BlockId| sole_entries.get(block.index()).copied().flatten();
-        let mut point = Point::Before(InstId::new(self.input.blocks[block].insts.range().start));
+        // Until the next instruction that is kept is known, edits are taken to precede the last.
+        let branch = InstId::new(self.input.blocks[block].insts.range().end - 1);
+        let point = Point::Before(branch);
         let mut unplaced = self.out.edits.len();
         if let Some(first) = sole_entry(block) {
             self.edge(first, point)?;
@@ -86,16 +88,19 @@ impl Lifter<'_> {
         for inst in self.stream.insts_of(block) {
             match self.kept(inst) {
                 Some(site) => {
-                    // A constant that is left out passes its edits on to the next instruction.
-                    point = Point::Before(site.inst);
-                    self.out.edits[unplaced..].iter_mut().for_each(|edit| edit.0 = point);
+                    let edits = self.out.edits[unplaced..].iter_mut();
+                    edits.for_each(|(point, _)| *point = Point::Before(site.inst));
                     unplaced = self.out.edits.len();
                     self.locate(inst, site);
                 }
                 None => self.edit(inst, point)?,
             }
         }
-        let edges = self.input.edges_of(block).iter().zip(&self.stream.blocks[block].successors);
+        let successors = &self.stream.blocks[block].successors;
+        if !successors.is_empty() {
+            self.out.insts[branch].get_or_insert_default();
+        }
+        let edges = self.input.edges_of(block).iter().zip(successors);
         for (position, (edge, first)) in edges.enumerate() {
             if sole_entry(edge.to).is_none() {
                 self.edge(first.block, Point::Edge(block, position))?;

@@ -5,10 +5,12 @@
 //! nothing in the end, since the engine takes a copy as a new name for a value.
 //!
 //! ```text
-//!     branch b1(x, y)              c = ASSIGN x;  d = ASSIGN y;  INST b1
+//!     branch b1(x, y)              c = ASSIGN x;  d = ASSIGN y
 //!   b1(p, q):              =>    b1:
 //!     ...                          p = ASSIGN c;  q = ASSIGN d;  ...
 //! ```
+//!
+//! A branch that has no operands is left out, since the block's edges say all there is to say.
 //!
 //! An edge gets a *stub*, a block of its own after all the others, if its copies cannot go ahead
 //! of the branch: where the branch has results, or another of its edges has the same target.
@@ -146,7 +148,7 @@ impl Lowerer<'_> {
             self.assign(site, self.input.params[param], self.carrier(param));
         }
         for inst in insts {
-            self.instruction(inst, &[])?;
+            self.instruction(inst)?;
             while let Some(result) = self.out.results.pop() {
                 self.collect(inst, result);
             }
@@ -174,11 +176,14 @@ impl Lowerer<'_> {
             let by_heat = knows_cold.then(|| if is_cold(&edge) { 1 } else { WARM_WEIGHT });
             successors.push(Successor { weight: by_heat.or(edge.weight), ..Successor::new(block) });
         }
-        self.instruction(branch, &successors)?;
+        self.out.function.blocks[from].successors = successors;
+        if input.only_branches(from) {
+            return Ok(());
+        }
+        self.instruction(branch)?;
         let Lowered { function, results, stubs, stub_results, .. } = self.out;
         let results = Span::append(stub_results, results.drain(..).rev());
         stubs[first_stub..].iter_mut().for_each(|stub| stub.results = results);
-        function.blocks[from].successors = successors;
         let last = function.insts.len() - 1;
         function.insts[last].traits |= Traits::TERMINATOR | Traits::BARRIER;
         Ok(())

@@ -17,7 +17,7 @@ use super::lower::{Lowerer, Site, virtual_reg};
 use super::machine::whole;
 use super::opcodes::{ASSIGN, CONSTANT, FETCH, INST, INST_READING, INST_WRITING, STASH};
 use super::{Constraint, Operand, RegSet};
-use crate::ir::{self, Flags, InstId, MaskId, RegOperand, Register, Successor, VReg};
+use crate::ir::{self, Flags, InstId, MaskId, RegOperand, Register, VReg};
 use crate::prelude::*;
 use crate::tables::{BankId, OpcodeId, RegId};
 use crate::{Conflict, Entity, Error, ErrorKind, Malformed};
@@ -45,14 +45,14 @@ struct Draft<'a> {
 
 impl Lowerer<'_> {
     #[inline(always)]
-    pub(super) fn instruction(&mut self, inst: InstId, edges: &[Successor]) -> Result<(), Error> {
-        if self.plain_instruction(inst, edges) { Ok(()) } else { self.any_instruction(inst, edges) }
+    pub(super) fn instruction(&mut self, inst: InstId) -> Result<(), Error> {
+        if self.plain_instruction(inst) { Ok(()) } else { self.any_instruction(inst) }
     }
 
     /// Most instructions read some registers and write at most one, which may reuse another.
     /// Returns false, having changed nothing, for any other.
     #[inline(always)]
-    fn plain_instruction(&mut self, inst: InstId, edges: &[Successor]) -> bool {
+    fn plain_instruction(&mut self, inst: InstId) -> bool {
         let (info, banks) = (self.input.insts[inst], &self.input.vregs[..]);
         let operands = self.input.operands_of(inst);
         let (mut defs, mut tie) = (0, None);
@@ -75,7 +75,7 @@ impl Lowerer<'_> {
         let start = self.out.function.operands.len();
         let flags = |it: &Operand| if it.is_def { Flags::DEF } else { Flags::empty() };
         let lowered = operands.iter().map(|it| virtual_reg(it.vreg, flags(it)));
-        self.emit(Site { inst, operand: None }, INST, lowered.chain(targets(edges)));
+        self.emit(Site { inst, operand: None }, INST, lowered);
         if let Some((read, def)) = tie
             && let ir::Operand::Reg(read) = &mut self.out.function.operands[start + read]
         {
@@ -84,7 +84,7 @@ impl Lowerer<'_> {
         true
     }
 
-    fn any_instruction(&mut self, inst: InstId, edges: &[Successor]) -> Result<(), Error> {
+    fn any_instruction(&mut self, inst: InstId) -> Result<(), Error> {
         let operands = self.input.operands_of(inst);
         let Ok(count) = u16::try_from(operands.len()) else {
             return Err(ErrorKind::Unsupported("over 65,535 operands".to_owned()).at(inst));
@@ -109,7 +109,7 @@ impl Lowerer<'_> {
         if draft.has_ties {
             self.tie(&draft)?;
         }
-        self.finish(&draft, edges);
+        self.finish(&draft);
         Ok(())
     }
 
@@ -301,7 +301,7 @@ impl Lowerer<'_> {
     }
 
     #[inline]
-    fn finish(&mut self, draft: &Draft, edges: &[Successor]) {
+    fn finish(&mut self, draft: &Draft) {
         let mut operands = core::mem::take(&mut self.out.operands);
         let inst = self.input.insts[draft.inst];
         let opcode = match draft.foldable.map(usize::from) {
@@ -309,10 +309,10 @@ impl Lowerer<'_> {
                 operands.swap(0, position);
                 if draft.operands[position].is_def { INST_WRITING } else { INST_READING }
             }
-            None if inst.is_constant && edges.is_empty() => CONSTANT,
+            None if inst.is_constant => CONSTANT,
             None => INST,
         };
-        operands.extend(targets(edges));
+
         if inst.clobbers.is_some() {
             operands.push(ir::Operand::Mask(self.mask(self.input.clobbers_of(draft.inst))));
         }
@@ -334,11 +334,6 @@ impl Lowerer<'_> {
             next
         })
     }
-}
-
-#[inline]
-fn targets(edges: &[Successor]) -> impl Iterator<Item = ir::Operand> {
-    edges.iter().map(|edge| ir::Operand::Block(edge.block))
 }
 
 /// The other position of an operand, when `foldable` has changed places with the first.

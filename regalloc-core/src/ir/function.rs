@@ -132,6 +132,7 @@ impl Function {
     }
 
     /// Appends an instruction to the last block, starting the entry block if there is none.
+    #[inline]
     pub fn add_inst(
         &mut self,
         target: &Target,
