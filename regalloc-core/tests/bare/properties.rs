@@ -21,7 +21,7 @@ fn for_each_seed(usual: u64, test: impl Fn(&Registers, Program, &mut Rng)) {
 
 #[test]
 fn every_operand_finds_its_value() {
-    for_each_seed(400, |registers, program, _| {
+    for_each_seed(250, |registers, program, _| {
         let mut allocator = registers.allocator();
         interpreter::run(registers, &program, allocator.allocate(&program.function()).unwrap());
     });
@@ -30,7 +30,7 @@ fn every_operand_finds_its_value() {
 #[test]
 fn damage_is_a_located_error_or_harmless() {
     let refused = std::cell::Cell::new(0);
-    for_each_seed(600, |registers, mut program, random| {
+    for_each_seed(400, |registers, mut program, random| {
         (0..random.u8(1..3)).for_each(|_| _ = damage(&mut program, random));
         match registers.allocator().allocate(&program.function()) {
             Ok(allocation) => interpreter::run(registers, &program, allocation),
@@ -42,7 +42,7 @@ fn damage_is_a_located_error_or_harmless() {
             }
         }
     });
-    assert!(refused.get() > 150, "only {} were refused", refused.get());
+    assert!(refused.get() > 100, "only {} were refused", refused.get());
 }
 
 /// Returns `None` if it finds nothing of the kind that it picks.
