@@ -135,7 +135,11 @@ fn steps(
         return Ok(steps);
     }
     let mut step = |registers, waves: u16| {
-        steps.push(OccupancyStep { bank, registers, waves: waves.try_into().unwrap_or(u8::MAX) });
+        steps.push(OccupancyStep {
+            bank,
+            registers,
+            waves: waves.max(1).try_into().unwrap_or(u8::MAX),
+        });
     };
     let (mut registers, mut waves) = (1, waves_with(1)?);
     // The ends of the ranges that are still to be searched, the nearest last.

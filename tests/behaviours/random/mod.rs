@@ -4,6 +4,7 @@
 //! shrunk, and printed as MIR that `alloc` reads.
 
 mod amdgpu;
+mod damage;
 mod program;
 mod tuples;
 mod x86;

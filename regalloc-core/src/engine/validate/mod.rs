@@ -79,10 +79,14 @@ pub(crate) fn setup(target: &Target, setup: &Setup) -> Result<(), Malformed> {
         .chain(setup.spill_lanes.iter().flat_map(|lanes| [lanes.from, lanes.to]));
     exists(banks.all(|bank| bank.index() < target.banks.len()), Entity::Bank)?;
 
-    let fits = |step: &OccupancyStep| (1..=target.banks[step.bank].len).contains(&step.registers);
+    let fits = |step: &OccupancyStep| {
+        step.waves > 0 && (1..=target.banks[step.bank].len).contains(&step.registers)
+    };
     let rise = setup.occupancy.is_sorted_by(|a, b| a.bank != b.bank || a.registers < b.registers);
     if !rise || !setup.occupancy.iter().all(fits) {
-        return Err(Malformed::Setup("occupancy steps must rise, within their bank".to_owned()));
+        return Err(Malformed::Setup(
+            "occupancy steps must rise within their bank, and each allow a wave".to_owned(),
+        ));
     }
     if setup.spill_lanes.is_some_and(|lanes| lanes.bytes_per_unit == 0 || lanes.from == lanes.to) {
         return Err(Malformed::Setup("spill lanes need room in another bank".to_owned()));
