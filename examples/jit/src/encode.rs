@@ -3,6 +3,8 @@
 //! Besides what was selected, the allocator writes moves, spills and reloads, and the other forms
 //! of each opcode that `regalloc-x86_64 describe` lists: with a slot for an operand, or as a `lea`.
 
+#![allow(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
+
 use anyhow::{Context, Result, bail};
 use dynasmrt::x64::Assembler;
 use dynasmrt::{AssemblyOffset, DynamicLabel, DynasmApi, DynasmLabelApi, ExecutableBuffer};
