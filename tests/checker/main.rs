@@ -6,6 +6,7 @@ mod addresses;
 mod case;
 mod constraints;
 mod control_flow;
+mod distances;
 mod forms;
 mod locations;
 mod parking;

@@ -33,24 +33,27 @@ pub(super) fn check(subject: &Subject) -> Checked {
 
 fn check_inst(subject: &Subject, block: BlockId, inst: &AllocatedInst) -> Checked {
     let Subject { target, function, allocation, .. } = *subject;
-    let exists = |operand: &Operand| match *operand {
-        Operand::Reg(RegOperand { reg: Register::Physical(reg), .. }) => {
-            reg.index() < target.regs.len()
-        }
-        Operand::Slot(slot) => slot.index() < allocation.slots.len(),
-        Operand::Mask(mask) => mask.index() < function.masks.len(),
-        _ => true,
-    };
-    let sound = source_of(inst).is_none_or(|source| source.index() < function.insts.len())
+    let mut sound = source_of(inst).is_none_or(|source| source.index() < function.insts.len())
         && inst.opcode.is_none_or(|opcode| opcode.index() < target.opcodes.len());
+    let mut allocated = true;
     let operands = allocation.operands.get(inst.operands.range());
-    let Some(operands) = operands.filter(|operands| sound && operands.iter().all(exists)) else {
+    for operand in operands.unwrap_or_default() {
+        match *operand {
+            Operand::Reg(RegOperand { reg: Register::Physical(reg), sub, .. }) => {
+                sound &= reg.index() < target.regs.len();
+                allocated &= sub.is_none();
+            }
+            Operand::Reg(_) => allocated = false,
+            Operand::Slot(slot) => sound &= slot.index() < allocation.slots.len(),
+            Operand::Mask(mask) => sound &= mask.index() < function.masks.len(),
+            _ => {}
+        }
+    }
+    if !sound || operands.is_none() {
         let message = "an instruction refers to something that does not exist";
         return Err(Stream.at(block, None, message.into()));
-    };
-    let unallocated =
-        |operand: &RegOperand| matches!(operand.reg, Register::Virtual(_)) || operand.sub.is_some();
-    if operands.iter().filter_map(Operand::as_reg).any(unallocated) {
+    }
+    if !allocated {
         let message = format!("{} is not wholly in physical registers", subject.show_inst(inst));
         return Err(Stream.at(block, source_of(inst), message));
     }

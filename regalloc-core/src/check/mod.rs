@@ -70,7 +70,7 @@
 //! Each block is run once, forwards, in terms of what names and places held at its start. That
 //! checks the constraints on each instruction, settles most demands on the spot, and leaves a
 //! summary of the block. The open demands are then taken backwards through the summaries, each
-//! through each block at most once. So only what is read costs anything, no liveness is needed,
+//! through each block at most once ([`sweeps`]). So only what is read costs anything, no liveness is needed,
 //! and no instruction is visited twice.
 //!
 //! A demand can also be put as a question, which is how [`debug`] finds where a value is.

@@ -12,6 +12,9 @@ pub(super) fn check(subject: &Subject, blocks: &[BlockId]) -> Checked {
     let Some(SpillLanes { from, to, bytes_per_unit }) = function.setup.spill_lanes else {
         return Ok(());
     };
+    if allocation.slots.iter().all(|slot| slot.bank != from) {
+        return Ok(());
+    }
     let units_of = |reg| subject.reg(reg).units().map(|unit| unit.index());
     let mut taken = FixedBitSet::with_capacity(target.unit_count());
     taken.extend(allocation.whole_wave.iter().copied().flat_map(units_of));

@@ -48,7 +48,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn is_reserved(&self, reg: RegId) -> bool {
-        self.standings(reg).iter().any(|&standing| standing == Standing::Reserved)
+        self.standings(reg).contains(&Standing::Reserved)
     }
 
     /// Whether it is a physical register of which no lane is ever followed.
