@@ -10,7 +10,6 @@ use super::summaries::{Call, Summaries, Write};
 use crate::ir::{BlockId, MaskId, Register, SlotId, Span};
 use crate::prelude::*;
 use crate::tables::Unit;
-use core::ops::Range;
 
 /// Where in a block a cell is read.
 #[derive(Clone, Copy)]
@@ -106,14 +105,20 @@ impl Contents {
     }
 
     /// All places: the units, and then the lanes of slots.
-    pub fn places(&self) -> [Range<usize>; 2] {
+    pub fn places(&self) -> impl Iterator<Item = Cell> + use<> {
         let cells = self.latest.len();
-        [0..self.units, self.slot_cells.first().map_or(cells, |first| first.index())..cells]
+        let first_slot = self.slot_cells.first().map_or(cells, |first| first.index());
+        (0..self.units).chain(first_slot..cells).map(Cell::new)
     }
 
     /// The first lane of a slot.
     pub fn slot(&self, slot: SlotId) -> Cell {
         self.slot_cells[slot]
+    }
+
+    pub fn lanes_of(&self, slot: SlotId) -> impl Iterator<Item = Cell> {
+        let end = self.slot_cells.get(slot.index() + 1).map_or(self.latest.len(), |it| it.index());
+        (self.slot(slot).index()..end).map(Cell::new)
     }
 
     /// The unit that `cell` is, if it is a place in a register.
@@ -286,11 +291,8 @@ impl Contents {
         members
     }
 
-    /// The places that a finished block writes, other than by call masks.
-    pub fn places_written_by(&self, block: BlockId) -> impl Iterator<Item = Cell> {
-        let [units, slots] = self.places();
-        let is_place =
-            move |cell: &Cell| units.contains(&cell.index()) || slots.contains(&cell.index());
-        self.summaries.cells(block).filter(is_place)
+    /// The units that the block in hand has written, other than by call masks.
+    pub fn written_registers(&self) -> impl Iterator<Item = Cell> {
+        self.written.iter().copied().filter(|&cell| self.as_register(cell).is_some())
     }
 }

@@ -8,6 +8,7 @@ use super::sources::{Cell, Source};
 use super::subject::Subject;
 use crate::ir::{BlockId, MaskId, Span};
 use crate::prelude::*;
+use core::ops::Range;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Write {
@@ -133,10 +134,6 @@ impl Summaries {
         Some(self.writes[self.by_cell[(run.first + earlier) as usize].1 as usize].1)
     }
 
-    pub fn cells(&self, block: BlockId) -> impl Iterator<Item = Cell> {
-        self.writes[self.blocks[block].writes.range()].iter().map(|&(cell, _)| cell)
-    }
-
     pub fn calls(&self, block: BlockId) -> &[Call] {
         &self.calls[self.blocks[block].calls.range()]
     }
@@ -148,7 +145,7 @@ impl Summaries {
     }
 }
 
-fn add_runs(runs: &mut Vec<Run>, by_cell: &[(BlockId, u32)], entries: core::ops::Range<u32>) {
+fn add_runs(runs: &mut Vec<Run>, by_cell: &[(BlockId, u32)], entries: Range<u32>) {
     let start = runs.len();
     for first in entries {
         let writers = BlockGroup::of(by_cell[first as usize].0);

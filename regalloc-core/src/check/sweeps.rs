@@ -19,8 +19,9 @@ pub(super) struct Sweeps {
     /// the caches where one large one would not.
     visited: Vec<FxHashMap<Key, u64>>,
     frontier: Frontier,
-    /// While visits may have to be taken back, those that have been made.
-    trail: Option<Vec<(Key, BlockGroup)>>,
+    /// Whether visits may have to be taken back, and those that would be.
+    is_tentative: bool,
+    trail: Vec<(Key, BlockGroup)>,
 }
 
 /// The blocks whose end the demand in hand is still to be put to.
@@ -71,20 +72,21 @@ impl Sweeps {
             if fresh.members & stopping != 0 {
                 stops.push(BlockGroup { group, members: fresh.members & stopping });
             }
-            if let Some(trail) = &mut self.trail {
-                trail.push((key, fresh));
+            if self.is_tentative {
+                self.trail.push((key, fresh));
             }
         }
     }
 
     /// Visits from now on are tentative.
     pub fn begin_attempt(&mut self) {
-        self.trail = Some(Vec::new());
+        self.is_tentative = true;
     }
 
     pub fn end_attempt(&mut self, has_succeeded: bool) {
-        let undone = self.trail.take().filter(|_| !has_succeeded);
-        for (key, BlockGroup { group, members }) in undone.unwrap_or_default() {
+        self.is_tentative = false;
+        for (key, BlockGroup { group, members }) in self.trail.drain(..).filter(|_| !has_succeeded)
+        {
             self.visited[group as usize].entry(key).and_modify(|visited| *visited &= !members);
         }
     }

@@ -5,7 +5,8 @@
 use super::assignments::{Assignment, Assignments};
 use super::guesses::Guesses;
 use super::search::{Homes, Search, location};
-use super::{Cause, Location, Locations, Statement, debug_insts};
+use super::tenants::{Tenant, Tenants};
+use super::{Cause, Location, Locations, Statement, debug_insts, slot_named_by};
 use crate::check::entries::Entries;
 use crate::check::error::Checked;
 use crate::check::sources::Cell;
@@ -17,20 +18,13 @@ use crate::prelude::*;
 use crate::tables::Traits;
 use smallvec::smallvec;
 
-/// A variable that has a place.
-#[derive(Clone)]
-struct Tenant<'a> {
-    assignment: &'a Assignment,
-    homes: Homes,
-    /// Whether the last statement still holds. None can be made after a terminator.
-    is_stated: bool,
-}
+/// How many values of a block are looked for in each repeat's result. Most are made soon or never.
+const MOST_AWAITED: usize = 32;
 
 struct Follower<'a> {
     subject: &'a Subject<'a>,
     search: Search<'a>,
-    /// Sorted by instruction at the end of a block.
-    tenants: Vec<Tenant<'a>>,
+    tenants: Tenants<'a>,
     /// The block's assignments that have no place yet, though a repeat may make their value.
     awaited: Vec<&'a Assignment>,
     /// The tenants at the end of each block that has been visited.
@@ -53,14 +47,15 @@ pub(super) fn statements(
     state.demands.entries.take_all_as_arguments();
     let order = cfg::reverse_postorder(subject.allocation);
     assignments.enter_function(&mut state.contents);
+    let mut guesses = Guesses::new(subject.allocation, &order);
     for &block in &order {
-        summarise(Walk::for_effects(subject, state, block), assignments)?;
+        summarise(Walk::for_effects(subject, state, block), assignments, &mut guesses)?;
     }
     state.contents.finish_function(subject);
     let mut follower = Follower {
         subject,
-        search: Search { assignments, guesses: Guesses::new(subject.allocation, &order) },
-        tenants: Vec::new(),
+        search: Search { assignments, guesses },
+        tenants: Tenants::default(),
         awaited: Vec::new(),
         exits: vec![None; subject.allocation.blocks.len()],
         arrivals: Vec::new(),
@@ -72,14 +67,24 @@ pub(super) fn statements(
     Ok(follower.finish(&state.demands.entries))
 }
 
-fn summarise(mut walk: Walk, assignments: &Assignments) -> Checked {
-    for (inst, position) in debug_insts(walk.subject, walk.block) {
-        while walk.progress() < position {
+fn summarise(mut walk: Walk, assignments: &Assignments, guesses: &mut Guesses) -> Checked {
+    let (subject, block) = (walk.subject, walk.block);
+    let insts = subject.allocation.insts_of(block);
+    let mut run_to = |walk: &mut Walk, end: usize| {
+        while walk.progress() < end {
+            let slot = slot_named_by(subject, &insts[walk.progress()]);
             walk.step()?;
+            slot.into_iter().for_each(|slot| guesses.note_slot(walk, slot));
         }
+        Ok(())
+    };
+    for (inst, position) in debug_insts(subject, block) {
+        run_to(&mut walk, position)?;
         walk.advance_to(inst)?;
         assignments.run(&mut walk, assignments.of(inst));
     }
+    run_to(&mut walk, insts.len())?;
+    guesses.note_registers(&walk);
     walk.finish()
 }
 
@@ -99,7 +104,7 @@ impl<'a> Follower<'a> {
         let (subject, assignments, block) = (self.subject, self.search.assignments, walk.block);
         self.enter(&mut walk);
         let is_plain = |(inst, _)| assignments.values(assignments.of(inst)).is_empty();
-        if self.tenants.is_empty() && debug_insts(subject, block).all(is_plain) {
+        if self.tenants.is_unused() && debug_insts(subject, block).all(is_plain) {
             self.statements.extend(without_registers(subject, block));
             self.exits[block] = Some(Vec::new());
             return Ok(());
@@ -111,8 +116,7 @@ impl<'a> Follower<'a> {
         }
         self.run_to(&mut walk, subject.allocation.insts_of(block).len())?;
         self.awaited.clear();
-        self.tenants.sort_unstable_by_key(|tenant| tenant.assignment.inst);
-        self.exits[block] = Some(core::mem::take(&mut self.tenants));
+        self.exits[block] = Some(self.tenants.finish_block());
         walk.contents.forget_block();
         Ok(())
     }
@@ -127,11 +131,12 @@ impl<'a> Follower<'a> {
                 Some(homes) => {
                     let statement = self.statement(walk, assignment, Cause::Moved, &homes);
                     self.arrivals.push((statement, homes.clone()));
-                    self.tenants.push(Tenant { assignment, homes, is_stated: true });
+                    self.admit(walk, assignment, homes);
                 }
                 None => {
                     let is_stated = tenant.is_stated && !self.leaves_early(parent, walk.block);
-                    let cause = if is_stated { tenant.cause_of_loss(walk) } else { Cause::Lost };
+                    let cause =
+                        if is_stated { tenant.cause_of_loss(walk.contents) } else { Cause::Lost };
                     self.statements.push(self.statement(walk, assignment, cause, &[]));
                 }
             }
@@ -172,7 +177,7 @@ impl<'a> Follower<'a> {
         let assignments = self.search.assignments;
         assignments.run(walk, assignment);
         for part in assignments.ended_by(assignment) {
-            self.tenants.retain(|tenant| tenant.assignment.part() != Some(part));
+            self.tenants.dismiss(part);
             self.awaited.retain(|awaited| awaited.part() != Some(part));
         }
         let mut statement = self.statement(walk, assignment, Cause::Input, &[]);
@@ -183,12 +188,16 @@ impl<'a> Follower<'a> {
             // What such a register holds is not followed, so this could never be stated again.
         } else if let Some(homes) = self.search.homes(walk, assignment, &[]) {
             statement = self.statement(walk, assignment, Cause::Input, &homes);
-            let tenant = Tenant { assignment, homes, is_stated: true };
-            self.tenants.extend(assignment.part().map(|_| tenant));
+            self.admit(walk, assignment, homes);
         } else if assignment.part().is_some() && self.search.may_be_repeated(walk, assignment) {
+            self.awaited.drain(..self.awaited.len().saturating_sub(MOST_AWAITED - 1));
             self.awaited.push(assignment);
         }
         self.statements.push(statement);
+    }
+
+    fn admit(&mut self, walk: &Walk, assignment: &'a Assignment, homes: Homes) {
+        self.tenants.admit(walk.contents, Tenant { assignment, homes, is_stated: true });
     }
 
     fn run_to(&mut self, walk: &mut Walk, end: usize) -> Checked {
@@ -199,12 +208,12 @@ impl<'a> Follower<'a> {
             walk.step()?;
             let after =
                 (!walk.is_terminated() && inst.origin != Origin::Jump).then(|| walk.progress());
-            let mut tenants = core::mem::take(&mut self.tenants);
-            tenants.retain_mut(|tenant| {
-                !self.is_disturbed(walk, tenant.assignment, &tenant.homes, moment)
-                    || self.rehouse(walk, tenant, moment, (before, after))
-            });
-            self.tenants = tenants;
+            let search = &self.search;
+            let is_disturbed =
+                |it: &Tenant| search.is_disturbed(walk, it.assignment, &it.homes, moment);
+            for tenant in self.tenants.evict(slot_named_by(self.subject, inst), is_disturbed) {
+                self.rehouse(walk, tenant, moment, (before, after));
+            }
             if repeated_by(inst).is_some()
                 && let Some((reg, _)) =
                     self.subject.allocation.operands_of(inst).iter().find_map(physical)
@@ -215,40 +224,34 @@ impl<'a> Follower<'a> {
         Ok(())
     }
 
-    fn is_disturbed(&self, walk: &Walk, of: &Assignment, homes: &[Cell], moment: u32) -> bool {
-        self.search.assignments.values(of).iter().zip(homes).any(|(value, home)| {
-            let mut lanes = (0..value.view.lanes).map(|lane| home.lane(lane));
-            lanes.any(|lane| walk.contents.is_written_since(moment, lane, value.view.read))
-        })
-    }
-
-    /// Restates a variable whose place the last step wrote, and returns whether to go on with it.
-    /// `before` and `after` are the positions around that step, where a statement may stand there.
+    /// Restates a variable whose place the last step wrote. `before` and `after` are the positions
+    /// around that step, where a statement may stand there.
     fn rehouse(
         &mut self,
         walk: &mut Walk,
-        tenant: &mut Tenant,
+        tenant: Tenant<'a>,
         moment: u32,
         (before, after): (Option<usize>, Option<usize>),
-    ) -> bool {
+    ) {
         let assignment = tenant.assignment;
         let homes = self.search.homes(walk, assignment, &tenant.homes);
         let (cause, position) = match &homes {
             // A debugger that has stopped in a callee sees the statements made before the call.
-            Some(homes) if !self.is_disturbed(walk, assignment, homes, moment) => {
+            Some(homes) if !self.search.is_disturbed(walk, assignment, homes, moment) => {
                 (Cause::Moved, before)
             }
             Some(_) => (Cause::Moved, after),
-            None => (tenant.cause_of_loss(walk), after),
+            None => (tenant.cause_of_loss(walk.contents), after),
         };
         let Some(position) = position else {
-            tenant.is_stated = false;
-            return true;
+            return self.tenants.admit(walk.contents, Tenant { is_stated: false, ..tenant });
         };
-        tenant.homes = homes.unwrap_or_default();
-        let statement = self.statement(walk, assignment, cause, &tenant.homes);
+        let statement =
+            self.statement(walk, assignment, cause, homes.as_deref().unwrap_or_default());
         self.statements.push(Statement { position, ..statement });
-        cause == Cause::Moved
+        if let Some(homes) = homes {
+            self.admit(walk, assignment, homes);
+        }
     }
 
     /// Gives `place`, which a repeat has just written, to the variables that were waiting for it.
@@ -258,7 +261,7 @@ impl<'a> Follower<'a> {
             if self.search.is_in(walk, assignment.inst, value, place) {
                 let homes: Homes = smallvec![place];
                 self.statements.push(self.statement(walk, assignment, Cause::Moved, &homes));
-                self.tenants.push(Tenant { assignment, homes, is_stated: true });
+                self.admit(walk, assignment, homes);
             } else {
                 self.awaited.push(assignment);
             }
@@ -288,12 +291,5 @@ impl<'a> Follower<'a> {
         let mut statements: Vec<_> = needed.map(|(statement, _)| statement.clone()).collect();
         statements.append(&mut self.statements);
         statements
-    }
-}
-
-impl Tenant<'_> {
-    fn cause_of_loss(&self, walk: &Walk) -> Cause {
-        let in_registers = self.homes.iter().all(|&home| walk.contents.as_register(home).is_some());
-        if in_registers { Cause::Overwritten } else { Cause::Lost }
     }
 }

@@ -25,10 +25,11 @@ mod assignments;
 mod following;
 mod guesses;
 mod search;
+mod tenants;
 
 use super::subject::{Subject, original_of};
 use super::{CheckError, Checker};
-use crate::ir::{Allocation, BlockId, Function, InstId, SlotId};
+use crate::ir::{AllocatedInst, Allocation, BlockId, Function, InstId, Operand, SlotId};
 use crate::prelude::*;
 use crate::tables::{RegId, Traits};
 use assignments::Assignments;
@@ -133,6 +134,14 @@ impl Checker<'_> {
         statements.sort_by_key(|statement| (statement.block, statement.position));
         Ok(statements)
     }
+}
+
+/// The slot that an instruction reads or writes.
+fn slot_named_by(subject: &Subject, inst: &AllocatedInst) -> Option<SlotId> {
+    subject.allocation.operands_of(inst).iter().find_map(|operand| match *operand {
+        Operand::Slot(slot) => Some(slot),
+        _ => None,
+    })
 }
 
 /// The debug instructions of a block, each with the position just after the last instruction of

@@ -24,11 +24,12 @@ impl Search<'_> {
     /// Places for all values, if there are any. Each stays in its `old` one if it can.
     pub fn homes(&mut self, walk: &mut Walk, of: &Assignment, old: &[Cell]) -> Option<Homes> {
         let values = self.assignments.values(of).iter().enumerate();
-        let home = |(number, value): (usize, &Value)| {
+        let mut homes = Homes::new();
+        for (number, value) in values {
             let old = old.get(number).filter(|&&old| self.is_in(walk, of.inst, value, old));
-            old.copied().or_else(|| self.find(walk, of.inst, value))
-        };
-        values.map(home).collect()
+            homes.push(old.copied().or_else(|| self.find(walk, of.inst, value))?);
+        }
+        Some(homes)
     }
 
     fn find(&mut self, walk: &mut Walk, inst: InstId, value: &Value) -> Option<Cell> {
@@ -42,8 +43,7 @@ impl Search<'_> {
         if walk.demands.would_be_met(walk.subject, walk.contents, reader, sides, value.view.read) {
             return None;
         }
-        let mut places = walk.contents.places().into_iter().flatten().map(Cell::new);
-        places.find(|&place| self.is_in(walk, inst, value, place))
+        walk.contents.places().find(|&place| self.is_in(walk, inst, value, place))
     }
 
     /// Whether `value` can be said to be at `place`, and provably is.
@@ -58,6 +58,14 @@ impl Search<'_> {
                 let sides = (name.lane(lane), Source::Entry(place.lane(lane)));
                 walk.demands.would_be_met(walk.subject, walk.contents, reader, sides, view.read)
             })
+    }
+
+    /// Whether any of `homes` has been written since `moment`.
+    pub fn is_disturbed(&self, walk: &Walk, of: &Assignment, homes: &[Cell], moment: u32) -> bool {
+        self.assignments.values(of).iter().zip(homes).any(|(value, home)| {
+            let mut lanes = (0..value.view.lanes).map(|lane| home.lane(lane));
+            lanes.any(|lane| walk.contents.is_written_since(moment, lane, value.view.read))
+        })
     }
 
     /// Whether it names one value, which this block has made or is a constant.
