@@ -73,9 +73,12 @@ fn malformed(damage: impl FnOnce(&mut Function)) -> (String, [Option<usize>; 3])
         bb.1:
         RET 0",
     );
-    case.allocate();
+    let mut allocator = Allocator::new(X86);
+    case.allocate_with(&mut allocator);
     damage(&mut case.function);
     let error = case.error();
+    // Having seen the sound instructions must not make it trust the damaged ones.
+    assert_eq!(allocator.allocate(&case.function).err().as_ref(), Some(&error));
     let ErrorKind::Malformed(cause) = error.kind else { panic!("{error}") };
     (
         cause.to_string(),
@@ -136,6 +139,13 @@ fn a_bad_operand_is_reported_at_its_position() {
         let (message, place) = malformed(damage);
         assert!(message.contains(cause), "{message}");
         assert_eq!(place, [None, Some(0), Some(0)]);
+    }
+}
+
+#[test]
+fn a_bad_operand_does_not_pass_for_a_number() {
+    for bad in [Operand::Symbol(SymbolId::new(9)), Operand::Block(BlockId::new(9))] {
+        assert_eq!(malformed(|f| f.operands[1] = bad).1, [None, Some(0), Some(1)]);
     }
 }
 

@@ -35,6 +35,7 @@ pub(crate) fn set_aside(
     let free = untouched_units(function, machine);
     let mut rewritten = function.clone();
     let mut taken: Vec<(Unit, &Resident)> = Vec::new();
+    let mut bases = vec![None; function.vregs.len()];
     for resident in &residents {
         let own = function.vregs[resident.vreg].class;
         let id = machine.constraint(Wanted::operand(machine.target, None, own, None));
@@ -55,8 +56,9 @@ pub(crate) fn set_aside(
                 .iter_mut()
                 .for_each(|block| block.live_ins.push(constraint.reg_at(base)));
         }
-        assign(&mut rewritten, machine, resident.vreg, base);
+        bases[resident.vreg] = Some(base);
     }
+    assign(&mut rewritten, machine, &bases);
     let units: UnitSet = taken.iter().map(|&(unit, _)| unit).collect();
     let whole = |unit| {
         let bank = machine.registers.bank_of[unit];
@@ -79,6 +81,7 @@ fn residents(function: &Function, machine: &Machine) -> Result<Vec<Resident>, Er
     if target.banks.iter().all(|bank| bank.mask.is_none()) {
         return Ok(residents);
     }
+    let mut spans = spans(function);
     for block in (0..function.blocks.len()).map(BlockId::new) {
         let mut begun = None;
         for inst in function.insts_of(block) {
@@ -92,9 +95,9 @@ fn residents(function: &Function, machine: &Machine) -> Result<Vec<Resident>, Er
                 let bank = Shape::of_operand(target, function.vregs[vreg].class, None).bank;
                 if operand.is_def()
                     && target.banks[bank].mask.is_some()
-                    && residents.iter().all(|r| r.vreg != vreg)
+                    && let Some(span) = spans[vreg].take()
                 {
-                    residents.push(resident(function, vreg, block, inst));
+                    residents.push(resident(function, (vreg, span), block, inst));
                 }
             }
         }
@@ -107,17 +110,27 @@ fn residents(function: &Function, machine: &Machine) -> Result<Vec<Resident>, Er
     Ok(residents)
 }
 
-fn resident(function: &Function, vreg: VReg, block: BlockId, written_by: InstId) -> Resident {
-    let operands = |inst: usize| {
-        virtual_operands(function.operands_of(InstId::new(inst)))
-            .filter(move |&(_, other, _)| other == vreg)
-    };
-    let is_code = |inst: &usize| !function.insts[*inst].traits.contains(Traits::DEBUG);
-    let mut mentions =
-        (0..function.insts.len()).filter(is_code).filter(|&inst| operands(inst).next().is_some());
-    let first = mentions.next().unwrap_or(written_by.index());
-    let last = mentions.next_back().unwrap_or(first);
-    let starts_afresh = operands(first)
+/// The first and last instruction that names each virtual register.
+fn spans(function: &Function) -> Vec<Option<[usize; 2]>> {
+    let mut spans = vec![None; function.vregs.len()];
+    let code =
+        function.insts.iter().enumerate().filter(|(_, it)| !it.traits.contains(Traits::DEBUG));
+    for (inst, _) in code {
+        for (_, vreg, _) in virtual_operands(function.operands_of(InstId::new(inst))) {
+            spans[vreg].get_or_insert([inst; 2])[1] = inst;
+        }
+    }
+    spans
+}
+
+fn resident(
+    function: &Function,
+    (vreg, [first, last]): (VReg, [usize; 2]),
+    block: BlockId,
+    written_by: InstId,
+) -> Resident {
+    let starts_afresh = virtual_operands(function.operands_of(InstId::new(first)))
+        .filter(|&(_, other, _)| other == vreg)
         .all(|(.., o)| o.flags.contains(Flags::UNDEF) || o.is_def() && o.sub.is_none());
     let within = function.blocks[block].insts.range();
     let is_local = starts_afresh && within.contains(&first) && within.contains(&last);
@@ -139,12 +152,13 @@ fn untouched_units(function: &Function, machine: &Machine) -> UnitSet {
     free - function.physical_regs().flat_map(units).collect()
 }
 
-fn assign(function: &mut Function, machine: &mut Machine, vreg: VReg, base: Unit) {
-    let own = function.vregs[vreg].class;
+fn assign(function: &mut Function, machine: &mut Machine, bases: &[Option<Unit>]) {
     for operand in &mut function.operands {
         if let Operand::Reg(operand) = operand
-            && operand.reg == Register::Virtual(vreg)
+            && let Register::Virtual(vreg) = operand.reg
+            && let Some(base) = bases[vreg]
         {
+            let own = function.vregs[vreg].class;
             let id = machine.constraint(Wanted::operand(machine.target, None, own, operand.sub));
             let lane = operand.sub.map_or(0, |sub| machine.target.sub_regs[sub].lane);
             let reg = Register::Physical(machine.constraints[id].reg_at(base.plus(lane.into())));

@@ -74,6 +74,7 @@ impl Exit {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Divergence {
     /// For each block. Empty on a target without masks.
     awake: Vec<Awake>,

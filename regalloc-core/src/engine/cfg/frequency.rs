@@ -23,6 +23,10 @@ pub(super) fn fill(cfg: &mut Cfg) {
         let inside = depth[body[0]] + 1;
         body.iter().for_each(|&node| depth[node] = inside);
     }
+    for body in (0..loops.len()).map(|position| loops.of(position)) {
+        let ends = body.iter().map(|&node| node.max(cfg.nodes[node].last_in_loop));
+        cfg.nodes[body[0]].last_in_loop = ends.fold(body[0], Node::max);
+    }
     normalise_probabilities(cfg, &depth);
     let trips = trips(cfg, &loops);
     cfg.nodes[Cfg::ROOT].frequency = 1.0;

@@ -17,6 +17,8 @@ mod divergence;
 mod dominators;
 mod frequency;
 mod hubs;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use divergence::{Awake, Banks};
 
@@ -54,6 +56,8 @@ pub(crate) struct NodeInfo {
     /// An edge leads back to it.
     pub is_header: bool,
     pub is_in_loop: bool,
+    /// For a header, the last node of its loop.
+    pub last_in_loop: Node,
     succs: Span,
     /// The node's subtree in a pre-order walk of the dominator tree.
     pub dominated: Span,
@@ -81,7 +85,6 @@ pub(crate) struct Cfg {
     pub edges: Vec<Edge>,
     pub node_of: Vec<Option<Node>>,
     pub has_loops: bool,
-    pub has_hubs: bool,
     is_irreducible: bool,
     preds: Lists<EdgeId>,
 }
@@ -90,8 +93,11 @@ impl Cfg {
     pub const ROOT: Node = Node::new(0);
 
     pub fn new(function: &Function, target: &Target) -> Result<Self, Error> {
-        let divergence = Divergence::new(function, target)?;
-        let graph = Graph::with_hubs(function, &divergence);
+        Ok(Self::build(function, &Divergence::new(function, target)?))
+    }
+
+    fn build(function: &Function, divergence: &Divergence) -> Self {
+        let graph = Graph::with_hubs(function, divergence);
         let (post_order, pre_order) = graph.walk();
         let mut cfg = Self::number(&graph, &post_order, function.blocks.len());
         for node in &mut cfg.nodes {
@@ -106,7 +112,7 @@ impl Cfg {
             |edge: &Edge| edge.to <= edge.from && !cfg.dominates(edge.to, edge.from);
         cfg.is_irreducible = cfg.has_loops && cfg.edges.iter().any(enters_sideways);
         frequency::fill(&mut cfg);
-        Ok(cfg)
+        cfg
     }
 
     fn number(graph: &Graph, post_order: &[usize], block_count: usize) -> Self {
@@ -145,8 +151,7 @@ impl Cfg {
             edges.iter().enumerate().map(|(id, e)| (e.to.index() as u32, EdgeId::new(id)));
         let preds = Lists::grouped(nodes.len(), by_target);
         let has_loops = nodes.iter().any(|node| node.is_header);
-        let has_hubs = graph.len() > block_count + 1;
-        Self { nodes, edges, node_of, has_loops, has_hubs, is_irreducible: false, preds }
+        Self { nodes, edges, node_of, has_loops, is_irreducible: false, preds }
     }
 
     pub fn node_ids(&self) -> impl DoubleEndedIterator<Item = Node> + Clone + use<> {

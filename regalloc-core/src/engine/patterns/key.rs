@@ -52,8 +52,7 @@ impl Key {
         self.words[0] & IN_WHOLE_WAVE != 0
     }
 
-    // On its own, its loop fits in registers.
-    #[inline(never)]
+    #[inline]
     pub fn describe(
         &mut self,
         function: &Function,
@@ -63,6 +62,7 @@ impl Key {
     ) {
         self.len = 1 + operands.len();
         if self.words.len() < self.len {
+            core::hint::cold_path();
             self.words.resize(self.len, 0);
         }
         let mut hash = u64::from(inst.traits.bits())
@@ -121,7 +121,9 @@ fn manner(operand: &RegOperand) -> u64 {
     word | (u64::from(def) + 1) << 48
 }
 
-#[inline]
+// Out of line, so that the loop over the operands fits in registers.
+#[cold]
+#[inline(never)]
 fn reference(
     function: &Function,
     masks: &[u32],

@@ -41,6 +41,8 @@ pub(crate) struct Pattern {
     /// Its virtual operands: the uses, then the defs.
     pub accesses: Vec<Access>,
     use_count: usize,
+    /// The most lanes that any of them names.
+    pub max_lanes: usize,
     /// The other virtual operands, which share the port of one of those.
     pub parts: Vec<Part>,
     /// The operand that keeps it from being executed, and why.
@@ -167,12 +169,15 @@ impl Sample<'_> {
             notes: Notes::empty(),
             accesses: Vec::new(),
             use_count: 0,
+            max_lanes: 0,
             parts: Vec::new(),
             fault: None,
         };
         if !self.traits.contains(Traits::DEBUG) {
             pattern.kind = self.kind();
             self.add_accesses(&mut pattern);
+            pattern.max_lanes =
+                pattern.accesses.iter().fold(0, |most, it| most.max(it.named(0).len()));
             pattern.notes = self.notes(&pattern);
         }
         pattern

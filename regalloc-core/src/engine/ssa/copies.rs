@@ -76,6 +76,7 @@ impl Importer<'_> {
         }
         self.add_to_step(StepKind::Deliver, id, !self.overwrites_delivery(to));
         let reads = self.read_values(from, &source);
+        self.ssa.max_lanes = self.ssa.max_lanes.max(reads.len());
         self.ssa.ports.push(Port { constraint, reads, bytes: source.bytes, ..Port::new(&source) });
         true
     }

@@ -1,6 +1,6 @@
 //! Walks the nodes in order, tracking the value of each variable, and cuts them into steps.
 
-use super::variables::{Merging, Variables};
+use super::variables::Variables;
 use super::{Def, Ssa, Step, StepId, StepKind, Value, ValueInfo, simplify};
 use crate::Error;
 use crate::engine::cfg::{Awake, Cfg, Node};
@@ -20,7 +20,7 @@ pub(crate) fn import(
     physical: &Physical,
 ) -> Result<Ssa, Error> {
     let variables = Variables::new(function, code, machine, cfg);
-    if code.is_strict && variables.reads_unwritten {
+    if variables.reads_unwritten {
         every_use_is_defined(function)?;
     }
     let mut importer = Importer::new((function, code), machine, cfg, physical, &variables);
@@ -91,6 +91,7 @@ impl<'a> Importer<'a> {
             step_notes: Vec::with_capacity(steps),
             node_notes: vec![Notes::empty(); cfg.nodes.len()],
             has_preferences: function.vregs.iter().any(|vreg| vreg.preferred.is_some()),
+            max_lanes: 1,
             ..Ssa::default()
         };
         ssa.values.push(ValueInfo::default());
@@ -132,25 +133,27 @@ impl<'a> Importer<'a> {
         // A hub's phi may be written ahead of a predecessor's other exits. Renaming it behind the
         // hub keeps its last value from being live there.
         let renames = cfg.nodes[from].is_hub && info.awake != Awake::Never;
-        // What comes back along a loop with one entry differs only if something later writes it.
-        let may_return_changed = |it: &Merging| it.last_def >= node || cfg.is_irreducible();
+        // What comes back along a loop with one entry differs only if the loop writes it.
+        let (variables, body) = (self.variables, node..=info.last_in_loop);
+        let may_return_changed =
+            |it| cfg.is_irreducible() || variables.may_be_written_in(it, body.clone());
         let others = &others[..others.partition_point(|&edge| cfg.edges[edge].from < node)];
-        for (position, it) in (0..).zip(merging) {
+        for (position, &it) in (0..).zip(merging) {
             let input = |edge| self.carried[(self.carried_start[edge] + position) as usize];
             let value = input(first);
             let merges = info.is_header && may_return_changed(it)
                 || renames && self.ssa.is_phi_of(value, from)
                 || others.iter().any(|&edge| input(edge) != value);
-            self.current[it.variable as usize] =
-                if merges { self.new_phi(it, position) } else { value };
+            self.current[it as usize] = if merges { self.new_phi(it, position) } else { value };
         }
     }
 
-    fn new_phi(&mut self, merging: &Merging, position: u32) -> Value {
-        let bank = self.machine.shapes[self.function.vregs[merging.owner].class].bank;
+    fn new_phi(&mut self, variable: u32, position: u32) -> Value {
+        let owner = self.variables.owner(variable);
+        let bank = self.machine.shapes[self.function.vregs[owner].class].bank;
         let masked = self.machine.target.banks[bank].mask.is_some();
         let info = ValueInfo { bank, masked, def: Def::Phi(0), ..ValueInfo::default() };
-        let phi = self.new_value(merging.owner, merging.variable as usize, info);
+        let phi = self.new_value(owner, variable as usize, info);
         self.phis.push((phi, position));
         phi
     }
@@ -176,6 +179,7 @@ impl<'a> Importer<'a> {
         let kind = if leaves { StepKind::Leave } else { StepKind::Execute };
         self.add_to_step(kind, id, pattern.notes.contains(Notes::JOINS));
         self.open.notes |= pattern.notes;
+        self.ssa.max_lanes = self.ssa.max_lanes.max(pattern.max_lanes);
         self.add_ports(id, pattern)
     }
 
@@ -186,7 +190,7 @@ impl<'a> Importer<'a> {
             if !self.falls_into(to) {
                 self.carried_start[edge] = self.carried.len() as u32;
                 let merging = self.variables.merging.of(to.index()).iter();
-                self.carried.extend(merging.map(|it| self.current[it.variable as usize]));
+                self.carried.extend(merging.map(|&it| self.current[it as usize]));
             }
         }
     }

@@ -81,19 +81,19 @@ fn alias_redundant_cycles(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phis: &mut 
     let mut guess: Vec<Option<Value>> =
         (0..alias.len()).map(|value| Some(Value::new(value))).collect();
     phis.iter().for_each(|&phi| guess[phi] = None);
-    let mut changed = true;
+    let (mut open, mut changed) = (phis.clone(), true);
     while core::mem::take(&mut changed) {
-        for &phi in phis.iter() {
+        open.retain(|&phi| {
             let is_guard =
                 renamed_hub_phi(ssa, cfg, alias, phi).is_some_and(|hub| guess[hub] == Some(hub));
             let mut known =
                 ssa.inputs(cfg, phi).iter().filter_map(|&input| guess[resolve(alias, input)]);
             let first = known.next();
-            let merges =
-                guess[phi] == Some(phi) || is_guard || known.any(|other| Some(other) != first);
+            let merges = is_guard || known.any(|other| Some(other) != first);
             let new = if merges { Some(phi) } else { first };
             changed |= core::mem::replace(&mut guess[phi], new) != new;
-        }
+            new != Some(phi)
+        });
     }
     phis.retain(|&phi| {
         alias[phi] = guess[phi].unwrap_or(Value::UNDEFINED);
@@ -112,13 +112,15 @@ pub(super) fn resolve(alias: &mut [Value], mut value: Value) -> Value {
 
 /// The one value that `phi` can be.
 fn only_input(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phi: Value) -> Option<Value> {
-    if renamed_hub_phi(ssa, cfg, alias, phi).is_some() {
+    let (inputs, is_in_hub) = (ssa.inputs(cfg, phi), cfg.nodes[ssa.values[phi].node].is_hub);
+    if inputs.len() == 1 && renamed_hub_phi(ssa, cfg, alias, phi).is_some() {
         return None;
     }
     let mut only = None;
-    for &input in ssa.inputs(cfg, phi) {
+    for &input in inputs {
         let input = resolve(alias, input);
-        let is_itself = input == phi || renamed_hub_phi(ssa, cfg, alias, input) == Some(phi);
+        let is_itself =
+            input == phi || is_in_hub && renamed_hub_phi(ssa, cfg, alias, input) == Some(phi);
         if !is_itself && *only.get_or_insert(input) != input {
             return None;
         }
@@ -129,9 +131,6 @@ fn only_input(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], phi: Value) -> Option<V
 /// The hub's phi that `value` is the new name of, right behind that hub.
 #[inline]
 fn renamed_hub_phi(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], value: Value) -> Option<Value> {
-    if !cfg.has_hubs {
-        return None;
-    }
     let &[input] = ssa.inputs(cfg, value) else { return None };
     let from = cfg.edges[cfg.preds(ssa.values[value].node)[0]].from;
     let input = resolve(alias, input);
@@ -141,22 +140,18 @@ fn renamed_hub_phi(ssa: &Ssa, cfg: &Cfg, alias: &mut [Value], value: Value) -> O
 /// What is read of a phi, or shows through an update, is read of its inputs too.
 fn measure_widths(ssa: &mut Ssa, cfg: &Cfg, phis: &[Value]) {
     let mut flows: Vec<Flow> = Vec::with_capacity(ssa.phi_inputs.len());
-    let mut max_lanes = 1;
+    for &phi in phis.iter().rev() {
+        flows.extend(ssa.inputs(cfg, phi).iter().map(|&to| Flow { from: phi, to, detail: () }));
+    }
+    let (lanes, values) = (&ssa.lanes[..], &mut ssa.values[..]);
     for port in &ssa.ports {
-        max_lanes = max_lanes.max(port.lane_count());
+        let (reads, bytes) = (&lanes[port.reads.range()], port.bytes.max(1));
+        reads.iter().for_each(|&value| values[value].width = values[value].width.max(bytes));
         if port.updates {
-            let pairs = ssa.writes(port).iter().zip(ssa.reads(port));
-            flows.extend(pairs.map(|(&to, &from)| Flow { from, to, detail: () }));
-        }
-        for &value in &ssa.lanes[port.reads.range()] {
-            let width = &mut ssa.values[value].width;
-            *width = (*width).max(port.bytes).max(1);
+            let pairs = lanes[port.writes.range()].iter().zip(reads);
+            flows.extend(pairs.map(|(&from, &to)| Flow { from, to, detail: () }));
         }
     }
-    ssa.max_lanes = max_lanes;
-    phis.iter().for_each(|&phi| flows.extend(ssa.inflows(cfg, phi)));
-    flows.reverse();
-    flows.iter_mut().for_each(|flow| core::mem::swap(&mut flow.from, &mut flow.to));
     settle(ssa.values.len(), &flows, |flow| {
         let (needed, width) = (ssa.values[flow.from].width, &mut ssa.values[flow.to].width);
         core::mem::replace(width, needed.max(*width)) < needed

@@ -9,13 +9,13 @@ use crate::ir::Span;
 use crate::prelude::*;
 
 impl Ssa {
-    /// The steps that were imported with a note.
-    pub(super) fn steps_with(&self, note: Notes) -> Vec<StepId> {
+    /// The steps that were imported with any of `notes`.
+    pub(super) fn steps_with(&self, notes: Notes) -> Vec<StepId> {
         let (mut steps, mut count) = (vec![StepId::default(); self.step_notes.len()], 0);
         // Every step is written and only some are kept, which saves an unpredictable branch.
-        for (step, notes) in self.step_notes.iter().enumerate() {
+        for (step, its_notes) in self.step_notes.iter().enumerate() {
             steps[count] = StepId::new(step);
-            count += usize::from(notes.contains(note));
+            count += usize::from(its_notes.intersects(notes));
         }
         steps.truncate(count);
         steps

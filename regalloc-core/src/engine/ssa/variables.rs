@@ -4,7 +4,7 @@
 //! others are followed through the graph, sixty-four at a time as the bits of a word.
 
 use core::hint::select_unpredictable;
-use core::ops::Range;
+use core::ops::{Range, RangeInclusive};
 
 use crate::engine::cfg::{Cfg, Node};
 use crate::engine::lists::Lists;
@@ -19,23 +19,27 @@ pub(super) struct Variables {
     /// The first variable of each virtual register, and the end of the last.
     first: Vec<u32>,
     /// For each node, the live variables whose value may depend on the path taken.
-    pub merging: Lists<Merging>,
-    /// On some path, a variable is read before it has been written. Known only of strict code.
+    pub merging: Lists<u32>,
+    /// The variables that merge anywhere.
+    followed: Vec<Followed>,
+    /// The position of each variable among those.
+    numbers: Vec<u32>,
+    /// The code is strict, and on some path a variable is read before it has been written.
     pub reads_unwritten: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Merging {
-    pub variable: u32,
-    pub owner: VReg,
-    /// The last node that writes it.
-    pub last_def: Node,
+struct Followed {
+    variable: u32,
+    owner: VReg,
+    /// The last two nodes that write it.
+    last_defs: [Node; 2],
 }
 
 /// What the walk has seen of a variable so far. The root holds no code, so it stands for no node.
 #[derive(Clone, Copy, Default)]
 struct Seen {
     mentioned_in: Node,
+    written_before: Node,
     written_in: Node,
     /// What that node dominates.
     dominated: Span,
@@ -60,20 +64,20 @@ impl Variables {
             count += u32::from(machine.shapes[vreg.class].lanes);
             *end = count;
         }
-        let mut variables = Self { first, merging: Lists::default(), reads_unwritten: false };
-        let (seen, mut mentions) = variables.mentions(function, code, cfg);
-        let (followed, numbers) = variables.followed(&seen);
+        let (seen, mut mentions) = mentions(function, code, cfg, &first);
+        let (followed, numbers) = followed(&seen, &first);
         let mut kept = 0;
         for position in 0..mentions.len() {
             let variable = numbers[mentions[position].variable as usize];
             mentions[kept] = Mention { variable, ..mentions[position] };
             kept += usize::from(variable != u32::MAX);
         }
-        variables.merging = follow(cfg, &followed, &mentions[..kept]);
+        let merging = follow(cfg, &followed, &mentions[..kept]);
         let never_written = |any, it: &Seen| any | it.is_exposed & (it.written_in == Cfg::ROOT);
-        variables.reads_unwritten = !variables.merging.of(Cfg::ROOT.index()).is_empty()
-            || code.is_strict && seen.iter().fold(false, never_written);
-        variables
+        let reads_unwritten = code.is_strict
+            && (!merging.of(Cfg::ROOT.index()).is_empty()
+                || seen.iter().fold(false, never_written));
+        Self { first, merging, followed, numbers, reads_unwritten }
     }
 
     pub fn count(&self) -> usize {
@@ -90,51 +94,66 @@ impl Variables {
         self.first_of(vreg)..self.first[vreg.index() + 1] as usize
     }
 
-    #[inline(never)]
-    fn mentions(&self, function: &Function, code: &Code, cfg: &Cfg) -> (Vec<Seen>, Vec<Mention>) {
-        let mut seen = vec![Seen::default(); self.count()];
-        let mut mentions = Vec::with_capacity(function.operands.len());
-        for node in cfg.node_ids() {
-            let dominated = cfg.nodes[node].dominated;
-            for (inst, pattern) in code.of(cfg.nodes[node].insts) {
-                let operands = function.operands_of(inst);
-                for access in &pattern.accesses {
-                    for variable in access.touched(self.first_of(access.vreg(operands))) {
-                        let (is_exposed, is_def) = seen[variable].note(node, dominated, access);
-                        let kept = mentions.len() + usize::from(is_exposed | is_def);
-                        mentions.push(Mention {
-                            variable: variable as u32,
-                            node,
-                            is_exposed,
-                            is_def,
-                        });
-                        mentions.truncate(kept);
-                    }
-                }
-            }
-        }
-        (seen, mentions)
+    /// The virtual register of a merging variable.
+    #[inline]
+    pub fn owner(&self, variable: u32) -> VReg {
+        self.followed(variable).owner
     }
 
-    /// The variables that have to be followed, and the position of each variable among them.
-    fn followed(&self, seen: &[Seen]) -> (Vec<Merging>, Vec<u32>) {
-        let (mut followed, mut numbers) = (Vec::new(), vec![u32::MAX; seen.len()]);
-        let mut owner = 0;
-        for (variable, seen) in (0..).zip(seen) {
-            if seen.is_tangled & seen.is_exposed & (seen.written_in != Cfg::ROOT) {
-                while self.first[owner + 1] <= variable {
-                    owner += 1;
+    /// Errs towards yes. For a merging variable.
+    #[inline]
+    pub fn may_be_written_in(&self, variable: u32, nodes: RangeInclusive<Node>) -> bool {
+        let [earlier, last] = self.followed(variable).last_defs;
+        earlier >= *nodes.start() || nodes.contains(&last)
+    }
+
+    #[inline]
+    fn followed(&self, variable: u32) -> &Followed {
+        &self.followed[self.numbers[variable as usize] as usize]
+    }
+}
+
+/// Where a node first reads what came into it, and where it first writes a variable.
+#[inline(never)]
+fn mentions(
+    function: &Function,
+    code: &Code,
+    cfg: &Cfg,
+    first: &[u32],
+) -> (Vec<Seen>, Vec<Mention>) {
+    let mut seen = vec![Seen::default(); first[first.len() - 1] as usize];
+    let mut mentions = Vec::with_capacity(function.operands.len());
+    for (node, info) in cfg.node_ids().zip(&cfg.nodes) {
+        for ((_, pattern), inst) in code.of(info.insts).zip(&function.insts[info.insts.range()]) {
+            let operands = &function.operands[inst.operands.range()];
+            for access in &pattern.accesses {
+                for variable in access.touched(first[access.vreg(operands)] as usize) {
+                    let (is_exposed, is_def) = seen[variable].note(node, info.dominated, access);
+                    let kept = mentions.len() + usize::from(is_exposed | is_def);
+                    mentions.push(Mention { variable: variable as u32, node, is_exposed, is_def });
+                    mentions.truncate(kept);
                 }
-                numbers[variable as usize] = followed.len() as u32;
-                followed.push(Merging {
-                    variable,
-                    owner: VReg::new(owner),
-                    last_def: seen.written_in,
-                });
             }
         }
-        (followed, numbers)
     }
+    (seen, mentions)
+}
+
+/// The variables that have to be followed, and the position of each variable among them.
+fn followed(seen: &[Seen], first: &[u32]) -> (Vec<Followed>, Vec<u32>) {
+    let (mut followed, mut numbers) = (Vec::with_capacity(seen.len()), vec![u32::MAX; seen.len()]);
+    let mut owner = 0;
+    for (variable, seen) in (0..).zip(seen) {
+        if seen.is_tangled & seen.is_exposed & (seen.written_in != Cfg::ROOT) {
+            while first[owner + 1] <= variable {
+                owner += 1;
+            }
+            numbers[variable as usize] = followed.len() as u32;
+            let last_defs = [seen.written_before, seen.written_in];
+            followed.push(Followed { variable, owner: VReg::new(owner), last_defs });
+        }
+    }
+    (followed, numbers)
 }
 
 impl Seen {
@@ -148,6 +167,7 @@ impl Seen {
         let is_dominated = (above.start <= place) & (place < above.end);
         self.is_exposed |= is_exposed;
         self.is_tangled |= is_exposed & !is_dominated | is_def & (self.written_in != Cfg::ROOT);
+        self.written_before = select_unpredictable(is_def, self.written_in, self.written_before);
         self.written_in = select_unpredictable(is_def, node, self.written_in);
         self.dominated = select_unpredictable(is_def, dominated, self.dominated);
         (is_exposed, is_def)
@@ -155,7 +175,7 @@ impl Seen {
 }
 
 /// Lists the `followed` variables that are live into each node. Mentions refer to them by position.
-fn follow(cfg: &Cfg, followed: &[Merging], mentions: &[Mention]) -> Lists<Merging> {
+fn follow(cfg: &Cfg, followed: &[Followed], mentions: &[Mention]) -> Lists<u32> {
     if followed.is_empty() {
         return Lists::empty(cfg.nodes.len());
     }
@@ -177,7 +197,7 @@ fn follow(cfg: &Cfg, followed: &[Merging], mentions: &[Mention]) -> Lists<Mergin
     for node in 0..cfg.nodes.len() {
         for &(first, mut live) in found.of(node) {
             while live != 0 {
-                merging.push(followed[first + live.trailing_zeros() as usize]);
+                merging.push(followed[first + live.trailing_zeros() as usize].variable);
                 live &= live - 1;
             }
         }

@@ -104,6 +104,7 @@ struct Scan<'a> {
 }
 
 impl Scan<'_> {
+    #[inline(never)]
     fn block(
         &mut self,
         block: BlockId,
