@@ -75,18 +75,6 @@ impl<T: Copy + Default> Lists<T> {
         lists
     }
 
-    /// Lists each member of a pair under the other's `index`.
-    pub fn symmetric(count: usize, pairs: &[[T; 2]], index: impl Fn(T) -> usize) -> Self {
-        let mut starts = vec![0u32; count + 2];
-        pairs.as_flattened().iter().for_each(|&item| starts[index(item) + 2] += 1);
-        let mut lists = Self::sized(starts);
-        for &[a, b] in pairs {
-            lists.fill(index(a), b);
-            lists.fill(index(b), a);
-        }
-        lists
-    }
-
     /// Turns lengths, stored two places late, into starts that are one place late. Filling every
     /// list then moves each start to where it belongs.
     fn sized(mut starts: Vec<u32>) -> Self {

@@ -1,9 +1,8 @@
-//! Webs, what keeps them apart, and what draws them together.
+//! Webs, and the wishes that draw them together.
 
+use super::windows::{Piece, PieceId, Window};
 use crate::engine::colour::Cost;
 use crate::engine::context::Context;
-use crate::engine::lists::Lists;
-use crate::engine::unit_set::UnitSet;
 use crate::entity::entity;
 use crate::prelude::*;
 use crate::tables::{BankId, Unit};
@@ -12,10 +11,21 @@ entity! {
     /// The first webs are the units themselves, which stand for the input's physical registers.
     pub(super) struct Web(u32);
 }
+entity! {
+    /// The default ends a chain.
+    struct BondId(u32);
+}
 
 impl Web {
+    pub const NONE: Self = Self::new(0);
+
     pub fn of_unit(unit: Unit) -> Self {
-        Self::new(unit.index())
+        Self::new(unit.index() + 1)
+    }
+
+    #[inline]
+    pub fn some(self) -> Option<Self> {
+        (self != Self::NONE).then_some(self)
     }
 }
 
@@ -24,24 +34,40 @@ pub(super) type Colour = u8;
 /// One bit for each colour.
 pub(super) type Colours = u64;
 
-pub(super) fn each_colour(mut colours: Colours) -> impl Iterator<Item = Colour> {
+/// The positions of the bits that are set.
+#[inline]
+pub(super) fn each_bit(mut word: u64) -> impl Iterator<Item = u8> {
     core::iter::from_fn(move || {
-        let colour = (colours != 0).then(|| colours.trailing_zeros() as Colour);
-        colours &= colours.wrapping_sub(1);
-        colour
+        let position = (word != 0).then(|| word.trailing_zeros() as u8);
+        word &= word.wrapping_sub(1);
+        position
     })
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct WebInfo {
     pub bank: BankId,
+    pub colour: Colour,
     pub allowed: Colours,
     /// It is live where there should be no frame, and so no callee-saved register.
     pub is_frameless: bool,
+    /// The attempt that is under way may not change it, or not again.
+    pub is_locked: bool,
     /// How many instructions would be shorter if it had a compact register.
-    pub namings: u32,
+    pub namings: u16,
+    /// How many pieces and bonds it has.
+    pub size: u16,
     /// The web that it has become part of, or itself.
-    leader: Web,
+    pub leader: Web,
+    pub first_piece: PieceId,
+    first_bond: BondId,
+}
+
+impl WebInfo {
+    #[inline]
+    pub fn allows(&self, colour: Colour) -> bool {
+        self.allowed >> colour & 1 != 0
+    }
 }
 
 /// It costs `cost` unless `web` has the colour of one of the `others`.
@@ -59,93 +85,73 @@ pub(super) struct Bond {
     pub cost: Cost,
     /// The web is one of two that the first friend would settle for, and the second is the other.
     is_alternative: bool,
+    next: BondId,
 }
 
 impl Bond {
     /// The colours that would grant the wish, unless it is granted whatever this web does.
     #[inline]
-    pub fn wanted(&self, colours: &[Colour]) -> Option<[Colour; 2]> {
-        let [first, second] = self.friends.map(|friend| colours[friend]);
-        if self.is_alternative {
-            (first != second).then_some([first; 2])
-        } else {
-            Some([first, second])
-        }
+    pub fn wanted(&self, webs: &[WebInfo]) -> Option<[Colour; 2]> {
+        let (first, second) = (webs[self.friends[0]].colour, webs[self.friends[1]].colour);
+        let wanted = [first, if self.is_alternative { first } else { second }];
+        (!(self.is_alternative & (first == second))).then_some(wanted)
     }
 }
 
 pub(super) struct Graph {
     pub webs: Vec<WebInfo>,
-    pub colours: Vec<Colour>,
     pub wishes: Vec<Wish>,
-    /// The webs that each web interferes with, some more than once.
-    pub neighbours: Lists<Web>,
-    pub bonds: Lists<Bond>,
-    conflicts: Vec<[Web; 2]>,
-    first_units: Vec<Unit>,
+    pub windows: Vec<Window>,
+    pub pieces: Vec<Piece>,
+    bonds: Vec<Bond>,
+    /// The first web that is not a unit.
+    first_value: usize,
 }
 
 impl Graph {
     pub fn new(cx: &Context) -> Self {
-        let (banks, steps) = (cx.machine.target.banks, cx.ssa.steps.items.len());
+        let (target, steps) = (cx.machine.target, cx.ssa.steps.items.len());
         let mut graph = Self {
-            webs: Vec::with_capacity(cx.machine.target.unit_count() + 2 * steps),
+            webs: Vec::with_capacity(target.unit_count() + steps + steps / 4),
             wishes: Vec::with_capacity(steps),
-            neighbours: Lists::default(),
-            bonds: Lists::default(),
-            colours: Vec::with_capacity(cx.machine.target.unit_count() + 2 * steps),
-            conflicts: Vec::with_capacity(12 * steps),
-            first_units: banks.iter().map(|bank| bank.first).collect(),
+            windows: Vec::with_capacity(steps / 32 + 2),
+            pieces: Vec::new(),
+            bonds: Vec::new(),
+            first_value: target.unit_count() + 1,
         };
-        for (unit, &bank) in cx.machine.registers.bank_of.iter().enumerate() {
-            graph.add_web(bank, Unit::new(unit), 0);
+        graph.add_web(WebInfo::default());
+        for (id, bank) in target.banks.iter().enumerate() {
+            let unit = WebInfo { bank: BankId::new(id), ..WebInfo::default() };
+            let units = (0..usize::from(bank.len)).map(|colour| WebInfo {
+                colour: colour as Colour,
+                leader: Web::of_unit(bank.first.plus(colour)),
+                ..unit
+            });
+            graph.webs.extend(units);
         }
         graph
     }
 
+    /// The webs that hold values.
+    pub fn values(&self) -> impl Iterator<Item = Web> + use<> {
+        (self.first_value..self.webs.len()).map(Web::new)
+    }
+
     #[inline]
-    pub fn add_web(&mut self, bank: BankId, unit: Unit, allowed: Colours) -> Web {
+    pub fn new_web(&mut self, bank: BankId, colour: Colour, allowed: Colours) -> Web {
+        self.add_web(WebInfo { bank, colour, allowed, ..WebInfo::default() })
+    }
+
+    #[inline]
+    fn add_web(&mut self, info: WebInfo) -> Web {
         let leader = Web::new(self.webs.len());
-        self.webs.push(WebInfo { bank, allowed, is_frameless: false, namings: 0, leader });
-        self.colours.push(self.colour_of(bank, unit));
+        self.webs.push(WebInfo { leader, ..info });
         leader
-    }
-
-    #[inline]
-    pub fn colour_of(&self, bank: BankId, unit: Unit) -> Colour {
-        (unit.index() - self.first_units[bank].index()) as Colour
-    }
-
-    #[inline]
-    pub fn colours_of(&self, bank: BankId, units: &UnitSet) -> Colours {
-        units.word_from(self.first_units[bank])
-    }
-
-    #[inline]
-    pub fn unit(&self, bank: BankId, colour: Colour) -> Unit {
-        self.first_units[bank].plus(colour.into())
-    }
-
-    /// Where a web is, once the graph is finished.
-    #[inline]
-    pub fn unit_of(&self, web: Web) -> Unit {
-        let info = &self.webs[web];
-        self.unit(info.bank, self.colours[info.leader])
-    }
-
-    #[inline]
-    pub fn restrict(&mut self, web: Web, units: &UnitSet) {
-        self.webs[web].allowed &= self.colours_of(self.webs[web].bank, units);
     }
 
     /// Keeps a web in the unit that it has.
     pub fn pin(&mut self, web: Web) {
         self.webs[web].allowed = 0;
-    }
-
-    #[inline]
-    pub fn separate(&mut self, a: Web, b: Web) {
-        self.conflicts.push([a, b]);
     }
 
     #[inline]
@@ -169,84 +175,75 @@ impl Graph {
         web
     }
 
-    /// Puts everything in terms of leaders, and lists it by web.
+    /// Puts everything in terms of leaders, and chains it by web.
     pub fn finish(&mut self) {
         // A leader comes before its members, so one pass resolves every chain.
-        for web in (0..self.webs.len()).map(Web::new) {
+        for web in self.values() {
             let member = self.webs[web];
-            if member.leader != web {
-                let id = self.webs[member.leader].leader;
-                (self.webs[web].leader, self.webs[web].namings) = (id, 0);
-                let leader = &mut self.webs[id];
-                leader.allowed &= member.allowed;
-                leader.is_frameless |= member.is_frameless;
-                leader.namings += member.namings;
-            }
+            // A value may share a unit with the physical register that it was copied to or from.
+            let allowed = member.allowed | 1 << member.colour;
+            let id = self.webs[member.leader].leader;
+            let info = &mut self.webs[web];
+            (info.leader, info.allowed, info.namings) = (id, allowed, 0);
+            let leader = &mut self.webs[id];
+            leader.allowed &= allowed;
+            leader.is_frameless |= member.is_frameless;
+            leader.namings = leader.namings.saturating_add(member.namings);
         }
-        // A value may share a unit with the physical register that it was copied to or from.
-        for (web, colour) in self.webs.iter_mut().zip(&self.colours) {
-            web.allowed |= 1 << (colour % 64);
-        }
-        let leaders: Vec<Web> = self.webs.iter().map(|web| web.leader).collect();
-        self.conflicts.retain_mut(|pair| {
-            *pair = [leaders[pair[0]], leaders[pair[1]]];
-            pair[0] != pair[1]
-        });
-        self.neighbours = Lists::symmetric(self.webs.len(), &self.conflicts, Web::index);
-        self.list_bonds();
+        self.chain_pieces();
+        self.chain_bonds();
     }
 
-    /// Only the wishes that may be granted or not, as the search goes, are kept.
-    fn list_bonds(&mut self) {
-        let webs = &self.webs;
-        self.wishes.retain_mut(|wish| {
-            (wish.web, wish.others) =
-                (webs[wish.web].leader, wish.others.map(|it| webs[it].leader));
-            let offered = webs[wish.others[0]].allowed | webs[wish.others[1]].allowed;
-            !wish.others.contains(&wish.web) && webs[wish.web].allowed & offered != 0
-        });
-        let mut bonds = Vec::with_capacity(2 * self.wishes.len());
-        for &Wish { web, others: [first, second], cost } in &self.wishes {
-            let mut add = |owner: Web, friends, is_alternative| {
-                if !webs[owner].allowed.is_power_of_two() {
-                    bonds.push((owner.index() as u32, Bond { friends, cost, is_alternative }));
-                }
-            };
-            add(web, [first, second], false);
-            if first == second {
-                add(first, [web; 2], false);
-            } else {
-                add(first, [web, second], true);
-                add(second, [web, first], true);
+    /// A wish within one web is dropped.
+    fn chain_bonds(&mut self) {
+        let mut wishes = core::mem::take(&mut self.wishes);
+        self.bonds.reserve(2 * wishes.len() + wishes.len() / 4 + 1);
+        self.bonds.push(Bond::default());
+        wishes.retain_mut(|wish| {
+            let leader = |web: Web| self.webs[web].leader;
+            let (web, first, second) =
+                (leader(wish.web), leader(wish.others[0]), leader(wish.others[1]));
+            if web == first || web == second {
+                return false;
             }
-        }
-        self.bonds = Lists::group(webs.len(), &bonds);
+            (wish.web, wish.others) = (web, [first, second]);
+            let has_choice = first != second;
+            self.add_bond(web, [first, second], wish.cost, false);
+            self.add_bond(
+                first,
+                [web, if has_choice { second } else { web }],
+                wish.cost,
+                has_choice,
+            );
+            if has_choice {
+                self.add_bond(second, [web, first], wish.cost, true);
+            }
+            true
+        });
+        self.wishes = wishes;
+    }
+
+    #[inline(always)]
+    fn add_bond(&mut self, owner: Web, friends: [Web; 2], cost: Cost, is_alternative: bool) {
+        let info = &mut self.webs[owner];
+        let next = core::mem::replace(&mut info.first_bond, BondId::new(self.bonds.len()));
+        info.size = info.size.saturating_add(1);
+        self.bonds.push(Bond { friends, cost, is_alternative, next });
     }
 
     #[inline]
-    pub fn is_leader(&self, web: Web) -> bool {
-        self.webs[web].leader == web
+    pub fn bonds_of(&self, web: Web) -> impl Iterator<Item = &Bond> {
+        let mut next = self.webs[web].first_bond;
+        core::iter::from_fn(move || {
+            let bond = (next != BondId::default()).then(|| &self.bonds[next])?;
+            next = bond.next;
+            Some(bond)
+        })
     }
 
     #[inline]
     pub fn is_granted(&self, wish: &Wish) -> bool {
-        wish.others.iter().any(|&other| self.colours[other] == self.colours[wish.web])
-    }
-
-    pub fn interfere(&self, a: Web, b: Web) -> bool {
-        let [ours, theirs] = [a, b].map(|web| self.neighbours.of(web.index()));
-        if ours.len() < theirs.len() { ours.contains(&b) } else { theirs.contains(&a) }
-    }
-
-    /// The allowed ones among `colours` that no neighbour has.
-    pub fn free_among(&self, web: Web, colours: Colours) -> Colours {
-        let mut free = self.webs[web].allowed & colours;
-        for neighbours in self.neighbours.of(web.index()).chunks(8) {
-            free = neighbours.iter().fold(free, |free, &it| free & !(1 << self.colours[it]));
-            if free == 0 {
-                break;
-            }
-        }
-        free
+        let colour = |web: Web| self.webs[web].colour;
+        (colour(wish.others[0]) == colour(wish.web)) | (colour(wish.others[1]) == colour(wish.web))
     }
 }

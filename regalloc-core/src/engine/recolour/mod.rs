@@ -15,13 +15,16 @@
 //! commuted, takes its three-address form, or has a move ahead of it.
 
 mod apply;
+mod edges;
 mod graph;
 mod palette;
 mod search;
 mod shuffles;
 mod steps;
 mod ties;
+mod track;
 mod webs;
+mod windows;
 
 pub(crate) use ties::Untying;
 
@@ -31,10 +34,11 @@ use super::spill::Plan;
 use super::stores::Stores;
 use crate::Technique;
 use crate::tables::Bank;
+use palette::Palette;
 
 /// A web's choices are the bits of one word, and a masked bank has no place for most moves.
 pub(crate) fn is_possible(cx: &Context) -> bool {
-    let suits = |bank: &Bank| bank.order.is_empty() || bank.len <= 64 && bank.mask.is_none();
+    let suits = |bank: &Bank| bank.order.is_empty() || bank.len < 64 && bank.mask.is_none();
     cx.uses(Technique::Recolouring) && cx.machine.target.banks.iter().all(suits)
 }
 
@@ -43,6 +47,8 @@ pub(crate) fn recolour(cx: &Context, plan: &Plan, stores: &Stores, colouring: &m
         return;
     }
     let (mut graph, places) = webs::find(cx, plan, stores, colouring);
-    search::improve(cx, &mut graph);
+    let mut palette = Palette::new(cx, &graph);
+    search::improve(cx, &mut graph, &mut palette);
+    colouring.used = palette.used();
     apply::apply(cx, &graph, &places, colouring);
 }

@@ -4,9 +4,9 @@
 //! that the web leaves. The webs that shared its old colour by a wish follow it where that pays. A
 //! web is changed at most once in an attempt, and an attempt that cannot gain is undone.
 
-use smallvec::SmallVec;
+use core::ops::Range;
 
-use super::graph::{Colour, Colours, Graph, Web, Wish, each_colour};
+use super::graph::{Colour, Colours, Graph, Web, Wish, each_bit};
 use super::palette::Palette;
 use crate::Technique;
 use crate::engine::colour::{Cost, cost_of};
@@ -15,53 +15,52 @@ use crate::prelude::*;
 
 /// One gain makes way for another, so wishes this frequent are tried a second time.
 const HOT: f32 = 0.1;
-/// How many neighbours and wishes one attempt may look at, for a hot wish and for any other.
-const HOT_BUDGET: usize = 1200;
-const COLD_BUDGET: usize = 150;
+/// How many pieces and bonds one attempt may look at, for a hot wish and for any other.
+const HOT_BUDGET: usize = 600;
+const COLD_BUDGET: usize = 80;
 /// What a change takes from that besides.
-const CHANGE_EFFORT: usize = 10;
+const CHANGE_EFFORT: usize = 4;
 
-pub(super) fn improve(cx: &Context, graph: &mut Graph) {
+pub(super) fn improve(cx: &Context, graph: &mut Graph, palette: &mut Palette) {
+    let wishes = core::mem::take(&mut graph.wishes);
+    let (frameless, short) = (graph.values(), graph.values());
     let mut search = Search {
-        palette: Palette::new(cx, graph),
-        is_changed: vec![false; graph.webs.len()],
         graph,
-        journal: Vec::new(),
+        palette,
+        journal: Vec::with_capacity(64),
+        pending: Vec::with_capacity(64),
         budget: 0,
     };
-    let webs = (cx.machine.target.unit_count()..search.graph.webs.len()).map(Web::new);
     if cx.frame.frequency < 1.0 {
-        webs.clone().for_each(|web| search.clear_frameless_path(web));
+        frameless.for_each(|web| search.clear_frameless_path(web));
     }
-    if search.grant_all(0) {
-        search.grant_all(cost_of(HOT));
+    if search.grant_all(&wishes, 0) {
+        search.grant_all(&wishes, cost_of(HOT));
     }
     if cx.uses(Technique::ShortEncodings) {
-        webs.for_each(|web| search.shorten(web));
+        short.for_each(|web| search.shorten(web));
     }
 }
 
-/// The webs that share a colour with another by a wish, and what each wish costs.
-type Friends = SmallVec<[(Web, Cost); 8]>;
-
-struct Search<'a> {
+struct Search<'a, 'cx> {
     graph: &'a mut Graph,
-    palette: Palette<'a>,
+    palette: &'a mut Palette<'cx>,
     /// The webs that this attempt has changed, each with the colour that it had.
     journal: Vec<(Web, Colour)>,
-    is_changed: Vec<bool>,
+    /// A stack of the webs that the changes under way have yet to ask: friends, each with what its
+    /// wish costs, and rivals.
+    pending: Vec<(Web, Cost)>,
     /// What this attempt may still spend.
     budget: usize,
 }
 
-impl Search<'_> {
+impl Search<'_, '_> {
     /// Tries the open wishes that cost at least `least`. Returns whether anything was gained.
-    fn grant_all(&mut self, least: Cost) -> bool {
-        let graph = &*self.graph;
-        let open = graph.wishes.iter().filter(|wish| wish.cost >= least && !graph.is_granted(wish));
-        let mut open: Vec<Wish> = open.copied().collect();
+    fn grant_all(&mut self, wishes: &[Wish], least: Cost) -> bool {
+        let is_open = |wish: &&Wish| (wish.cost >= least) & !self.graph.is_granted(wish);
+        let mut open: Vec<&Wish> = wishes.iter().filter(is_open).collect();
         open.sort_by_key(|wish| core::cmp::Reverse(wish.cost));
-        open.iter().filter(|wish| self.grant(wish)).count() > 0
+        open.into_iter().filter(|wish| self.grant(wish)).count() > 0
     }
 
     fn grant(&mut self, wish: &Wish) -> bool {
@@ -73,9 +72,15 @@ impl Search<'_> {
     }
 
     fn unite(&mut self, a: Web, b: Web, budget: usize) -> bool {
-        let [ours, theirs] = [a, b].map(|web| self.graph.colours[web]);
-        !self.graph.interfere(a, b)
-            && (self.attempt(a, theirs, budget) || self.attempt(b, ours, budget))
+        self.approach(a, b, budget) || self.approach(b, a, budget)
+    }
+
+    /// Gives `web` the colour of `goal`, which stays where it is.
+    fn approach(&mut self, web: Web, goal: Web, budget: usize) -> bool {
+        self.graph.webs[goal].is_locked = true;
+        let gains = self.attempt(web, self.graph.webs[goal].colour, budget);
+        self.graph.webs[goal].is_locked = false;
+        gains
     }
 
     /// Takes a web that would widen the frame out of its callee-saved register.
@@ -83,29 +88,22 @@ impl Search<'_> {
     fn clear_frameless_path(&mut self, web: Web) {
         let info = self.graph.webs[web];
         let saved = self.palette.saved(info.bank);
-        if info.is_frameless
-            && saved >> self.graph.colours[web] & 1 != 0
-            && self.graph.is_leader(web)
-        {
+        if info.is_frameless && saved >> info.colour & 1 != 0 && info.leader == web {
             let others = info.allowed & !saved;
             let free = self.graph.free_among(web, others);
-            let colours = self.favourite(web, free).into_iter().chain(each_colour(free));
-            colours.chain(each_colour(others & !free)).any(|it| self.attempt(web, it, HOT_BUDGET));
+            let colours = self.favourite(web, free).into_iter().chain(each_bit(free));
+            colours.chain(each_bit(others & !free)).any(|it| self.attempt(web, it, HOT_BUDGET));
         }
     }
 
     /// Moves a web to a free register that makes its instructions shorter.
     #[inline]
     fn shorten(&mut self, web: Web) {
-        let info = self.graph.webs[web];
+        let info = &self.graph.webs[web];
         let compact = self.palette.compact(info.bank);
-        if info.namings == 0
-            || compact >> self.graph.colours[web] & 1 != 0
-            || compact & info.allowed == 0
+        if (info.namings != 0) & (compact >> info.colour & 1 == 0) & (compact & info.allowed != 0)
+            && let Some(colour) = self.palette.best(info.bank, self.graph.free_among(web, compact))
         {
-            return;
-        }
-        if let Some(colour) = self.palette.best(info.bank, self.graph.free_among(web, compact)) {
             self.attempt(web, colour, COLD_BUDGET);
         }
     }
@@ -113,7 +111,7 @@ impl Search<'_> {
     fn attempt(&mut self, web: Web, colour: Colour, budget: usize) -> bool {
         self.budget = budget;
         let gains = self.shift(web, colour, 0).is_some();
-        self.journal.drain(..).for_each(|(web, _)| self.is_changed[web] = false);
+        self.journal.drain(..).for_each(|(web, _)| self.graph.webs[web].is_locked = false);
         gains
     }
 
@@ -121,8 +119,8 @@ impl Search<'_> {
     /// would not stay below `limit`, it changes nothing.
     #[inline]
     fn shift(&mut self, web: Web, to: Colour, limit: Cost) -> Option<Cost> {
-        let may_change = !self.is_changed[web] && self.graph.webs[web].allowed >> to & 1 != 0;
-        if may_change && self.can_afford(web) {
+        let info = &self.graph.webs[web];
+        if !info.is_locked && info.allows(to) && self.can_afford(web) {
             self.shift_among(web, to, limit, true)
         } else {
             None
@@ -131,66 +129,82 @@ impl Search<'_> {
 
     #[inline]
     fn can_afford(&mut self, web: Web) -> bool {
-        let Graph { neighbours, bonds, .. } = &*self.graph;
-        let effort =
-            CHANGE_EFFORT + neighbours.range(web.index()).len() + bonds.range(web.index()).len();
+        let effort = CHANGE_EFFORT + usize::from(self.graph.webs[web].size);
         self.budget.checked_sub(effort).inspect(|&left| self.budget = left).is_some()
     }
 
     fn shift_among(&mut self, web: Web, to: Colour, limit: Cost, has_rivals: bool) -> Option<Cost> {
-        let (graph, from) = (&*self.graph, self.graph.colours[web]);
-        // Until the friends that are left behind have been asked, they are expected to follow.
-        let (mut change, mut left) = (self.palette.price(graph, web, to), Friends::new());
-        for bond in graph.bonds.of(web.index()) {
-            let Some([first, second]) = bond.wanted(&graph.colours) else { continue };
-            match (first == from || second == from, first == to || second == to) {
-                (false, true) => change -= bond.cost,
-                (true, false) => left.push((bond.friends[usize::from(first != from)], bond.cost)),
-                _ => {}
+        let (friends, changes) = (self.pending.len(), self.journal.len());
+        let from = self.graph.webs[web].colour;
+        let change = self.weigh(web, to);
+        let rivals = self.pending.len();
+        let mut rest = None;
+        if change < limit && (!has_rivals || self.list_rivals(web, to)) {
+            self.journal.push((web, from));
+            self.graph.webs[web].is_locked = true;
+            self.palette.paint(self.graph, web, to);
+            rest = self.follow_up([from, to], friends..rivals, limit - change);
+            if rest.is_none() {
+                self.rewind(changes);
             }
         }
-        if change >= limit {
-            return None;
-        }
-        let mut rivals = SmallVec::<[Web; 8]>::new();
-        for &other in if has_rivals { graph.neighbours.of(web.index()) } else { &[] } {
-            if graph.colours[other] == to {
-                if self.is_changed[other] || rivals.len() * CHANGE_EFFORT > self.budget {
-                    return None;
-                }
-                rivals.push(other);
-            }
-        }
-        let start = self.journal.len();
-        self.journal.push((web, from));
-        self.is_changed[web] = true;
-        self.palette.paint(self.graph, web, to);
-        let rest = self.follow_up([from, to], &rivals, &left, limit - change);
-        if rest.is_none() {
-            self.rewind(start);
-        }
+        self.pending.truncate(friends);
         Some(change + rest?)
     }
 
+    /// The change in cost if `web` had a colour, and all its friends followed that might. Lists those.
+    #[inline]
+    fn weigh(&mut self, web: Web, to: Colour) -> Cost {
+        let webs = &self.graph.webs[..];
+        let (mut change, from) = (self.palette.price(&webs[web], to), webs[web].colour);
+        for bond in self.graph.bonds_of(web) {
+            let Some([first, second]) = bond.wanted(webs) else { continue };
+            let (was, will_be) =
+                ((first == from) | (second == from), (first == to) | (second == to));
+            if was & !will_be {
+                let friend = bond.friends[usize::from(first != from)];
+                if !webs[friend].is_locked & webs[friend].allows(to) {
+                    self.pending.push((friend, bond.cost));
+                } else {
+                    change += bond.cost;
+                }
+            }
+            change -= Cost::from(will_be & !was) * bond.cost;
+        }
+        change
+    }
+
+    /// Lists the webs that keep `web` from a colour. Returns false if they cannot all give way.
+    #[inline]
+    fn list_rivals(&mut self, web: Web, colour: Colour) -> bool {
+        let most = self.pending.len() + self.budget / CHANGE_EFFORT;
+        self.graph.all_rivals(web, colour, |rival| {
+            self.pending.push((rival, 0));
+            !self.graph.webs[rival].is_locked && self.pending.len() <= most
+        })
+    }
+
     /// Sends a web's rivals away from its new colour, and fetches its friends from the old one.
+    #[inline]
     fn follow_up(
         &mut self,
         [from, to]: [Colour; 2],
-        rivals: &[Web],
-        left: &Friends,
+        friends: Range<usize>,
         limit: Cost,
     ) -> Option<Cost> {
         let mut change = 0;
-        for &rival in rivals {
-            if self.graph.colours[rival] == to {
+        for position in friends.end..self.pending.len() {
+            let (rival, _) = self.pending[position];
+            if self.graph.webs[rival].colour == to {
                 change += self.dislodge(rival, from, limit - change)?;
             }
         }
-        for &(friend, cost) in left {
+        for position in friends {
+            let (friend, cost) = self.pending[position];
             change += cost;
             change += self.shift(friend, to, (limit - change).min(0)).unwrap_or(0);
             // One that has already followed by another path has been credited there.
-            if change >= limit && self.graph.colours[friend] != to {
+            if change >= limit && self.graph.webs[friend].colour != to {
                 return None;
             }
         }
@@ -198,34 +212,29 @@ impl Search<'_> {
     }
 
     fn dislodge(&mut self, web: Web, vacated: Colour, limit: Cost) -> Option<Cost> {
-        if self.is_changed[web] || !self.can_afford(web) {
+        let info = self.graph.webs[web];
+        if info.is_locked || !self.can_afford(web) {
             return None;
         }
-        let (info, free) =
-            (self.graph.webs[web], self.graph.free_among(web, !(1 << self.graph.colours[web])));
-        let unwished = || {
-            if free >> vacated & 1 != 0 {
-                Some(vacated)
-            } else {
-                self.palette.best(info.bank, free)
-            }
-        };
-        match self.favourite(web, free).or_else(unwished) {
-            Some(colour) => self.shift_among(web, colour, limit, false),
-            None if info.allowed >> vacated & 1 != 0 => self.shift_among(web, vacated, limit, true),
-            None => None,
+        let free = self.graph.free_among(web, !(1 << info.colour));
+        if free == 0 {
+            return info.allows(vacated).then(|| self.shift_among(web, vacated, limit, true))?;
         }
+        let colour = (free.is_power_of_two().then_some(free.trailing_zeros() as Colour))
+            .or_else(|| self.favourite(web, free))
+            .or((free >> vacated & 1 != 0).then_some(vacated))
+            .or_else(|| self.palette.best(info.bank, free))?;
+        self.shift_among(web, colour, limit, false)
     }
 
     /// The colour among `colours` that would grant the web's dearest wish.
     fn favourite(&self, web: Web, colours: Colours) -> Option<Colour> {
         let mut best = (0, None);
-        for bond in if colours == 0 { &[] } else { self.graph.bonds.of(web.index()) } {
-            let Some(wanted) = bond.wanted(&self.graph.colours).filter(|_| bond.cost > best.0)
-            else {
-                continue;
-            };
-            if let Some(colour) = wanted.into_iter().find(|colour| colours >> colour & 1 != 0) {
+        for bond in self.graph.bonds_of(web) {
+            let Some(wanted) = bond.wanted(&self.graph.webs) else { continue };
+            if let Some(colour) = wanted.into_iter().find(|colour| colours >> colour & 1 != 0)
+                && bond.cost >= best.0
+            {
                 best = (bond.cost, Some(colour));
             }
         }
@@ -235,7 +244,7 @@ impl Search<'_> {
     fn rewind(&mut self, length: usize) {
         for (web, colour) in self.journal.drain(length..).rev() {
             self.palette.paint(self.graph, web, colour);
-            self.is_changed[web] = false;
+            self.graph.webs[web].is_locked = false;
         }
     }
 }

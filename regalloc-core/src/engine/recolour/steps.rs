@@ -7,7 +7,7 @@ use super::ties::Tie;
 use super::webs::Finder;
 use crate::engine::machine::FixedId;
 use crate::engine::moves::{Move, Place, Source};
-use crate::engine::ssa::{PortId, StepId, StepKind};
+use crate::engine::ssa::{Port, PortId, StepId, StepKind};
 use crate::engine::unit_set::UnitSet;
 use crate::tables::Unit;
 
@@ -15,17 +15,70 @@ use crate::tables::Unit;
 type Written = (PortId, usize, Web);
 
 impl Finder<'_> {
+    #[inline]
     pub(super) fn step(&mut self, step: StepId) {
+        let info = self.cx.ssa.step(step);
+        if !info.is_plain || self.colouring.shuffle_of[step].is_some() {
+            self.step_with_moves(step);
+        } else if !info.ports.is_empty() {
+            self.plain(step);
+        }
+    }
+
+    fn step_with_moves(&mut self, step: StepId) {
         let (start, info) = (self.places.links.len(), self.cx.ssa.step(step));
+        let first_own = Web::new(self.graph.webs.len());
+        let derives = |next: &Move| matches!(next.from, Source::Derived(..));
         match info.kind {
-            _ if info.ports.is_empty() && info.fixed == FixedId::NONE => {}
-            StepKind::Execute | StepKind::Leave => self.instruction(step),
             StepKind::Receive => self.receive(step),
             StepKind::Deliver => self.deliver(step),
+            _ if info.is_plain && !self.moves_of(step).iter().any(derives) => self.plain(step),
+            _ if info.ports.is_empty() => {
+                let fixed = &self.cx.fixed(step).units;
+                self.close([&fixed.closed_after, &fixed.truncated]);
+                self.revive_ingredients(step, &UnitSet::EMPTY);
+                self.close([&fixed.closed_before]);
+            }
+            _ => self.instruction(step),
         }
         if self.places.links.len() > start || self.colouring.shuffle_of[step].is_some() {
-            self.shuffle(step, start);
+            self.shuffle(step, start, first_own);
         }
+    }
+
+    /// What [`Self::instruction`] does, for a step that has nothing unusual about it.
+    #[inline(never)]
+    fn plain(&mut self, step: StepId) {
+        let (cx, info) = (self.cx, self.cx.ssa.step(step));
+        let range = info.ports.range();
+        let (ports, bases) = (&cx.ssa.ports[range.clone()], &self.colouring.bases[range.clone()]);
+        let folded = self.plan.folds[step].map_or(usize::MAX, |folded| folded.port.index());
+        let naming = u16::from(self.is_worth_shortening(ports));
+        let mut tied = None;
+        let written = ports.iter().position(Port::is_written);
+        if let Some(n) = written {
+            let track = &mut self.tracks[ports[n].bank];
+            let result = track.read(&mut self.graph, bases[n]);
+            track.end(&mut self.graph, track.colour_of(bases[n]));
+            self.name(range.start + n, result, naming);
+            tied = ports[n].is_read().then_some((PortId::new(range.start + n), result));
+        }
+        for (n, (port, &base)) in ports.iter().zip(bases).enumerate() {
+            if !port.is_written() && port.is_read() && range.start + n != folded {
+                let web = self.tracks[port.bank].read(&mut self.graph, base);
+                self.name(range.start + n, web, naming);
+            }
+        }
+        if let Some((id, result)) = tied {
+            self.tie(step, id, 0, result);
+        }
+    }
+
+    #[inline(always)]
+    fn name(&mut self, port: usize, web: Web, namings: u16) {
+        self.places.ports[port] = web;
+        let info = &mut self.graph.webs[web];
+        info.namings = info.namings.saturating_add(namings);
     }
 
     fn instruction(&mut self, step: StepId) {
@@ -37,21 +90,19 @@ impl Finder<'_> {
                 results.push((id, lane, self.port_lane(id, lane)));
             }
         }
-        fixed.into_iter().for_each(|fixed| self.close(&(fixed.closed_after | fixed.truncated)));
-        for &(id, lane, _) in &results {
-            self.write(self.colouring.bases[id].plus(lane), None);
-        }
-        if ssa.has_derivable {
-            self.revive_ingredients(step, &UnitSet::EMPTY);
-        }
+        fixed.into_iter().for_each(|fixed| self.close([&fixed.closed_after, &fixed.truncated]));
+        results.iter().for_each(|&(id, lane, _)| self.end(self.colouring.bases[id].plus(lane)));
+        self.revive_ingredients(step, &UnitSet::EMPTY);
         let passing = self.reads(step, &results);
-        for &(.., result) in results.iter().filter(|&&(id, ..)| ssa.ports[id].early) {
-            self.separate_from_live(result, [None; 2]);
-            self.graph.restrict(result, &cx.fixed(step).safe);
+        for &(id, _, result) in results.iter().filter(|&&(id, ..)| ssa.ports[id].early) {
+            self.tracks[ssa.ports[id].bank].separate(&mut self.graph, result, 0);
+            self.restrict(result, &cx.fixed(step).safe);
         }
-        fixed.into_iter().for_each(|fixed| self.close(&fixed.closed_before));
-        passing.into_iter().for_each(|unit| _ = self.write(unit, None));
-        self.count_namings(step);
+        fixed.into_iter().for_each(|fixed| self.close([&fixed.closed_before]));
+        passing.into_iter().for_each(|unit| self.end(unit));
+        if self.is_worth_shortening(ssa.ports_of(step)) {
+            ssa.step(step).ports.range().for_each(|id| self.name(id, self.places.ports[id], 1));
+        }
     }
 
     /// Returns the units that are live only because something undefined is read from them.
@@ -76,7 +127,7 @@ impl Finder<'_> {
         let mut passing = SmallVec::new();
         for (id, lane) in undefined {
             let unit = self.colouring.bases[id].plus(lane);
-            passing.extend(self.live[unit].is_none().then_some(unit));
+            passing.extend(self.live(unit).is_none().then_some(unit));
             let web = self.port_lane(id, lane);
             let tied = results.iter().find(|&&(port, n, _)| (port, n) == (id, lane));
             tied.into_iter().for_each(|&(.., result)| self.graph.join(result, web));
@@ -86,22 +137,14 @@ impl Finder<'_> {
 
     /// An instruction that works on whole units is taken to have a long encoding anyway. One with
     /// a single port mostly has it for an address.
-    #[inline]
-    fn count_namings(&mut self, step: StepId) {
-        let cx = self.cx;
-        let mut is_narrow = false;
-        for port in cx.ssa.ports_of(step) {
-            is_narrow |=
-                cx.constraint(port).shape.bytes < cx.machine.target.banks[port.bank].lane_bytes;
-        }
-        let ports = &self.places.ports[cx.ssa.step(step).ports.range()];
-        for &web in ports.iter().flatten().filter(|_| is_narrow || ports.len() == 1) {
-            self.graph.webs[web].namings += 1;
-        }
+    #[inline(always)]
+    fn is_worth_shortening(&self, ports: &[Port]) -> bool {
+        let is_narrow =
+            |port: &Port| self.cx.constraint(port).shape.bytes < self.tracks[port.bank].lane_bytes;
+        ports.len() == 1 || ports.iter().fold(false, |any, port| any | is_narrow(port))
     }
 
     /// The web in one lane of a port, held to the port's class. Tuples stay where they are.
-    #[inline]
     pub(super) fn port_lane(&mut self, id: PortId, lane: usize) -> Web {
         let port = &self.cx.ssa.ports[id];
         let (web, constraint) =
@@ -109,31 +152,38 @@ impl Finder<'_> {
         if port.lane_count() > 1 {
             self.graph.pin(web);
         } else if !constraint.whole_bank {
-            self.graph.restrict(web, &constraint.bases);
+            self.restrict(web, &constraint.bases);
         }
-        if lane == 0 {
-            self.places.ports[id].get_or_insert(web);
+        if lane == 0 && self.places.ports[id] == Web::NONE {
+            self.places.ports[id] = web;
         }
         web
     }
 
     /// A plain tie gives the use a web of its own. Any other stays one web.
+    #[inline]
     fn tie(&mut self, step: StepId, id: PortId, lane: usize, result: Web) {
-        let unit = self.colouring.bases[id].plus(lane);
+        let (cx, bases) = (self.cx, &self.colouring.bases);
+        let (info, port, unit) = (cx.ssa.step(step), &cx.ssa.ports[id], bases[id].plus(lane));
         let is_reload = |next: &Move| {
             next.to == Place::Unit(unit) && matches!(next.from, Source::Place(Place::Slot(_)))
         };
         let is_only_loaded_for_it =
-            self.live[unit].is_none() && self.moves_of(step).iter().any(is_reload);
-        let used = self.read(unit);
-        let Some(tie) = Tie::plain(self.cx, self.plan, &self.places, step, id, used) else {
+            self.moves_of(step).iter().any(is_reload) && self.live(unit).is_none();
+        let track = &mut self.tracks[port.bank];
+        let used = track.read(&mut self.graph, unit);
+        let Some(tie) = Tie::plain(cx, self.plan, &self.places, step, id, used) else {
             return self.graph.join(result, used);
         };
         // The result may have to be moved into ahead of the instruction, while the others are read.
-        self.separate_from_live(result, [Some(used), tie.partner.map(|partner| partner.web)]);
-        self.graph.restrict(used, &self.cx.constraint(&self.cx.ssa.ports[id]).bases);
-        if self.cx.ssa.step(step).fixed != FixedId::NONE {
-            self.graph.restrict(result, &self.cx.fixed(step).safe);
+        if !info.is_plain || info.ports.len() > 1 + usize::from(tie.partner.is_some()) {
+            let partner = tie.partner.map_or(unit, |partner| bases[partner.port]);
+            let except = 1 << track.colour_of(unit) | 1 << track.colour_of(partner);
+            track.separate(&mut self.graph, result, except);
+        }
+        if !info.is_plain {
+            self.restrict(used, &cx.constraint(port).bases);
+            self.restrict(result, &cx.fixed(step).safe);
         }
         self.graph.wishes.push(tie.wish(result, self.move_cost));
         if let Some(partner) = tie.partner.filter(|_| is_only_loaded_for_it) {

@@ -1,6 +1,6 @@
 //! The ways to carry out a tied instruction whose use and result have different units.
 
-use super::graph::{Graph, Web, Wish};
+use super::graph::{Web, Wish};
 use super::webs::Places;
 use crate::Technique;
 use crate::engine::colour::Cost;
@@ -36,7 +36,7 @@ pub(super) struct Tie {
 #[derive(Clone, Copy)]
 pub(super) struct Partner {
     variant: u8,
-    port: PortId,
+    pub port: PortId,
     pub web: Web,
 }
 
@@ -62,7 +62,7 @@ impl Tie {
         let mut tie = Self { step, port: id, used, partner: None, three_address: None };
         if plan.folds[step].is_none() && !port.updates {
             tie.partner = cx.commuted(step, id).and_then(|(variant, port)| {
-                Some(Partner { variant, port, web: places.ports[port]? })
+                Some(Partner { variant, port, web: places.ports[port].some()? })
             });
             tie.three_address = cx.three_address(step).filter(|_| cx.uses(Technique::ThreeAddress));
         }
@@ -79,9 +79,9 @@ impl Tie {
         Wish { web: result, others, cost }
     }
 
-    pub fn untying(&self, graph: &Graph, result: Unit) -> Option<Untying> {
-        let (port, from) = (self.port, graph.unit_of(self.used));
-        let partner = self.partner.filter(|partner| graph.unit_of(partner.web) == result);
+    pub fn untying(&self, units: &[Unit], result: Unit) -> Option<Untying> {
+        let (port, from) = (self.port, units[self.used]);
+        let partner = self.partner.filter(|partner| units[partner.web] == result);
         (from != result).then_some(match (partner, self.three_address) {
             (Some(Partner { variant, port: partner, .. }), _) => {
                 Untying::Commuted { variant, port, partner }
