@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::liveness::NextUse;
 use super::patterns::has_only_own_operands;
-use super::ssa::{PortId, StepId, Value};
+use super::ssa::{Port, PortId, StepId, Value};
 use crate::Technique;
 use crate::ir::{InstId, Operand, Register};
 use crate::tables::{Arg, Fold, Guard, Template, Variant};
@@ -56,17 +56,39 @@ impl Context<'_> {
         self.opcode(recipe.inst)?.folds.iter().position(suits).map(|form| form as u8)
     }
 
-    /// A variant in which another port takes over the tie from `tied`, and that port. One whose
-    /// value dies there is best.
-    pub fn commuted(&self, step: StepId, tied: PortId) -> Option<(u8, PortId)> {
-        let offers = self.variants(step).filter_map(|(position, variant)| {
-            Some((position, self.heir(step, tied, variant.tie?)?))
-        });
-        offers.min_by_key(|&(_, id)| {
+    /// A variant in which another port takes over the tie from `tied`, with that port, and a
+    /// variant that has no tie. The best port is one whose value dies there.
+    #[inline]
+    pub fn untied_variants(
+        &self,
+        step: StepId,
+        tied: PortId,
+    ) -> (Option<(u8, PortId)>, Option<u8>) {
+        let inst = self.inst(step);
+        let dies = |id: PortId| {
             let (heir, tied) = (&self.ssa.ports[id], &self.ssa.ports[tied]);
-            self.ssa.reads(heir) == self.ssa.reads(tied)
-                || self.liveness.next_use[heir.reads.range().start] != NextUse::NEVER
-        })
+            self.ssa.reads(heir) != self.ssa.reads(tied)
+                && self.liveness.next_use[heir.reads.range().start] == NextUse::NEVER
+        };
+        let (mut commuted, mut three_address) = (None, None);
+        let variants = self.opcode(inst).map_or(&[][..], |opcode| opcode.variants);
+        for (position, variant) in
+            (0..).zip(variants).filter(|(_, it)| self.satisfies(inst, it.when))
+        {
+            match variant.tie {
+                None if three_address.is_none() => {
+                    three_address = self.can_do_without_tie(step, variant).then_some(position);
+                }
+                None => {}
+                Some(operand) => {
+                    let is_better =
+                        |&id: &PortId| commuted.is_none_or(|(_, old)| dies(id) && !dies(old));
+                    let heir = self.heir(step, tied, operand).filter(is_better);
+                    commuted = heir.map(|id| (position, id)).or(commuted);
+                }
+            }
+        }
+        (commuted, three_address)
     }
 
     /// The port of the use at `operand`, if it can change places with `tied`.
@@ -78,32 +100,24 @@ impl Context<'_> {
         (heir.sole_use == Some(operand)
             && !heir.is_written()
             && tied.sole_use.is_some()
-            && matches!(self.ssa.reads(heir), [value] if value.is_defined())
-            && theirs.whole_bank
-            && ours.whole_bank
-            && theirs.shape == ours.shape)
-            .then_some(id)
+            && theirs.shape == ours.shape
+            && (self.ssa.step(step).is_plain || ours.whole_bank && self.is_plain(heir)))
+        .then_some(id)
     }
 
-    /// A variant without a tie. It does not set the flags, so nothing may read them.
-    pub fn three_address(&self, step: StepId) -> Option<u8> {
-        let (position, variant) = self.variants(step).find(|(_, variant)| variant.tie.is_none())?;
-        let inst = self.inst(step);
-        let is_plain = |id: PortId| {
-            let port = &self.ssa.ports[id];
-            self.constraint(port).whole_bank && self.ssa.reads(port).iter().all(|v| v.is_defined())
-        };
-        (!self.ssa.step(step.next()).flags_live
+    /// A variant without a tie does not set the flags, so nothing may read them.
+    fn can_do_without_tie(&self, step: StepId, variant: &Variant) -> bool {
+        let (inst, ports) = (self.inst(step), self.ssa.ports_of(step));
+        self.uses(Technique::ThreeAddress)
+            && !self.ssa.step(step.next()).flags_live
             && has_only_own_operands(self.function, self.machine.target, inst)
-            && self.ssa.port_ids(step).all(is_plain)
-            && self.suits_any_unit(&variant.form, inst))
-        .then_some(position)
+            && (self.ssa.step(step).is_plain || ports.iter().all(|port| self.is_plain(port)))
+            && self.suits_any_unit(&variant.form, inst)
     }
 
-    fn variants(&self, step: StepId) -> impl Iterator<Item = (u8, &'static Variant)> {
-        let inst = self.inst(step);
-        let variants = self.opcode(inst).map_or(&[][..], |opcode| opcode.variants);
-        (0..).zip(variants).filter(move |(_, variant)| self.satisfies(inst, variant.when))
+    /// Whether a port may go anywhere in its bank, and reads nothing undefined.
+    fn is_plain(&self, port: &Port) -> bool {
+        self.constraint(port).whole_bank && self.ssa.reads(port).iter().all(|it| it.is_defined())
     }
 
     /// Whether the template can name the instruction's registers wherever they are put.

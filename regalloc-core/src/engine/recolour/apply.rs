@@ -18,16 +18,7 @@ pub(super) fn apply(cx: &Context, graph: &Graph, places: &Places, colouring: &mu
     let units: Vec<Unit> = (graph.webs.iter())
         .map(|web| banks[web.bank].first.plus(graph.webs[web.leader].colour.into()))
         .collect();
-    colouring.entry.fill(None);
-    places
-        .arrivals
-        .iter()
-        .for_each(|it| colouring.entry[it.position as usize] = Some(units[it.web]));
-    colouring.exit.fill(None);
-    places
-        .departures
-        .iter()
-        .for_each(|it| colouring.exit[it.position as usize] = Some(units[it.web]));
+    write_boundaries(cx, places, &units, colouring);
     for (base, web) in colouring.bases.iter_mut().zip(&places.ports) {
         *base = web.some().map_or(*base, |web| units[web]);
     }
@@ -42,6 +33,20 @@ pub(super) fn apply(cx: &Context, graph: &Graph, places: &Places, colouring: &mu
     colouring.moves.clear();
     let writer = Writer { cx, graph, places, units: &units };
     places.shuffles.iter().for_each(|shuffle| writer.add_shuffle(shuffle, colouring));
+}
+
+/// An edge brings what its end wants, but for its departures.
+fn write_boundaries(cx: &Context, places: &Places, units: &[Unit], colouring: &mut Colouring) {
+    let Colouring { entry, exit, .. } = colouring;
+    entry.fill(None);
+    places.arrivals.iter().for_each(|it| entry[it.position as usize] = Some(units[it.web]));
+    exit.clear();
+    for edge in &cx.cfg.edges {
+        exit.extend_from_slice(&entry[cx.liveness.entry_row(edge.to)]);
+    }
+    for departure in &places.departures {
+        exit[departure.position as usize] = departure.web.some().map(|web| units[web]);
+    }
 }
 
 struct Writer<'a> {

@@ -3,19 +3,19 @@
 //! Webs run on through most edges, but end at phis and at cold edges, so that the search can put a
 //! move there. A value that nothing reads from its unit gets no web, and so loses that unit.
 
-use super::graph::{Colour, Colours, Web, each_bit};
+use super::graph::{Colour, Colours, Web, banks, each_bit};
 use super::webs::Finder;
 use super::windows::{SEATS, at};
-use crate::engine::cfg::{Banks, EdgeId, Node};
+use crate::engine::cfg::{Banks, Edge, EdgeId, Node};
 use crate::engine::colour::{Colouring, Cost, cost_of};
 use crate::engine::context::Context;
-use crate::engine::liveness::Column;
+use crate::engine::liveness::{Column, Plane};
 use crate::ir::Span;
 use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
 /// An edge is cold if it runs less often than this share of its hotter end.
-const COLD_SHARE: f32 = 0.2;
+const COLD_SHARE: f32 = 0.03;
 /// A move on a critical edge may also cost a jump.
 const CRITICAL_EDGE_COST: f32 = 1.5;
 
@@ -30,7 +30,7 @@ pub(super) struct Arrival {
     colour: Colour,
 }
 
-/// A web at the start of an edge.
+/// A web at the start of an edge, if that may not be the one at its end. It can be none.
 #[derive(Clone, Copy)]
 pub(super) struct Departure {
     /// Its position in the edge tables.
@@ -48,8 +48,6 @@ pub(super) struct Exit {
     onward: Vec<Onward>,
     /// The departures whose webs end here, each with the web that it wishes to be.
     cuts: Vec<(u32, Web, Cost)>,
-    /// For each unit that a node's entry fills, where in the entry tables. The last is a dummy.
-    positions: Vec<u32>,
 }
 
 /// The webs of one bank that run on into some successor.
@@ -58,7 +56,22 @@ struct Onward {
     colours: Colours,
     /// Those whose webs are live already, as they were at the start of the node walked before.
     unbroken: Colours,
+    /// For each of the others.
     webs: [Web; SEATS],
+}
+
+impl Onward {
+    /// Gives a colour, in which `live` is live, to `web` unless it is taken. Returns who has it.
+    #[inline]
+    fn take(&mut self, colour: Colour, web: Web, live: Web) -> Web {
+        let bit = 1 << at(colour);
+        if self.colours & bit == 0 {
+            self.colours |= bit;
+            self.unbroken |= if live == web { bit } else { 0 };
+            self.webs[at(colour)] = web;
+        }
+        if self.unbroken & bit != 0 { live } else { self.webs[at(colour)] }
+    }
 }
 
 impl Exit {
@@ -67,9 +80,8 @@ impl Exit {
         Self {
             arrivals: vec![Span::default(); cx.cfg.nodes.len()],
             departures: vec![Span::default(); cx.cfg.edges.len()],
-            onward: vec![onward; cx.machine.target.banks.len()],
+            onward: vec![onward; banks(cx).len()],
             cuts: Vec::with_capacity(SEATS),
-            positions: vec![0; cx.machine.target.unit_count() + 1],
         }
     }
 }
@@ -90,19 +102,24 @@ struct Passage {
     has_pinned: bool,
 }
 
+#[inline(always)]
+fn is_warm(cx: &Context, edge: &Edge) -> bool {
+    let [from, to] = [edge.from, edge.to].map(|node| cx.cfg.nodes[node].frequency);
+    edge.frequency >= COLD_SHARE * if from > to { from } else { to }
+        && cx.is_frameless(edge.from) == cx.is_frameless(edge.to)
+}
+
 impl Passage {
     #[inline(always)]
     fn of(cx: &Context, id: EdgeId) -> Self {
         let (cfg, edge) = (cx.cfg, &cx.cfg.edges[id]);
-        let hotter_end = cfg.nodes[edge.from].frequency.max(cfg.nodes[edge.to].frequency);
         let weight = if cfg.is_critical(id) { CRITICAL_EDGE_COST } else { 1.0 };
         Self {
             to: edge.to,
             exit: cx.liveness.edge_row(id).start,
             entry: cx.liveness.entry_row(edge.to).start,
             cost: cost_of(edge.frequency * weight),
-            is_warm: edge.frequency >= COLD_SHARE * hotter_end
-                && cx.is_frameless(edge.from) == cx.is_frameless(edge.to),
+            is_warm: is_warm(cx, edge),
             is_rigid: edge.rigid != Banks::None,
             has_phis: !cx.ssa.phis.of(edge.to.index()).is_empty(),
             has_pinned: cx.physical.at_entry[edge.to].has_pinned(),
@@ -120,12 +137,20 @@ impl Passage {
     }
 }
 
-impl Finder<'_> {
+impl<'a> Finder<'a> {
     /// Takes the map from the start of the node walked before to the end of this one.
     pub(super) fn leave(&mut self, node: Node) {
         let cfg = self.cx.cfg;
         let is_forward = |edge: EdgeId| cfg.edges[edge].to > node;
-        cfg.succs(node).filter(|&edge| is_forward(edge)).for_each(|edge| self.follow(edge));
+        let seamless = cfg.succs(node).find(|&edge| self.is_seamless(edge));
+        if seamless.is_some() {
+            for (track, onward) in self.tracks.iter().zip(&mut self.exit.onward) {
+                (onward.colours, onward.unbroken) = (track.live, track.live);
+            }
+        }
+        for edge in cfg.succs(node).filter(|&edge| is_forward(edge) && Some(edge) != seamless) {
+            self.follow(edge);
+        }
         for (track, onward) in self.tracks.iter_mut().zip(&mut self.exit.onward) {
             let (colours, unbroken) = (onward.colours, onward.unbroken);
             each_bit(track.live & !unbroken).for_each(|colour| track.end(&mut self.graph, colour));
@@ -146,6 +171,13 @@ impl Finder<'_> {
         }
     }
 
+    /// Whether an edge leads to the node walked before, and every web there runs on.
+    #[inline]
+    fn is_seamless(&self, id: EdgeId) -> bool {
+        let (cx, edge) = (self.cx, &self.cx.cfg.edges[id]);
+        edge.to.index() == edge.from.index() + 1 && cx.continues(edge.to) && is_warm(cx, edge)
+    }
+
     /// Sorts the webs at the end of a forward edge into those that run on and those that are cut.
     #[inline]
     fn follow(&mut self, edge: EdgeId) {
@@ -154,20 +186,18 @@ impl Finder<'_> {
         for arrival in &self.places.arrivals[arrivals[passage.to].range()] {
             let Arrival { web, bank, colour, .. } = *arrival;
             let column = arrival.position as usize - passage.entry;
-            let Some(unit) = self.colouring.exit[passage.exit + column] else { continue };
             let position = (passage.exit + column) as u32;
-            if unit != arrival.unit || !passage.runs_on(self.cx, column, unit) {
-                cuts.push((position, web, passage.cost));
-                continue;
+            match self.colouring.exit[position as usize] {
+                None => self.places.departures.push(Departure { position, web: Web::NONE }),
+                Some(unit) if unit == arrival.unit && passage.runs_on(self.cx, column, unit) => {
+                    let live = self.tracks[bank].web(colour);
+                    let taken = onward[bank].take(colour, web, live);
+                    if taken != web {
+                        self.graph.join(web, taken);
+                    }
+                }
+                Some(_) => cuts.push((position, web, passage.cost)),
             }
-            self.places.departures.push(Departure { position, web });
-            let (onward, bit) = (&mut onward[bank], 1 << at(colour));
-            let other = core::mem::replace(&mut onward.webs[at(colour)], web);
-            if (onward.colours & bit != 0) & (other != web) {
-                self.graph.join(web, other);
-            }
-            onward.colours |= bit;
-            onward.unbroken |= if self.tracks[bank].web(colour) == web { bit } else { 0 };
         }
     }
 
@@ -182,9 +212,13 @@ impl Finder<'_> {
     /// The end of a back edge is yet to be walked, so all that it wants is taken to be read.
     fn read_for_header(&mut self, edge: EdgeId) {
         let (Colouring { entry, exit, .. }, start) = (self.colouring, self.places.departures.len());
-        for crossing in self.cx.across(edge) {
+        let to = self.cx.cfg.edges[edge].to;
+        for crossing in self.cx.some_across(edge, self.in_registers(to)) {
             if exit[crossing.exit].is_some() && entry[crossing.entry].is_some() {
                 self.depart(crossing.exit);
+            } else {
+                let position = crossing.exit as u32;
+                self.places.departures.push(Departure { position, web: Web::NONE });
             }
         }
         self.exit.departures[edge] = Span::new(start, self.places.departures.len());
@@ -193,38 +227,52 @@ impl Finder<'_> {
     /// Reads what the edge stores, or puts into the slot of a phi.
     #[inline]
     fn read_for_slots(&mut self, edge: EdgeId) {
-        let (cx, stored) = (self.cx, self.stores.on_edge.of(edge.index()));
-        if stored.is_empty() && cx.ssa.phis.of(cx.cfg.edges[edge].to.index()).is_empty() {
-            return;
-        }
-        for crossing in cx.across(edge) {
-            let fills_slot = crossing.source != crossing.value
-                && self.plan.at_entry(cx.cfg.edges[edge].to, crossing.column).in_slot;
-            if (fills_slot || !stored.is_empty())
-                && self.colouring.exit[crossing.exit].is_some()
-                && (fills_slot || stored.contains(&crossing.source))
-            {
-                self.depart(crossing.exit);
+        let (cx, plan, stored) = (self.cx, self.plan, self.stores.on_edge.of(edge.index()));
+        let to = cx.cfg.edges[edge].to.index();
+        let filled = |plane| cx.liveness.phis[(to, plane)] & plan.entry[(to, plane)].in_slot;
+        if !cx.ssa.phis.of(to).is_empty() {
+            for crossing in cx.some_across(edge, filled) {
+                if crossing.source != crossing.value && self.colouring.exit[crossing.exit].is_some()
+                {
+                    self.depart(crossing.exit);
+                }
             }
         }
+        if !stored.is_empty() {
+            for crossing in cx.across(edge) {
+                if self.colouring.exit[crossing.exit].is_some() && stored.contains(&crossing.source)
+                {
+                    self.depart(crossing.exit);
+                }
+            }
+        }
+    }
+
+    /// The columns of the values that enter a node in registers.
+    #[inline]
+    fn in_registers(&self, node: Node) -> impl Fn(Plane) -> u64 + Clone + use<'a> {
+        let (liveness, plan, row) = (self.cx.liveness, self.plan, node.index());
+        move |plane| liveness.live_in[(row, plane)] & plan.entry[(row, plane)].in_register
     }
 
     /// Notes the webs that are live into a node.
     pub(super) fn enter(&mut self, node: Node) {
         let (cx, start) = (self.cx, self.places.arrivals.len());
         self.read_at_entry(node);
-        let (row, positions) = (cx.liveness.entry_row(node), &mut self.exit.positions);
-        let dummy = positions.len() - 1;
-        for (position, unit) in row.clone().zip(&self.colouring.entry[row]) {
-            positions[unit.map_or(dummy, Unit::index)] = position as u32;
-        }
-        for (bank, track) in cx.machine.registers.bank_ids().zip(&self.tracks) {
-            for colour in each_bit(track.live) {
-                let (unit, web) = (track.unit_of(colour), track.web(colour));
-                let position = positions[unit];
+        for (position, _) in cx.liveness.some_at_entry(node, self.in_registers(node)) {
+            let Some(unit) = self.colouring.entry[position] else { continue };
+            let bank = cx.machine.registers.bank_of[unit];
+            let colour = self.tracks[bank].colour_of(unit);
+            if let Some(web) = self.tracks[bank].web(colour).some() {
+                let position = position as u32;
                 self.places.arrivals.push(Arrival { position, web, unit, bank, colour });
             }
         }
+        debug_assert_eq!(
+            self.places.arrivals.len() - start,
+            self.tracks.iter().map(|track| track.live.count_ones() as usize).sum::<usize>(),
+            "a unit is read that holds no value"
+        );
         self.exit.arrivals[node] = Span::new(start, self.places.arrivals.len());
         if cx.physical.at_entry[node].has_pinned() {
             self.close([cx.pinned_at_entry(node)]);
@@ -244,7 +292,7 @@ impl Finder<'_> {
             self.read(unit);
         }
         if cx.ssa.has_derivable && !cx.continues(node) {
-            for (position, value) in cx.liveness.at_entry(node) {
+            for (position, value) in cx.liveness.some_at_entry(node, self.in_registers(node)) {
                 if cx.ssa.values[value].is_derivable && entry[position].is_some() {
                     cx.ssa.ingredients(value).filter_map(unit_of).for_each(|it| _ = self.read(it));
                 }
@@ -259,7 +307,7 @@ impl Finder<'_> {
             let Departure { position, web: from } = self.places.departures[departure];
             let column = position as usize - passage.exit;
             let Some(unit) = entry[passage.entry + column] else { continue };
-            let Some(to) = self.live(unit) else { continue };
+            let (Some(from), Some(to)) = (from.some(), self.live(unit)) else { continue };
             if exit[position as usize] == Some(unit) && passage.runs_on(self.cx, column, unit) {
                 self.graph.join(from, to);
             } else {

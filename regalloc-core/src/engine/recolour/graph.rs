@@ -5,15 +5,21 @@ use crate::engine::colour::Cost;
 use crate::engine::context::Context;
 use crate::entity::entity;
 use crate::prelude::*;
-use crate::tables::{BankId, Unit};
+use crate::tables::{Bank, BankId, Unit};
 
 entity! {
     /// The first webs are the units themselves, which stand for the input's physical registers.
     pub(super) struct Web(u32);
 }
 entity! {
-    /// The default ends a chain.
+    pub(super) struct WishId(u32);
+}
+entity! {
     struct BondId(u32);
+}
+
+impl BondId {
+    const END: Self = Self(u32::MAX);
 }
 
 impl Web {
@@ -27,6 +33,12 @@ impl Web {
     pub fn some(self) -> Option<Self> {
         (self != Self::NONE).then_some(self)
     }
+}
+
+/// The banks up to the last that can hold a value.
+pub(super) fn banks(cx: &Context) -> &'static [Bank] {
+    let banks = cx.machine.target.banks;
+    &banks[..banks.iter().rposition(|bank| !bank.order.is_empty()).map_or(0, |last| last + 1)]
 }
 
 /// A unit's position in its bank.
@@ -44,10 +56,12 @@ pub(super) fn each_bit(mut word: u64) -> impl Iterator<Item = u8> {
     })
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct WebInfo {
     pub bank: BankId,
     pub colour: Colour,
+    /// They include its first colour, since a value may share a unit with the physical register
+    /// that it was copied to or from. A unit has none.
     pub allowed: Colours,
     /// It is live where there should be no frame, and so no callee-saved register.
     pub is_frameless: bool,
@@ -65,6 +79,28 @@ pub(super) struct WebInfo {
 
 impl WebInfo {
     #[inline]
+    fn new(id: Web, bank: BankId, colour: Colour, allowed: Colours) -> Self {
+        Self {
+            bank,
+            colour,
+            allowed,
+            is_frameless: false,
+            is_locked: false,
+            namings: 0,
+            size: 0,
+            leader: id,
+            first_piece: PieceId::END,
+            first_bond: BondId::END,
+        }
+    }
+
+    /// Holds it to `colours`, or to the one that it has.
+    #[inline]
+    pub fn restrict(&mut self, colours: Colours) {
+        self.allowed &= colours | 1 << self.colour;
+    }
+
+    #[inline]
     pub fn allows(&self, colour: Colour) -> bool {
         self.allowed >> colour & 1 != 0
     }
@@ -79,22 +115,24 @@ pub(super) struct Wish {
 }
 
 /// A wish as one of its webs sees it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Bond {
     pub friends: [Web; 2],
     pub cost: Cost,
-    /// The web is one of two that the first friend would settle for, and the second is the other.
-    is_alternative: bool,
+    pub wish: WishId,
     next: BondId,
+    /// All ones if the web is one of two that the first friend would settle for. The second friend
+    /// is then the other.
+    alternative: Colours,
 }
 
 impl Bond {
-    /// The colours that would grant the wish, unless it is granted whatever this web does.
+    /// The colours that would grant the wish: none if it is granted whatever this web does.
     #[inline]
-    pub fn wanted(&self, webs: &[WebInfo]) -> Option<[Colour; 2]> {
-        let (first, second) = (webs[self.friends[0]].colour, webs[self.friends[1]].colour);
-        let wanted = [first, if self.is_alternative { first } else { second }];
-        (!(self.is_alternative & (first == second))).then_some(wanted)
+    pub fn wanted(&self, webs: &[WebInfo]) -> Colours {
+        let [first, second]: [Colours; 2] =
+            [1 << webs[self.friends[0]].colour, 1 << webs[self.friends[1]].colour];
+        (first | second) ^ (second & self.alternative)
     }
 }
 
@@ -104,6 +142,8 @@ pub(super) struct Graph {
     pub windows: Vec<Window>,
     pub pieces: Vec<Piece>,
     bonds: Vec<Bond>,
+    /// The webs that have become part of others.
+    members: Vec<Web>,
     /// The first web that is not a unit.
     first_value: usize,
 }
@@ -117,41 +157,35 @@ impl Graph {
             windows: Vec::with_capacity(steps / 32 + 2),
             pieces: Vec::new(),
             bonds: Vec::new(),
-            first_value: target.unit_count() + 1,
+            members: Vec::with_capacity(steps / 4),
+            first_value: 0,
         };
-        graph.add_web(WebInfo::default());
-        for (id, bank) in target.banks.iter().enumerate() {
-            let unit = WebInfo { bank: BankId::new(id), ..WebInfo::default() };
-            let units = (0..usize::from(bank.len)).map(|colour| WebInfo {
-                colour: colour as Colour,
-                leader: Web::of_unit(bank.first.plus(colour)),
-                ..unit
-            });
-            graph.webs.extend(units);
+        graph.new_web(BankId::default(), 0, 0);
+        for (id, bank) in banks(cx).iter().enumerate() {
+            graph.webs.extend((0..bank.len).map(|colour| {
+                let web = Web::of_unit(bank.first.plus(colour.into()));
+                WebInfo::new(web, BankId::new(id), colour as Colour, 0)
+            }));
         }
+        graph.first_value = graph.webs.len();
         graph
     }
 
     /// The webs that hold values.
-    pub fn values(&self) -> impl Iterator<Item = Web> + use<> {
+    pub fn values(&self) -> impl Iterator<Item = Web> + Clone + use<> {
         (self.first_value..self.webs.len()).map(Web::new)
     }
 
     #[inline]
     pub fn new_web(&mut self, bank: BankId, colour: Colour, allowed: Colours) -> Web {
-        self.add_web(WebInfo { bank, colour, allowed, ..WebInfo::default() })
-    }
-
-    #[inline]
-    fn add_web(&mut self, info: WebInfo) -> Web {
-        let leader = Web::new(self.webs.len());
-        self.webs.push(WebInfo { leader, ..info });
-        leader
+        let web = Web::new(self.webs.len());
+        self.webs.push(WebInfo::new(web, bank, colour, allowed));
+        web
     }
 
     /// Keeps a web in the unit that it has.
     pub fn pin(&mut self, web: Web) {
-        self.webs[web].allowed = 0;
+        self.webs[web].restrict(0);
     }
 
     #[inline]
@@ -163,7 +197,10 @@ impl Graph {
     #[inline]
     pub fn join(&mut self, a: Web, b: Web) {
         let (a, b) = (self.leader(a), self.leader(b));
-        self.webs[a.max(b)].leader = a.min(b);
+        if a != b {
+            self.webs[a.max(b)].leader = a.min(b);
+            self.members.push(a.max(b));
+        }
     }
 
     #[inline]
@@ -177,16 +214,13 @@ impl Graph {
 
     /// Puts everything in terms of leaders, and chains it by web.
     pub fn finish(&mut self) {
-        // A leader comes before its members, so one pass resolves every chain.
-        for web in self.values() {
+        // A leader can only have become a member later, so this order resolves every chain.
+        while let Some(web) = self.members.pop() {
             let member = self.webs[web];
-            // A value may share a unit with the physical register that it was copied to or from.
-            let allowed = member.allowed | 1 << member.colour;
             let id = self.webs[member.leader].leader;
-            let info = &mut self.webs[web];
-            (info.leader, info.allowed, info.namings) = (id, allowed, 0);
+            (self.webs[web].leader, self.webs[web].namings) = (id, 0);
             let leader = &mut self.webs[id];
-            leader.allowed &= allowed;
+            leader.allowed &= member.allowed;
             leader.is_frameless |= member.is_frameless;
             leader.namings = leader.namings.saturating_add(member.namings);
         }
@@ -194,48 +228,43 @@ impl Graph {
         self.chain_bonds();
     }
 
-    /// A wish within one web is dropped.
     fn chain_bonds(&mut self) {
-        let mut wishes = core::mem::take(&mut self.wishes);
-        self.bonds.reserve(2 * wishes.len() + wishes.len() / 4 + 1);
-        self.bonds.push(Bond::default());
-        wishes.retain_mut(|wish| {
-            let leader = |web: Web| self.webs[web].leader;
-            let (web, first, second) =
-                (leader(wish.web), leader(wish.others[0]), leader(wish.others[1]));
-            if web == first || web == second {
-                return false;
-            }
+        let Self { webs, wishes, bonds, .. } = self;
+        bonds.reserve(2 * wishes.len() + wishes.len() / 4);
+        for (id, wish) in wishes.iter_mut().enumerate() {
+            let [web, first, second] = [wish.web, wish.others[0], wish.others[1]];
+            let [web, first, second] = [webs[web].leader, webs[first].leader, webs[second].leader];
             (wish.web, wish.others) = (web, [first, second]);
-            let has_choice = first != second;
-            self.add_bond(web, [first, second], wish.cost, false);
-            self.add_bond(
-                first,
-                [web, if has_choice { second } else { web }],
-                wish.cost,
-                has_choice,
-            );
-            if has_choice {
-                self.add_bond(second, [web, first], wish.cost, true);
+            let mut add = |owner: Web, friends: [Web; 2], alternative: Colours| {
+                let info = &mut webs[owner];
+                let next = core::mem::replace(&mut info.first_bond, BondId::new(bonds.len()));
+                info.size = info.size.saturating_add(1);
+                bonds.push(Bond {
+                    friends,
+                    cost: wish.cost,
+                    wish: WishId::new(id),
+                    next,
+                    alternative,
+                });
+            };
+            if web == first || web == second {
+                continue;
             }
-            true
-        });
-        self.wishes = wishes;
-    }
-
-    #[inline(always)]
-    fn add_bond(&mut self, owner: Web, friends: [Web; 2], cost: Cost, is_alternative: bool) {
-        let info = &mut self.webs[owner];
-        let next = core::mem::replace(&mut info.first_bond, BondId::new(self.bonds.len()));
-        info.size = info.size.saturating_add(1);
-        self.bonds.push(Bond { friends, cost, is_alternative, next });
+            add(web, [first, second], 0);
+            if first == second {
+                add(first, [web; 2], 0);
+            } else {
+                add(first, [web, second], Colours::MAX);
+                add(second, [web, first], Colours::MAX);
+            }
+        }
     }
 
     #[inline]
     pub fn bonds_of(&self, web: Web) -> impl Iterator<Item = &Bond> {
         let mut next = self.webs[web].first_bond;
         core::iter::from_fn(move || {
-            let bond = (next != BondId::default()).then(|| &self.bonds[next])?;
+            let bond = self.bonds.get(next.index())?;
             next = bond.next;
             Some(bond)
         })

@@ -17,6 +17,7 @@
 mod apply;
 mod edges;
 mod graph;
+mod painter;
 mod palette;
 mod search;
 mod shuffles;
@@ -34,9 +35,10 @@ use super::spill::Plan;
 use super::stores::Stores;
 use crate::Technique;
 use crate::tables::Bank;
+use painter::Painter;
 use palette::Palette;
 
-/// A web's choices are the bits of one word, and a masked bank has no place for most moves.
+/// A bank's live webs must leave room in a window, and a masked bank has no place for most moves.
 pub(crate) fn is_possible(cx: &Context) -> bool {
     let suits = |bank: &Bank| bank.order.is_empty() || bank.len < 64 && bank.mask.is_none();
     cx.uses(Technique::Recolouring) && cx.machine.target.banks.iter().all(suits)
@@ -46,9 +48,10 @@ pub(crate) fn recolour(cx: &Context, plan: &Plan, stores: &Stores, colouring: &m
     if !is_possible(cx) || colouring.is_free_of_moves(cx) && cx.frame.frequency == 1.0 {
         return;
     }
-    let (mut graph, places) = webs::find(cx, plan, stores, colouring);
-    let mut palette = Palette::new(cx, &graph);
-    search::improve(cx, &mut graph, &mut palette);
-    colouring.used = palette.used();
-    apply::apply(cx, &graph, &places, colouring);
+    let (graph, places) = webs::find(cx, plan, stores, colouring);
+    let palette = Palette::new(cx, &graph);
+    let mut painter = Painter::new(graph, palette);
+    search::improve(cx, &mut painter);
+    colouring.used = painter.palette.used();
+    apply::apply(cx, &painter.graph, &places, colouring);
 }

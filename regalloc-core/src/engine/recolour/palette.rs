@@ -1,6 +1,6 @@
 //! What a colour costs in itself: a save, a wider frame, or longer instructions.
 
-use super::graph::{Colour, Colours, Graph, Web, WebInfo};
+use super::graph::{Colour, Colours, Graph, Web, WebInfo, each_bit};
 use super::windows::at;
 use crate::engine::colour::{Cost, cost_of, saving_cost};
 use crate::engine::context::Context;
@@ -9,41 +9,66 @@ use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
 /// What it costs to name a register that is not compact. Even the coldest move costs more.
-const NAMING_COST: Cost = 6;
+const NAMING_COST: u32 = 6;
 
 pub(super) struct Palette<'a> {
     cx: &'a Context<'a>,
     banks: Vec<Bank>,
-    saving_cost: Cost,
-    widening_cost: Cost,
 }
 
 struct Bank {
     saved: Colours,
     compact: Colours,
-    /// How many webs have each colour.
-    tenants: [u32; Colours::BITS as usize],
+    shades: [Shade; Colours::BITS as usize],
+}
+
+/// What one colour costs.
+#[derive(Clone, Copy, Default)]
+struct Shade {
+    /// How many webs have it.
+    tenants: u32,
+    /// For each instruction that could be shorter.
+    naming: u32,
+    /// For the first tenant.
+    saving: u32,
+    /// For each tenant that is live where there should be no frame.
+    widening: u32,
+}
+
+impl Shade {
+    /// What it costs `web`, which is alone in it if it has `own` tenants.
+    #[inline]
+    fn price(&self, web: &WebInfo, own: u32) -> Cost {
+        Cost::from(
+            self.naming * u32::from(web.namings)
+                + self.widening * u32::from(web.is_frameless)
+                + self.saving * u32::from(self.tenants == own),
+        )
+    }
 }
 
 impl<'a> Palette<'a> {
     pub fn new(cx: &'a Context<'a>, graph: &Graph) -> Self {
         let registers = &cx.machine.registers;
-        let bank = |bank: BankId| {
-            let first = cx.machine.target.banks[bank].first;
-            let all = registers.banks[bank].word_from(first);
-            Bank {
-                saved: all & registers.callee_saved.word_from(first),
-                compact: all & registers.compact.word_from(first),
-                tenants: [0; Colours::BITS as usize],
+        let saving = saving_cost(cost_of(cx.frame.frequency)) as u32;
+        let widening = cost_of(cx.frame.cost_of_widening()) as u32;
+        let mut banks = Vec::with_capacity(registers.banks.len());
+        for (info, units) in super::graph::banks(cx).iter().zip(&registers.banks) {
+            let all = units.word_from(info.first);
+            let saved = all & registers.callee_saved.word_from(info.first);
+            let compact = all & registers.compact.word_from(info.first);
+            let mut shades = [Shade::default(); Colours::BITS as usize];
+            each_bit(all & !compact).for_each(|colour| shades[at(colour)].naming = NAMING_COST);
+            for colour in each_bit(saved) {
+                (shades[at(colour)].saving, shades[at(colour)].widening) = (saving, widening);
             }
-        };
-        let mut banks: Vec<Bank> = registers.bank_ids().map(bank).collect();
+            banks.push(Bank { saved, compact, shades });
+        }
         for web in graph.values() {
             let info = &graph.webs[web];
-            banks[info.bank].tenants[at(info.colour)] += u32::from(info.leader == web);
+            banks[info.bank].shades[at(info.colour)].tenants += u32::from(info.leader == web);
         }
-        let saving_cost = saving_cost(cost_of(cx.frame.frequency));
-        Self { cx, banks, saving_cost, widening_cost: cost_of(cx.frame.cost_of_widening()) }
+        Self { cx, banks }
     }
 
     #[inline]
@@ -60,7 +85,7 @@ impl<'a> Palette<'a> {
     pub fn used(&self) -> UnitSet {
         let mut used = UnitSet::EMPTY;
         for (bank, info) in self.banks.iter().zip(self.cx.machine.target.banks) {
-            let units = info.units().zip(bank.tenants).filter(|&(_, tenants)| tenants > 0);
+            let units = info.units().zip(&bank.shades).filter(|(_, shade)| shade.tenants > 0);
             used.extend(units.map(|(unit, _)| Unit::new(unit)));
         }
         used
@@ -77,23 +102,16 @@ impl<'a> Palette<'a> {
     /// The change in cost, moves aside, if a web were given a new colour.
     #[inline]
     pub fn price(&self, web: &WebInfo, new: Colour) -> Cost {
-        let (Bank { saved, compact, tenants }, old) = (&self.banks[web.bank], web.colour);
-        let is = |colours: &Colours, colour: Colour| (colours >> colour & 1) as Cost;
-        let naming = (is(compact, old) - is(compact, new)) * Cost::from(web.namings) * NAMING_COST;
-        let widening = Cost::from(web.is_frameless) * self.widening_cost;
-        let frame = |colour: Colour, own: u32| {
-            let is_alone = tenants[at(colour)] == own;
-            is(saved, colour) * (widening + Cost::from(is_alone) * self.saving_cost)
-        };
-        naming + frame(new, 0) - frame(old, 1)
+        let shades = &self.banks[web.bank].shades;
+        shades[at(new)].price(web, 0) - shades[at(web.colour)].price(web, 1)
     }
 
     #[inline]
     pub fn paint(&mut self, graph: &mut Graph, web: Web, new: Colour) {
         let info = &graph.webs[web];
-        let tenants = &mut self.banks[info.bank].tenants;
-        tenants[at(info.colour)] -= 1;
-        tenants[at(new)] += 1;
+        let shades = &mut self.banks[info.bank].shades;
+        shades[at(info.colour)].tenants -= 1;
+        shades[at(new)].tenants += 1;
         graph.paint(web, new);
     }
 }

@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 use super::graph::Web;
 use super::ties::Tie;
 use super::webs::Finder;
+use crate::engine::cfg::Node;
 use crate::engine::machine::FixedId;
 use crate::engine::moves::{Move, Place, Source};
-use crate::engine::ssa::{Port, PortId, StepId, StepKind};
+use crate::engine::ssa::{Port, PortId, Step, StepId, StepKind};
 use crate::engine::unit_set::UnitSet;
 use crate::tables::Unit;
 
@@ -15,29 +16,32 @@ use crate::tables::Unit;
 type Written = (PortId, usize, Web);
 
 impl Finder<'_> {
-    #[inline]
-    pub(super) fn step(&mut self, step: StepId) {
-        let info = self.cx.ssa.step(step);
-        if !info.is_plain || self.colouring.shuffle_of[step].is_some() {
-            self.step_with_moves(step);
-        } else if !info.ports.is_empty() {
-            self.plain(step);
+    #[inline(never)]
+    pub(super) fn steps(&mut self, node: Node) {
+        let (steps, range) = (&self.cx.ssa.steps, self.cx.ssa.steps.range(node.index()));
+        let shuffles = &self.colouring.shuffle_of[range.clone()];
+        for ((id, info), shuffle) in range.zip(steps.of(node.index())).zip(shuffles).rev() {
+            if !info.is_plain || shuffle.is_some() {
+                self.step_with_moves(StepId::new(id));
+            } else if !info.ports.is_empty() {
+                self.plain(StepId::new(id), info, false);
+            }
         }
     }
 
+    #[inline(never)]
     fn step_with_moves(&mut self, step: StepId) {
         let (start, info) = (self.places.links.len(), self.cx.ssa.step(step));
         let first_own = Web::new(self.graph.webs.len());
-        let derives = |next: &Move| matches!(next.from, Source::Derived(..));
+        let derives = self.moves_of(step).iter().any(|it| matches!(it.from, Source::Derived(..)));
         match info.kind {
             StepKind::Receive => self.receive(step),
             StepKind::Deliver => self.deliver(step),
-            _ if info.is_plain && !self.moves_of(step).iter().any(derives) => self.plain(step),
+            _ if derives => self.instruction(step),
+            _ if info.is_plain && info.is_single_instruction() => self.plain(step, info, true),
             _ if info.ports.is_empty() => {
                 let fixed = &self.cx.fixed(step).units;
-                self.close([&fixed.closed_after, &fixed.truncated]);
-                self.revive_ingredients(step, &UnitSet::EMPTY);
-                self.close([&fixed.closed_before]);
+                self.close([&fixed.closed_before, &fixed.closed_after, &fixed.truncated]);
             }
             _ => self.instruction(step),
         }
@@ -47,31 +51,51 @@ impl Finder<'_> {
     }
 
     /// What [`Self::instruction`] does, for a step that has nothing unusual about it.
-    #[inline(never)]
-    fn plain(&mut self, step: StepId) {
-        let (cx, info) = (self.cx, self.cx.ssa.step(step));
-        let range = info.ports.range();
+    #[inline(always)]
+    fn plain(&mut self, step: StepId, info: &Step, has_moves: bool) {
+        let (cx, range) = (self.cx, info.ports.range());
         let (ports, bases) = (&cx.ssa.ports[range.clone()], &self.colouring.bases[range.clone()]);
         let folded = self.plan.folds[step].map_or(usize::MAX, |folded| folded.port.index());
         let naming = u16::from(self.is_worth_shortening(ports));
-        let mut tied = None;
-        let written = ports.iter().position(Port::is_written);
-        if let Some(n) = written {
-            let track = &mut self.tracks[ports[n].bank];
-            let result = track.read(&mut self.graph, bases[n]);
-            track.end(&mut self.graph, track.colour_of(bases[n]));
-            self.name(range.start + n, result, naming);
-            tied = ports[n].is_read().then_some((PortId::new(range.start + n), result));
+        let (mut read, mut tied) = (ports, None);
+        if let [others @ .., last] = ports
+            && !last.is_read()
+        {
+            let (track, unit) = (&mut self.tracks[last.bank], bases[others.len()]);
+            let result = track.read(&mut self.graph, unit);
+            track.end(&mut self.graph, track.colour_of(unit));
+            self.name(range.end - 1, result, naming);
+            read = others;
+        } else if !info.writes.is_empty() {
+            let id = range.start + ports.iter().position(Port::is_written).unwrap_or(0);
+            tied = Tie::at(cx, self.plan, step, PortId::new(id), has_moves);
         }
-        for (n, (port, &base)) in ports.iter().zip(bases).enumerate() {
-            if !port.is_written() && port.is_read() && range.start + n != folded {
+        // The result may have to be moved into ahead of the instruction, while all but the partner
+        // are read. It is therefore taken to be live until those have been seen.
+        let partner = tied.and_then(|tie| tie.partner);
+        let skipped = partner.map_or(folded, |partner| partner.port.index());
+        for ((id, port), &base) in range.zip(read).zip(bases) {
+            if id != skipped {
                 let web = self.tracks[port.bank].read(&mut self.graph, base);
-                self.name(range.start + n, web, naming);
+                self.name(id, web, naming);
             }
         }
-        if let Some((id, result)) = tied {
-            self.tie(step, id, 0, result);
+        if let Some(tie) = tied {
+            self.untie(tie, naming);
         }
+    }
+
+    /// Ends the result of a plain step, and gives its use a web of its own.
+    fn untie(&mut self, mut tie: Tie, naming: u16) {
+        let (bases, result) = (&self.colouring.bases, self.places.ports[tie.port]);
+        let track = &mut self.tracks[self.cx.ssa.ports[tie.port].bank];
+        track.end(&mut self.graph, track.colour_of(bases[tie.port]));
+        tie.used = track.read(&mut self.graph, bases[tie.port]);
+        if let Some(partner) = &mut tie.partner {
+            partner.web = track.read(&mut self.graph, bases[partner.port]);
+            self.name(partner.port.index(), partner.web, naming);
+        }
+        self.add_tie(tie, result, true);
     }
 
     #[inline(always)]
@@ -160,33 +184,38 @@ impl Finder<'_> {
         web
     }
 
-    /// A plain tie gives the use a web of its own. Any other stays one web.
-    #[inline]
+    /// For a step that is not plain. A tie that cannot be undone stays one web.
     fn tie(&mut self, step: StepId, id: PortId, lane: usize, result: Web) {
         let (cx, bases) = (self.cx, &self.colouring.bases);
-        let (info, port, unit) = (cx.ssa.step(step), &cx.ssa.ports[id], bases[id].plus(lane));
-        let is_reload = |next: &Move| {
-            next.to == Place::Unit(unit) && matches!(next.from, Source::Place(Place::Slot(_)))
-        };
-        let is_only_loaded_for_it =
-            self.moves_of(step).iter().any(is_reload) && self.live(unit).is_none();
-        let track = &mut self.tracks[port.bank];
-        let used = track.read(&mut self.graph, unit);
-        let Some(tie) = Tie::plain(cx, self.plan, &self.places, step, id, used) else {
+        let (port, unit) = (&cx.ssa.ports[id], bases[id].plus(lane));
+        let (is_sole_reader, used) = (self.live(unit).is_none(), self.read(unit));
+        let has_moves = self.colouring.shuffle_of[step].is_some();
+        let Some(mut tie) = Tie::at(cx, self.plan, step, id, has_moves) else {
             return self.graph.join(result, used);
         };
+        let track = &mut self.tracks[port.bank];
+        let mut except = 1 << track.colour_of(unit);
+        tie.used = used;
+        if let Some(partner) = &mut tie.partner {
+            partner.web = self.places.ports[partner.port];
+            except |= 1 << track.colour_of(bases[partner.port]);
+        }
         // The result may have to be moved into ahead of the instruction, while the others are read.
-        if !info.is_plain || info.ports.len() > 1 + usize::from(tie.partner.is_some()) {
-            let partner = tie.partner.map_or(unit, |partner| bases[partner.port]);
-            let except = 1 << track.colour_of(unit) | 1 << track.colour_of(partner);
-            track.separate(&mut self.graph, result, except);
-        }
-        if !info.is_plain {
-            self.restrict(used, &cx.constraint(port).bases);
-            self.restrict(result, &cx.fixed(step).safe);
-        }
+        track.separate(&mut self.graph, result, except);
+        self.restrict(used, &cx.constraint(port).bases);
+        self.restrict(result, &cx.fixed(step).safe);
+        self.add_tie(tie, result, is_sole_reader);
+    }
+
+    #[inline(always)]
+    fn add_tie(&mut self, tie: Tie, result: Web, is_sole_reader: bool) {
+        let to = Place::Unit(self.colouring.bases[tie.port]);
+        let is_reload = |it: &Move| it.to == to && matches!(it.from, Source::Place(Place::Slot(_)));
         self.graph.wishes.push(tie.wish(result, self.move_cost));
-        if let Some(partner) = tie.partner.filter(|_| is_only_loaded_for_it) {
+        if let Some(partner) = tie.partner
+            && is_sole_reader
+            && self.moves_of(tie.step).iter().any(is_reload)
+        {
             // Commuted, the instruction can read the slot itself.
             self.graph.wish(result, partner.web, self.move_cost);
         }

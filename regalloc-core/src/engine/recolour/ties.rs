@@ -1,8 +1,6 @@
 //! The ways to carry out a tied instruction whose use and result have different units.
 
 use super::graph::{Web, Wish};
-use super::webs::Places;
-use crate::Technique;
 use crate::engine::colour::Cost;
 use crate::engine::context::Context;
 use crate::engine::spill::Plan;
@@ -41,32 +39,25 @@ pub(super) struct Partner {
 }
 
 impl Tie {
-    pub fn plain(
+    /// The tie at a port, as yet without its webs, unless nothing could come of undoing it.
+    pub fn at(
         cx: &Context,
         plan: &Plan,
-        places: &Places,
         step: StepId,
         id: PortId,
-        used: Web,
+        has_moves: bool,
     ) -> Option<Self> {
-        let (ssa, port) = (cx.ssa, &cx.ssa.ports[id]);
-        let is_only_result =
-            ssa.ports_of(step).iter().filter(|port| port.is_written()).count() == 1;
-        if !(matches!(ssa.reads(port), [value] if value.is_defined())
-            && is_only_result
-            && !port.early
-            && ssa.step(step).is_single_instruction())
-        {
+        let (info, port) = (cx.ssa.step(step), &cx.ssa.ports[id]);
+        if !info.is_single_instruction() || info.writes.len() > 1 || port.early {
             return None;
         }
-        let mut tie = Self { step, port: id, used, partner: None, three_address: None };
+        let mut tie = Self { step, port: id, used: Web::NONE, partner: None, three_address: None };
         if plan.folds[step].is_none() && !port.updates {
-            tie.partner = cx.commuted(step, id).and_then(|(variant, port)| {
-                Some(Partner { variant, port, web: places.ports[port].some()? })
-            });
-            tie.three_address = cx.three_address(step).filter(|_| cx.uses(Technique::ThreeAddress));
+            let (commuted, three_address) = cx.untied_variants(step, id);
+            tie.partner = commuted.map(|(variant, port)| Partner { variant, port, web: Web::NONE });
+            tie.three_address = three_address;
         }
-        Some(tie)
+        (has_moves || tie.partner.is_some() || tie.three_address.is_some()).then_some(tie)
     }
 
     pub fn wish(&self, result: Web, move_cost: Cost) -> Wish {

@@ -63,11 +63,6 @@ impl Track {
     }
 
     #[inline]
-    pub fn unit_of(&self, colour: Colour) -> Unit {
-        self.first_unit.plus(colour.into())
-    }
-
-    #[inline]
     pub fn colours_of(&self, units: &UnitSet) -> Colours {
         units.word_from(self.first_unit)
     }
@@ -122,7 +117,7 @@ impl Track {
     /// Keeps every live web out of some colours.
     #[inline]
     pub fn close(&self, graph: &mut Graph, colours: Colours) {
-        each_bit(self.live).for_each(|colour| graph.webs[self.web(colour)].allowed &= !colours);
+        each_bit(self.live).for_each(|colour| graph.webs[self.web(colour)].restrict(!colours));
     }
 
     /// Until a seat is left, its overlaps have the bits of all earlier seats inverted.

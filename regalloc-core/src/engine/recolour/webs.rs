@@ -1,7 +1,7 @@
 //! Cuts a colouring into webs, by walking the function backwards with a map from units to webs.
 
 use super::edges::{Arrival, Departure, Exit};
-use super::graph::{Colours, Graph, Web};
+use super::graph::{Colours, Graph, Web, banks};
 use super::shuffles::{Link, Links};
 use super::ties::Tie;
 use super::track::Track;
@@ -12,7 +12,7 @@ use crate::engine::spill::Plan;
 use crate::engine::stores::Stores;
 use crate::engine::unit_set::UnitSet;
 use crate::prelude::*;
-use crate::tables::Unit;
+use crate::tables::{BankId, Unit};
 
 /// The web of each unit that a colouring names.
 pub(super) struct Places {
@@ -55,12 +55,12 @@ pub(super) fn find(
         places: Places {
             ports: vec![Web::NONE; colouring.bases.len()],
             arrivals: Vec::with_capacity(6 * cx.cfg.nodes.len()),
-            departures: Vec::with_capacity(6 * cx.cfg.edges.len()),
+            departures: Vec::with_capacity(2 * cx.cfg.edges.len()),
             shuffles: Vec::with_capacity(steps / 4),
             links: Vec::with_capacity(steps / 3),
             ties: Vec::with_capacity(steps / 3),
         },
-        tracks: cx.machine.registers.bank_ids().map(|bank| Track::new(cx, bank)).collect(),
+        tracks: (0..banks(cx).len()).map(|bank| Track::new(cx, BankId::new(bank))).collect(),
         exit: Exit::new(cx),
         move_cost: 0,
     };
@@ -75,7 +75,7 @@ impl Finder<'_> {
         let (cx, first) = (self.cx, self.graph.webs.len());
         self.move_cost = cost_of(cx.cfg.nodes[node].frequency);
         self.leave(node);
-        cx.ssa.steps_of(node).rev().for_each(|step| self.step(step));
+        self.steps(node);
         self.enter(node);
         if cx.is_frameless(node) {
             self.graph.webs[first..].iter_mut().for_each(|web| web.is_frameless = true);
@@ -108,7 +108,7 @@ impl Finder<'_> {
     /// Holds a web to `units`.
     pub fn restrict(&mut self, web: Web, units: &UnitSet) {
         let info = &mut self.graph.webs[web];
-        info.allowed &= self.tracks[info.bank].colours_of(units);
+        info.restrict(self.tracks[info.bank].colours_of(units));
     }
 
     /// Keeps every live web out of all these units.

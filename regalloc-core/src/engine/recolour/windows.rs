@@ -15,8 +15,11 @@ pub(super) const SEATS: usize = u64::BITS as usize;
 pub(super) type Seats = u64;
 
 entity! {
-    /// The default ends a chain.
     pub(super) struct PieceId(u32);
+}
+
+impl PieceId {
+    pub const END: Self = Self(u32::MAX);
 }
 
 /// A seat or a colour as an index that is plainly within bounds.
@@ -42,7 +45,7 @@ impl Window {
 }
 
 /// The part of a web that lies in one window.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Piece {
     window: u32,
     next: PieceId,
@@ -54,17 +57,15 @@ impl Graph {
     /// Gives the seats to the leaders of their webs, and gathers them into pieces.
     pub(super) fn chain_pieces(&mut self) {
         let Self { webs, windows, pieces, .. } = self;
-        pieces.reserve(windows.iter().map(|window| usize::from(window.len)).sum::<usize>() + 1);
-        pieces.push(Piece::default());
+        pieces.reserve(windows.iter().map(|window| usize::from(window.len)).sum());
         for (window, Window { len, webs: seated, overlaps, coloured }) in (0..).zip(windows) {
-            let first_here = PieceId::new(pieces.len());
             for seat in 0..*len {
                 let web = webs[seated[at(seat)]].leader;
                 seated[at(seat)] = web;
                 let (info, seats, overlaps) = (&mut webs[web], 1 << seat, overlaps[at(seat)]);
                 coloured[at(info.colour)] |= seats;
-                if info.first_piece >= first_here {
-                    let piece = &mut pieces[info.first_piece];
+                let latest = pieces.get_mut(info.first_piece.index());
+                if let Some(piece) = latest.filter(|piece| piece.window == window) {
                     piece.seats |= seats;
                     piece.overlaps |= overlaps;
                 } else {
@@ -119,7 +120,7 @@ impl Graph {
 #[inline]
 fn chain(pieces: &[Piece], mut next: PieceId) -> impl Iterator<Item = &Piece> {
     core::iter::from_fn(move || {
-        let piece = (next != PieceId::default()).then(|| &pieces[next])?;
+        let piece = pieces.get(next.index())?;
         next = piece.next;
         Some(piece)
     })
