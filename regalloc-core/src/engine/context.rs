@@ -33,6 +33,7 @@ impl Analysis {
 
 pub(crate) struct Context<'a> {
     pub function: &'a Function,
+    pub patterns: &'a Code,
     pub machine: &'a Machine,
     pub cfg: &'a Cfg,
     pub frame: &'a Frame,
@@ -42,9 +43,14 @@ pub(crate) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(function: &'a Function, machine: &'a Machine, analysis: &'a Analysis) -> Self {
+    pub fn new(
+        function: &'a Function,
+        patterns: &'a Code,
+        machine: &'a Machine,
+        analysis: &'a Analysis,
+    ) -> Self {
         let Analysis { cfg, frame, physical, ssa, liveness } = analysis;
-        Self { function, machine, cfg, frame, physical, ssa, liveness }
+        Self { function, patterns, machine, cfg, frame, physical, ssa, liveness }
     }
 
     #[inline]
@@ -60,7 +66,8 @@ impl<'a> Context<'a> {
         edge: EdgeId,
         word: impl Fn(Plane) -> u64 + Clone,
     ) -> impl Iterator<Item = Crossing> + Clone {
-        self.liveness.across((self.cfg, self.ssa), edge, word)
+        let planes = self.liveness.planes(self.cfg.edges[edge].to);
+        self.liveness.across((self.cfg, self.ssa), edge, planes, word)
     }
 
     /// The edges that may bring another state than their end has.

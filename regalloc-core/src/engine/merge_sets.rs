@@ -215,7 +215,7 @@ impl MergeSets {
     fn move_lanes(&mut self, from: Value, to: Value, shift: usize) {
         let joining = core::mem::take(&mut self.lanes[from]);
         let lanes = &mut self.lanes[to];
-        lanes.resize(lanes.len().max(shift + joining.len()), LiveRange::default());
+        lanes.resize_with(lanes.len().max(shift + joining.len()), LiveRange::default);
         lanes[shift..].iter_mut().zip(joining).for_each(|(lane, range)| lane.absorb(range));
     }
 }

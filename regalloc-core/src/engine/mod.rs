@@ -4,6 +4,7 @@
 //! instruction on its own has room. The spiller sees to that, and the colourer then only has to
 //! keep the permutations few, with a local search to finish. `run_phases` lists the phases.
 
+mod bits;
 mod cfg;
 mod colour;
 mod context;
@@ -109,7 +110,7 @@ fn allocate_valid(
     machine: &mut Machine,
 ) -> Result<Allocation, Error> {
     let result = Analysis::new(function, code, machine).and_then(|analysis| {
-        occupancy::with_few_registers(&Context::new(function, machine, &analysis), run_phases)
+        occupancy::with_few_registers(&Context::new(function, code, machine, &analysis), run_phases)
     });
     result.map_err(|error| occupancy::blame_budget(machine.target, &function.setup, error))
 }

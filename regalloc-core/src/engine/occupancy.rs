@@ -13,7 +13,7 @@ use super::unit_set::UnitSet;
 use crate::ir::Allocation;
 use crate::prelude::*;
 use crate::tables::{BankId, RegInfo, Setup, Target, Unit};
-use crate::{Error, ErrorKind};
+use crate::{Conflict, Error, ErrorKind};
 
 /// Registers allowed above the peak, so that tuples seldom have to be shuffled into a gap.
 const SLACK: usize = 2;
@@ -71,8 +71,7 @@ impl<'a> Limits<'a> {
         let banks = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).map(|steps| {
             let (bank, budget) = (steps[0].bank, usize::from(steps[steps.len() - 1].registers));
             let peak = peaks[bank];
-            let least = peak.without_constants.max(peak.all.saturating_sub(MAX_RECOMPUTED));
-            let least = units_for(cx, &named, bank, least, budget);
+            let least = units_for(cx, &named, bank, peak.least(), budget);
             let steps = steps.iter().map(|step| usize::from(step.registers));
             let steps: Vec<usize> = steps.filter(|&registers| registers >= least).collect();
             let cap = units_for(cx, &named, bank, peak.all + SLACK, budget);
@@ -123,14 +122,9 @@ impl<'a> Limits<'a> {
 
 /// Adds the budgets to an error that more registers might have avoided.
 pub(crate) fn blame_budget(target: &Target, setup: &Setup, mut error: Error) -> Error {
-    if let ErrorKind::Unsatisfiable(cause) = &mut error.kind
-        && !setup.occupancy.is_empty()
-    {
-        let budgets = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).filter_map(<[_]>::last);
-        let budgets: Vec<_> = budgets
-            .map(|step| format!("{} {}", step.registers, target.banks[step.bank].name))
-            .collect();
-        *cause = format!("{cause} (the function's register budget is {})", budgets.join(", "));
+    if let ErrorKind::Conflict(Conflict::TooFewRegisters { budget }) = &mut error.kind {
+        let steps = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).filter_map(<[_]>::last);
+        *budget = steps.map(|step| (target.banks[step.bank].name, step.registers)).collect();
     }
     error
 }
@@ -185,14 +179,20 @@ struct Pressure {
     without_constants: usize,
 }
 
+impl Pressure {
+    /// The fewest units that are worth trying.
+    fn least(self) -> usize {
+        self.without_constants.max(self.all.saturating_sub(MAX_RECOMPUTED))
+    }
+}
+
 /// For each bank, the most units that values and pinned registers need at once.
 fn peak_pressure(cx: &Context) -> Vec<Pressure> {
     let (ssa, registers) = (cx.ssa, &cx.machine.registers);
     let mut peaks = vec![Pressure::default(); registers.banks.len()];
     let mut live = LiveValues { cx, is_live: vec![false; ssa.values.len()], counts: peaks.clone() };
     for node in cx.cfg.node_ids() {
-        let may_raise =
-            |bank: BankId| cx.liveness.demand(node, bank) > peaks[bank].without_constants;
+        let may_raise = |bank: BankId| cx.liveness.demand(node, bank) > peaks[bank].least();
         if node != Cfg::ROOT && !cx.liveness.banks.iter().copied().any(may_raise) {
             continue;
         }
@@ -233,16 +233,15 @@ impl LiveValues<'_> {
 
     fn pass(&mut self, step: StepId) {
         let (ssa, next_use) = (self.cx.ssa, &self.cx.liveness.next_use);
-        for port in ssa.ports_of(step) {
-            for (lane, value) in ssa.defined(port.reads.range()) {
-                if next_use[lane] == NextUse::NEVER && core::mem::take(&mut self.is_live[value]) {
-                    let count = &mut self.counts[port.bank];
-                    count.all -= 1;
-                    count.without_constants -= usize::from(ssa.values[value].recipe.is_none());
-                }
+        let step = ssa.step(step);
+        for lane in step.reads.range().filter(|&lane| next_use[lane] == NextUse::NEVER) {
+            if core::mem::take(&mut self.is_live[ssa.lanes[lane]]) {
+                let info = &ssa.values[ssa.lanes[lane]];
+                self.counts[info.bank].all -= 1;
+                self.counts[info.bank].without_constants -= usize::from(info.recipe.is_none());
             }
-            let results = port.writes.range().filter(|&lane| next_use[lane] != NextUse::NEVER);
-            results.for_each(|lane| self.add(ssa.lanes[lane]));
         }
+        let results = step.writes.range().filter(|&lane| next_use[lane] != NextUse::NEVER);
+        results.for_each(|lane| self.add(ssa.lanes[lane]));
     }
 }

@@ -12,7 +12,7 @@ use super::machine::{Fixed, FixedId};
 use super::ssa::{Port, PortId, StepId, Value};
 use crate::prelude::*;
 use crate::tables::{BankId, Unit};
-use crate::{Error, ErrorKind};
+use crate::{Conflict, Error};
 
 /// The search gives up after this many dead ends. Real instructions need a handful at most.
 const MAX_DEAD_ENDS: usize = 10_000;
@@ -53,7 +53,10 @@ impl core::ops::Index<Unit> for Claims {
 
 impl Claims {
     pub fn new(cx: &Context) -> Self {
-        Self { by_unit: vec![Claim::default(); cx.machine.target.unit_count()], undo: Vec::new() }
+        Self {
+            by_unit: vec![Claim::default(); cx.machine.target.unit_count()],
+            undo: Vec::with_capacity(16),
+        }
     }
 
     #[inline]
@@ -150,8 +153,7 @@ impl Claims {
         if search.place(self, &ports, &mut placement) {
             return Ok(placement);
         }
-        let cause = "the instruction needs more registers than its operands' classes have free";
-        Err(cx.error_at(step, ErrorKind::Unsatisfiable(cause.to_owned())))
+        Err(cx.error_at(step, Conflict::TooFewRegisters { budget: Vec::new() }.into()))
     }
 
     /// How many values of `bank` can live through the step, around the claims made.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::cfg::{EdgeId, Node};
 use super::context::Context;
-use super::liveness::{CHUNK, NextUse, columns};
+use super::liveness::{NextUse, columns, for_differences};
 use super::spill::Plan;
 use super::ssa::{StepId, Value};
 use crate::prelude::*;
@@ -20,15 +20,33 @@ fn reads_at(step: StepId) -> u32 {
 }
 
 impl LiveRange {
+    /// Cloning an empty range would take several times as long.
+    pub fn empties(count: usize) -> Vec<Self> {
+        (0..count).map(|_| Self::default()).collect()
+    }
+
     pub fn start(&self) -> Option<u32> {
         self.0.first().map(|&(start, _)| start)
     }
 
+    #[inline]
     pub fn overlaps(&self, other: &Self) -> bool {
-        let (few, many) = if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
-        few.0.iter().any(|&(start, end)| {
-            let next = many.0.partition_point(|&(_, other_end)| other_end <= start);
-            many.0.get(next).is_some_and(|&(other_start, _)| other_start < end)
+        let (ours, theirs) = (&self.0[..], &other.0[..]);
+        let (few, many) = if ours.len() < theirs.len() { (ours, theirs) } else { (theirs, ours) };
+        few.iter().any(|&(start, end)| {
+            let next = many.partition_point(|&(_, other_end)| other_end <= start);
+            many.get(next).is_some_and(|&(other_start, _)| other_start < end)
+        })
+    }
+
+    /// Goes through its points as bits, 64 to a word, until `is_it` says so for a word.
+    #[inline]
+    pub fn any_word(&self, mut is_it: impl FnMut(usize, u64) -> bool) -> bool {
+        self.0.iter().any(|&(start, end)| {
+            let (first, last) = (start as usize / 64, (end - 1) as usize / 64);
+            let mut bits = !0 << (start % 64);
+            (first..last).any(|word| is_it(word, core::mem::replace(&mut bits, !0)))
+                || is_it(last, bits & !0 >> (63 - (end - 1) % 64))
         })
     }
 
@@ -45,7 +63,7 @@ impl LiveRange {
         if self.0.len() < other.0.len() {
             core::mem::swap(self, &mut other);
         }
-        other.0.into_iter().for_each(|(start, end)| self.insert(start, end));
+        other.0.iter().for_each(|&(start, end)| self.insert(start, end));
     }
 
     fn insert(&mut self, start: u32, end: u32) {
@@ -102,7 +120,7 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(cx: &'a Context<'a>, plan: Option<&'a Plan>, number: &'a [u32], count: usize) -> Self {
-        let (ranges, since) = (vec![LiveRange::default(); count + 1], vec![None; count + 1]);
+        let (ranges, since) = (LiveRange::empties(count + 1), vec![None; count + 1]);
         Self { cx, plan, number, ranges, since, open: Vec::new(), present: Vec::new() }
     }
 
@@ -134,34 +152,31 @@ impl<'a> Walk<'a> {
         let width = present.len();
         present.resize(width.max(self.open.len()), Value::UNDEFINED);
         self.open.resize(present.len(), Value::UNDEFINED);
-        for (chunk, values) in present.as_chunks::<CHUNK>().0.iter().enumerate() {
-            let before = self.open.as_chunks::<CHUNK>().0[chunk];
-            if before != *values {
-                for (&old, &new) in before.iter().zip(values).filter(|(old, new)| old != new) {
-                    self.close(old, point);
-                    self.since[self.number[new] as usize] = Some(point);
-                }
-            }
-        }
+        let before = core::mem::take(&mut self.open);
+        for_differences(&before, &present, |column| {
+            self.close(before[column], point);
+            self.since[self.number[present[column]] as usize] = Some(point);
+        });
         present.truncate(width);
-        self.present = core::mem::replace(&mut self.open, present);
+        (self.open, self.present) = (present, before);
     }
 
     #[inline]
     fn step(&mut self, id: StepId) {
         let (ssa, next_use, point) = (self.cx.ssa, &self.cx.liveness.next_use, reads_at(id));
         let step = ssa.step(id);
-        for (lanes, point) in [(step.reads, point), (step.writes, point + 1)] {
-            for lane in lanes.range().filter(|&lane| self.number[ssa.lanes[lane]] != 0) {
-                self.start(ssa.lanes[lane], point);
+        for lane in step.reads.range().start..step.writes.range().end {
+            let (value, point) =
+                (ssa.lanes[lane], point + u32::from(lane >= step.reads.range().end));
+            if self.number[value] != 0 {
+                self.start(value, point);
                 if next_use[lane] == NextUse::NEVER {
-                    self.close(ssa.lanes[lane], point + 1);
+                    self.close(value, point + 1);
                 }
             }
-            for &value in self.plan.filter(|_| point % 2 == 0).map_or(&[][..], |it| it.evicted(id))
-            {
-                self.close(value, point + 1);
-            }
+        }
+        if let Some(plan) = self.plan {
+            plan.evicted(id).iter().for_each(|&value| self.close(value, point + 1));
         }
     }
 

@@ -2,6 +2,8 @@
 
 use core::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
+use super::bits::ones;
+use crate::prelude::*;
 use crate::tables::{MAX_UNITS, Unit};
 
 const WORDS: usize = MAX_UNITS.div_ceil(64);
@@ -41,36 +43,52 @@ impl UnitSet {
         self.0.iter().fold(0, |digest, word| digest ^ word)
     }
 
-    /// The unit before each member.
-    pub fn one_lower(&self) -> Self {
-        let carry = |word: usize| self.0.get(word + 1).map_or(0, |next| next << 63);
-        Self(core::array::from_fn(|word| self.0[word] >> 1 | carry(word)))
+    /// The unit `count` before each member, for a count from 1 to 63.
+    #[inline]
+    fn lower(&self, count: usize) -> Self {
+        let carry = |word: usize| self.0.get(word + 1).map_or(0, |next| next << (64 - count));
+        Self(core::array::from_fn(|word| self.0[word] >> count | carry(word)))
+    }
+
+    /// With the `count` units before each member.
+    #[inline]
+    pub fn and_lower(mut self, count: usize) -> Self {
+        let mut done = 0;
+        while done < count {
+            let more = (done + 1).min(count - done).min(63);
+            (self, done) = (self | self.lower(more), done + more);
+        }
+        self
+    }
+
+    /// The members that are the first of `length` in a row.
+    pub fn starts_of_runs(self, length: usize) -> Self {
+        self - (Self([!0; WORDS]) - self).and_lower(length - 1)
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
+        self.0.iter().filter(|&&word| word != 0).map(|word| word.count_ones() as usize).sum()
     }
 
     pub fn is_empty(&self) -> bool {
         *self == Self::EMPTY
     }
 
+    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = Unit> + '_ {
-        self.0.iter().enumerate().flat_map(|(position, &word)| {
-            let nonzero = |bits: u64| (bits != 0).then_some(bits);
-            core::iter::successors(nonzero(word), move |bits| nonzero(bits & (bits - 1)))
-                .map(move |bits| Unit::new(position * 64 + bits.trailing_zeros() as usize))
-        })
+        ones(0..WORDS, |word| self.0[word]).map(Unit::new)
     }
 
-    /// Empties the set into `take`.
-    #[inline]
-    pub fn drain(&mut self, mut take: impl FnMut(Unit)) {
-        for (position, word) in self.0.iter_mut().enumerate() {
-            while *word != 0 {
-                take(Unit::new(position * 64 + word.trailing_zeros() as usize));
-                *word &= *word - 1;
+    /// Appends what `table` has for each member. Neighbours are copied together.
+    pub fn look_up<T: Copy>(&self, table: &[T], out: &mut Vec<T>) {
+        out.reserve(self.len());
+        for (position, mut word) in self.0.into_iter().enumerate() {
+            while word != 0 {
+                let first = word.trailing_zeros() as usize;
+                let run = (word >> first).trailing_ones() as usize;
+                out.extend_from_slice(&table[64 * position + first..][..run]);
+                word &= word.wrapping_add(1 << first);
             }
         }
     }

@@ -3,6 +3,9 @@
 //! A *unit* is one position in a bank, and holds one *lane* of a value. A register is a view of
 //! units: part of one (`al`, `ah`, `eax`), all of one (`rax`), or a run of them (`v[4:7]`).
 
+use core::fmt;
+use core::num::NonZeroU16;
+
 use crate::entity::entity;
 
 /// The most units that a target may have.
@@ -11,10 +14,14 @@ pub const MAX_UNITS: usize = 704;
 /// The widest lane, in bytes.
 pub const MAX_LANE_BYTES: usize = 64;
 
-entity! {
-    /// A position in a bank. Units are numbered across all banks, bank after bank.
-    pub struct Unit(u16);
-}
+/// A position in a bank. Units are numbered across all banks, bank after bank.
+// It is stored plus one, so that rows of optional units are plain arrays of two-byte numbers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Unit(NonZeroU16);
+
+entity!(@index Unit, alloc::vec::Vec<T>);
+entity!(@index Unit, [T]);
+
 entity! {
     /// Names a [`Bank`].
     pub struct BankId(u8);
@@ -33,10 +40,34 @@ entity! {
 }
 
 impl Unit {
+    /// The unit with this number.
+    #[inline]
+    pub const fn new(index: usize) -> Self {
+        Self(NonZeroU16::MIN.saturating_add(index as u16))
+    }
+
+    /// Its number.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+
     /// The unit `lanes` positions further on.
     #[inline]
     pub(crate) fn plus(self, lanes: usize) -> Self {
-        Self::new(self.index() + lanes)
+        Self(self.0.saturating_add(lanes as u16))
+    }
+}
+
+impl Default for Unit {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
+impl fmt::Debug for Unit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_tuple("Unit").field(&self.index()).finish()
     }
 }
 

@@ -7,57 +7,22 @@
 use smallvec::SmallVec;
 
 use super::Colourer;
-use super::penalties::{Cost, Vector, saving_cost};
-use crate::engine::ranges::LiveRange;
+use super::penalties::Cost;
+use super::prices::Prices;
 use crate::engine::ssa::{Port, Value};
-use crate::tables::Unit;
+use crate::engine::unit_set::UnitSet;
+use crate::tables::{BankId, Unit};
 
 /// Dearer than any arrangement that works.
 const HOMELESS: Cost = Cost::MAX / 1024;
 
-/// What it costs one value to stay in each unit.
-#[derive(Clone, Copy)]
-pub(super) struct Prices<'a> {
-    colourer: &'a Colourer<'a>,
-    vector: Vector<'a>,
-    /// Where its tuple is planned to be.
-    home: Option<Unit>,
-    /// When it, or another value that should share its unit, is in a register.
-    range: Option<&'a LiveRange>,
-}
+/// Making way for a wider tuple is not priced value by value.
+const MAX_PRICED_LANES: usize = 8;
 
-impl Prices<'_> {
-    #[inline]
-    pub fn at(&self, unit: Unit) -> Cost {
-        self.at_least(unit) + self.trespass(unit)
-    }
-
-    /// The part of the price that is quick to work out.
-    #[inline]
-    fn at_least(&self, unit: Unit) -> Cost {
-        let colourer = self.colourer;
-        let bonus = if self.home == Some(unit) { self.home_bonus() } else { 0 };
-        self.vector.at(unit) + colourer.toll(unit) - bonus
-    }
-
-    /// No unit costs less.
-    #[inline]
-    pub fn floor(&self) -> Cost {
-        let at_home = self.home.map_or(Cost::MAX, |home| self.vector.at(home) - self.home_bonus());
-        self.vector.least().min(at_home)
-    }
-
-    /// Enough to displace another value for.
-    fn home_bonus(&self) -> Cost {
-        self.colourer.move_cost * 3 / 2
-    }
-
-    #[inline]
-    fn trespass(&self, unit: Unit) -> Cost {
-        let Colourer { homes, move_cost, .. } = self.colourer;
-        let trespasses = |range| self.home != Some(unit) && homes.is_promised(unit, range);
-        Cost::from(self.range.is_some_and(trespasses)) * move_cost
-    }
+/// The cheapest base so far.
+struct Best {
+    cost: Cost,
+    base: Option<Unit>,
 }
 
 /// One lane of the port being placed.
@@ -65,33 +30,9 @@ struct Lane<'a> {
     read: Value,
     /// Those of the value that stays in the unit afterwards: a result, or a value just loaded.
     prices: Option<Prices<'a>>,
-    /// The least of those prices.
-    floor: Cost,
 }
 
 impl Colourer<'_> {
-    #[inline]
-    pub(super) fn prices(&self, value: Value) -> Prices<'_> {
-        let has_tuples = self.cx.ssa.max_lanes > 1;
-        let range = has_tuples.then(|| &self.sets.lanes(value)[self.sets.offset(value)]);
-        let home = self.homes.of(self.sets, value);
-        Prices { colourer: self, vector: self.penalties.of(value), home, range }
-    }
-
-    /// What a unit costs any value.
-    #[inline]
-    pub(super) fn toll(&self, unit: Unit) -> Cost {
-        // A unit that a join is waiting for may be free again in time, so this only leans away.
-        (self.penalties.demand(unit).min(self.move_cost) >> 2) + self.first_use_cost(unit)
-    }
-
-    #[inline]
-    pub(super) fn first_use_cost(&self, unit: Unit) -> Cost {
-        let needs_saving =
-            self.cx.machine.registers.callee_saved.contains(unit) && !self.out.used.contains(unit);
-        if needs_saving { saving_cost(self.frame_cost.max(self.move_cost)) } else { 0 }
-    }
-
     /// Where a port's values already are, if the port can use them there at no cost.
     #[inline]
     pub(super) fn in_place(&self, port: &Port) -> Option<Unit> {
@@ -125,52 +66,136 @@ impl Colourer<'_> {
                 && cx.constraint(port).bases.contains(home)
                 && !(0..port.lane_count())
                     .any(|lane| self.displaces(port, Value::UNDEFINED, home.plus(lane)))
-                && self.claims.admits(cx, cx.fixed(self.step), port, home, false)
+                && self.admits(port, home)
         })
     }
 
     fn search_bases(&self, port: &Port) -> Option<Unit> {
-        let (cx, fixed, constraint) = (self.cx, self.cx.fixed(self.step), self.cx.constraint(port));
-        let lanes: SmallVec<[Lane; 2]> =
-            (0..port.lane_count()).map(|n| self.lane(port, n)).collect();
-        let lanes = &lanes[..];
-        let units =
-            |base: Unit| lanes.iter().enumerate().map(move |(n, lane)| (lane, base.plus(n)));
-        let is_contested =
-            |base| units(base).any(|(lane, unit)| self.displaces(port, lane.read, unit));
-        let own_cost =
-            |base| units(base).map(|(lane, unit)| self.lane_cost(port, lane, unit)).sum::<Cost>();
-        let admits = |base| self.claims.admits(cx, fixed, port, base, false);
+        let constraint = self.cx.constraint(port);
+        if let [only] = constraint.order[..] {
+            return self.admits(port, only).then_some(only);
+        }
+        match port.lane_count() {
+            1 => self.search(port, &[self.lane(port, 0)]),
+            count => {
+                let lanes: SmallVec<[Lane; 4]> = (0..count).map(|n| self.lane(port, n)).collect();
+                self.search(port, &lanes)
+            }
+        }
+    }
 
-        let floor: Cost = lanes.iter().map(|lane| self.least_cost(lane)).sum();
-        let mut best = (Cost::MAX, None);
-        for &base in constraint.order.iter().filter(|&&base| !is_contested(base)) {
-            let cost = own_cost(base);
-            let cost = if cost < best.0 { cost + trespass(lanes, base) } else { continue };
-            if cost < best.0 && admits(base) {
-                best = (cost, Some(base));
-                if cost <= floor {
-                    break;
+    /// Tries the few bases that have something to offer, then the free ones, and last those where
+    /// other values would have to make way. Each round stops as soon as nothing in it could win.
+    #[inline(always)]
+    fn search(&self, port: &Port, lanes: &[Lane]) -> Option<Unit> {
+        let (constraint, mut best) =
+            (self.cx.constraint(port), Best { cost: Cost::MAX, base: None });
+        for base in self.favourites(port, lanes) {
+            if constraint.bases.contains(base) {
+                self.weigh(port, lanes, base, true, &mut best);
+            }
+        }
+        let floor: Cost = lanes.iter().map(|lane| self.floor(port, lane)).sum();
+        let leading = lanes[0].prices.map(|prices| prices.vector);
+        let least = |base| floor + leading.map_or(0, |vector| vector.at(base) - vector.floor);
+        if best.cost <= floor {
+            return best.base;
+        }
+        for base in self.in_order(port.bank, &constraint.order, &self.likely_vacancies(port)) {
+            if least(base) < best.cost && least(base) + trespass(lanes, base) < best.cost {
+                self.weigh(port, lanes, base, false, &mut best);
+                if best.cost <= floor {
+                    return best.base;
                 }
             }
         }
-        // Displacing is dear to price, so only the bases that could still win are priced.
-        let could_win = |base: Unit, least: Cost| floor + self.least_displacement(base) < least;
-        for &base in &constraint.order {
-            if best.0 <= floor {
-                break;
-            }
-            if could_win(base, best.0)
-                && is_contested(base)
-                && own_cost(base) + self.least_displacement(base) < best.0
-                && admits(base)
-            {
-                let cost =
-                    own_cost(base) + trespass(lanes, base) + self.displacements(port, lanes, base);
-                best = if cost < best.0 { (cost, Some(base)) } else { best };
+        // Among tuples, a value that is moved aside for less than a home is soon in another's way.
+        if self.cx.ssa.max_lanes > 1 && best.base.is_some() {
+            return best.base;
+        }
+        let only_fresh = best.cost <= floor + self.move_cost;
+        let rivals =
+            if only_fresh { self.fresh_units & constraint.bases } else { constraint.bases };
+        for base in self.in_order(port.bank, &constraint.order, &rivals) {
+            if least(base) + self.least_displacement(base) < best.cost {
+                self.weigh(port, lanes, base, true, &mut best);
             }
         }
-        best.1
+        best.base
+    }
+
+    /// The bases that may be cheaper than the floor: they spare a move, or are a planned home.
+    #[inline]
+    fn favourites(&self, port: &Port, lanes: &[Lane]) -> SmallVec<[Unit; 4]> {
+        let mut bases = SmallVec::new();
+        let mut offer = |unit: Option<Unit>, lane: usize| {
+            let base = unit.and_then(|unit| unit.index().checked_sub(lane)).map(Unit::new);
+            bases.extend(base.filter(|base| !bases.contains(base)));
+        };
+        offer(port.source, 0);
+        for (n, lane) in lanes.iter().enumerate() {
+            offer(lane.prices.and_then(|prices| prices.home), n);
+            if lane.read.is_defined() {
+                offer(self.status[lane.read].unit, n);
+                offer(self.claims.units().find(|&unit| self.claims[unit].value == lane.read), n);
+            }
+        }
+        bases
+    }
+
+    /// What one lane costs at least in any other base.
+    #[inline]
+    fn floor(&self, port: &Port, lane: &Lane) -> Cost {
+        let is_moved = lane.read.is_defined() || port.source.is_some();
+        Cost::from(is_moved) * self.move_cost + lane.prices.map_or(0, |prices| prices.vector.floor)
+    }
+
+    /// Makes `base` the best if it is cheaper. Among equals, one that displaces nothing wins.
+    #[inline(always)]
+    fn weigh(&self, port: &Port, lanes: &[Lane], base: Unit, may_displace: bool, best: &mut Best) {
+        let units = || lanes.iter().enumerate().map(|(n, lane)| (lane, base.plus(n)));
+        let mut cost: Cost = units().map(|(lane, unit)| self.lane_cost(port, lane, unit)).sum();
+        if cost >= best.cost {
+            return;
+        }
+        cost += trespass(lanes, base);
+        if units().any(|(lane, unit)| self.displaces(port, lane.read, unit)) {
+            let least = self.least_displacement(base);
+            if !may_displace || cost + least >= best.cost {
+                return;
+            }
+            cost += 1 + self.displacements(port, lanes, base, best.cost.saturating_sub(cost));
+        }
+        if cost < best.cost && self.admits(port, base) {
+            *best = Best { cost, base: Some(base) };
+        }
+    }
+
+    #[inline]
+    fn admits(&self, port: &Port, base: Unit) -> bool {
+        self.claims.admits(self.cx, self.cx.fixed(self.step), port, base, false)
+    }
+
+    /// The bases of a port, but for most of those where a value would have to make way.
+    #[inline]
+    fn likely_vacancies(&self, port: &Port) -> UnitSet {
+        if self.cx.ssa.reads(port).contains(&Value::UNDEFINED) {
+            // An undefined lane can be read from anyone's unit.
+            return self.cx.constraint(port).bases;
+        }
+        let held = self.staying_put() - self.cx.fixed(self.step).units.written;
+        self.cx.constraint(port).bases - held.and_lower(port.lane_count() - 1)
+    }
+
+    /// The members of a set that lies within `order`, best first.
+    #[inline]
+    fn in_order(&self, bank: BankId, order: &[Unit], set: &UnitSet) -> impl Iterator<Item = Unit> {
+        let (is_ascending, mut members, mut order) =
+            (self.is_ascending[bank], set.iter(), order.iter());
+        core::iter::from_fn(move || match is_ascending {
+            true => members.next(),
+            false => order.find(|&&unit| set.contains(unit)).copied(),
+        })
     }
 
     #[inline]
@@ -179,20 +204,12 @@ impl Colourer<'_> {
         let loaded =
             Some(read).filter(|&read| self.survives(read) && self.status[read].unit.is_none());
         let stays = self.cx.ssa.writes(port).get(lane).copied().or(loaded);
-        let prices = stays.map(|value| self.prices(value));
-        Lane { read, prices, floor: prices.map_or(0, |prices| prices.floor()) }
-    }
-
-    /// A cost that is not worth searching for less than.
-    #[inline]
-    fn least_cost(&self, lane: &Lane) -> Cost {
-        let is_loaded = lane.read.is_defined() && self.status[lane.read].unit.is_none();
-        Cost::from(is_loaded) * self.move_cost + lane.floor
+        Lane { read, prices: stays.map(|value| self.prices(value)) }
     }
 
     /// What one lane of a port costs in `unit`, other values aside.
     #[inline]
-    fn lane_cost(&self, port: &Port, &Lane { read, ref prices, floor }: &Lane, unit: Unit) -> Cost {
+    fn lane_cost(&self, port: &Port, &Lane { read, ref prices }: &Lane, unit: Unit) -> Cost {
         let is_fetched =
             read.is_defined() && self.holder[unit] != read && self.claims[unit].value != read;
         let is_moved = is_fetched || port.source.is_some_and(|source| source != unit);
@@ -200,7 +217,9 @@ impl Colourer<'_> {
         Cost::from(is_moved) * self.move_cost
             + match prices {
                 Some(prices) if port.is_written() || is_home() => prices.at_least(unit),
-                Some(_) => self.move_cost + floor,
+                Some(prices) => {
+                    self.move_cost + prices.vector.least(&self.cx.constraint(port).order)
+                }
                 None if read.is_defined() => self.first_use_cost(unit),
                 None => 0,
             }
@@ -214,9 +233,7 @@ impl Colourer<'_> {
         let is_in_the_way = match self.survives(holder) {
             true => overwrites_first || port.is_written(),
             false => {
-                overwrites_first
-                    && holder.is_defined()
-                    && self.status[holder].read_by == Some(self.step)
+                overwrites_first && holder.is_defined() && self.status[holder].read_at == self.clock
             }
         };
         is_in_the_way && !self.is_displaced(unit)
@@ -228,11 +245,16 @@ impl Colourer<'_> {
         if self.fresh(unit).is_some() { 1 } else { self.move_cost }
     }
 
-    fn displacements(&self, port: &Port, lanes: &[Lane], base: Unit) -> Cost {
-        let taken = base..base.plus(lanes.len());
-        let units = lanes.iter().enumerate().map(|(n, lane)| (lane.read, base.plus(n)));
-        let displaced = units.filter(|&(read, unit)| self.displaces(port, read, unit));
-        displaced.map(|(_, unit)| self.displacement(unit, &taken)).sum()
+    /// Gives up counting at `limit`.
+    fn displacements(&self, port: &Port, lanes: &[Lane], base: Unit, limit: Cost) -> Cost {
+        let (taken, mut cost) = (base..base.plus(lanes.len()), 0);
+        for (lane, unit) in lanes.iter().enumerate().map(|(n, lane)| (lane, base.plus(n))) {
+            if cost < limit && self.displaces(port, lane.read, unit) {
+                let is_wide = lanes.len() > MAX_PRICED_LANES;
+                cost += if is_wide { self.move_cost } else { self.displacement(unit, &taken) };
+            }
+        }
+        cost
     }
 
     /// Whether the step, as claimed so far, does not leave the unit's holder in it.
@@ -250,7 +272,8 @@ impl Colourer<'_> {
         if !self.survives(holder) {
             return self.move_cost;
         }
-        let staying = self.prices(holder).at(unit);
+        let staying =
+            self.prices(holder).at(unit) - self.penalties.attachment(holder, unit, &self.out.entry);
         let home = self.cheapest_home(holder, |home| !taken.contains(&home));
         home.map_or(HOMELESS, |(cost, _)| (cost - staying).max(1))
     }
@@ -261,25 +284,44 @@ impl Colourer<'_> {
         value: Value,
         allowed: impl Fn(Unit) -> bool,
     ) -> Option<(Cost, Unit)> {
-        let (safe, prices) = (&self.cx.fixed(self.step).safe, self.prices(value));
+        let (cx, prices) = (self.cx, self.prices(value));
+        let (bank, registers) = (cx.ssa.values[value].bank, &cx.machine.registers);
+        let is_fresh = self.status[value].unit.is_some_and(|unit| self.fresh(unit).is_some());
+        let may_need_no_move = is_fresh || self.status[value].read_at == self.clock;
+        let floor = prices.floor() + Cost::from(!may_need_no_move) * self.move_cost;
+        let mut open = cx.fixed(self.step).safe & registers.banks[bank];
+        open = open - self.staying_put();
         let mut best: Option<(Cost, Unit)> = None;
-        for &unit in &self.cx.machine.registers.order[self.cx.ssa.values[value].bank] {
+        for unit in self.in_order(bank, &registers.order[bank], &open) {
             let claim = &self.claims[unit];
             let is_free = || !claim.value.is_defined() && !self.keeps_its_holder(unit);
-            if safe.contains(unit)
-                && !claim.written
-                && (claim.value == value || is_free())
-                && allowed(unit)
-            {
-                let needs_move = claim.value != value && !self.can_retarget(value, unit);
+            if !claim.written && (claim.value == value || is_free()) && allowed(unit) {
+                let needs_move =
+                    claim.value != value && !(is_fresh && self.can_retarget(value, unit));
                 let cost = prices.at_least(unit) + Cost::from(needs_move) * self.move_cost;
                 if best.is_none_or(|(least, _)| cost < least) {
                     let cost = cost + prices.trespass(unit);
                     best = best.filter(|&(least, _)| least <= cost).or(Some((cost, unit)));
+                    if cost <= floor {
+                        break;
+                    }
                 }
             }
         }
         best
+    }
+
+    /// Units whose holders the step has nothing to do with, so far.
+    #[inline]
+    fn staying_put(&self) -> UnitSet {
+        let (ssa, mut held) = (self.cx.ssa, self.occupied);
+        let read = ssa.lanes[ssa.step(self.step).reads.range()].iter();
+        let rehoused = self.rehoused.iter().map(|(value, _)| value);
+        for &value in read.chain(self.plan.evicted(self.step)).chain(rehoused) {
+            self.status[value].unit.into_iter().for_each(|unit| held.remove(unit));
+        }
+        self.claims.units().for_each(|unit| held.remove(unit));
+        held
     }
 
     fn keeps_its_holder(&self, unit: Unit) -> bool {
@@ -291,7 +333,7 @@ impl Colourer<'_> {
     pub(super) fn can_retarget(&self, value: Value, unit: Unit) -> bool {
         let status = &self.status[value];
         status.unit.and_then(|old| self.fresh(old)).is_some_and(|fresh| {
-            status.read_by != Some(self.step)
+            status.read_at != self.clock
                 && !self.holder[unit].is_defined()
                 && self.free_since[unit] <= fresh.time
                 && self.cx.constraint(&self.cx.ssa.ports[fresh.port]).bases.contains(unit)

@@ -132,7 +132,7 @@ impl Colourer<'_> {
 
     fn seat(&mut self, position: usize, unit: Unit, free: &mut UnitSet) {
         self.out.entry[position] = Some(unit);
-        self.out.used.insert(unit);
+        self.take_into_use(unit);
         free.remove(unit);
     }
 }

@@ -18,8 +18,10 @@ use crate::tables::Unit;
 pub(super) struct Homes {
     /// The first unit of each set, under its leader.
     base: Vec<Option<Unit>>,
-    /// When each unit is needed as a home.
-    promised: Vec<LiveRange>,
+    /// The points at which each unit is needed as a home. A row for each 64 points, by unit.
+    promised: Vec<u64>,
+    /// The length of a row: up to the last unit that can be allocated.
+    units: usize,
 }
 
 impl Homes {
@@ -27,10 +29,10 @@ impl Homes {
         if cx.ssa.max_lanes == 1 {
             return Self::default();
         }
-        let mut homes = Self {
-            base: vec![None; cx.ssa.values.len()],
-            promised: vec![LiveRange::default(); cx.machine.target.unit_count()],
-        };
+        let last = cx.machine.registers.allocatable.iter().last();
+        let (units, points) = (last.map_or(0, |it| it.index() + 1), 2 * cx.ssa.steps.items.len());
+        let promised = vec![0; units * points.div_ceil(64)];
+        let mut homes = Self { base: vec![None; cx.ssa.values.len()], promised, units };
         // What arrives in a physical register has the first claim on it.
         let received = cx.ssa.ports.iter().filter(|port| port.source.is_some());
         let received = received.map(|port| sets.leader(cx.ssa.writes(port)[0]));
@@ -58,24 +60,21 @@ impl Homes {
     /// Whether a tuple will want `unit` at some time in `range`.
     #[inline]
     pub fn is_promised(&self, unit: Unit, range: &LiveRange) -> bool {
-        self.promised.get(unit.index()).is_some_and(|promised| promised.overlaps(range))
+        range.any_word(|word, bits| self.promised[word * self.units + unit.index()] & bits != 0)
     }
 
     fn settle(&mut self, cx: &Context, sets: &MergeSets, penalties: &Penalties, leader: Value) {
         let (lanes, bank) = (sets.lanes(leader), cx.ssa.values[leader].bank);
         let (registers, vector) = (&cx.machine.registers, penalties.of(leader));
-        let end = cx.machine.target.banks[bank].units().end;
-        let fits = |base: &Unit| {
-            base.index() + lanes.len() <= end
-                && (1..lanes.len()).all(|lane| registers.allocatable.contains(base.plus(lane)))
-        };
+        let starts = registers.banks[bank].starts_of_runs(lanes.len());
+        let fits = |base: &Unit| starts.contains(*base);
         let penalty = |base: Unit| vector.at(base.plus(sets.offset(leader)));
         let clashes = |base: Unit| {
-            let promised = self.promised[base.index()..].iter();
-            promised.zip(lanes).filter(|(promised, range)| promised.overlaps(range))
+            let (homes, units) = (&*self, (base.index()..).map(Unit::new));
+            lanes.iter().zip(units).filter(move |&(range, unit)| homes.is_promised(unit, range))
         };
         let bases = || registers.order[bank].iter().copied().filter(fits);
-        let (mut best, floor) = (None, vector.least());
+        let (mut best, floor) = (None, vector.floor);
         for base in bases() {
             if best.is_none_or(|best| penalty(base) < penalty(best))
                 && clashes(base).next().is_none()
@@ -87,12 +86,17 @@ impl Homes {
             }
         }
         let Some(base) = best else {
-            self.base[leader] = bases().min_by_key(|&base| (penalty(base), clashes(base).count()));
+            let least = bases().map(penalty).min();
+            let cheapest = bases().filter(|&base| Some(penalty(base)) == least);
+            self.base[leader] = cheapest.min_by_key(|&base| clashes(base).count());
             return;
         };
         self.base[leader] = Some(base);
         for (lane, range) in lanes.iter().enumerate() {
-            self.promised[base.plus(lane)].absorb(range.clone());
+            range.any_word(|word, bits| {
+                self.promised[word * self.units + base.index() + lane] |= bits;
+                false
+            });
         }
     }
 }

@@ -8,26 +8,28 @@
 //! It needs a plan under which every step can be placed. It leaves a unit for each port, the units
 //! at both ends of each edge, and the parallel moves.
 
+mod boundaries;
 mod choice;
 mod entries;
 mod homes;
 mod penalties;
 mod plain;
+mod prices;
 mod steps;
 
 use alloc::collections::BinaryHeap;
 use core::cmp::Reverse;
 
-use super::cfg::{Banks, Cfg, EdgeId, Node};
+use super::cfg::{Cfg, EdgeId, Node};
 use super::context::Context;
-use super::liveness::Crossing;
+use super::liveness::{Column, Crossing};
 use super::merge_sets::MergeSets;
 use super::moves::Move;
 use super::placement::Claims;
 use super::recolour::Untying;
 use super::slots::Slots;
 use super::spill::Plan;
-use super::ssa::{PortId, StepId, StepKind, Value};
+use super::ssa::{PortId, StepId, Value};
 use super::unit_set::UnitSet;
 use crate::Error;
 use crate::ir::Span;
@@ -84,7 +86,7 @@ pub(crate) fn colour(
     sets: &MergeSets,
 ) -> Result<Colouring, Error> {
     let mut colourer = Colourer::new(cx, plan, slots, sets);
-    let mut frontier = BinaryHeap::new();
+    let mut frontier = BinaryHeap::with_capacity(cx.cfg.nodes.len());
     let mut node = Cfg::ROOT;
     loop {
         colourer.node(node)?;
@@ -100,17 +102,19 @@ pub(crate) fn colour(
 }
 
 /// What the colourer knows about one value.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 struct Status {
     unit: Option<Unit>,
+    /// Its position in [`Colourer::seats`].
+    seat: u32,
     /// The latest step that reads it.
-    read_by: Option<StepId>,
+    read_at: Time,
     /// The latest step after which it has no register.
-    released_by: Option<StepId>,
+    released_at: Time,
 }
 
 /// A def that nothing has read yet, and that could still be given another unit.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Fresh {
     port: PortId,
     time: Time,
@@ -132,12 +136,19 @@ struct Colourer<'a> {
     /// The value in each unit, undefined if there is none.
     holder: Vec<Value>,
     occupied: UnitSet,
-    /// For each unit, its holder's def if that is fresh.
-    fresh: Vec<Option<Fresh>>,
+    /// The unit of each column, and one more entry for all values that have none.
+    seats: Vec<Option<Unit>>,
+    /// The node that the walk is in.
+    node: Node,
+    /// The units whose holder's def is fresh, and for each unit that def.
+    fresh_units: UnitSet,
+    fresh: Vec<Fresh>,
     /// For each free unit, the first step that could have written it.
     free_since: Vec<Time>,
-    /// Defs ahead of this step are no longer fresh.
-    fresh_from: Time,
+    /// For each unit, whether it is callee-saved and has not been used yet.
+    needs_saving: Vec<bool>,
+    /// For each bank, whether its best units are the first.
+    is_ascending: Vec<bool>,
     clock: Time,
     /// The surviving values that need another unit than they have, and the one found for each.
     rehoused: Vec<(Value, Unit)>,
@@ -154,6 +165,15 @@ impl<'a> Colourer<'a> {
     fn new(cx: &'a Context<'a>, plan: &'a Plan, slots: &'a Slots, sets: &'a MergeSets) -> Self {
         let (units, steps) = (cx.machine.target.unit_count(), cx.ssa.steps.items.len());
         let penalties = Penalties::new(cx, plan, sets);
+        let width = cx.liveness.greatest_width();
+        let absent = |column: &Column| Status {
+            unit: None,
+            seat: column.index().min(width) as u32,
+            read_at: 0,
+            released_at: 0,
+        };
+        let mut needs_saving = vec![false; units];
+        cx.machine.registers.callee_saved.iter().for_each(|unit| needs_saving[unit] = true);
         let out = Colouring {
             bases: vec![Unit::default(); cx.ssa.ports.len()],
             entry: vec![None; cx.liveness.entries.items.len()],
@@ -173,14 +193,24 @@ impl<'a> Colourer<'a> {
             homes: Homes::plan(cx, sets, &penalties),
             penalties,
             claims: Claims::new(cx),
-            status: vec![Status::default(); cx.ssa.values.len()],
+            status: cx.liveness.column.iter().map(absent).collect(),
             holder: vec![Value::UNDEFINED; units],
             occupied: UnitSet::EMPTY,
-            fresh: vec![None; units],
+            seats: vec![None; width + 1],
+            node: Cfg::ROOT,
+            fresh_units: UnitSet::EMPTY,
+            fresh: vec![Fresh::default(); units],
             free_since: vec![0; units],
-            fresh_from: 0,
+            needs_saving,
+            is_ascending: cx
+                .machine
+                .registers
+                .order
+                .iter()
+                .map(|order| order.is_sorted())
+                .collect(),
             clock: 0,
-            rehoused: Vec::new(),
+            rehoused: Vec::with_capacity(8),
             step: StepId::default(),
             move_cost: 0,
             frame_cost: 0,
@@ -192,14 +222,11 @@ impl<'a> Colourer<'a> {
     fn node(&mut self, node: Node) -> Result<(), Error> {
         let cx = self.cx;
         self.enter(node);
-        let (leaving, rigid_exit) = (cx.ssa.leaving_step(node), cx.cfg.nodes[node].rigid_exit);
+        let leaving = cx.ssa.leaving_step(node);
         for step in cx.ssa.steps_of(node) {
             (self.step, self.clock) = (step, self.clock + 1);
             self.penalties.reach_step(step, self.move_cost);
-            let rigid_exit = rigid_exit.filter(|_| step == leaving);
-            if step == leaving {
-                self.prepare_to_leave(node);
-            }
+            let rigid_exit = if step == leaving { self.prepare_to_leave(node) } else { None };
             if rigid_exit.is_some() || !self.place_plainly() {
                 self.place_step(rigid_exit)?;
             }
@@ -210,88 +237,45 @@ impl<'a> Colourer<'a> {
     }
 
     #[inline]
-    fn enter(&mut self, node: Node) {
-        let (cx, plan) = (self.cx, self.plan);
-        self.move_cost = cost_of(cx.cfg.nodes[node].frequency);
-        self.fresh_from = self.clock + 1;
-        let seated = |plane| plan.entry[(node.index(), plane)].in_register;
-        for (position, value) in cx.liveness.some_at_entry(node, seated) {
-            let unit = self.out.entry[position].expect("what has a register has been seated");
-            (self.holder[unit], self.status[value].unit) = (value, Some(unit));
-            self.occupied.insert(unit);
-        }
-    }
-
-    #[inline]
-    fn prepare_to_leave(&mut self, node: Node) {
-        let cx = self.cx;
-        self.walked[node] = true;
-        for edge in cx.cfg.succs(node).filter(|&edge| self.entered[cx.cfg.edges[edge].to]) {
-            self.penalties.pass_edge(edge, &self.out.entry);
-        }
-        if let Some(edge) =
-            cx.cfg.nodes[node].rigid_exit.filter(|&it| !self.entered[cx.cfg.edges[it].to])
-        {
-            self.record_exit(edge, Banks::None);
-            self.decide_entry(edge);
-        }
-    }
-
-    #[inline]
-    fn leave(&mut self, node: Node) {
-        let cx = self.cx;
-        cx.cfg.succs(node).for_each(|edge| self.record_exit(edge, cx.cfg.edges[edge].rigid));
-        let uses_saved = || !(self.occupied & cx.machine.registers.callee_saved).is_empty();
-        if self.move_cost > self.frame_cost && (cx.ssa.calls(node) || uses_saved()) {
-            self.frame_cost = self.move_cost;
-        }
-        self.occupied
-            .drain(|unit| self.status[core::mem::take(&mut self.holder[unit])].unit = None);
-    }
-
-    /// The banks that are `settled` have been moved to where the edge's end wants them.
-    #[inline]
-    fn record_exit(&mut self, edge: EdgeId, settled: Banks) {
-        let (cx, plan, Colouring { entry, exit, .. }) = (self.cx, self.plan, &mut self.out);
-        if cx.cfg.edges[edge].rigid == Banks::None {
-            let brought = |plane| plan.exit[(edge.index(), plane)].in_register;
-            cx.some_across(edge, brought)
-                .for_each(|it| exit[it.exit] = self.status[it.source].unit);
-            return;
-        }
-        for Crossing { source, value, exit: start, entry: end, .. } in cx.across(edge) {
-            let is_settled = source.is_defined() && settled.include(cx.ssa.values[value].masked);
-            exit[start] = if is_settled { entry[end] } else { self.status[source].unit };
-        }
-    }
-
-    #[inline]
     fn occupy(&mut self, unit: Unit, value: Value) {
         debug_assert!(!self.holder[unit].is_defined(), "two values in one unit");
         self.holder[unit] = value;
-        self.status[value].unit = Some(unit);
-        self.fresh[unit] = None;
+        self.set_unit(value, Some(unit));
+        self.fresh_units.remove(unit);
         self.occupied.insert(unit);
+        self.take_into_use(unit);
+    }
+
+    #[inline]
+    fn take_into_use(&mut self, unit: Unit) {
         self.out.used.insert(unit);
+        self.needs_saving[unit] = false;
     }
 
     #[inline]
     fn vacate(&mut self, unit: Unit) {
         let value = core::mem::take(&mut self.holder[unit]);
-        self.status[value].unit = None;
+        self.set_unit(value, None);
         self.free_since[unit] = self.clock;
         self.occupied.remove(unit);
+    }
+
+    #[inline]
+    fn set_unit(&mut self, value: Value, unit: Option<Unit>) {
+        let status = &mut self.status[value];
+        status.unit = unit;
+        self.seats[status.seat as usize] = unit;
     }
 
     /// The def of the unit's holder, if that could still be given another unit.
     #[inline]
     fn fresh(&self, unit: Unit) -> Option<Fresh> {
-        self.fresh[unit].filter(|fresh| fresh.time >= self.fresh_from)
+        self.fresh_units.contains(unit).then(|| self.fresh[unit])
     }
 
     /// Whether a value that is live ahead of the current step has a register after it.
     #[inline]
     fn survives(&self, value: Value) -> bool {
-        value.is_defined() && self.status[value].released_by != Some(self.step)
+        value.is_defined() & (self.status[value].released_at != self.clock)
     }
 }

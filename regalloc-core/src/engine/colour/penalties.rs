@@ -9,19 +9,25 @@
 //! - being read in a narrow class saves a move in its members;
 //! - flowing into a join that has been decided saves a move in the unit chosen there.
 //!
+//! Only phi inputs and the values that lose their registers somewhere have terms of the last kind.
+//! The others are in place already, which matters only when they are about to be displaced.
+//!
 //! A term is withdrawn once the colourer has passed it, so a vector speaks only of what is to come.
 
 use core::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::engine::cfg::{EdgeId, Frequency};
+use crate::engine::cfg::{Edge, EdgeId, Frequency};
 use crate::engine::context::Context;
 use crate::engine::merge_sets::MergeSets;
 use crate::engine::spill::Plan;
 use crate::engine::ssa::{StepId, StepKind, Value};
 use crate::prelude::*;
 use crate::tables::{BankId, Unit};
+
+/// How many of the latest awaited edges are asked what it costs to displace a value.
+const LOOK_AHEAD: usize = 4;
 
 /// Executed instructions, in fixed point so that a term can be withdrawn exactly.
 pub(crate) type Cost = i64;
@@ -41,11 +47,14 @@ pub(super) struct Penalties<'a> {
     cx: &'a Context<'a>,
     plan: &'a Plan,
     sets: &'a MergeSets,
-    /// For each set's leader, where its vector lies in `entries`. Sets without terms share zeros.
-    start: Vec<u32>,
+    /// For each set, under its leader.
+    places: Vec<Place>,
     entries: Vec<Cost>,
     /// The units that a vector covers in each bank: up to the last that is allocatable.
     extents: Vec<Range<usize>>,
+    /// The edges that lead to decided joins and have not been passed, and some that have.
+    awaited: Vec<EdgeId>,
+    is_awaited: Vec<bool>,
     /// For each unit, how much the decided joins ahead want some value in it.
     demand: Vec<Cost>,
     /// For each step. Most have none.
@@ -54,24 +63,31 @@ pub(super) struct Penalties<'a> {
     is_touched: bool,
 }
 
+/// Where a set's vector is. Those without terms share zeros.
+#[derive(Clone, Copy)]
+struct Place {
+    /// The position in `entries` that would stand for the set's first lane being in unit 0.
+    origin: u32,
+    /// The sum of the terms that save moves.
+    floor: Cost,
+}
+
 /// A value's view of its set's vector.
 #[derive(Clone, Copy)]
 pub(super) struct Vector<'a> {
     entries: &'a [Cost],
-    first_unit: usize,
-    /// The units that are worth a look for the least entry: none if there are no terms.
-    order: &'a [Unit],
+    /// No entry is less.
+    pub floor: Cost,
 }
 
 impl Vector<'_> {
-    #[inline]
-    pub fn least(&self) -> Cost {
-        self.order.iter().map(|&unit| self.at(unit)).min().unwrap_or(0)
+    pub fn least(&self, units: &[Unit]) -> Cost {
+        units.iter().map(|&unit| self.at(unit)).min().unwrap_or(0)
     }
 
     #[inline]
     pub fn at(&self, unit: Unit) -> Cost {
-        self.entries[unit.index() - self.first_unit]
+        self.entries[unit]
     }
 }
 
@@ -90,14 +106,16 @@ impl<'a> Penalties<'a> {
             cx,
             plan,
             sets,
-            start: vec![0; cx.ssa.values.len()],
-            entries: vec![0; units + cx.ssa.max_lanes],
+            places: vec![Place { origin: cx.ssa.max_lanes as u32, floor: 0 }; cx.ssa.values.len()],
+            entries: Vec::with_capacity(units + 2 * cx.ssa.max_lanes + 12 * cx.ssa.values.len()),
             extents: cx.machine.registers.bank_ids().map(extent).collect(),
+            awaited: Vec::with_capacity(16),
+            is_awaited: vec![false; cx.cfg.edges.len()],
             demand: vec![0; units],
             has_terms: Vec::with_capacity(cx.ssa.steps.items.len()),
             is_touched: false,
         };
-        penalties.entries.reserve(8 * cx.ssa.values.len());
+        penalties.entries.resize(units + 2 * cx.ssa.max_lanes, 0);
         for node in cx.cfg.node_ids() {
             let weight = cost_of(cx.cfg.nodes[node].frequency);
             for step in cx.ssa.steps_of(node) {
@@ -114,20 +132,14 @@ impl<'a> Penalties<'a> {
 
     #[inline]
     pub fn of(&self, value: Value) -> Vector<'_> {
-        let (start, first_unit) = self.locate(value);
-        let order = &self.cx.machine.registers.order[self.cx.ssa.values[value].bank];
-        let has_terms = self.speak_of(value);
-        Vector {
-            entries: &self.entries[start..],
-            first_unit,
-            order: if has_terms { order } else { &[] },
-        }
+        let Place { origin, floor } = self.places[self.sets.leader(value)];
+        Vector { entries: &self.entries[origin as usize - self.sets.offset(value)..], floor }
     }
 
     /// Whether the value's vector has ever had a term.
     #[inline]
     pub fn speak_of(&self, value: Value) -> bool {
-        self.start[self.sets.leader(value)] != 0
+        self.places[self.sets.leader(value)].origin as usize != self.cx.ssa.max_lanes
     }
 
     #[inline]
@@ -156,62 +168,83 @@ impl<'a> Penalties<'a> {
         let ports = if ssa.has_preferences { ssa.ports_of(step) } else { &[] };
         for &value in ports.iter().filter_map(|port| ssa.writes(port).first()) {
             if let Some(preferred) = ssa.values[value].preferred {
-                self.add(value, [preferred], -weight / 2);
+                self.attract(value, [preferred], weight / 2);
             }
         }
     }
 
     /// Draws what crosses `edge` towards the units just chosen at its end.
     pub fn expect_edge(&mut self, edge: EdgeId, entry: &[Option<Unit>]) {
+        self.awaited.push(edge);
+        self.is_awaited[edge] = true;
         self.edge_terms(edge, entry, cost_of(self.cx.cfg.edges[edge].frequency));
     }
 
     pub fn pass_edge(&mut self, edge: EdgeId, entry: &[Option<Unit>]) {
         self.edge_terms(edge, entry, -cost_of(self.cx.cfg.edges[edge].frequency));
+        self.is_awaited[edge] = false;
+        while self.awaited.pop_if(|last| !self.is_awaited[*last]).is_some() {}
+    }
+
+    /// The terms that a value which never loses its register would have, for joins that want it in `unit`.
+    pub fn attachment(&self, value: Value, unit: Unit, entry: &[Option<Unit>]) -> Cost {
+        let (cx, column) = (self.cx, self.cx.liveness.column[value]);
+        if self.plan.unsettled.get(column.plane()).is_none_or(|word| word & column.bit() != 0) {
+            return 0;
+        }
+        let awaited = self.awaited.iter().rev().take(LOOK_AHEAD).filter(|&&it| self.is_awaited[it]);
+        let wants_it = |edge: &&Edge| {
+            let position = cx.liveness.find_at_entry(edge.to, value);
+            !cx.ssa.is_phi_of(value, edge.to) && position.is_some_and(|it| entry[it] == Some(unit))
+        };
+        awaited.map(|&it| &cx.cfg.edges[it]).filter(wants_it).map(|it| cost_of(it.frequency)).sum()
     }
 
     pub fn are_all_withdrawn(&self) -> bool {
         self.entries.iter().chain(&self.demand).all(|&entry| entry == 0)
     }
 
-    /// Where the entry for the first unit of the value's bank is, and that unit's number.
-    #[inline(always)]
-    fn locate(&self, value: Value) -> (usize, usize) {
-        let bank = &self.cx.machine.target.banks[self.cx.ssa.values[value].bank];
-        let lanes_after = match self.cx.ssa.max_lanes {
-            1 => 0,
-            _ => self.sets.lanes(value).len() - 1 - self.sets.offset(value),
-        };
-        (self.start[self.sets.leader(value)] as usize + lanes_after, bank.first.index())
-    }
-
+    /// Adds a term that costs `weight` in each of `units`. A negative weight withdraws it.
     #[inline]
-    fn add(&mut self, value: Value, units: impl IntoIterator<Item = Unit>, weight: Cost) {
-        let bank = self.extents[self.cx.ssa.values[value].bank].clone();
-        let leader = self.sets.leader(value);
-        self.is_touched = true;
-        if self.start[leader] == 0 {
-            self.start[leader] = self.entries.len() as u32;
-            self.entries.resize(self.entries.len() + bank.len() + self.sets.width(value) - 1, 0);
+    fn repel(&mut self, value: Value, units: impl IntoIterator<Item = Unit>, weight: Cost) {
+        let extent = self.extents[self.cx.ssa.values[value].bank].clone();
+        if !self.speak_of(value) {
+            self.make_vector(value, &extent);
         }
-        let start = self.locate(value).0;
-        let entries = &mut self.entries[start..][..bank.len()];
+        self.is_touched = true;
+        let origin = self.places[self.sets.leader(value)].origin as usize - self.sets.offset(value);
+        let entries = &mut self.entries[origin + extent.start..origin + extent.end];
         for unit in units {
-            if let Some(entry) = entries.get_mut(unit.index().wrapping_sub(bank.start)) {
+            if let Some(entry) = entries.get_mut(unit.index().wrapping_sub(extent.start)) {
                 *entry += weight;
             }
         }
     }
 
+    /// Likewise one that saves `weight`.
+    #[inline]
+    fn attract(&mut self, value: Value, units: impl IntoIterator<Item = Unit>, weight: Cost) {
+        self.repel(value, units, -weight);
+        self.places[self.sets.leader(value)].floor -= weight;
+    }
+
+    fn make_vector(&mut self, value: Value, extent: &Range<usize>) {
+        let first = self.entries.len() + self.sets.width(value) - 1;
+        self.places[self.sets.leader(value)].origin = (first - extent.start) as u32;
+        self.entries.resize(first + extent.len(), 0);
+    }
+
     fn edge_terms(&mut self, edge: EdgeId, entry: &[Option<Unit>], weight: Cost) {
         let (cx, plan, to) = (self.cx, self.plan, self.cx.cfg.edges[edge].to.index());
-        let in_registers = |plane| {
-            plan.exit[(edge.index(), plane)].in_register & plan.entry[(to, plane)].in_register
-        };
-        for crossing in cx.some_across(edge, in_registers) {
-            if let Some(unit) = entry[crossing.entry].filter(|_| crossing.source.is_defined()) {
-                self.add(crossing.source, [unit], -weight);
-                self.demand[unit] += weight;
+        for plane in cx.liveness.planes(cx.cfg.edges[edge].to) {
+            let in_registers =
+                plan.exit[(edge.index(), plane)].in_register & plan.entry[(to, plane)].in_register;
+            let word = in_registers & (self.plan.unsettled[plane] | cx.liveness.phis[(to, plane)]);
+            for crossing in cx.liveness.across((cx.cfg, cx.ssa), edge, plane..plane + 1, |_| word) {
+                if let Some(unit) = entry[crossing.entry].filter(|_| crossing.source.is_defined()) {
+                    self.attract(crossing.source, [unit], weight);
+                    self.demand[unit] += weight;
+                }
             }
         }
     }
@@ -222,17 +255,22 @@ impl<'a> Penalties<'a> {
         for port in ssa.ports_of(step) {
             let constraint = cx.constraint(port);
             if let Some(source) = port.source {
-                self.add(ssa.writes(port)[0], [source], -weight);
+                self.attract(ssa.writes(port)[0], [source], weight);
             } else if constraint.excluded.len() >= port.lane_count() {
                 // With fewer, only the bases are left out from which a tuple would run off the end.
                 // One lane speaks for a tuple, and the shorter list for a class.
-                let (units, weight) = match constraint.excluded.len() < constraint.order.len() {
-                    true => (&constraint.excluded, weight),
-                    false => (&constraint.order, -weight),
-                };
                 for values in [ssa.reads(port), ssa.writes(port)] {
-                    if let Some(lane) = values.iter().position(|value| value.is_defined()) {
-                        self.add(values[lane], units.iter().map(|base| base.plus(lane)), weight);
+                    let Some(lane) = values.iter().position(|it| it.is_defined()) else { continue };
+                    let of_lane = |base: &Unit| base.plus(lane);
+                    match constraint.excluded.len() < constraint.order.len() {
+                        true => self.repel(
+                            values[lane],
+                            constraint.excluded.iter().map(of_lane),
+                            weight,
+                        ),
+                        false => {
+                            self.attract(values[lane], constraint.order.iter().map(of_lane), weight)
+                        }
                     }
                 }
             }
@@ -250,7 +288,7 @@ impl<'a> Penalties<'a> {
                 Cost::from(ssa.step(step).is_call) * weight.signum() * saving_cost(weight.abs());
             let written = &cx.fixed(step).written;
             for &value in crossing {
-                self.add(
+                self.repel(
                     value,
                     written.of(ssa.values[value].bank.index()).iter().copied(),
                     weight + saving,
@@ -265,7 +303,7 @@ impl<'a> Penalties<'a> {
         }
         for &value in crossing {
             let others = delivered.iter().filter(|(_, values)| !values.contains(&value));
-            self.add(value, others.map(|&(unit, _)| unit), weight);
+            self.repel(value, others.map(|&(unit, _)| unit), weight);
         }
     }
 }

@@ -22,8 +22,8 @@ impl Colourer<'_> {
             if let &[value] = ssa.reads(port) {
                 let (status, dies) =
                     (&mut self.status[value], next_use[port.reads.range().start] == NextUse::NEVER);
-                status.read_by = Some(self.step);
-                status.released_by = dies.then_some(self.step);
+                status.read_at = self.clock;
+                status.released_at = if dies { self.clock } else { 0 };
                 base = status.unit.filter(|_| dies || !port.is_written());
             }
             let Some(base) = base.or_else(|| self.vacant_base(port)) else { return false };
@@ -46,7 +46,8 @@ impl Colourer<'_> {
             self.vacate(unit);
             self.free_since[unit] = self.clock + 1;
         } else if port.writes.len() == 1 && !port.is_read() && !port.early {
-            self.fresh[unit] = Some(Fresh { port: id, time: self.clock });
+            self.fresh[unit] = Fresh { port: id, time: self.clock };
+            self.fresh_units.insert(unit);
         }
     }
 

@@ -10,6 +10,7 @@ use crate::engine::machine::FixedId;
 use crate::engine::moves::{Move, Place, Source};
 use crate::engine::placement::hardest_first;
 use crate::engine::ssa::{PortId, StepKind, Value};
+use crate::engine::unit_set::UnitSet;
 use crate::ir::Span;
 use crate::prelude::*;
 use crate::tables::Unit;
@@ -21,14 +22,16 @@ impl Colourer<'_> {
         self.mark_fates(folded);
         self.claims.clear();
         self.rehoused.clear();
-        if folded.is_none() && rigid_exit.is_none() && self.place_without_moves() {
+        if rigid_exit.is_none()
+            && (self.overwrites_nothing() || folded.is_none() && self.place_without_moves())
+        {
             self.advance();
             return Ok(());
         }
         for ingredient in
             self.plan.derived(self.step).iter().flat_map(|&it| self.cx.ssa.ingredients(it))
         {
-            self.status[ingredient].unit.into_iter().for_each(|unit| self.fresh[unit] = None);
+            self.status[ingredient].unit.into_iter().for_each(|unit| self.fresh_units.remove(unit));
         }
         if !(self.claim_cheaply(folded, rigid_exit) && self.house_survivors(false)) {
             self.claim_canonically(folded, rigid_exit)?;
@@ -44,18 +47,26 @@ impl Colourer<'_> {
     }
 
     fn mark_fates(&mut self, folded: Option<PortId>) {
-        let (cx, step) = (self.cx, Some(self.step));
+        let (cx, now) = (self.cx, self.clock);
         for port in cx.ssa.port_ids(self.step).filter(|&port| Some(port) != folded) {
             for (lane, value) in cx.ssa.defined(cx.ssa.ports[port].reads.range()) {
-                self.status[value].read_by = step;
+                self.status[value].read_at = now;
                 if cx.liveness.next_use[lane] == NextUse::NEVER {
-                    self.status[value].released_by = step;
+                    self.status[value].released_at = now;
                 }
             }
         }
         for &value in self.plan.evicted(self.step) {
-            self.status[value].released_by = step;
+            self.status[value].released_at = now;
         }
+    }
+
+    /// Whether the step has no ports, and overwrites nothing that survives it: most calls.
+    #[inline]
+    fn overwrites_nothing(&self) -> bool {
+        let written = &self.cx.fixed(self.step).written.items;
+        self.cx.ssa.step(self.step).ports.is_empty()
+            && !written.iter().any(|&unit| self.survives(self.holder[unit]))
     }
 
     /// The common step reads single lanes where they are, and writes at most one unit that is
@@ -110,12 +121,11 @@ impl Colourer<'_> {
         folded: Option<PortId>,
         rigid_exit: Option<EdgeId>,
     ) -> Result<(), Error> {
-        let (status, step) = (&self.status, self.step);
+        let (status, step, now) = (&self.status, self.step, self.clock);
         let rigid = rigid_exit.map_or(Banks::None, |edge| self.cx.cfg.edges[edge].rigid);
         let values = &self.cx.ssa.values;
-        let survives = |value: Value| {
-            !rigid.include(values[value].masked) && status[value].released_by != Some(step)
-        };
+        let survives =
+            |value: Value| !rigid.include(values[value].masked) && status[value].released_at != now;
         for (port, base) in self.claims.solve(self.cx, step, folded, &survives)? {
             self.out.bases[port] = base;
         }
@@ -286,13 +296,13 @@ impl Colourer<'_> {
         for next in &moves[start..] {
             if let Place::Unit(unit) = next.to {
                 busy.insert(unit);
-                self.out.used.insert(unit);
+                self.take_into_use(unit);
                 self.free_since[unit] = self.clock;
             }
         }
         if moves.len() - start > 1 {
             // Any free unit may end up breaking a cycle here.
-            self.fresh_from = self.clock;
+            self.fresh_units = UnitSet::EMPTY;
         }
         self.out.shuffle_of[self.step] = Some(self.out.shuffles.len() as u32);
         self.out.shuffles.push(Shuffle { moves: Span::new(start, moves.len()), busy });
@@ -302,7 +312,7 @@ impl Colourer<'_> {
     #[inline]
     pub(super) fn let_go(&mut self, value: Value) {
         match self.status[value].unit {
-            Some(unit) if self.survives(value) => self.fresh[unit] = None,
+            Some(unit) if self.survives(value) => self.fresh_units.remove(unit),
             Some(unit) => self.vacate(unit),
             None => {}
         }
@@ -332,7 +342,7 @@ impl Colourer<'_> {
             (0..port.writes.len()).for_each(|lane| self.define(id, port, lane, base.plus(lane)));
         }
         if step.fixed != FixedId::NONE || step.kind != StepKind::Execute {
-            self.fresh_from = self.clock + 1;
+            self.fresh_units = UnitSet::EMPTY;
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Writes out the blocks: their code, successors, live-in registers and layout.
 
+use core::ops::Range;
+
 use super::Decisions;
 use super::code::{Code, Op, flags_live_on};
 use super::edges::{Site, transfers};
@@ -10,9 +12,11 @@ use crate::Error;
 use crate::engine::cfg::{Awake, EdgeId, Node};
 use crate::engine::context::Context;
 use crate::engine::spill::Folded;
-use crate::engine::ssa::{StepKind, Value};
+use crate::engine::ssa::{StepId, StepKind, Value};
 use crate::engine::unit_set::UnitSet;
-use crate::ir::{AllocatedBlock, Allocation, BlockId, InstId, SlotId, Span, Successor};
+use crate::ir::{
+    AllocatedBlock, Allocation, BlockId, InstId, Operand, Origin, SlotId, Span, Successor,
+};
 use crate::prelude::*;
 use crate::tables::{RegId, Traits, Unit};
 
@@ -33,6 +37,9 @@ pub(super) fn write(
         out,
         queue: Queue::default(),
         splits: Vec::new(),
+        unwritten: 0..0,
+        whole: whole_registers(cx, &decisions.colouring.used).unwrap_or_default(),
+        has_debug: cx.function.insts.iter().any(|inst| inst.traits.contains(Traits::DEBUG)),
     };
     for block in (0..cx.function.blocks.len()).map(BlockId::new) {
         let allocated = match cx.cfg.node_of[block] {
@@ -48,6 +55,10 @@ pub(super) fn write(
     let mut allocation = writer.out.allocation;
     allocation.layout = layout(&allocation.blocks);
     Ok(allocation)
+}
+
+fn is_debug(cx: &Context, inst: InstId) -> bool {
+    cx.function.insts[inst].traits.contains(Traits::DEBUG)
 }
 
 /// A block to be made on an edge.
@@ -82,6 +93,10 @@ struct Writer<'a> {
     out: Rewriter<'a>,
     queue: Queue,
     splits: Vec<Split>,
+    whole: Vec<RegId>,
+    has_debug: bool,
+    /// The instructions of the block at hand that have not been passed.
+    unwritten: Range<usize>,
 }
 
 impl Writer<'_> {
@@ -96,13 +111,17 @@ impl Writer<'_> {
             self.add_live_at_edge_start(&mut live_ins, edge);
             self.edge_code(edge);
         } else {
-            let entry = &self.decisions.colouring.entry;
+            let (entry, plan) = (&self.decisions.colouring.entry, &self.decisions.plan);
+            let seated = |plane| plan.entry[(node.index(), plane)].in_register;
             let values =
-                cx.liveness.at_entry(node).map(|(position, value)| (value, entry[position]));
+                cx.liveness.some_at_entry(node, seated).map(|(at, value)| (value, entry[at]));
             self.add_live(&mut live_ins, values, &self.live.at_entry[node]);
         }
+        let first_split = self.splits.len();
         let successors = self.successors(block, node);
-        self.node_code(block, node, &successors)?;
+        self.node_code(block, node)?;
+        self.redirect_branches(start, first_split);
+        self.put_label_first(block, start);
         let insts = Span::new(start, self.out.allocation.insts.len());
         Ok(AllocatedBlock { insts, successors, live_ins, split_edge: None })
     }
@@ -124,57 +143,87 @@ impl Writer<'_> {
         successors
     }
 
-    fn node_code(
-        &mut self,
-        block: BlockId,
-        node: Node,
-        successors: &[Successor],
-    ) -> Result<(), Error> {
+    /// Control arrives at a landing pad's label, which has no effect, so inserted code goes behind it.
+    fn put_label_first(&mut self, block: BlockId, start: usize) {
+        let (function, insts) = (self.cx.function, &mut self.out.allocation.insts[start..]);
+        if let Some(label) = function.insts_of(block).next()
+            && function.insts[label].traits.contains(Traits::LANDS)
+            && let Some(position) = insts.iter().position(|inst| inst.origin == Origin::Kept(label))
+        {
+            insts[..=position].rotate_right(1);
+        }
+    }
+
+    /// Makes the terminators among the instructions from `start` on lead to the new blocks.
+    fn redirect_branches(&mut self, start: usize, first_split: usize) {
+        let (function, splits) = (self.cx.function, &self.splits[first_split..]);
+        let Allocation { insts, operands, .. } = &mut self.out.allocation;
+        for inst in insts[start..].iter().filter(|_| !splits.is_empty()) {
+            if !matches!(inst.origin, Origin::Kept(it) if function.insts[it].is_terminator()) {
+                continue;
+            }
+            for operand in &mut operands[inst.operands.range()] {
+                if let Some(split) = splits.iter().position(|it| *operand == Operand::Block(it.to))
+                {
+                    *operand =
+                        Operand::Block(BlockId::new(function.blocks.len() + first_split + split));
+                }
+            }
+        }
+    }
+
+    fn node_code(&mut self, block: BlockId, node: Node) -> Result<(), Error> {
         let cx = self.cx;
-        let old = &cx.function.blocks[block];
-        let redirect = |to: BlockId| {
-            let position = old.successors.iter().position(|successor| successor.block == to);
-            position.map_or(to, |position| successors[position].block)
-        };
-        let mut next_inst = old.insts.range().start;
+        self.unwritten = cx.function.blocks[block].insts.range();
         let mut next_step = cx.ssa.first_step(node);
-        for &op in self.code.nodes.of(node.index()) {
-            match op {
+        for op in self.code.nodes.of(node.index()) {
+            match *op {
                 Op::Transfer(transfer) => {
                     self.queue.push(transfer, cx.ssa.step(next_step).flags_live)
                 }
                 Op::Step(id) | Op::Folded { step: id, .. } => {
-                    let step = cx.ssa.step(id);
-                    if step.kind == StepKind::Leave {
-                        let hoisted =
-                            cx.cfg.succs(node).find(|&edge| self.sites[edge] == Site::Exit);
-                        hoisted.into_iter().for_each(|edge| self.edge_code(edge));
-                    }
-                    self.queue.flush_ahead_of(cx, id, &mut self.out)?;
-                    let end = if step.kind == StepKind::Leave { old.insts } else { step.insts }
-                        .range()
-                        .end;
-                    let is_code = matches!(step.kind, StepKind::Execute | StepKind::Leave);
-                    for inst in (next_inst..end).map(InstId::new) {
-                        if cx.function.insts[inst].traits.contains(Traits::DEBUG) {
-                            self.out.debug(inst);
-                        } else if is_code && step.insts.range().contains(&inst.index()) {
-                            self.out.instruction(id, inst, self.fold_of(op), &redirect);
-                        }
-                    }
-                    (next_inst, next_step) = (end, id.next());
+                    self.step(node, id, self.fold_of(op))?;
+                    next_step = id.next();
                 }
                 Op::PrunedStep => next_step = next_step.next(),
                 Op::Pruned => {}
             }
         }
+        self.debug_up_to(self.unwritten.end);
         Ok(())
     }
 
+    #[inline]
+    fn step(&mut self, node: Node, id: StepId, fold: Option<(u8, SlotId)>) -> Result<(), Error> {
+        let (cx, step) = (self.cx, self.cx.ssa.step(id));
+        if step.kind == StepKind::Leave {
+            let hoisted = cx.cfg.succs(node).find(|&edge| self.sites[edge] == Site::Exit);
+            hoisted.into_iter().for_each(|edge| self.edge_code(edge));
+        }
+        self.queue.flush_ahead_of(cx, id, &mut self.out)?;
+        for inst in step.insts.range().map(InstId::new) {
+            self.debug_up_to(inst.index() + 1);
+            if step.kind.executes() && !(self.has_debug && is_debug(cx, inst)) {
+                self.out.instruction(id, inst, fold);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the debug instructions that the input has ahead of position `end`.
+    #[inline]
+    fn debug_up_to(&mut self, end: usize) {
+        if self.has_debug {
+            let passed = (core::mem::replace(&mut self.unwritten.start, end)..end).map(InstId::new);
+            passed.filter(|&inst| is_debug(self.cx, inst)).for_each(|inst| self.out.debug(inst));
+        }
+    }
+
     /// The position among its opcode's folds of the form that a step takes, and the slot.
-    fn fold_of(&self, op: Op) -> Option<(u8, SlotId)> {
+    #[inline]
+    fn fold_of(&self, op: &Op) -> Option<(u8, SlotId)> {
         let (ssa, Decisions { plan, slots, .. }) = (&self.cx.ssa, self.decisions);
-        match op {
+        match *op {
             Op::Folded { form, slot, .. } => Some((form, slot)),
             Op::Step(step) => plan.folds[step].map(|Folded { port, form }| {
                 (form, slots.of(ssa.reads(&ssa.ports[port])[0]).expect("a folded value has a slot"))
@@ -224,15 +273,32 @@ impl Writer<'_> {
         values: impl Iterator<Item = (Value, Option<Unit>)>,
         live: &UnitSet,
     ) {
-        live_ins.reserve(live.len());
-        for (value, unit) in values {
-            let Some(unit) = unit.filter(|&unit| live.contains(unit)) else { continue };
-            let info = &self.cx.ssa.values[value];
-            if let Some(reg) = self.cx.machine.forms.enclosing(info.bank, unit, info.width) {
-                live_ins.push(reg);
+        let (cx, declared) = (self.cx, live_ins.len());
+        if self.whole.is_empty() {
+            live_ins.reserve(16);
+            for (value, unit) in values {
+                let Some(unit) = unit.filter(|&unit| live.contains(unit)) else { continue };
+                let info = &cx.ssa.values[value];
+                live_ins.extend(cx.machine.forms.enclosing(info.bank, unit, info.width));
             }
+        } else {
+            (*live & self.decisions.colouring.used).look_up(&self.whole, live_ins);
         }
-        live_ins.sort_unstable();
-        live_ins.dedup();
+        if declared > 0 || self.whole.is_empty() {
+            live_ins.sort_unstable();
+            live_ins.dedup();
+        }
     }
+}
+
+/// The register that names a value in each unit, if that never depends on the value's width.
+fn whole_registers(cx: &Context, used: &UnitSet) -> Option<Vec<RegId>> {
+    let mut whole = vec![RegId::default(); cx.machine.target.unit_count()];
+    for unit in used.iter() {
+        let (bank, forms) = (cx.machine.registers.bank_of[unit], &cx.machine.forms);
+        let narrowest = forms.enclosing(bank, unit, 1);
+        whole[unit] =
+            forms.enclosing(bank, unit, cx.ssa.widest[bank]).filter(|&it| Some(it) == narrowest)?;
+    }
+    Some(whole)
 }

@@ -5,7 +5,7 @@ use crate::Error;
 use crate::engine::cfg::{EdgeId, Node};
 use crate::engine::context::Context;
 use crate::engine::lists::Lists;
-use crate::engine::liveness::Plane;
+use crate::engine::liveness::for_differences;
 use crate::engine::moves::{Move, Place, Sequencer, Source, Surroundings, Transfer};
 use crate::engine::recolour::Untying;
 use crate::engine::ssa::{StepId, Value};
@@ -41,15 +41,18 @@ struct Builder<'a> {
     decisions: &'a Decisions,
     sequencer: Sequencer<'a>,
     moves: Vec<Move>,
+    /// By plane, the columns for which the edge at hand may need code.
+    changes: Vec<u64>,
 }
 
 impl Code {
     pub fn new(cx: &Context, decisions: &Decisions) -> Result<Self, Error> {
         let sequencer = Sequencer::new(cx, &decisions.slots, &decisions.colouring.used);
-        let mut builder = Builder { cx, decisions, sequencer, moves: Vec::new() };
-        let ops = cx.ssa.steps.items.len() + 2 * decisions.colouring.moves.len();
+        let mut builder =
+            Builder { cx, decisions, sequencer, moves: Vec::new(), changes: Vec::new() };
+        let ops = cx.ssa.steps.items.len() * 9 / 8 + 2 * decisions.colouring.moves.len();
         let mut nodes = Lists::with_capacity(cx.cfg.nodes.len(), ops);
-        let mut edges = Lists::with_capacity(cx.cfg.edges.len(), 0);
+        let mut edges = Lists::with_capacity(cx.cfg.edges.len(), cx.cfg.edges.len() / 2);
         for node in cx.cfg.node_ids() {
             builder.node(node, &mut nodes.items)?;
             nodes.close();
@@ -60,13 +63,6 @@ impl Code {
         }
         Ok(Self { nodes, edges, slots: builder.sequencer.slots })
     }
-}
-
-/// The columns of one plane in which two rows differ.
-#[inline]
-fn differences(a: &[Option<Unit>], b: &[Option<Unit>], plane: Plane) -> u64 {
-    let pairs = a[64 * plane..].iter().zip(&b[64 * plane..]).take(64);
-    pairs.rfold(0, |word, (a, b)| word << 1 | u64::from(a != b))
 }
 
 /// Whether the flags may be live at any of the places where the edge's code could go.
@@ -106,7 +102,11 @@ impl Builder<'_> {
                 })));
             }
             ops.push(Op::Step(step));
-            for port in cx.ssa.port_ids(step).filter(|_| !slots.slots.is_empty()) {
+            let results = &cx.ssa.lanes[cx.ssa.step(step).writes.range()];
+            if slots.slots.is_empty() || !results.iter().any(|&value| stores.after_def[value]) {
+                continue;
+            }
+            for port in cx.ssa.port_ids(step) {
                 for (lane, &value) in cx.ssa.writes(&cx.ssa.ports[port]).iter().enumerate() {
                     if stores.after_def[value] {
                         let store = self.store(value, Some(colouring.bases[port].plus(lane)));
@@ -123,13 +123,19 @@ impl Builder<'_> {
         let to = cx.cfg.edges[edge].to;
         let brought = &colouring.exit[cx.liveness.edge_row(edge)];
         let wanted = &colouring.entry[cx.liveness.entry_row(to)];
-        let changes = |plane| {
-            let in_slot =
-                cx.liveness.phis[(to.index(), plane)] & plan.entry[(to.index(), plane)].in_slot;
-            (differences(brought, wanted, plane) | in_slot) & cx.loose_columns(edge, plane)
-        };
+        let in_slot =
+            |plane| cx.liveness.phis[(to.index(), plane)] & plan.entry[(to.index(), plane)].in_slot;
+        self.changes.clear();
+        self.changes.extend(cx.liveness.planes(to).map(in_slot));
+        for_differences(brought, wanted, |column| self.changes[column.plane()] |= column.bit());
+        if self.changes.iter().all(|&word| word == 0) && stores.on_edge.of(edge.index()).is_empty()
+        {
+            return Ok(());
+        }
         self.moves.clear();
-        for crossing in cx.some_across(edge, changes) {
+        for crossing in
+            cx.some_across(edge, |plane| self.changes[plane] & cx.loose_columns(edge, plane))
+        {
             let from = colouring.exit[crossing.exit];
             let value = &cx.ssa.values[crossing.value];
             if let Some(unit) = colouring.entry[crossing.entry].filter(|&unit| Some(unit) != from) {

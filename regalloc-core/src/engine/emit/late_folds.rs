@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::Decisions;
 use super::code::{Code, Op};
-use super::prune::{LiveUnits, step_back};
+use super::prune::{Flow, LiveUnits, step_back};
 use crate::Technique;
 use crate::engine::context::Context;
 use crate::engine::moves::{Move, Place, Source, Transfer};
@@ -38,20 +38,20 @@ pub(super) fn fold(cx: &Context, decisions: &Decisions, code: &mut Code, live: &
     for node in cx.cfg.node_ids().filter(|_| !code.slots.is_empty()) {
         let range = code.nodes.range(node.index());
         let ops = &mut code.nodes.items[range];
-        if !ops.iter().any(|op| as_reload(0, op).or(as_store(0, op)).is_some()) {
-            continue;
-        }
-        let mut units =
-            cx.cfg.succs(node).fold(UnitSet::EMPTY, |units, edge| units | live.at_edge_start[edge]);
+        let is_access = |op: &Op| as_reload(0, op).or(as_store(0, op)).is_some();
+        let Some(first_access) = ops.iter().position(is_access) else { continue };
+        let exits = cx.cfg.succs(node).map(|edge| live.at_edge_start[edge]);
+        let mut flow = Flow::from(exits.fold(UnitSet::EMPTY, |units, more| units | more));
         // The operation just passed, if it is a store of a unit that is dead afterwards.
         let mut last_store = None;
-        for position in (0..ops.len()).rev() {
+        for position in (first_access.saturating_sub(1)..ops.len()).rev() {
             let op = ops[position];
-            if let Op::Step(step) = op {
-                folder.fold_step(ops, position, step, last_store, &units);
+            let follows_transfer = position > 0 && !matches!(ops[position - 1], Op::Step(_));
+            if let (Op::Step(step), true) = (op, follows_transfer || last_store.is_some()) {
+                folder.fold_step(ops, position, step, last_store, &flow.live);
             }
-            last_store = as_store(position, &op).filter(|store| !units.contains(store.unit));
-            step_back(cx, decisions, &op, &mut units);
+            last_store = as_store(position, &op).filter(|store| !flow.live.contains(store.unit));
+            step_back(cx, decisions, &op, &mut flow);
         }
     }
 }
@@ -102,9 +102,7 @@ impl Folder<'_> {
         if let Some((folded, store)) = plan.folds[step].zip(store) {
             return self.update_in_place(ops, position, (step, folded.port), store);
         }
-        let follows_transfer = position > 0 && !matches!(ops[position - 1], Op::Step(_));
-        if !(follows_transfer || store.is_some())
-            || !cx.ssa.step(step).is_single_instruction()
+        if !cx.ssa.step(step).is_single_instruction()
             || plan.folds[step].is_some()
             || matches!(
                 colouring.untyings[step],

@@ -5,7 +5,7 @@ use super::code::Code;
 use crate::engine::context::Context;
 use crate::engine::liveness::NextUse;
 use crate::engine::recolour::Untying;
-use crate::engine::ssa::{Step, StepId, Value};
+use crate::engine::ssa::{Port, Step, StepId, Value};
 use crate::ir::{
     AllocatedInst, Allocation, BlockId, Flags, InstId, Operand, Origin, RegOperand, Register,
     SlotId, Span,
@@ -36,41 +36,48 @@ impl<'a> Rewriter<'a> {
     pub fn new(cx: &'a Context<'a>, decisions: &'a Decisions, code: &Code) -> Self {
         let inserted = code.nodes.items.len() + code.edges.items.len() - cx.ssa.steps.items.len();
         let allocation = Allocation {
-            blocks: Vec::with_capacity(cx.function.blocks.len()),
+            blocks: Vec::with_capacity(cx.function.blocks.len() * 9 / 8 + 4),
             insts: Vec::with_capacity(cx.function.insts.len() + inserted),
             operands: Vec::with_capacity(cx.function.operands.len() * 5 / 4 + 6 * inserted),
             slots: code.slots.clone(),
             ..Allocation::default()
         };
-        Self { cx, decisions, allocation, assigned: Vec::new(), enclosing: Vec::new() }
+        Self { cx, decisions, allocation, assigned: Vec::with_capacity(16), enclosing: Vec::new() }
     }
 
-    pub fn instruction(
-        &mut self,
-        step: StepId,
-        inst: InstId,
-        fold: Option<(u8, SlotId)>,
-        redirect: &impl Fn(BlockId) -> BlockId,
-    ) {
-        let cx = self.cx;
-        let Step { is_recomputed, is_extended, known_base, ports, .. } = *cx.ssa.step(step);
-        if is_recomputed {
-            let port = ports.range().start;
-            let value = cx.ssa.writes(&cx.ssa.ports[port])[0];
+    #[inline]
+    pub fn instruction(&mut self, id: StepId, inst: InstId, fold: Option<(u8, SlotId)>) {
+        let (cx, step, start) = (self.cx, self.cx.ssa.step(id), self.allocation.operands.len());
+        if step.is_recomputed {
+            let (value, port) = (cx.ssa.lanes[step.writes.range().start], step.ports.range().start);
             return self.rematerialise(value, self.decisions.colouring.bases[port], true);
         }
-        self.assign_all(
-            inst,
-            if known_base.is_defined() { ports.range().end } else { usize::MAX },
-            redirect,
-        );
+        self.assign_all(step, inst);
+        let untying = self.decisions.colouring.untyings[id];
+        if fold.is_none() && untying.is_none() && !step.is_extended && !step.known_base.is_defined()
+        {
+            return self.finish(cx.function.insts[inst].opcode, start, Origin::Kept(inst));
+        }
+        self.assigned.clear();
+        self.assigned.extend(self.allocation.operands.drain(start..));
+        self.altered(step, inst, fold, untying);
+    }
+
+    /// Writes the instruction whose operands are in `assigned`, in the form that it is to take.
+    fn altered(
+        &mut self,
+        step: &Step,
+        inst: InstId,
+        fold: Option<(u8, SlotId)>,
+        untying: Option<Untying>,
+    ) {
+        let (cx, &Step { known_base, is_extended, .. }) = (self.cx, step);
         if known_base.is_defined() {
             self.name_address(
                 inst,
                 cx.ssa.values[known_base].recipe.expect("a known base has a recipe"),
             );
         }
-        let untying = self.decisions.colouring.untyings[step];
         match untying {
             Some(Untying::Commuted { port, partner, .. }) => {
                 let bases = &self.decisions.colouring.bases;
@@ -93,25 +100,32 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Fills `assigned`. An operand whose port is past the first `ports` is about to be replaced.
+    /// Writes an instruction's operands.
     #[inline]
-    fn assign_all(&mut self, inst: InstId, ports: usize, redirect: &impl Fn(BlockId) -> BlockId) {
-        let (cx, info) = (self.cx, &self.cx.function.insts[inst]);
-        let mut assigned = core::mem::take(&mut self.assigned);
-        assigned.clear();
-        assigned.extend_from_slice(cx.function.operands_of(inst));
-        for (position, operand) in info.operands.range().zip(&mut assigned) {
-            match operand {
-                Operand::Reg(virt @ RegOperand { reg: Register::Virtual(_), .. })
-                    if cx.ssa.port_of[position].index() < ports =>
-                {
-                    *operand = self.assign(*virt, position);
-                }
-                Operand::Block(to) if info.is_terminator() => *to = redirect(*to),
-                _ => {}
+    fn assign_all(&mut self, step: &Step, inst: InstId) {
+        let (cx, pattern) = (self.cx, self.cx.patterns.pattern(inst));
+        let (original, start) =
+            (cx.function.insts[inst].operands.range(), self.allocation.operands.len());
+        self.allocation.operands.extend_from_slice(&cx.function.operands[original.clone()]);
+        let (port_of, bases) = (&cx.ssa.port_of[original.clone()], &self.decisions.colouring.bases);
+        for access in &pattern.accesses {
+            let id = port_of[access.position()];
+            // The base of a known address has no port, and is about to be replaced.
+            if id.index() < step.ports.range().end {
+                let port = &cx.ssa.ports[id];
+                let reg = cx.constraint(port).reg_at(bases[id]);
+                self.assign(start + access.position(), port, reg, step.is_plain);
             }
         }
-        self.assigned = assigned;
+        for position in pattern.parts.iter().map(|part| part.position) {
+            let (id, (constraint, lane)) =
+                (port_of[position], cx.ssa.parts[&(original.start + position)]);
+            let reg = cx.machine.constraints[constraint].reg_at(bases[id].plus(lane));
+            let undefined =
+                cx.function.operands[original.start + position].as_reg().filter(|it| !it.is_def());
+            let undefined = undefined.map_or(Flags::empty(), |it| it.flags & Flags::UNDEF);
+            self.assign(start + position, &cx.ssa.ports[id], reg, true).flags |= undefined;
+        }
     }
 
     /// Debug information cannot follow a virtual register, so the register is left out.
@@ -126,28 +140,41 @@ impl<'a> Rewriter<'a> {
         self.keep(inst, Origin::Kept(inst));
     }
 
-    #[inline]
-    fn assign(&mut self, operand: RegOperand, position: usize) -> Operand {
-        let (cx, id) = (self.cx, self.cx.ssa.port_of[position]);
-        let (port, base) = (&cx.ssa.ports[id], self.decisions.colouring.bases[id]);
-        let (constraint, lane) =
-            cx.ssa.parts.get(&position).copied().unwrap_or((port.constraint, 0));
-        let reg = cx.machine.constraints[constraint].reg_at(base.plus(lane));
-        let mut flags = (operand.flags - Flags::UNDEF - Flags::DEAD) | Flags::RENAMABLE;
-        if operand.is_def() {
-            let is_dead =
-                port.writes.range().all(|lane| cx.liveness.next_use[lane] == NextUse::NEVER);
+    /// Puts `reg` in the operand at `position`. Unless it `is_defined`, a use may be of nothing.
+    #[inline(always)]
+    fn assign(
+        &mut self,
+        position: usize,
+        port: &Port,
+        reg: RegId,
+        is_defined: bool,
+    ) -> &mut RegOperand {
+        let (cx, old) = (self.cx, self.register_at(position).flags);
+        let mut flags = (old - Flags::UNDEF - Flags::DEAD) | Flags::RENAMABLE;
+        if old.contains(Flags::DEF) {
             // A later terminator may read the result within the same step.
-            flags.set(Flags::DEAD, is_dead && operand.flags.contains(Flags::DEAD));
+            let is_dead = |lane: usize| cx.liveness.next_use[lane] == NextUse::NEVER;
+            flags.set(Flags::DEAD, old.contains(Flags::DEAD) && port.writes.range().all(is_dead));
             if let &[value] = cx.ssa.writes(port) {
                 self.name_enclosing(value, reg, port.updates);
             }
-        } else if cx.ssa.parts.contains_key(&position) {
-            flags |= operand.flags & Flags::UNDEF;
-        } else if port.is_read() && !cx.ssa.reads(port).iter().any(|value| value.is_defined()) {
+        } else if !is_defined
+            && port.is_read()
+            && !cx.ssa.reads(port).iter().any(|it| it.is_defined())
+        {
             flags |= Flags::UNDEF;
         }
-        Operand::Reg(RegOperand { reg: Register::Physical(reg), sub: None, flags, ..operand })
+        let operand = self.register_at(position);
+        (operand.reg, operand.sub, operand.flags) = (Register::Physical(reg), None, flags);
+        operand
+    }
+
+    #[inline(always)]
+    fn register_at(&mut self, position: usize) -> &mut RegOperand {
+        match &mut self.allocation.operands[position] {
+            Operand::Reg(operand) => operand,
+            _ => unreachable!("an instruction matches its pattern"),
+        }
     }
 
     /// Tells later passes that more of the unit is live than the def's register covers.

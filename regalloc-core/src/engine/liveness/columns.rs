@@ -2,13 +2,19 @@
 
 use core::ops::{Index, IndexMut, Range};
 
+use crate::engine::bits::{ones, ones_in};
+use crate::engine::ssa::Value;
 use crate::entity::entity;
 use crate::prelude::*;
+use crate::tables::Unit;
 
 entity! {
     /// A value's place in the rows that describe the ends of nodes.
     pub(crate) struct Column(u32);
 }
+
+/// Rows are a multiple of this long, so that they can be worked on in chunks.
+pub(crate) const CHUNK: usize = 4;
 
 /// The number of a word within a row.
 pub(crate) type Plane = usize;
@@ -69,23 +75,48 @@ impl<T> IndexMut<(usize, Plane)> for Planes<T> {
 /// The columns whose bits are set in the words that `word` gives for `planes`.
 #[inline]
 pub(crate) fn columns(
-    mut planes: Range<Plane>,
+    planes: Range<Plane>,
     word: impl Fn(Plane) -> u64 + Clone,
 ) -> impl Iterator<Item = Column> + Clone {
-    let (mut first, mut bits) = (0, 0u64);
-    core::iter::from_fn(move || {
-        while bits == 0 {
-            let plane = planes.next()?;
-            (first, bits) = (64 * plane, word(plane));
-        }
-        let column = Column::new(first + bits.trailing_zeros() as usize);
-        bits &= bits - 1;
-        Some(column)
-    })
+    ones(planes, word).map(Column::new)
 }
 
 /// The columns whose bits are set in one word.
 #[inline]
 pub(crate) fn columns_in(plane: Plane, word: u64) -> impl Iterator<Item = Column> {
-    columns(plane..plane + 1, move |_| word)
+    ones_in(word).map(move |bit| Column::new(64 * plane + bit))
+}
+
+/// What a row can hold if it is to be compared a chunk at a time.
+pub(crate) trait Packed: Copy + PartialEq {
+    fn pack(chunk: &[Self; CHUNK]) -> u128;
+}
+
+impl Packed for Value {
+    #[inline]
+    fn pack(chunk: &[Self; CHUNK]) -> u128 {
+        chunk.iter().rfold(0, |word, value| word << 32 | value.index() as u128)
+    }
+}
+
+impl Packed for Option<Unit> {
+    #[inline]
+    fn pack(chunk: &[Self; CHUNK]) -> u128 {
+        chunk
+            .iter()
+            .rfold(0, |word, &unit| word << 16 | unit.map_or(0, |unit| unit.index() as u64 + 1))
+            .into()
+    }
+}
+
+/// Calls `visit` for each column in which two rows differ, as far as both reach.
+#[inline]
+pub(crate) fn for_differences<T: Packed>(a: &[T], b: &[T], mut visit: impl FnMut(Column)) {
+    let chunks = a.as_chunks::<CHUNK>().0.iter().zip(b.as_chunks::<CHUNK>().0);
+    for (chunk, (a, b)) in chunks.enumerate() {
+        if T::pack(a) != T::pack(b) {
+            let bits = (0..CHUNK).fold(0, |bits, n| bits | u64::from(a[n] != b[n]) << n);
+            ones_in(bits).for_each(|n| visit(Column::new(CHUNK * chunk + n)));
+        }
+    }
 }

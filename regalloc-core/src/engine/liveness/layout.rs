@@ -4,7 +4,7 @@
 //! where the later is defined, so a column that is free there is free wherever it is needed.
 
 use super::{CHUNK, Column, Liveness, Plane, Planes, columns_in};
-use crate::engine::cfg::{Cfg, Node};
+use crate::engine::cfg::{Banks, Cfg, Node};
 use crate::engine::lists::Lists;
 use crate::engine::machine::Machine;
 use crate::engine::ssa::{Def, Ssa, Value};
@@ -31,7 +31,8 @@ pub(super) fn lay_out(machine: &Machine, cfg: &Cfg, ssa: &Ssa) -> Liveness {
         column_count: 0,
         taken: Vec::new(),
         first_open: vec![0; bank_count],
-        pending: Vec::new(),
+        plane: 0,
+        wave: Wave { fresh: vec![0; nodes], pending: Vec::with_capacity(nodes) },
     };
     let mut next = 1;
     for node in cfg.node_ids() {
@@ -96,7 +97,30 @@ struct Layout<'a> {
     taken: Vec<u64>,
     /// For each bank, the first plane that may have a column which is not.
     first_open: Vec<Plane>,
+    /// The one that `wave` is in.
+    plane: Plane,
+    wave: Wave,
+}
+
+/// Columns on their way up.
+struct Wave {
+    /// For each node, those that are live into it and that its predecessors have not been told of.
+    fresh: Vec<u64>,
     pending: Vec<Node>,
+}
+
+impl Wave {
+    #[inline]
+    fn reach(&mut self, live_in: &mut [u64], node: Node, bits: u64) {
+        let new = bits & !live_in[node];
+        if new != 0 {
+            live_in[node] |= new;
+            if self.fresh[node] == 0 {
+                self.pending.push(node);
+            }
+            self.fresh[node] |= new;
+        }
+    }
 }
 
 impl Layout<'_> {
@@ -113,7 +137,7 @@ impl Layout<'_> {
             if self.readers.heads[value] != 0 || is_phi && info.width > 0 {
                 let column = self.take_column(info.bank, info.masked);
                 self.out.column[value] = column;
-                self.follow(value, column);
+                self.seed(value, column, node);
                 if is_phi {
                     self.out.live_in[(node.index(), column.plane())] |= column.bit();
                     self.out.phis[(node.index(), column.plane())] |= column.bit();
@@ -122,6 +146,7 @@ impl Layout<'_> {
                 }
             }
         }
+        self.follow(node);
         self.out.exports.close();
         self.list_entries(node);
     }
@@ -155,27 +180,36 @@ impl Layout<'_> {
         column
     }
 
-    /// Marks the nodes between a value's def and its readers.
+    /// Marks the nodes that read a value. What is newly live there has yet to be passed upwards.
     #[inline]
-    fn follow(&mut self, value: Value, column: Column) {
-        let (cfg, info, bit) = (self.cfg, &self.ssa.values[value], column.bit());
-        let live_in = self.out.live_in.plane_mut(column.plane());
-        let mut reach = |node: Node, pending: &mut Vec<Node>| {
-            if live_in[node] & bit == 0 && node != info.node {
-                live_in[node] |= bit;
-                pending.push(node);
-            }
-        };
+    fn seed(&mut self, value: Value, column: Column, def: Node) {
+        if column.plane() != self.plane {
+            self.follow(def);
+            self.plane = column.plane();
+        }
+        let live_in = self.out.live_in.plane_mut(self.plane);
         let mut link = self.readers.heads[value];
         while link != 0 {
             let (node, next) = self.readers.links[link as usize];
-            reach(node, &mut self.pending);
+            self.wave.reach(live_in, node, if node == def { 0 } else { column.bit() });
             link = next;
         }
-        while let Some(node) = self.pending.pop() {
+    }
+
+    /// Takes the values of `def` that have been seeded up to there, all at once.
+    #[inline]
+    fn follow(&mut self, def: Node) {
+        if self.wave.pending.is_empty() {
+            return;
+        }
+        let carried = [Banks::None, Banks::Plain, Banks::Masked, Banks::All];
+        let carried = carried.map(|banks| self.out.of_banks(banks, self.plane));
+        let (cfg, live_in) = (self.cfg, self.out.live_in.plane_mut(self.plane));
+        while let Some(node) = self.wave.pending.pop() {
+            let bits = core::mem::take(&mut self.wave.fresh[node]);
             for edge in cfg.preds(node).iter().map(|&edge| &cfg.edges[edge]) {
-                if edge.carries.include(info.masked) {
-                    reach(edge.from, &mut self.pending);
+                if edge.from != def {
+                    self.wave.reach(live_in, edge.from, bits & carried[edge.carries as usize]);
                 }
             }
         }

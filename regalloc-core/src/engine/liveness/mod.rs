@@ -17,7 +17,7 @@ mod columns;
 mod layout;
 mod uses;
 
-pub(crate) use columns::{Column, Plane, Planes, columns, columns_in};
+pub(crate) use columns::{CHUNK, Column, Plane, Planes, columns, columns_in, for_differences};
 pub(crate) use uses::overwrites;
 
 use core::ops::Range;
@@ -29,9 +29,6 @@ use super::physical::Physical;
 use super::ssa::{Ssa, StepId, Value};
 use crate::prelude::*;
 use crate::tables::BankId;
-
-/// Rows are a multiple of this long, so that they can be worked on in chunks.
-pub(crate) const CHUNK: usize = 4;
 
 /// The step of this node that next reads a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +114,11 @@ impl Liveness {
 
     pub fn plane_count(&self) -> usize {
         self.masked.len()
+    }
+
+    /// No row is longer.
+    pub fn greatest_width(&self) -> usize {
+        64 * self.plane_count()
     }
 
     /// The planes in which `node` has columns.
@@ -210,6 +212,7 @@ impl Liveness {
         &'a self,
         (cfg, ssa): (&'a Cfg, &'a Ssa),
         id: EdgeId,
+        planes: Range<Plane>,
         word: impl Fn(Plane) -> u64 + Clone,
     ) -> impl Iterator<Item = Crossing> + Clone {
         let edge = &cfg.edges[id];
@@ -220,7 +223,7 @@ impl Liveness {
             Banks::All => ssa.phis.of(edge.to.index()).first().map_or(usize::MAX, |it| it.index()),
             _ => 0,
         };
-        columns(self.planes(edge.to), word).map(move |column| {
+        columns(planes, word).map(move |column| {
             let (value, offset) = (values[column], column.index());
             let source =
                 if value.index() < first_renamed { value } else { ssa.source(value, edge) };

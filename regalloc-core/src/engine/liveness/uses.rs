@@ -36,11 +36,15 @@ pub(super) fn link(
     cfg.node_ids().rev().for_each(|node| walk.node(node));
 }
 
-/// Whether a step writes physical registers that could be allocated.
+/// Whether a step writes physical registers of `bank`, and no call follows to write more of them.
 #[inline]
-pub(crate) fn overwrites(machine: &Machine, step: &Step) -> bool {
-    step.kind == StepKind::Deliver
-        || step.fixed != FixedId::NONE && !machine.fixed[step.fixed].written.items.is_empty()
+pub(crate) fn overwrites(machine: &Machine, ssa: &Ssa, id: StepId, bank: BankId) -> bool {
+    match ssa.step(id).kind {
+        StepKind::Deliver => {
+            !ssa.step(id.next()).is_call && ssa.ports_of(id).iter().any(|port| port.bank == bank)
+        }
+        _ => !machine.fixed[ssa.step(id).fixed].written.of(bank.index()).is_empty(),
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -74,7 +78,7 @@ impl Walk<'_> {
             let step = ssa.step(id);
             self.writes(step);
             if !step.is_plain {
-                self.make_room_for_ports(node, step);
+                self.make_room_for_ports(node, id, step);
             }
             self.reads(node, id, step);
             if step.is_plain && !step.writes.is_empty() {
@@ -185,7 +189,7 @@ impl Walk<'_> {
     }
 
     /// At worst no port shares a unit with another, or with a value that lives through the step.
-    fn make_room_for_ports(&mut self, node: Node, step: &Step) {
+    fn make_room_for_ports(&mut self, node: Node, id: StepId, step: &Step) {
         let (fixed, registers) = (&self.machine.fixed[step.fixed], &self.machine.registers);
         let ports = &self.ssa.ports[step.ports.range()];
         for &bank in &self.out.banks {
@@ -197,7 +201,8 @@ impl Walk<'_> {
             let taken = registers.order[bank].len() - room + lanes.sum::<usize>();
             let pressure = &mut self.pressure[bank];
             pressure.peak = pressure.peak.max(pressure.now + taken as u32);
-            self.out.has_crossings[node] |= pressure.now > 0 && overwrites(self.machine, step);
+            self.out.has_crossings[node] |=
+                pressure.now > 0 && overwrites(self.machine, self.ssa, id, bank);
         }
     }
 

@@ -127,8 +127,7 @@ impl Constraints {
     /// For `registers`, which lack the `withheld` units. Nothing can be added to the result.
     pub fn within(&self, registers: &Registers, withheld: &UnitSet) -> Self {
         let narrowed = |wide: &Constraint| {
-            let blocked =
-                (1..wide.shape.lanes).fold(*withheld, |blocked, _| blocked | blocked.one_lower());
+            let blocked = withheld.and_lower(usize::from(wide.shape.lanes) - 1);
             Constraint::new(registers, wide.shape, wide.bases - blocked, Arc::clone(&wide.regs))
         };
         Self { table: self.table.iter().map(narrowed).collect(), known: FxHashMap::default() }
@@ -203,8 +202,7 @@ impl Machine {
             regs[unit] = id;
             bases.insert(unit);
         }
-        let allocatable = self.registers.allocatable;
-        let runs = (1..shape.lanes).fold(allocatable, |runs, _| runs & runs.one_lower());
+        let runs = self.registers.allocatable.starts_of_runs(shape.lanes.into());
         Constraint::new(&self.registers, shape, bases & runs, regs.into())
     }
 }

@@ -90,6 +90,11 @@ pub(crate) struct Code {
 
 impl Code {
     #[inline]
+    pub fn pattern(&self, inst: InstId) -> &Pattern {
+        &self.table[self.ids[inst]]
+    }
+
+    #[inline]
     pub fn of(&self, insts: Span) -> impl DoubleEndedIterator<Item = (InstId, &Pattern)> {
         let (table, ids) = (&self.table[..], &self.ids[insts.range()]);
         insts.range().zip(ids).map(move |(inst, &id)| (InstId::new(inst), &table[id]))

@@ -60,7 +60,10 @@ fn discount(distance: f32) -> f32 {
 /// A value that goes into several phis adds up to more than certainty.
 #[inline]
 fn leaving(at_exit: f32, discount: f32) -> f32 {
-    (at_exit * discount).clamp(MIN_HEAT, discount)
+    // Unlike `clamp`, plain comparisons become vector instructions.
+    let heat = at_exit * discount;
+    let heat = if heat > MIN_HEAT { heat } else { MIN_HEAT };
+    if heat < discount { heat } else { discount }
 }
 
 impl<'a> Heat<'a> {
@@ -99,16 +102,16 @@ impl<'a> Heat<'a> {
     fn gather_exit(&mut self, node: Node) {
         let (cx, liveness) = (self.cx, self.cx.liveness);
         self.exit_node = Some(node);
-        self.at_exit.clear();
-        self.at_exit.resize(liveness.entry_row(node).len(), 0.0);
+        let at_exit = &mut self.at_exit[..liveness.entry_row(node).len()];
+        at_exit.fill(0.0);
         for edge in cx.cfg.succs(node).map(|edge| &cx.cfg.edges[edge]) {
             let ahead = self.at_entry[liveness.entry_row(edge.to)].as_chunks::<CHUNK>().0;
-            for (sums, heats) in self.at_exit.as_chunks_mut::<CHUNK>().0.iter_mut().zip(ahead) {
+            for (sums, heats) in at_exit.as_chunks_mut::<CHUNK>().0.iter_mut().zip(ahead) {
                 *sums = core::array::from_fn(|n| sums[n] + edge.probability * heats[n]);
             }
             for &phi in cx.ssa.phis.of(edge.to.index()) {
                 let column = liveness.column[cx.ssa.source(phi, edge)];
-                if let Some(sum) = self.at_exit.get_mut(column.index()) {
+                if let Some(sum) = at_exit.get_mut(column.index()) {
                     *sum += edge.probability * self.of_phi[phi];
                 }
             }
@@ -136,6 +139,7 @@ impl<'a> Heat<'a> {
         }
         self.at_entry = vec![0.0; cx.liveness.entries.items.len()];
         self.of_phi = vec![0.0; cx.ssa.values.len()];
+        self.at_exit = vec![0.0; cx.liveness.greatest_width()];
         // The second sweep carries heat round the back edges; more would add little.
         for _ in 0..1 + usize::from(cx.cfg.has_loops) {
             cx.cfg.node_ids().rev().for_each(|node| self.sweep(node));

@@ -57,6 +57,7 @@ pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
     }
     if !spiller.plan.keeps_everything {
         spiller.sum_up();
+        spiller.note_unsettled();
     }
     Ok(spiller.plan)
 }
@@ -115,6 +116,7 @@ impl<'a> Spiller<'a> {
             notes: Vec::with_capacity(steps / 2),
             noted: Vec::with_capacity(2 * steps),
             hub_units: rigid::hub_units(cx, &mut claims)?,
+            unsettled: vec![0; planes],
             keeps_everything: true,
             ..Plan::default()
         };
@@ -245,6 +247,15 @@ impl<'a> Spiller<'a> {
             self.loaded[visit.loaded.range()].iter().for_each(|&it| plan.is_loaded[it] = true);
         }
         self.note_loads_on_edges();
+    }
+
+    fn note_unsettled(&mut self) {
+        let (liveness, plan) = (self.cx.liveness, &mut self.plan);
+        for (plane, unsettled) in plan.unsettled.iter_mut().enumerate() {
+            for at in (0..self.visits.len()).map(|node| (node, plane)) {
+                *unsettled |= liveness.live_in[at] & !plan.entry[at].in_register;
+            }
+        }
     }
 
     /// Keeps what the next pass wants to know of this one.

@@ -92,6 +92,8 @@ pub(crate) struct Plan {
     pub unsaved: Vec<(Value, Node)>,
     /// The units that each hub's state may use.
     pub hub_units: Vec<(Node, UnitSet)>,
+    /// For each plane, the columns of the values that ever lose their registers.
+    pub unsettled: Vec<u64>,
     /// Every value is in a register throughout its life.
     pub keeps_everything: bool,
 }

@@ -29,7 +29,10 @@ impl Registers {
         let absent = State { residence: Residence::IN_SLOT, next_use: NextUse::NEVER, position: 0 };
         let mut states = vec![absent; cx.ssa.values.len()];
         states[Value::UNDEFINED].residence = Residence::EVERYWHERE;
-        Self { states, resident: vec![Vec::new(); cx.machine.target.banks.len()] }
+        let units = |bank: BankId| cx.machine.registers.order[bank].len();
+        let room =
+            |bank| Vec::with_capacity(if cx.ssa.widest[bank] > 0 { 2 * units(bank) } else { 0 });
+        Self { states, resident: cx.machine.registers.bank_ids().map(room).collect() }
     }
 
     #[inline]

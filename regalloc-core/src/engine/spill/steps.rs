@@ -102,8 +102,8 @@ impl Spiller<'_> {
     pub(super) fn take_note(&mut self, step: StepId) {
         let (cx, Plan { note_of, notes, noted, .. }) = (self.cx, &mut self.plan);
         let start = noted.len();
-        if overwrites(cx.machine, cx.ssa.step(step)) {
-            for &bank in &cx.liveness.banks {
+        for &bank in cx.liveness.banks.iter().filter(|_| !cx.ssa.step(step).is_plain) {
+            if overwrites(cx.machine, cx.ssa, step, bank) {
                 noted.extend(&self.registers.resident[bank]);
             }
         }
