@@ -11,7 +11,7 @@ use crate::case::{CLOBBER_ALL, Case, X86, each, load, store};
 #[track_caller]
 fn assert_unsatisfiable(case: &Case, inst: usize) {
     let error = case.error();
-    assert!(matches!(error.kind, ErrorKind::Conflict(_) | ErrorKind::Unsatisfiable(_)), "{error}");
+    assert!(matches!(error.kind, ErrorKind::Conflict(_)), "{error}");
     assert_eq!(error.inst, Some(InstId::new(inst)));
 }
 

@@ -39,9 +39,6 @@ pub enum ErrorKind {
     /// No choice of registers meets an instruction's constraints.
     #[error("impossible constraints: {0}")]
     Conflict(Conflict),
-    /// No choice of registers meets an instruction's constraints.
-    #[error("impossible constraints: {0}")]
-    Unsatisfiable(String),
     /// The function is valid, but needs something that the allocator or the target lacks.
     #[error("not supported: {0}")]
     Unsupported(String),
