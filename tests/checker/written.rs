@@ -23,6 +23,7 @@ use regalloc_core::ir::{
 use regalloc_core::tables::{RegId, Target, Template};
 use regalloc_core::{Allocator, mir};
 use regalloc_targets::x86_64;
+use std::sync::LazyLock;
 
 mod threads {
     regalloc_macros::tables!("threads/target.toml");
@@ -115,7 +116,7 @@ impl Builder<'_> {
         if line.starts_with('-') {
             return;
         }
-        let mut inst = any_inst();
+        let mut inst = SAMPLE.insts[0];
         inst.opcode = self.output.insts[id].opcode;
         inst.origin = match line.split_once('[').and_then(|(_, rest)| rest.split_once(']')) {
             Some((tag, _)) => self.stated_origin(tag, kept, id),
@@ -209,7 +210,7 @@ impl Builder<'_> {
                 }
                 _ => (self.target.regs[self.target.reg_named("rax").unwrap()].bank, 8),
             };
-            let mut slot = any_slot();
+            let mut slot = SAMPLE.slots[0];
             (slot.bank, slot.bytes, slot.align) = (bank, bytes, bytes);
             self.allocation.slots.push(slot);
         }
@@ -235,18 +236,8 @@ impl Builder<'_> {
 }
 
 /// Only the allocator can make instructions and slots, so tests overwrite ones that it has made.
-fn sample() -> Allocation {
-    let function =
-        parse(TARGET, &["%0:sreg = S_IN", "CALL nothing", "S_OUT %0", "RET"], '+', |_, _| {
-            String::new()
-        });
+static SAMPLE: LazyLock<Allocation> = LazyLock::new(|| {
+    let lines = ["%0:sreg = S_IN", "CALL nothing", "S_OUT %0", "RET"];
+    let function = parse(TARGET, &lines, '+', |_, _| String::new());
     Allocator::new(TARGET).allocate(&function).expect("an allocation")
-}
-
-fn any_inst() -> AllocatedInst {
-    sample().insts[0]
-}
-
-fn any_slot() -> Slot {
-    sample().slots[0]
-}
+});
