@@ -1,4 +1,6 @@
 //! The output: a location for each operand, and the edits to make between instructions.
+//!
+//! These enums are exhaustive on purpose. A caller that skipped a case would write wrong code.
 
 use super::Reg;
 use crate::ir::{BlockId, InstId, Span};

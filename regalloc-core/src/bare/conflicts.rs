@@ -5,7 +5,6 @@
 use super::machine::Tables;
 use super::{Constraint, Function, Operand, RegSet};
 use crate::ir::InstId;
-
 use crate::{Conflict, Error, ErrorKind, Malformed};
 
 /// The operand's constraint, where reusing a fixed register counts as being fixed to it.

@@ -1,6 +1,6 @@
 //! Lowers one instruction.
 //!
-//! Its operands keep their positions, but that one which may be a slot changes places with the
+//! Its operands keep their positions, except that one which may be a slot changes places with the
 //! first. Whatever a plain virtual register cannot say is said by a copy ahead of the instruction
 //! for a use, or behind it for a def:
 //!
@@ -164,7 +164,6 @@ impl Lowerer<'_> {
             Constraint::Fixed(reg) => {
                 draft.has_fixed = true;
                 let id = self.machine.id_of(reg).filter(|_| self.machine.banks[bank].contains(reg));
-
                 ir::Operand::physical(id.ok_or(Conflict::OutsideBank)?, flags)
             }
             Constraint::Within(subset) => {
@@ -312,15 +311,11 @@ impl Lowerer<'_> {
             None if inst.is_constant => CONSTANT,
             None => INST,
         };
-
         if inst.clobbers.is_some() {
             operands.push(ir::Operand::Mask(self.mask(self.input.clobbers_of(draft.inst))));
         }
-        self.emit(
-            Site { inst: draft.inst, operand: draft.foldable },
-            opcode,
-            operands.iter().copied(),
-        );
+        let site = Site { inst: draft.inst, operand: draft.foldable };
+        self.emit(site, opcode, operands.iter().copied());
         self.out.operands = operands;
     }
 

@@ -1,7 +1,7 @@
 //! Physical registers, under the caller's own numbers.
 
 use core::fmt;
-use core::ops::{BitAnd, BitOr, Sub};
+use core::ops::{BitOr, Sub};
 
 /// A physical register. The numbers are the caller's, and may have gaps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,14 +71,6 @@ impl BitOr for RegSet {
 
     fn bitor(self, other: Self) -> Self {
         self.combine(other, |ours, theirs| ours | theirs)
-    }
-}
-
-impl BitAnd for RegSet {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        self.combine(other, |ours, theirs| ours & theirs)
     }
 }
 
