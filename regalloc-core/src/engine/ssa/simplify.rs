@@ -12,20 +12,7 @@ use crate::prelude::*;
 
 pub(super) fn simplify(input: (&Function, &Machine, &Cfg), ssa: &mut Ssa, mut phis: Vec<Value>) {
     let (_, machine, cfg) = input;
-    let mut alias: Vec<Value> = (0..ssa.values.len()).map(Value::new).collect();
-    let mut has_aliases = remove_trivial_phis(ssa, cfg, &mut alias, &mut phis);
-    if machine.techniques.has(Technique::Extensions)
-        && extensions::drop_needless(input, ssa, &mut alias)
-    {
-        remove_trivial_phis(ssa, cfg, &mut alias, &mut phis);
-        has_aliases = true;
-    }
-    for lane in 0..if has_aliases { ssa.lanes.len() } else { 0 } {
-        let value = ssa.lanes[lane];
-        if alias[value] != value {
-            ssa.replace_lane(lane, resolve(&mut alias, value));
-        }
-    }
+    remove_aliases(input, ssa, &mut phis);
     if machine.techniques.has(Technique::Addresses) {
         addresses::propagate(input, ssa, &phis);
     }
@@ -40,6 +27,26 @@ pub(super) fn simplify(input: (&Function, &Machine, &Cfg), ssa: &mut Ssa, mut ph
     phis.retain(|&phi| ssa.values[phi].width > 0);
     let by_node = phis.iter().map(|&phi| (ssa.values[phi].node.index() as u32, phi));
     ssa.phis = Lists::grouped(cfg.nodes.len(), by_node);
+}
+
+/// Replaces each value that is only another name, as a phi or as an extension, by what it names.
+fn remove_aliases(input: (&Function, &Machine, &Cfg), ssa: &mut Ssa, phis: &mut Vec<Value>) {
+    let (_, machine, cfg) = input;
+    let mut alias: Vec<Value> = (0..ssa.values.len()).map(Value::new).collect();
+    let has_trivial_phis = remove_trivial_phis(ssa, cfg, &mut alias, phis);
+    if machine.techniques.has(Technique::Extensions)
+        && extensions::drop_needless(input, ssa, &mut alias)
+    {
+        remove_trivial_phis(ssa, cfg, &mut alias, phis);
+    } else if !has_trivial_phis {
+        return;
+    }
+    for lane in 0..ssa.lanes.len() {
+        let value = ssa.lanes[lane];
+        if alias[value] != value {
+            ssa.replace_lane(lane, resolve(&mut alias, value));
+        }
+    }
 }
 
 /// Returns whether there were any.

@@ -39,9 +39,10 @@ struct Followed {
 #[derive(Clone, Copy, Default)]
 struct Seen {
     mentioned_in: Node,
+    /// The last node but one that has written it, and the last.
     written_before: Node,
     written_in: Node,
-    /// What that node dominates.
+    /// What the last dominates.
     dominated: Span,
     /// Some node reads what it has not written itself.
     is_exposed: bool,
@@ -66,6 +67,7 @@ impl Variables {
         }
         let (seen, mut mentions) = mentions(function, code, cfg, &first);
         let (followed, numbers) = followed(&seen, &first);
+        // As `retain`, but without its branch.
         let mut kept = 0;
         for position in 0..mentions.len() {
             let variable = numbers[mentions[position].variable as usize];
