@@ -199,3 +199,16 @@ fn only_plain_symbols_of_fixed_place_take_an_offset_and_a_dump_says_the_same() {
         assert_eq!(first_is_address(&parse(&dump(&text))), expected, "{symbol}");
     }
 }
+
+#[test]
+fn call_sites_are_read_as_llc_prints_them() {
+    let header = "callSites:
+  - { bb: 0, offset: 0, fwdArgRegs:
+      - { arg: 0, reg: '$rdi' }
+      - { arg: 1, reg: '$rsi' } }
+  - { bb: 0, offset: 1, fwdArgRegs: [] }
+alignment: 16
+";
+    let output = crate::allocated(&document(header, "bb.0:\nRET 0"));
+    crate::assert_has(&output, "\ncallSites:       []\nalignment: 16\n");
+}

@@ -229,7 +229,23 @@ impl<'a> Parser<'a> {
         match self.byte(self.at) {
             b'[' => self.collection(key, Kind::List, |parser| parser.flow(b']')),
             b'{' => self.collection(key, Kind::Map, |parser| parser.flow(b'}')),
+            b'-' if self.at_sign(b'-') => self.collection(key, Kind::List, Self::items_in_flow),
             _ => self.scalar(true).map(|text| self.leaf(key, text, Kind::Scalar)),
+        }
+    }
+
+    /// YAML has no list in block style within a map in flow style, but llc prints and reads one.
+    fn items_in_flow(&mut self) -> Parsed<'a, usize> {
+        loop {
+            let dash = &self.rest()[..1];
+            self.at += 1;
+            self.skip_space();
+            self.flow_value(dash)?;
+            let end = self.at;
+            self.skip_space();
+            if !self.at_sign(b'-') {
+                return Ok(end);
+            }
         }
     }
 
