@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use regalloc_harness::Scratch;
-use regalloc_harness::amdgpu::{Corpus, SUITES, Suite, Unit};
+use regalloc_harness::amdgpu::{Corpus, SUITES, Suite, Unit, compare_descriptors};
 
 use crate::{Case, SCRATCH, stages};
 
@@ -36,5 +36,5 @@ fn is_allocated_correctly(unit: Unit, scratch: &Scratch) -> Result<()> {
     fs::copy(corpus.mir(unit)?, scratch.directory.join("cut.mir"))?;
     stages::allocate_and_verify(scratch, unit.suite.gpu, Path::new("cut.mir"))?;
     let straight = fs::read_to_string(corpus.straight_assembly(unit)?)?;
-    stages::compare_descriptors(&scratch.read("ours.s")?, &straight)
+    compare_descriptors(&scratch.read("ours.s")?, &straight)
 }

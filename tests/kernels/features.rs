@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use regalloc_harness::amdgpu::{Gpu, kernels};
+use regalloc_harness::amdgpu::{Gpu, compare_descriptors, kernels};
 use regalloc_harness::{Scratch, Tool, machine_code};
 
 use crate::{Case, stages};
@@ -120,7 +120,7 @@ fn is_allocated_correctly(build: Build, scratch: &Scratch) -> Result<()> {
     let lane_writes = |file| scratch.read(file).map(|text| text.matches("v_writelane").count());
     ensure!(lane_writes("compiled.s")? == lane_writes("ours.s")?, "`compile` lost scalar spills");
     let straight = scratch.run(gpu.llc(ir).args(["-o", "-"]))?.stdout;
-    stages::compare_descriptors(&scratch.read("compiled.s")?, &straight)
+    compare_descriptors(&scratch.read("compiled.s")?, &straight)
 }
 
 fn accumulator_stays_in_place(build: Build, scratch: &Scratch) -> Result<()> {

@@ -13,6 +13,8 @@ use crate::tables::{Arg, Fold, OpcodeId, OpcodeInfo, Role, Template};
 pub struct Inheritance {
     /// That instruction, unless this is one of the allocator's own.
     pub source: Option<InstId>,
+    /// It may be one of several that were made of the source, which may be there too.
+    pub is_repeat: bool,
     /// It is the one instruction that has the same results in the same places. Debug information
     /// finds a value by an instruction's number and an operand's position.
     pub number: bool,
@@ -60,7 +62,7 @@ impl Output<'_> {
         };
         match self.function.insts[source].opcode {
             Some(old) => Inheritance::of(inst, source, &self.target.opcodes[old], old),
-            None => Inheritance { number: false, ..Inheritance::all_of(source) },
+            None => Inheritance::all_of(source).repeated(),
         }
     }
 
@@ -101,11 +103,16 @@ impl Inheritance {
     fn all_of(source: InstId) -> Self {
         Self {
             source: Some(source),
+            is_repeat: false,
             number: true,
             operation: true,
             claims: true,
             slot_access: None,
         }
+    }
+
+    fn repeated(self) -> Self {
+        Self { is_repeat: true, number: false, ..self }
     }
 
     fn of(inst: &AllocatedInst, source: InstId, opcode: &OpcodeInfo, id: OpcodeId) -> Self {
@@ -115,7 +122,7 @@ impl Inheritance {
             bytes: fold.bytes.into(),
         });
         let all = Self { slot_access, ..Self::all_of(source) };
-        let repeat = Self { number: false, ..all };
+        let repeat = all.repeated();
         let in_form =
             |form: &Template, claims| Self { number: keeps_results(opcode, form), claims, ..all };
         match inst.origin {

@@ -33,6 +33,14 @@ pub struct WebAssembly {
     pub input: Option<PathBuf>,
 }
 
+/// What an ordinary build of a program starts from.
+pub struct Sources {
+    /// C files, or rustc's IR with its landing pads and debug information.
+    pub files: Vec<PathBuf>,
+    /// For the preprocessor.
+    pub flags: Vec<PathBuf>,
+}
+
 impl Corpus {
     /// Fetches the pinned packages, unless the cache has them.
     pub fn open(target_directory: &Path) -> Result<Self> {
@@ -84,6 +92,19 @@ impl Corpus {
         let module = self.cache.product(&format!("{name}-wasm"), &[clang])?.join("module.wasm");
         let input = program.inputs.first().map(|input| self.locate(input)).transpose()?;
         Ok(WebAssembly { module, input })
+    }
+
+    /// The sources of `program` and of its workload.
+    pub fn sources(&self, program: &Program) -> Result<Sources> {
+        let name = program.name;
+        if let Source::C(library) = &program.source {
+            let files = [self.c_files(library)?, vec![self.driver(name)?]].concat();
+            return Ok(Sources { files, flags: self.preprocessor_flags(library).collect() });
+        }
+        let settings = ["CARGO_PROFILE_RELEASE_PANIC=unwind", "CARGO_PROFILE_RELEASE_DEBUG=2"];
+        let keep = |ir: &Path| llvm::tool("llvm-as").arg(ir);
+        let directory = self.run_cargo(name, "unwinding", &settings, keep)?;
+        Ok(Sources { files: vec![directory.join(MODULE)], flags: Vec::new() })
     }
 
     fn locate(&self, input: &Input) -> Result<PathBuf> {
@@ -151,8 +172,19 @@ impl Corpus {
         Ok(files)
     }
 
-    /// Also leaves rustc's own executable, as `program`.
     fn compile_rust(&self, name: &str, level: Level) -> Result<PathBuf> {
+        let flags = format!("CARGO_ENCODED_RUSTFLAGS=-Ctarget-cpu={level}");
+        self.run_cargo(name, &level.to_string(), &[&flags], llvm::remove_unwinding)
+    }
+
+    /// Leaves what `finish` makes of rustc's IR, and rustc's own executable as `program`.
+    fn run_cargo(
+        &self,
+        name: &str,
+        variant: &str,
+        environment: &[&str],
+        finish: fn(&Path) -> Tool,
+    ) -> Result<PathBuf> {
         let files = ["Cargo.toml".into(), "Cargo.lock".into(), format!("workloads/{name}.rs")];
         let manifest = self.cache.snapshot("package", &package(), &files)?.join("Cargo.toml");
         let cargo = Tool::new("cargo")
@@ -160,15 +192,13 @@ impl Corpus {
             .arg("--manifest-path")
             .arg(manifest)
             .args(["--", "--emit=llvm-ir,link"])
-            .under(Tool::new("env").arg(format!("CARGO_ENCODED_RUSTFLAGS=-Ctarget-cpu={level}")));
+            .under(Tool::new("env").args(environment));
         let rustc = Tool::new("rustc").arg("--version").run(&package())?.stdout;
-        self.cache.entry(&format!("{name}-{level}-module"), (&cargo, rustc), |directory| {
+        self.cache.entry(&format!("{name}-{variant}-module"), (&cargo, rustc), |directory| {
             cargo.run(directory)?;
             let release = directory.join("target/release");
             fs::copy(release.join(name), directory.join("program"))?;
-            llvm::remove_unwinding(&ir_file_in(&release.join("deps"))?)
-                .args(["-o", MODULE])
-                .run(directory)?;
+            finish(&ir_file_in(&release.join("deps"))?).args(["-o", MODULE]).run(directory)?;
             Ok(fs::remove_dir_all(directory.join("target"))?)
         })
     }
@@ -180,10 +210,14 @@ impl Build<'_> {
         format!("{}-{}", self.program.name, self.platform)
     }
 
+    /// The optimised bitcode.
+    pub fn module(&self) -> PathBuf {
+        self.directory.join(MODULE)
+    }
+
     /// The MIR just before register allocation.
     pub fn mir(&self) -> Result<PathBuf> {
-        let mut steps =
-            vec![self.platform.cut(&self.directory.join(MODULE)).args(["-o", "cut.mir"])];
+        let mut steps = vec![self.platform.cut(&self.module()).args(["-o", "cut.mir"])];
         if let Source::Rust = self.program.source {
             // llc prints these annotations but cannot read them, so greedy could not resume.
             steps.push(Tool::new("sed").args(["-i", "s/, !range <0x[0-9a-f]*>//g", "cut.mir"]));
@@ -202,7 +236,7 @@ impl Build<'_> {
             Source::Rust => self.directory.clone(),
             Source::C(_) => {
                 // Optimising the module again could change how it rounds.
-                let clang = self.platform.link(self.directory.join(MODULE));
+                let clang = self.platform.link(self.module());
                 let clang = clang.args(["-O2", "-fPIC", "-Xclang", "-disable-llvm-passes"]);
                 self.cache.product(&format!("{}-clang", self.label()), &[clang])?
             }

@@ -15,6 +15,7 @@
 pub mod amdgpu;
 mod build;
 mod cache;
+mod cases;
 mod command_line;
 mod corpus;
 mod level;
@@ -27,8 +28,9 @@ mod table;
 mod tool;
 mod usage;
 
-pub use build::{Build, Corpus, WebAssembly};
+pub use build::{Build, Corpus, Sources, WebAssembly};
 pub use cache::{Cache, fingerprint};
+pub use cases::Case;
 pub use command_line::{Subject, exit_code, target_directory};
 pub use corpus::{PROGRAMS, Program};
 pub use level::Level;

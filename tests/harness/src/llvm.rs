@@ -15,6 +15,11 @@ fn llc(input: &Path) -> Tool {
     tool("llc").args(["-O2", "-relocation-model=pic", "-no-x86-call-frame-opt"]).arg(input)
 }
 
+/// Compiles IR in one go, with the flags of an ordinary build.
+pub fn compile(ir: &Path) -> Tool {
+    tool("llc").args(["-O2", "-relocation-model=pic"]).arg(ir)
+}
+
 /// Prepares rustc's IR. std is compiled for unwinding, so its landing pads, which MIR text cannot
 /// carry, outlast `-C panic=abort`.
 pub fn remove_unwinding(ir: &Path) -> Tool {

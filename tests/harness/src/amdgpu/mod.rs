@@ -5,8 +5,10 @@
 
 mod assembly;
 mod corpus;
+mod descriptors;
 mod gpu;
 
 pub use assembly::{Kernel, kernels};
 pub use corpus::{Corpus, SUITES, Suite, Unit};
+pub use descriptors::compare_descriptors;
 pub use gpu::Gpu;

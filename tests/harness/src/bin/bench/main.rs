@@ -2,6 +2,7 @@
 
 mod ablation;
 mod listing;
+mod plugin;
 mod profile;
 mod quality;
 mod report;
@@ -55,6 +56,10 @@ struct Options {
     /// Show only what each of these techniques is worth [default: all]
     #[arg(long, group = "report", num_args = 0.., value_name = "TECHNIQUE")]
     ablate: Option<Vec<String>>,
+
+    /// Show only the plug-in's code beside that of the text path, and llc's time with it
+    #[arg(long, group = "report", value_name = "LIBRARY")]
+    plugin: Option<PathBuf>,
 
     /// How many functions a profile shows for each program
     #[arg(long, default_value_t = 10, value_name = "N")]
@@ -159,9 +164,10 @@ fn run(options: &Options) -> Result<()> {
     let measured: Vec<_> = measured.into_iter().flatten().collect();
     ensure!(!measured.is_empty(), "every program failed");
 
-    match techniques {
-        Some(techniques) => ablation::run(&bench, &measured, &techniques)?,
-        None => compare(options, &bench, &measured)?,
+    match (techniques, &options.plugin) {
+        (Some(techniques), _) => ablation::run(&bench, &measured, &techniques)?,
+        (_, Some(library)) => plugin::compare(&bench, &measured, library, options)?,
+        (None, None) => compare(options, &bench, &measured)?,
     }
     let failed = programs.len() - measured.len();
     ensure!(failed == 0, "{failed} of {} programs failed", programs.len());

@@ -40,10 +40,22 @@ pub struct Events {
 }
 
 pub fn of_greedy(cache: &Cache, build: &Build, mir: &Path) -> Result<Quality> {
+    of_stock(cache, build, llvm::resume_with_greedy(mir))
+}
+
+/// Of a run of llc that nothing of ours has a part in.
+pub fn of_stock(cache: &Cache, build: &Build, llc: Tool) -> Result<Quality> {
     let valgrind = Tool::new("valgrind").arg("--version").run(Path::new("."))?.stdout;
-    let steps = steps(llvm::resume_with_greedy(mir), build);
+    let steps = steps(llc, build);
     let name = format!("{}-greedy", build.label());
     read(&cache.entry(&name, (&steps, valgrind), |directory| run(&steps, build, directory))?)
+}
+
+/// Of a run of llc that loads the plug-in.
+pub fn of_plugin(llc: Tool, build: &Build, directory: &Path) -> Result<Quality> {
+    Cache::empty_directory(directory)?;
+    run(&steps(llc, build), build, directory)?;
+    read(directory)
 }
 
 pub fn of_ours(alloc: &Tool, build: &Build, mir: &Path, directory: &Path) -> Result<Quality> {

@@ -1,0 +1,185 @@
+// Puts our pass into each pipeline that LLVM builds, in place of its allocator.
+//
+// LLVM calls a plug-in before a target adds its passes, and lets it replace those that are added by
+// name. The allocators are not: each target makes its own, up to three of them. So the target is
+// given a stand-in for the pass manager, which passes on everything but the run of passes that the
+// description's hand-off names. The analyses that only those need are then never scheduled.
+
+#include "shim.h"
+
+#include <llvm-c/Core.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/PassInfo.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Target/RegisterTargetPassConfigCallback.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <dlfcn.h>
+#include <mutex>
+
+namespace regalloc {
+namespace {
+
+/// The pass manager that a target adds to is a private member, which only the arguments of an
+/// explicit instantiation may name.
+PassManagerBase *&managerOf(TargetPassConfig &Config);
+template <PassManagerBase *TargetPassConfig::*Member> struct Opener {
+  friend PassManagerBase *&managerOf(TargetPassConfig &Config) { return Config.*Member; }
+};
+template struct Opener<&TargetPassConfig::PM>;
+
+/// Counts the runs of a pass up to a boundary.
+class Landmark {
+public:
+  explicit Landmark(const abi::Boundary &Boundary) : Boundary(Boundary) {}
+
+  /// Takes note of the next pass, and says whether that lies beyond the boundary.
+  bool isPassedBy(StringRef Pass) {
+    bool WasPassed = Runs > Boundary.Instance;
+    Runs += Pass == string(Boundary.Pass) ? 1 : 0;
+    return Boundary.IsAfter ? WasPassed : Runs > Boundary.Instance;
+  }
+
+private:
+  const abi::Boundary &Boundary;
+  uint32_t Runs = 0;
+};
+
+/// The stand-in for the pass manager. As a pass, it lives as long as the pipeline and has a word
+/// before and after each module.
+class Splice final : public ImmutablePass, public PassManagerBase {
+public:
+  static inline char ID;
+
+  Splice(TargetMachine &TM, PassManagerBase &Manager)
+      : ImmutablePass(ID), Shared(TM.getTargetTriple().str()), Manager(Manager),
+        Optimises(TM.getOptLevel() != CodeGenOptLevel::None) {}
+
+  StringRef getPassName() const override { return "regalloc's place in the pipeline"; }
+
+  void takeOver(TargetPassConfig &Config) {
+    if (!Optimises || Shared.Plan.Error.Count != 0 || Shared.Plan.Lacking.Count != 0)
+      return;
+    setFlags();
+    managerOf(Config) = this;
+  }
+
+  void add(Pass *Next) override {
+    const PassInfo *Info = lookupPassInfo(Next->getPassID());
+    StringRef Name = Info ? Info->getPassArgument() : "";
+    bool IsCut = Cut.isPassedBy(Name);
+    IsResumed = Resume.isPassedBy(Name);
+    if (IsCut && !IsInstalled) {
+      Manager.add(createAllocation(Shared));
+      IsInstalled = true;
+      IsEarly = !IsResumed;
+      FollowsUs = true;
+    }
+    bool IsReplaced = IsCut && !IsResumed;
+    // These have nothing to do behind us, yet would have analyses computed for them.
+    bool IsIdle = Name == "stack-slot-coloring" || Name == "regallocscoringpass";
+    FollowsUs &= IsReplaced || IsIdle || Name == "machineverifier";
+    if (!Shared.Plan.FallsBack && (IsReplaced || (IsIdle && FollowsUs)))
+      delete Next;
+    else
+      Manager.add(Next);
+  }
+
+  bool doInitialization(Module &M) override {
+    bool Completes = TargetPassConfig::willCompleteCodeGenPipeline();
+    if (IsInstalled && (!IsEarly || (!IsResumed && Completes)))
+      reportFatalUsageError("regalloc: an option has changed LLVM's own allocators, so there is no "
+                            "telling which passes to replace");
+    if (Shared.Plan.Error.Count != 0)
+      say(M, DS_Error, string(Shared.Plan.Error));
+    else if (!Optimises || IsInstalled)
+      return false;
+    else if (Shared.Plan.Lacking.Count == 0)
+      say(M, DS_Warning,
+          "this pipeline has no greedy allocator to replace, so nothing is allocated");
+    else if (Shared.Plan.FallsBack)
+      say(M, DS_Warning, string(Shared.Plan.Lacking) + "; LLVM's allocator takes its place");
+    else
+      say(M, DS_Error,
+          string(Shared.Plan.Lacking) +
+              "; set REGALLOC_FALLBACK=1 to leave it to LLVM's allocator");
+    return false;
+  }
+
+  bool doFinalization(Module &M) override {
+    if (!Shared.Plan.Reports)
+      return false;
+    auto HasCode = [](const Function &F) { return !F.isDeclarationForLinker(); };
+    size_t Count = IsInstalled ? Shared.Seen : count_if(M, HasCode);
+    // In one piece, since other compilers may be writing too.
+    errs() << ("regalloc: " + M.getModuleIdentifier() + ": allocated " + Twine(Shared.Allocated) +
+               " of " + Twine(Count) + " functions" + (Optimises ? "" : " (-O0 is left to LLVM)") +
+               "\n")
+                  .str();
+    return false;
+  }
+
+private:
+  static void say(Module &M, DiagnosticSeverity Severity, const Twine &Message) {
+    M.getContext().diagnose(DiagnosticInfoGeneric("regalloc: " + Message, Severity));
+  }
+
+  /// What the user has set stays.
+  void setFlags() const {
+    static std::mutex Options;
+    std::scoped_lock Lock(Options);
+    for (const abi::Pair &Flag : Shared.Plan.Flags) {
+      cl::Option *Option = cl::getRegisteredOptions().lookup(string(Flag.Name));
+      if (!Option || (Option->getNumOccurrences() == 0 &&
+                      Option->addOccurrence(0, string(Flag.Name), string(Flag.Value))))
+        reportFatalInternalError("regalloc: cannot set LLVM's option " + string(Flag.Name));
+    }
+  }
+
+  Session Shared;
+  PassManagerBase &Manager;
+  Landmark Cut{Shared.Plan.Cut}, Resume{Shared.Plan.Resume};
+  bool Optimises;
+  bool IsInstalled = false, IsResumed = false;
+  /// Our pass went in ahead of the place to resume at, as it must.
+  bool IsEarly = false;
+  /// No pass that stays has been added since ours.
+  bool FollowsUs = false;
+};
+
+/// We bring our own LLVM along, so a program that has another would run on without us.
+void refuseOtherVersions() {
+  unsigned Major = 0, Minor = 0, Patch = 0;
+  // Both are looked up in the program first. Before LLVM 16, it has only the former.
+  void *Theirs = dlsym(RTLD_DEFAULT, "LLVMContextCreate");
+  if (void *GetVersion = dlsym(RTLD_DEFAULT, "LLVMGetVersion"))
+    reinterpret_cast<decltype(&LLVMGetVersion)>(GetVersion)(&Major, &Minor, &Patch);
+  if (Theirs == reinterpret_cast<void *>(&LLVMContextCreate) && Major == LLVM_VERSION_MAJOR)
+    return;
+  Dl_info Library{};
+  std::fprintf(stderr, "error: regalloc: the plug-in is for LLVM %d, but this program uses %s\n",
+               LLVM_VERSION_MAJOR,
+               Theirs && dladdr(Theirs, &Library) != 0 ? Library.dli_fname : "another");
+  std::_Exit(EXIT_FAILURE);
+}
+
+PassConfigCallback load() {
+  refuseOtherVersions();
+  abi::regalloc_loaded();
+  return [](TargetMachine &TM, PassManagerBase &Manager, TargetPassConfig *Config) {
+    auto *StandIn = new Splice(TM, Manager);
+    Manager.add(StandIn);
+    StandIn->takeOver(*Config);
+  };
+}
+
+const RegisterTargetPassConfigCallback Registration(load());
+
+} // namespace
+} // namespace regalloc

@@ -1,0 +1,144 @@
+// The shim's parts. `pipeline.cpp` puts the pass of `pass.cpp` into LLVM's pipeline. For each
+// function, that makes a Snapshot, shows it to the allocator, and applies the outcome.
+
+#pragma once
+
+#include "interface.h"
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/CodeGen/MIRParser/MIParser.h>
+#include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/IR/Function.h>
+#include <llvm/Support/StringSaver.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace llvm {
+class LexicalScopes;
+class Pass;
+} // namespace llvm
+
+namespace regalloc {
+
+using namespace llvm;
+
+inline abi::Text text(StringRef Text) { return {Text.data(), Text.size()}; }
+inline StringRef string(abi::Text Text) { return {Text.Items, Text.Count}; }
+
+template <typename Array> auto slice(const Array &Items) {
+  return abi::Slice<typename Array::value_type>{Items.data(), Items.size()};
+}
+
+template <typename T> ArrayRef<T> part(abi::Slice<T> Items, abi::Span Span) {
+  return {Items.Items + Span.Start, Items.Items + Span.End};
+}
+
+/// From `Start` to the end of `Items`.
+template <typename T> abi::Span since(size_t Start, const std::vector<T> &Items) {
+  return {static_cast<uint32_t>(Start), static_cast<uint32_t>(Items.size())};
+}
+
+/// What the passes of one pipeline share.
+struct Session {
+  explicit Session(StringRef Triple) : Allocator(abi::regalloc_open(text(Triple), &Plan)) {}
+  Session(const Session &) = delete;
+  Session &operator=(const Session &) = delete;
+  ~Session() { abi::regalloc_close(Allocator); }
+
+  abi::Plan Plan{};
+  abi::Session *Allocator;
+  unsigned Seen = 0, Allocated = 0;
+};
+
+Pass *createAllocation(Session &Shared);
+
+/// A function's attributes and header, and the target's own record of it.
+class FactFinder {
+public:
+  /// The result lasts until the next call.
+  abi::Facts describe(const MachineFunction &MF, bool WithTargetInfo);
+  /// Has the target read its record from `Yaml`. Returns an error message, or an empty one.
+  std::string amend(MachineFunction &MF, StringRef Yaml);
+
+private:
+  void addAttributes(const MachineFunction &MF);
+  void addFrame(const MachineFunction &MF);
+  void addTargetInfo(const MachineFunction &MF);
+  StringRef keywords(const Function &F);
+
+  BumpPtrAllocator Arena;
+  StringSaver Saver{Arena};
+  std::vector<abi::Pair> Attributes, Fields;
+  std::string TargetInfo;
+  std::map<CallingConv::ID, std::string> Conventions;
+  std::unique_ptr<PerTargetMIParsingState> Parsing;
+};
+
+/// A function as flat arrays, and the way back from their positions to LLVM's objects.
+class Snapshot {
+public:
+  /// Changes nothing that another allocator would notice. The result lasts until the next call.
+  abi::Function take(MachineFunction &MF);
+  /// Deletes what `take` made, if no outcome is to be applied.
+  void discard();
+
+  MachineFunction *MF = nullptr;
+  std::vector<MachineBasicBlock *> SourceBlocks;
+  /// The debug instructions that only ask where a value is are in no block.
+  std::vector<MachineInstr *> SourceInsts;
+  std::vector<MachineOperand> SourceSymbols;
+  std::vector<const uint32_t *> SourceMasks;
+  /// The numbered result that each probe is about.
+  DenseMap<const MachineInstr *, MachineFunction::DebugInstrOperandPair> Probed;
+
+private:
+  void clear();
+  void addBlock(MachineBasicBlock &MBB);
+  void addInst(MachineInstr &MI);
+  abi::Operand operand(MachineInstr &MI, unsigned Position);
+  uint32_t symbol(const MachineOperand &MO);
+  uint32_t mask(const MachineInstr &MI, const uint32_t *Bits);
+  void addDeclarations();
+
+  // These are in debug.cpp.
+  void findDebugReferences();
+  void addDebugInst(MachineInstr &MI, uint32_t Flags);
+  MachineInstr &addQuestion(Register Reg, unsigned SubReg, unsigned Number, uint32_t Flags);
+  void addPhiQuestions(const MachineBasicBlock &MBB);
+  void addProbes(const MachineInstr &MI);
+  void addVariables();
+  abi::Span scopeOf(LexicalScopes &Scopes, const MachineInstr &MI) const;
+
+  /// Indexed by the numbers of blocks.
+  std::vector<uint32_t> Positions;
+  DenseMap<MachineOperand, uint32_t> SymbolPositions;
+  DenseSet<MachineFunction::DebugInstrOperandPair> Referenced;
+  /// The numbers of the phis that debug information refers to, by the numbers of their blocks.
+  std::vector<std::pair<int, unsigned>> Phis;
+
+  std::vector<abi::Block> Blocks;
+  std::vector<abi::Inst> Insts;
+  std::vector<abi::Operand> Operands;
+  std::vector<abi::Memory> Accesses;
+  std::vector<abi::Edge> Edges;
+  std::vector<uint32_t> LiveIns, JumpTableEntries;
+  std::vector<abi::VirtualReg> VirtualRegs;
+  std::vector<abi::Symbol> Symbols;
+  std::vector<abi::Mask> Masks;
+  std::vector<abi::Span> JumpTables;
+  std::vector<abi::Variable> Variables;
+};
+
+/// Makes the function of `Source` into the allocated one. Returns whether its graph has changed.
+bool apply(const Snapshot &Source, const abi::Outcome &Outcome);
+
+/// Puts locations in place of a debug instruction's registers. `Slots` are frame indices. Returns
+/// false if the instruction then says nothing, and must go.
+bool locate(const Snapshot &Source, MachineInstr &MI, ArrayRef<abi::Operand> Locations,
+            ArrayRef<int> Slots);
+
+} // namespace regalloc

@@ -1,0 +1,33 @@
+//! Ordinary builds with the plug-in loaded give programs that work, or say why they cannot.
+//!
+//! The tests run with `--include-ignored`: a fixed sample, or all of them if `REGALLOC_TEST_FULL`
+//! is set.
+
+mod corpus;
+mod debug_info;
+mod features;
+mod kernels;
+mod messages;
+mod rig;
+mod unwinding;
+
+use std::env;
+use std::path::Path;
+use std::process::ExitCode;
+
+use regalloc_harness::Case;
+
+fn main() -> ExitCode {
+    let cases = [
+        corpus::cases(),
+        debug_info::cases(),
+        features::cases(),
+        kernels::cases(),
+        messages::cases(),
+        unwinding::cases(),
+    ];
+    let this = env::current_exe().expect("the test knows where it is");
+    let library = this.with_file_name("libregalloc_llvm.so").display().to_string();
+    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugin");
+    Case::run_all(cases.into_iter().flatten(), [], &root, library.leak())
+}

@@ -1,0 +1,84 @@
+//! The plug-in: its code beside that of the text path, and what llc takes with it.
+//!
+//! Each path has a baseline of its own. The text path's is greedy resumed from the same MIR, and
+//! the plug-in's is the same llc command without it.
+
+use std::path::{self, Path};
+
+use anyhow::Result;
+use regalloc_harness::{Pair, Table, Tool, llvm};
+
+use crate::quality::{self, Figures};
+use crate::statistics::geometric_mean;
+use crate::{Bench, Measured, Options, in_parallel};
+
+const TITLES: [&str; 3] = ["instructions", "accesses", "code size"];
+
+pub fn compare(
+    bench: &Bench,
+    measured: &[Measured],
+    library: &Path,
+    options: &Options,
+) -> Result<()> {
+    let library = &path::absolute(library)?;
+    let label = |it: &Measured| format!("{} through the plug-in", it.program.name);
+    let ratios = in_parallel(measured, label, |text| ratios(bench, text, library));
+    anyhow::ensure!(ratios.iter().all(Option::is_some), "a program failed");
+    print_quality(measured, &ratios.into_iter().flatten().collect::<Vec<_>>());
+    if options.quick { Ok(()) } else { print_times(bench, measured, library, options.subject.runs) }
+}
+
+/// For each of [`TITLES`], the plug-in's ratio and then the text path's.
+fn ratios(bench: &Bench, text: &Measured, library: &Path) -> Result<Vec<f64>> {
+    let build = bench.corpus.build(text.program, bench.level)?;
+    let llc = llvm::compile(&build.module());
+    let directory = text.directory.join("plugin");
+    let ours = quality::of_plugin(llc.clone().arg("-load").arg(library), &build, &directory)?;
+    let greedy = quality::of_stock(bench.corpus.cache(), &build, llc)?;
+    let of = |sides: &Pair<quality::Quality>, metric: usize| {
+        let Pair { ours, greedy } = sides.map(|side| {
+            let Figures { total, code_bytes } = side.figures;
+            [total.instructions, total.accesses, code_bytes][metric] as f64
+        });
+        ours / greedy
+    };
+    let plugin = Pair { ours, greedy };
+    Ok((0..TITLES.len()).flat_map(|it| [of(&plugin, it), of(&text.quality, it)]).collect())
+}
+
+fn print_quality(measured: &[Measured], ratios: &[Vec<f64>]) {
+    let titles = TITLES.into_iter().flat_map(|title| [title, "by text"]);
+    let mut table = Table::new(["program"].into_iter().chain(titles));
+    let mut push = |name: &str, ratios: &[f64]| {
+        let cells = ratios.iter().map(|ratio| format!("{ratio:.3}"));
+        table.push([name.to_owned()].into_iter().chain(cells).collect());
+    };
+    measured.iter().zip(ratios).for_each(|(text, ratios)| push(text.program.name, ratios));
+    let mean = |column| geometric_mean(ratios.iter().map(|row: &Vec<_>| row[column]));
+    push("geomean", &(0..2 * TITLES.len()).map(mean).collect::<Vec<_>>());
+    print!("{table}");
+}
+
+/// The three commands take turns, and each keeps its best time.
+fn print_times(bench: &Bench, measured: &[Measured], library: &Path, runs: u32) -> Result<()> {
+    let mut table = Table::new(["program", "llc (s)", "checker off", "checker on"]);
+    for text in measured {
+        eprintln!("timing {}", text.program.name);
+        let module = bench.corpus.build(text.program, bench.level)?.module();
+        let stock = llvm::compile(&module).args(["-filetype=obj", "-o", "/dev/null"]);
+        let ours = stock.clone().arg("-load").arg(library);
+        let commands = [(stock, 0), (ours.clone(), 0), (ours, 1)].map(|(llc, checks)| {
+            llc.under(Tool::new("env").arg(format!("REGALLOC_CHECK={checks}")))
+        });
+        let mut best = [f64::INFINITY; 3];
+        for _ in 0..runs {
+            for (best, command) in best.iter_mut().zip(&commands) {
+                *best = best.min(command.seconds(&text.directory)?);
+            }
+        }
+        let figures = [best[0], best[1] / best[0], best[2] / best[0]].map(|it| format!("{it:.3}"));
+        table.push([text.program.name.to_owned()].into_iter().chain(figures).collect());
+    }
+    print!("{table}");
+    Ok(())
+}
