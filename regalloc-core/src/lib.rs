@@ -26,4 +26,4 @@ pub use check::{CheckError, CheckErrorKind, Checker, check, debug};
 pub use engine::Allocator;
 #[doc(hidden)]
 pub use engine::Technique;
-pub use error::{Conflict, Entity, Error, ErrorKind, Expected, Malformed};
+pub use error::{Conflict, Entity, Error, ErrorKind, Expected, Limit, Malformed};

@@ -12,6 +12,7 @@ mod folding;
 mod frames;
 mod random;
 mod recomputing;
+mod scarcity;
 mod shapes;
 mod slots;
 mod ties;

@@ -17,8 +17,7 @@
 
 use crate::case::Case;
 use regalloc_core::ir::{
-    AllocatedBlock, AllocatedInst, Allocation, BlockId, Function, InstId, Operand, Origin, Slot,
-    SlotId, Span,
+    AllocatedBlock, Allocation, BlockId, Function, InstId, Operand, Origin, SlotId, Span,
 };
 use regalloc_core::tables::{RegId, Target, Template};
 use regalloc_core::{Allocator, mir};

@@ -105,7 +105,6 @@ fn operands_that_do_not_fit_the_opcode() {
 fn what_is_not_supported() {
     refused(&with_line("bb.1 (landing-pad):"), "5:9", "loses the exception table");
     refused(&with_line("$eax = MOV32ri 1 {"), "5:10", "bundles are not supported");
-    refused(&with_line("%0:gr32 = PHI undef %0, %bb.0"), "5:13", "SSA form");
     let ssa = document("isSSA: true\n", "bb.0:\n%0:gr32 = NEWOP\nRET 0");
     refused(&ssa, "6:13", "lacks `NEWOP`");
 }

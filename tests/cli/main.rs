@@ -7,10 +7,15 @@ mod bad_input;
 mod compile;
 mod describe;
 mod edges;
+#[cfg(unix)]
+mod explain;
+#[cfg(target_os = "linux")]
+mod limits;
 mod parts;
 mod reader;
 mod rewrites;
 mod shapes;
+mod ssa;
 mod writer;
 
 use regalloc_core::ir::Function;

@@ -1,189 +1,206 @@
-//! Reads locations and edits off the engine's final instruction stream.
+//! Reads locations and edits off the engine's events.
 
 use core::cmp::Reverse;
 
+use super::allocation::{Allocation, Edit, Location, Point};
+use super::function::Function;
 use super::lower::{Lowered, Site};
 use super::machine::Tables;
-use super::opcodes::{ASSIGN, FETCH, GOTO, RELOAD, SPILL, STASH, TRANSFER, is_callers};
-use super::operands::{exchanged, physical};
-use super::{Allocation, Edit, Function, Location, Machine, Point, Reg};
-use crate::ir::{self, AllocatedInst, BlockId, InstId, Origin, Span};
+use super::opcodes::{GOTO, STASH, is_callers};
+use super::operands::exchanged;
+use crate::Error;
+use crate::engine::{Event, Events, Move, Place, Source, Transfer};
+use crate::ir::{BlockId, InstId, Operand, Register, SlotId, Span};
 use crate::prelude::*;
-use crate::{Error, ErrorKind};
+use crate::tables::Unit;
 
 pub(super) fn lift(
-    machine: Machine,
+    machine: &'static Tables,
     input: &Function,
     lowered: &Lowered,
-    stream: &ir::Allocation,
+    events: &Events,
     out: &mut Allocation,
-) -> Result<(), Error> {
+) {
     out.insts.clear();
     out.insts.resize(input.insts.len(), None);
     out.locations.clear();
     out.edits.clear();
-    let offsets;
-    (offsets, out.frame_bytes) = lay_out_frame(stream, lowered.operand_area);
-    let sole_entries = sole_entries(input, stream);
-    let places = Places { regs: &machine.0.regs, offsets };
-    let mut lifter = Lifter { machine: machine.0, input, lowered, stream, places, out };
-    (0..input.blocks.len()).try_for_each(|block| lifter.block(BlockId::new(block), &sole_entries))
+    let sole_stubs = sole_stubs(input, lowered, events);
+    let namings = vec![0; events.slots().len()];
+    let mut lifter = Lifter { machine, input, lowered, events, namings, unplaced: 0, out };
+    (0..input.blocks.len()).for_each(|block| lifter.block(BlockId::new(block), &sole_stubs));
+    lifter.lay_out_frame();
 }
 
-/// The offset of each slot, and the frame's size. The slots that are named most often come first,
-/// since small offsets have short encodings.
-fn lay_out_frame(stream: &ir::Allocation, start: u32) -> (Vec<u32>, u32) {
-    let mut namings = vec![0u32; stream.slots.len()];
-    for operand in if namings.is_empty() { &[] } else { &stream.operands[..] } {
-        if let ir::Operand::Slot(slot) = *operand {
-            namings[slot] += 1;
-        }
-    }
-    let mut order: Vec<usize> = (0..namings.len()).filter(|&slot| namings[slot] > 0).collect();
-    order.sort_unstable_by_key(|&slot| (Reverse(namings[slot]), slot));
-    let (mut offsets, mut end) = (namings, start);
-    for slot in order {
-        let bytes = stream.slots[slot].bytes.into();
-        offsets[slot] = end.next_multiple_of(bytes);
-        end = offsets[slot] + bytes;
-    }
-    (offsets, end)
-}
-
-/// For each block that has just one way in, where that edge starts out in the stream. Empty if no
-/// edge has a block of its own.
-fn sole_entries(input: &Function, stream: &ir::Allocation) -> Vec<Option<BlockId>> {
-    if stream.blocks.len() == input.blocks.len() {
+/// For each block that has just one way in, the stub on that edge. Empty if no edge has one.
+fn sole_stubs(input: &Function, lowered: &Lowered, events: &Events) -> Vec<Option<BlockId>> {
+    if lowered.function.blocks.len() == input.blocks.len() {
         return Vec::new();
     }
     let mut entries = vec![(0u32, None); input.blocks.len()];
     entries[0].0 = 1;
-    for (from, block) in stream.blocks[..input.blocks.len()].iter().enumerate() {
-        for (edge, first) in input.edges_of(BlockId::new(from)).iter().zip(&block.successors) {
-            entries[edge.to] = (entries[edge.to].0 + 1, Some(first.block));
+    for from in (0..input.blocks.len()).map(BlockId::new).filter(|&it| events.can_be_reached(it)) {
+        for (edge, first) in
+            input.edges_of(from).iter().zip(&lowered.function.blocks[from].successors)
+        {
+            entries[edge.to] =
+                (entries[edge.to].0 + 1, Some(first.block).filter(|&it| it != edge.to));
         }
     }
-    entries.into_iter().map(|(count, first)| first.filter(|_| count == 1)).collect()
+    entries.into_iter().map(|(count, stub)| stub.filter(|_| count == 1)).collect()
 }
 
 struct Lifter<'a> {
     machine: &'static Tables,
     input: &'a Function,
     lowered: &'a Lowered,
-    stream: &'a ir::Allocation,
-    places: Places,
+    events: &'a Events<'a>,
+    /// How often each slot has been named.
+    namings: Vec<u32>,
+    /// The edits from here on wait for the next instruction that is kept.
+    unplaced: usize,
     out: &'a mut Allocation,
 }
 
 impl Lifter<'_> {
-    fn block(&mut self, block: BlockId, sole_entries: &[Option<BlockId>]) -> Result<(), Error> {
-        let sole_entry = |block: BlockId| sole_entries.get(block.index()).copied().flatten();
+    fn block(&mut self, block: BlockId, sole_stubs: &[Option<BlockId>]) {
+        let (input, events) = (self.input, self.events);
+        if !events.can_be_reached(block) {
+            return;
+        }
+        let sole_stub = |block: BlockId| sole_stubs.get(block.index()).copied().flatten();
         // Until the next instruction that is kept is known, edits are taken to precede the last.
-        let branch = InstId::new(self.input.blocks[block].insts.range().end - 1);
-        let point = Point::Before(branch);
-        let mut unplaced = self.out.edits.len();
-        if let Some(first) = sole_entry(block) {
-            self.edge(first, point)?;
+        let branch = InstId::new(input.blocks[block].insts.range().end - 1);
+        self.unplaced = self.out.edits.len();
+        for part in sole_stub(block).into_iter().chain([block]) {
+            events.in_block(part, |event| self.event(event, Point::Before(branch)));
         }
-        for inst in self.stream.insts_of(block) {
-            match self.kept(inst) {
-                Some(site) => {
-                    let edits = self.out.edits[unplaced..].iter_mut();
-                    edits.for_each(|(point, _)| *point = Point::Before(site.inst));
-                    unplaced = self.out.edits.len();
-                    self.locate(inst, site);
-                }
-                None => self.edit(inst, point)?,
-            }
-        }
-        let successors = &self.stream.blocks[block].successors;
+
+        let successors = &self.lowered.function.blocks[block].successors;
         if !successors.is_empty() {
             self.out.insts[branch].get_or_insert_default();
         }
-        let edges = self.input.edges_of(block).iter().zip(successors);
-        for (position, (edge, first)) in edges.enumerate() {
-            if sole_entry(edge.to).is_none() {
-                self.edge(first.block, Point::Edge(block, position))?;
+        for (position, (edge, first)) in input.edges_of(block).iter().zip(successors).enumerate() {
+            let point = Point::Edge(block, position);
+            events.on_edge(block, position, |event| self.event(event, point));
+            if first.block != edge.to && sole_stub(edge.to).is_none() {
+                events.in_block(first.block, |event| self.event(event, point));
+                events.on_edge(first.block, 0, |event| self.event(event, point));
             }
         }
-        Ok(())
     }
 
-    /// Takes the code of the stubs and new blocks that lie on an edge, from `block` on.
     #[inline]
-    fn edge(&mut self, mut block: BlockId, point: Point) -> Result<(), Error> {
-        while block.index() >= self.input.blocks.len() {
-            self.stream.insts_of(block).iter().try_for_each(|inst| self.edit(inst, point))?;
-            block = self.stream.blocks[block].successors[0].block;
-        }
-        Ok(())
-    }
-
-    /// What `inst` stands for, if that is one of the caller's instructions in its own place.
-    #[inline]
-    fn kept(&self, inst: &AllocatedInst) -> Option<Site> {
-        match inst.origin {
-            Origin::Kept(id) | Origin::Folded(id, _) if is_callers(inst.opcode) => {
-                Some(self.lowered.sites[id])
+    fn event(&mut self, event: Event, point: Point) {
+        let edit = match event {
+            Event::Inst(inst, slot) if is_callers(self.lowered.function.insts[inst].opcode) => {
+                return self.locate(inst, slot);
             }
-            _ => None,
-        }
+            Event::Inst(inst, _) => self.copy(inst),
+            Event::Transfer(transfer) => self.transfer(transfer),
+        };
+        self.out.edits.extend(edit.map(|edit| (point, edit)));
     }
 
     #[inline]
-    fn locate(&mut self, inst: &AllocatedInst, site: Site) {
+    fn locate(&mut self, inst: InstId, slot: Option<SlotId>) {
+        let (site, first) =
+            (self.lowered.sites[inst], self.lowered.function.insts[inst].operands.range().start);
+        self.out.edits[self.unplaced..]
+            .iter_mut()
+            .for_each(|edit| edit.0 = Point::Before(site.inst));
+        self.unplaced = self.out.edits.len();
         let (start, count) = (self.out.locations.len(), self.input.insts[site.inst].operands.len());
-        let operands = self.stream.operands_of(inst)[..count].iter();
-        self.out.locations.extend(operands.map(|operand| self.places.of(operand)));
+        for operand in first..first + count {
+            let location = self.location(operand);
+            self.out.locations.push(location);
+        }
+        if let Some(slot) = slot {
+            self.out.locations[start] = self.place(Place::Slot(slot));
+        }
         if let Some(foldable) = site.operand {
             self.out.locations[start..].swap(0, foldable.into());
         }
         self.out.insts[site.inst] = Some(Span::new(start, start + count));
     }
 
-    fn edit(&mut self, inst: &AllocatedInst, point: Point) -> Result<(), Error> {
-        if inst.opcode == Some(GOTO) {
-            return Ok(());
-        }
-        let operands = self.stream.operands_of(inst);
-        let first = operands.first().and_then(physical).ok_or_else(|| unexpected(inst))?;
-        let (reg, bank) = (self.machine.regs[first], self.machine.target.regs[first].bank);
-        let other = operands.get(1).map(|operand| self.places.of(operand));
-        let edit = match (inst.origin, inst.opcode, other) {
-            (Origin::Remat(id), ..) => Edit::Repeat { inst: self.lowered.sites[id].inst, to: reg },
-            (.., Some(same)) if same == Location::Reg(reg) => return Ok(()),
-            (_, Some(ASSIGN | TRANSFER | RELOAD | FETCH), Some(from)) => {
-                Edit::Move { from, to: Location::Reg(reg), bank }
+    /// One of the instructions that lowering added.
+    fn copy(&self, inst: InstId) -> Option<Edit> {
+        let inst = self.lowered.function.insts[inst];
+        let first = Some(inst.operands.range().start).filter(|_| inst.opcode != Some(GOTO))?;
+        let (own, other) = (self.location(first), self.location(first + 1));
+        let Location::Reg(reg) = own else { unreachable!("a register comes first") };
+        let bank = self.machine.target.regs[self.machine.id_of(reg)?].bank;
+        let (from, to) = if inst.opcode == Some(STASH) { (own, other) } else { (other, own) };
+        (from != to).then_some(Edit::Move { from, to, bank })
+    }
+
+    fn transfer(&mut self, transfer: Transfer) -> Option<Edit> {
+        match transfer {
+            Transfer::Move(Move { to, from: Source::Place(from), bank, .. }) => {
+                Some(Edit::Move { from: self.place(from), to: self.place(to), bank })
             }
-            (_, Some(SPILL | STASH), Some(to)) => Edit::Move { from: Location::Reg(reg), to, bank },
-            _ => return Err(unexpected(inst)),
-        };
-        self.out.edits.push((point, edit));
-        Ok(())
-    }
-}
-
-struct Places {
-    regs: &'static [Reg],
-    /// For each slot.
-    offsets: Vec<u32>,
-}
-
-impl Places {
-    #[inline]
-    fn of(&self, operand: &ir::Operand) -> Location {
-        match (physical(operand), *operand) {
-            (Some(id), _) => Location::Reg(self.regs[id]),
-            (_, ir::Operand::Slot(slot)) => Location::Stack(self.offsets[slot]),
-            (_, ir::Operand::Imm(offset)) => Location::Stack(offset as u32),
-            _ => unreachable!("lowering puts all other operands last"),
+            Transfer::Move(Move { to: Place::Unit(unit), from: Source::Recipe(value), .. }) => {
+                let inst = self.lowered.sites[self.events.repeated(value)].inst;
+                Some(Edit::Repeat { inst, to: self.machine.regs[unit] })
+            }
+            _ if transfer.is_mark() => None,
+            _ => unreachable!("the machine has no form for {transfer:?}"),
         }
     }
-}
 
-#[cold]
-fn unexpected(inst: &AllocatedInst) -> Error {
-    ErrorKind::Internal(format!("the engine wrote {inst:?}, which is no edit")).into()
+    #[inline]
+    fn location(&self, position: usize) -> Location {
+        let unit = match self.lowered.function.operands[position] {
+            Operand::Reg(operand) => match operand.reg {
+                Register::Virtual(_) => self.events.unit_of(position),
+                Register::Physical(reg) => Unit::new(reg.index()),
+            },
+            Operand::Imm(offset) => return Location::Stack(offset as u32),
+            _ => unreachable!("lowering puts all other operands last"),
+        };
+        Location::Reg(self.machine.regs[unit])
+    }
+
+    /// Until the frame is laid out, a slot goes by its number, counted from the operands' end.
+    #[inline]
+    fn place(&mut self, place: Place) -> Location {
+        match place {
+            Place::Unit(unit) => Location::Reg(self.machine.regs[unit]),
+            Place::Slot(slot) => {
+                self.namings[slot] += 1;
+                Location::Stack(self.lowered.operand_area + slot.index() as u32)
+            }
+        }
+    }
+
+    /// The slots that are named most often come first, since small offsets have short encodings.
+    fn lay_out_frame(self) {
+        let Self { namings, out, events, lowered: &Lowered { operand_area: start, .. }, .. } = self;
+        let mut order: Vec<usize> = (0..namings.len()).filter(|&slot| namings[slot] > 0).collect();
+        order.sort_unstable_by_key(|&slot| (Reverse(namings[slot]), slot));
+        let mut offsets = namings;
+        out.frame_bytes = start;
+        for &slot in &order {
+            let bytes = events.slots()[slot].bytes.into();
+            offsets[slot] = out.frame_bytes.next_multiple_of(bytes);
+            out.frame_bytes = offsets[slot] + bytes;
+        }
+        let settle = |location: &mut Location| match location {
+            Location::Stack(offset) if *offset >= start => {
+                *offset = offsets[(*offset - start) as usize]
+            }
+            _ => {}
+        };
+        if !order.is_empty() {
+            out.locations.iter_mut().for_each(settle);
+            for (_, edit) in &mut out.edits {
+                if let Edit::Move { from, to, .. } = edit {
+                    [from, to].into_iter().for_each(settle);
+                }
+            }
+        }
+    }
 }
 
 /// Puts an error of the engine's in the caller's terms.

@@ -14,12 +14,16 @@ use crate::tables::{
 use crate::{Error, Malformed, Technique};
 
 /// What finds nothing to work on in bare instructions, or counts on passes that follow in LLVM.
-/// And recolouring, which would take a quarter more time for one or two per cent of the code.
-const NEEDLESS: [Technique; 8] = [
+/// And what takes a JIT far more time than it saves code: recolouring a quarter more for one or
+/// two per cent, and the three lesser refinements of spilling and colouring a tenth.
+const NEEDLESS: [Technique; 11] = [
     Technique::Addresses,
+    Technique::CarefulMerging,
     Technique::Commuting,
     Technique::Derivation,
     Technique::Extensions,
+    Technique::LoopRefilling,
+    Technique::OptimisticMoves,
     Technique::Recolouring,
     Technique::ShortEncodings,
     Technique::ShrinkWrapping,

@@ -35,7 +35,7 @@
 //! ```
 //!
 //! The engine underneath is the one that every target uses. The function is lowered to its IR,
-//! over a dozen opcodes that belong to no machine, and the result is read off the final stream.
+//! over a dozen opcodes that belong to no machine, and the result is read off its decisions.
 
 mod allocation;
 mod conflicts;
@@ -55,7 +55,7 @@ pub use registers::{Reg, RegSet};
 pub use crate::ir::{BlockId, InstId, VReg};
 pub use crate::tables::BankId;
 
-use crate::{Checker, Error, ir};
+use crate::{Checker, Error};
 use lower::Lowered;
 
 /// Allocates functions for one machine, reusing its memory from one to the next.
@@ -93,8 +93,15 @@ impl Allocator {
     /// If the function is malformed, or an instruction's constraints cannot be met.
     pub fn allocate(&mut self, function: &Function) -> Result<&Allocation, Error> {
         self.lowered.fill(self.machine, function)?;
-        let stream = self.run().map_err(|error| lift::relocate(function, &self.lowered, error))?;
-        lift::lift(self.machine, function, &self.lowered, &stream, &mut self.allocation)?;
+        let Self { machine, engine, checker, lowered, allocation } = self;
+        let outcome = engine.allocate_strictly(&lowered.function, |events| {
+            if let Some(checker) = checker {
+                checker.check(&lowered.function, &events.stream()?)?;
+            }
+            lift::lift(machine.0, function, lowered, events, allocation);
+            Ok(())
+        });
+        outcome.map_err(|error| lift::relocate(function, lowered, error))?;
         Ok(&self.allocation)
     }
 
@@ -108,14 +115,6 @@ impl Allocator {
     pub fn dump(&mut self, function: &Function) -> Result<alloc::string::String, Error> {
         self.lowered.fill(self.machine, function)?;
         Ok(crate::mir::dump(self.machine.target(), &self.lowered.function))
-    }
-
-    fn run(&mut self) -> Result<ir::Allocation, Error> {
-        let stream = self.engine.allocate_strictly(&self.lowered.function)?;
-        if let Some(checker) = &mut self.checker {
-            checker.check(&self.lowered.function, &stream)?;
-        }
-        Ok(stream)
     }
 }
 

@@ -63,6 +63,7 @@ impl Outline {
         let mut outline = Self { pieces, jump_tables, added_operands: Vec::new() };
         pads.iter().for_each(|&pad| outline.pieces[pad].kind = PieceKind::Pad);
 
+        pads.iter().for_each(|&pad| unwinding::mark_label(function, pad));
         let mut calls = Vec::new();
         if !pads.is_empty() {
             (calls, outline.added_operands) =

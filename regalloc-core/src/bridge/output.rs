@@ -1,6 +1,6 @@
 //! What LLVM must be told about an allocation, besides its instructions.
 
-use super::{Outline, unwinding};
+use super::Outline;
 use crate::ir::{Allocation, BlockId, Flags, Function, Operand, RegOperand, Register, Slot};
 use crate::tables::{BankId, SlotKind, Target, Traits};
 use rustc_hash::FxHashMap;
@@ -79,18 +79,6 @@ impl<'a> Output<'a> {
 }
 
 impl Outline {
-    /// Makes each landing pad begin with its label.
-    pub fn put_labels_first(&self, function: &Function, allocation: &mut Allocation) {
-        for pad in self.pads() {
-            unwinding::put_label_first(function, allocation, pad);
-        }
-    }
-
-    /// The landing pads.
-    pub fn pads(&self) -> impl Iterator<Item = BlockId> {
-        (0..self.pieces.len()).map(BlockId::new).filter(|&block| self.is_pad(block))
-    }
-
     /// The entries that must lead to a new block: the position of the table, the position in it,
     /// and that block.
     pub fn redirected_entries(&self, allocation: &Allocation) -> Vec<(usize, usize, BlockId)> {

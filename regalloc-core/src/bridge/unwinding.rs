@@ -3,11 +3,9 @@
 //! LLVM hangs such an edge on the end of a block, but it leaves from the block's last call. That
 //! call becomes an instruction that [leaves](Traits::LEAVES), and gains a def of each register that
 //! is live into the pad, since the unwinder writes those. The unwinder enters the pad at its label,
-//! so whatever the allocator puts at the start of the pad must end up behind that.
+//! so that is marked as where control [lands](Traits::LANDS).
 
-use crate::ir::{
-    AllocatedInst, Allocation, BlockId, Flags, Function, InstId, Operand, Origin, Span,
-};
+use crate::ir::{BlockId, Flags, Function, InstId, Operand, Span};
 use crate::tables::{RegId, Traits};
 
 /// Among the flags that follow the text of inline assembly, the one for `unwind`.
@@ -66,13 +64,9 @@ fn add_defs(function: &mut Function, defs: &[(InstId, RegId)]) -> Vec<usize> {
     added
 }
 
-/// Moves a pad's label ahead of what was inserted before it. It has no effect, so that is safe.
-pub(super) fn put_label_first(function: &Function, allocation: &mut Allocation, pad: BlockId) {
+pub(super) fn mark_label(function: &mut Function, pad: BlockId) {
     let is_label = |&inst: &InstId| matches!(function.operands_of(inst), [Operand::Symbol(_)]);
-    let Some(label) = function.insts_of(pad).next().filter(is_label) else { return };
-    let insts = &mut allocation.insts[allocation.blocks[pad].insts.range()];
-    let is_kept = |inst: &AllocatedInst| inst.origin == Origin::Kept(label);
-    if let Some(position) = insts.iter().position(is_kept) {
-        insts[..=position].rotate_right(1);
+    if let Some(label) = function.insts_of(pad).next().filter(is_label) {
+        function.insts[label].traits |= Traits::LANDS;
     }
 }

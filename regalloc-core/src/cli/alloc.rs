@@ -8,7 +8,7 @@ use super::stats;
 use crate::Technique;
 use crate::mir::Options;
 use crate::tables::Target;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -34,6 +34,9 @@ pub(super) struct Alloc {
     /// Admit what llc could not finish, such as landing pads
     #[arg(long)]
     replay: bool,
+    /// Allocate at most this many registers of each bank, to put ordinary code under pressure
+    #[arg(long, value_name = "N")]
+    max_registers: Option<NonZeroU16>,
     /// Switch a technique off, to measure its worth
     #[arg(long, hide = true, value_name = "TECHNIQUE")]
     without: Vec<Technique>,
@@ -54,7 +57,11 @@ impl Alloc {
         let file = input::name(&self.input);
         let input = Input::open(&file, &self.input)?;
         let mut output = Output::create(&self.output)?;
-        let options = Options { cpu: self.mcpu.clone(), replay: self.replay };
+        let options = Options {
+            cpu: self.mcpu.clone(),
+            replay: self.replay,
+            max_registers: self.max_registers,
+        };
         let (check, stats) = (!self.no_check, self.stats.is_some());
         let (jobs, without) = (self.jobs, &self.without[..]);
         let pipeline = Pipeline { target, options, jobs, check, stats, without };

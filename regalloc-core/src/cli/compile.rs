@@ -12,6 +12,7 @@ use super::pipeline::Pipeline;
 use crate::mir::{Module, Options};
 use crate::tables::{HandOff, Target};
 use std::ffi::{OsStr, OsString};
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -29,6 +30,9 @@ pub(super) struct Compile {
     /// The processor
     #[arg(long, value_name = "CPU")]
     mcpu: Option<String>,
+    /// Allocate at most this many registers of each bank, to put ordinary code under pressure
+    #[arg(long, value_name = "N")]
+    max_registers: Option<NonZeroU16>,
     /// The folder of LLVM's programs [default: search PATH]
     #[arg(long, value_name = "FOLDER")]
     llvm: Option<PathBuf>,
@@ -57,7 +61,7 @@ impl Compile {
             self.check_one_cpu(target, &input.first)?;
         }
         // llc has given its -mcpu to each function that named no processor, and obeys the others.
-        let options = Options::default();
+        let options = Options { max_registers: self.max_registers, ..Options::default() };
         let pipeline =
             Pipeline { target, options, jobs: None, check: true, stats: false, without: &[] };
         let mut allocated = String::new();

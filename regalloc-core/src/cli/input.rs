@@ -20,6 +20,9 @@ const FEWEST_PARTS: usize = 16;
 /// How much is read at a time.
 const STEP_BYTES: usize = 64 << 10;
 
+/// The limit on what must be held at once.
+const MOST_BYTES: usize = 512 << 20;
+
 /// What messages call an input.
 pub(super) fn name(path: &Path) -> String {
     if path == STANDARD_STREAM { "<stdin>".into() } else { path.display().to_string() }
@@ -27,13 +30,27 @@ pub(super) fn name(path: &Path) -> String {
 
 /// Reads a whole file.
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
-    let bytes = if path == STANDARD_STREAM {
+    let read = || {
+        let reader: Box<dyn Read> = if path == STANDARD_STREAM {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(path)?)
+        };
         let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    } else {
-        fs::read(path)
+        reader.take(MOST_BYTES as u64).read_to_end(&mut bytes)?;
+        admit(bytes.len()).map(|()| bytes)
     };
-    bytes.map_err(|error| cannot_read(&name(path), &error))
+    read().map_err(|error| cannot_read(&name(path), &error))
+}
+
+fn admit(bytes: usize) -> io::Result<()> {
+    let message = || {
+        format!(
+            "too large: a stream, or one document of a file, has less than {} MiB",
+            MOST_BYTES >> 20
+        )
+    };
+    if bytes < MOST_BYTES { Ok(()) } else { Err(io::Error::other(message())) }
 }
 
 fn cannot_read(file: &str, error: &io::Error) -> Failure {
@@ -83,7 +100,7 @@ impl<'n> Input<'n> {
     fn new(file: &'n str, reader: Box<dyn Read + Send>, bytes: usize) -> Result<Self, Failure> {
         let mut pending = Vec::new();
         // The IR may be most of the file. Room that stays untouched is free, and growing is not.
-        let _ = pending.try_reserve(bytes + STEP_BYTES);
+        let _ = pending.try_reserve(bytes.min(MOST_BYTES) + STEP_BYTES);
         let place = Place { file, lines_before: 0 };
         let mut rest = Parts { reader: Some(reader), bytes, pending, place };
         Ok(Self { first: rest.next().expect("even an empty file has a part")?, rest })
@@ -132,6 +149,7 @@ impl Parts<'_> {
                 }
             }
             from = from.max(self.pending.len().saturating_sub(MARKER.len()));
+            admit(self.pending.len())?;
             if reader.take(STEP_BYTES as u64).read_to_end(&mut self.pending)? == 0 {
                 return Ok(None);
             }

@@ -10,6 +10,7 @@
 mod alloc;
 mod compile;
 mod describe;
+mod explain;
 mod failure;
 mod input;
 mod llvm;
@@ -33,6 +34,8 @@ enum Command {
     Compile(compile::Compile),
     /// Show the target, or one of its opcodes, classes or registers
     Describe(describe::Describe),
+    /// Write a page that shows one function's allocation, and the reason for all that was added
+    Explain(explain::Explain),
 }
 
 /// Runs the command that the process's arguments name.
@@ -46,6 +49,7 @@ pub fn main(target: &'static Target) -> ExitCode {
         Command::Alloc(alloc) => alloc.run(target),
         Command::Compile(compile) => compile.run(target),
         Command::Describe(describe) => describe.run(target),
+        Command::Explain(explain) => explain.run(target),
     });
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -197,7 +197,7 @@ impl<'p> Worker<'p> {
     }
 }
 
-fn failure_in(place: Place<'_>, input: &MirFunction<'_>, error: &Error) -> Failure {
+pub(super) fn failure_in(place: Place<'_>, input: &MirFunction<'_>, error: &Error) -> Failure {
     let is_ours = matches!(error.kind, ErrorKind::Internal(_));
     let mut diagnostic = input.locate(error);
     diagnostic.message = format!("in `{}`: {}", input.function().name, diagnostic.message);

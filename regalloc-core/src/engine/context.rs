@@ -26,7 +26,7 @@ impl Analysis {
         let cfg = Cfg::new(function, machine.target)?;
         let physical = Physical::new(function, code, machine, &cfg);
         let ssa = super::ssa::import(function, code, machine, &cfg, &physical)?;
-        let liveness = Liveness::new(machine, &cfg, &physical, &ssa);
+        let liveness = Liveness::new(machine, &cfg, &physical, &ssa)?;
         Ok(Self { frame: Frame::new(machine, &cfg, &ssa), cfg, physical, ssa, liveness })
     }
 }
@@ -116,9 +116,7 @@ impl<'a> Context<'a> {
     /// Whether a node simply takes over the state of its one predecessor.
     #[inline]
     pub fn continues(&self, node: Node) -> bool {
-        self.cfg.preds(node).len() == 1
-            && self.ssa.phis.of(node.index()).is_empty()
-            && !self.cfg.nodes[node].is_hub
+        self.ssa.continues[node]
     }
 
     pub fn is_masked(&self, bank: BankId) -> bool {

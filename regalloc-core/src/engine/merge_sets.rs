@@ -15,6 +15,7 @@ use super::ranges::{LiveRange, register_ranges};
 use super::recolour;
 use super::spill::Plan;
 use super::ssa::Value;
+use crate::Technique;
 use crate::prelude::*;
 
 /// The wish that `b` sit `distance` lanes after `a`.
@@ -83,7 +84,9 @@ fn register_affinities(cx: &Context) -> Vec<Affinity> {
 
 impl MergeSets {
     pub fn for_registers(cx: &Context, plan: &Plan) -> Self {
-        if cx.ssa.max_lanes == 1 && recolour::is_possible(cx) {
+        if cx.ssa.max_lanes == 1
+            && (recolour::is_possible(cx) || !cx.uses(Technique::CarefulMerging))
+        {
             // A set is only advice, and the recolourer mends what follows from ignoring ranges.
             return Self::unchecked(cx);
         }

@@ -2,13 +2,15 @@
 //!
 //! Values may be permuted before any instruction, so a function can be coloured whenever each
 //! instruction on its own has room. The spiller sees to that, and the colourer then only has to
-//! keep the permutations few, with a local search to finish. `run_phases` lists the phases.
+//! keep the permutations few, with a local search to finish. `decide` lists the phases.
 
 mod bits;
 mod cfg;
 mod colour;
 mod context;
 mod emit;
+#[cfg(feature = "cli")]
+pub(crate) mod explain;
 mod frame;
 mod lists;
 mod liveness;
@@ -31,6 +33,8 @@ pub(crate) mod validate;
 mod variants;
 mod whole_wave;
 
+pub(crate) use emit::{Event, Events};
+pub(crate) use moves::{Move, Place, Source, Transfer};
 pub use techniques::Technique;
 
 use crate::Error;
@@ -38,6 +42,7 @@ use crate::ir::{Allocation, Function};
 use crate::prelude::*;
 use crate::tables::{Setup, Target};
 use context::{Analysis, Context};
+use core::borrow::{Borrow, BorrowMut};
 use emit::Decisions;
 use machine::Machine;
 use merge_sets::MergeSets;
@@ -75,22 +80,45 @@ impl Allocator {
     ///
     /// If the function is malformed, asks for the impossible, or needs something unsupported.
     pub fn allocate(&mut self, function: &Function) -> Result<Allocation, Error> {
+        self.run(function, finish)
+    }
+
+    /// The same, with the reasons.
+    #[cfg(feature = "cli")]
+    pub(crate) fn explain(&mut self, function: &Function) -> Result<explain::Explanation, Error> {
+        self.run(function, |cx| explain::explain(cx, &decide(cx)?))
+    }
+
+    fn run<T: BorrowMut<Allocation>>(
+        &mut self,
+        function: &Function,
+        attempt: Attempt<T>,
+    ) -> Result<T, Error> {
         let machine = self.machine(&function.setup)?;
         let code = validate::validate(machine, function)?;
         let Some((function, whole_wave)) = whole_wave::set_aside(function, &code, machine)? else {
-            return allocate_valid(function, &code, machine);
+            return allocate_valid(function, &code, machine, attempt);
         };
         let machine = self.machine(&function.setup)?;
         let code = validate::validate(machine, &function)?;
-        Ok(Allocation { whole_wave, ..allocate_valid(&function, &code, machine)? })
+        let mut result = allocate_valid(&function, &code, machine, attempt)?;
+        result.borrow_mut().whole_wave = whole_wave;
+        Ok(result)
     }
 
-    /// The same for a function without whole-wave code, in which a use with no def is a mistake.
-    pub(crate) fn allocate_strictly(&mut self, function: &Function) -> Result<Allocation, Error> {
+    /// Gives the result to `read` as [`Events`]. A use with no def is a mistake here.
+    pub(crate) fn allocate_strictly(
+        &mut self,
+        function: &Function,
+        read: impl FnOnce(&Events) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let machine = self.machine(&function.setup)?;
         let mut code = validate::validate(machine, function)?;
         code.is_strict = true;
-        allocate_valid(function, &code, machine)
+        let analysis = Analysis::new(function, &code, machine)?;
+        let cx = &Context::new(function, &code, machine, &analysis);
+        let decisions = &decide(cx)?;
+        read(&Events { cx, decisions, schedule: &emit::Schedule::new(cx, decisions)? })
     }
 
     fn machine(&mut self, setup: &Setup) -> Result<&mut Machine, Error> {
@@ -104,23 +132,32 @@ impl Allocator {
     }
 }
 
-fn allocate_valid(
+/// Allocates with the registers that the context allows.
+type Attempt<T> = fn(&Context) -> Result<T, Error>;
+
+fn allocate_valid<T: Borrow<Allocation>>(
     function: &Function,
     code: &Code,
     machine: &mut Machine,
-) -> Result<Allocation, Error> {
+    attempt: Attempt<T>,
+) -> Result<T, Error> {
     let result = Analysis::new(function, code, machine).and_then(|analysis| {
-        occupancy::with_few_registers(&Context::new(function, code, machine, &analysis), run_phases)
+        occupancy::with_few_registers(&Context::new(function, code, machine, &analysis), attempt)
     });
     result.map_err(|error| occupancy::blame_budget(machine.target, &function.setup, error))
 }
 
-fn run_phases(cx: &Context) -> Result<Allocation, Error> {
+fn decide(cx: &Context) -> Result<Decisions, Error> {
     let plan = spill::spill(cx)?;
     let slots = Slots::assign(cx, &plan)?;
     let stores = Stores::place(cx, &plan, &slots);
     let sets = MergeSets::for_registers(cx, &plan);
     let mut colouring = colour::colour(cx, &plan, &slots, &sets)?;
     recolour::recolour(cx, &plan, &stores, &mut colouring);
-    emit::emit(cx, &Decisions { plan, slots, stores, colouring })
+    Ok(Decisions { plan, slots, stores, colouring })
+}
+
+fn finish(cx: &Context) -> Result<Allocation, Error> {
+    let decisions = decide(cx)?;
+    emit::write(cx, &decisions, &emit::Schedule::new(cx, &decisions)?)
 }

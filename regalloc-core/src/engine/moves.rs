@@ -350,16 +350,18 @@ impl<'a> Sequencer<'a> {
             return Ok(());
         }
         let (cx, bank) = (self.cx, next.bank);
-        let unpinned =
-            cx.machine.registers.order[bank].iter().filter(|&&unit| !pinned.contains(unit));
-        let borrowed = unpinned.min_by_key(|&&unit| !busy.contains(unit));
-        let &borrowed =
+        let order = cx.machine.registers.order[bank].iter().copied();
+        let borrowed = order.min_by_key(|&unit| (pinned.contains(unit), !busy.contains(unit)));
+        let borrowed =
             borrowed.ok_or_else(|| no_form(cx, "copy between slots", bank, next.bytes))?;
-        if !busy.contains(borrowed) {
+        if !busy.contains(borrowed) && !pinned.contains(borrowed) {
             through(borrowed).into_iter().for_each(out);
             return Ok(());
         }
-        let bytes = cx.ssa.widest[bank];
+        let bytes = match pinned.contains(borrowed) {
+            true => cx.machine.forms.widest_spill(bank),
+            false => cx.ssa.widest[bank],
+        };
         let (unit, slot) = (Place::Unit(borrowed), Place::Slot(self.scratch_slot(1, bank, bytes)?));
         out(Transfer::Move(Move { to: slot, from: Source::Place(unit), bank, bytes }));
         through(borrowed).into_iter().for_each(&mut *out);

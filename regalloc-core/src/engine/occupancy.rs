@@ -4,6 +4,7 @@
 //! above the peak of live lanes, or less if recomputing a few constants reaches a better occupancy
 //! step. A bank that then spills gets more, up to its budget.
 
+use super::Attempt;
 use super::cfg::Cfg;
 use super::context::Context;
 use super::liveness::NextUse;
@@ -14,6 +15,7 @@ use crate::ir::Allocation;
 use crate::prelude::*;
 use crate::tables::{BankId, RegInfo, Setup, Target, Unit};
 use crate::{Conflict, Error, ErrorKind};
+use core::borrow::Borrow;
 
 /// Registers allowed above the peak, so that tuples seldom have to be shuffled into a gap.
 const SLACK: usize = 2;
@@ -35,10 +37,10 @@ struct BankLimit {
 }
 
 /// Runs `attempt` with as few registers as is worthwhile.
-pub(crate) fn with_few_registers(
+pub(super) fn with_few_registers<T: Borrow<Allocation>>(
     cx: &Context,
-    attempt: fn(&Context) -> Result<Allocation, Error>,
-) -> Result<Allocation, Error> {
+    attempt: Attempt<T>,
+) -> Result<T, Error> {
     if cx.machine.setup.occupancy.is_empty() {
         return attempt(cx);
     }
@@ -47,7 +49,7 @@ pub(crate) fn with_few_registers(
         let result = attempt(&Context { machine: &cx.machine.without(limits.withheld()), ..*cx });
         let is_our_fault =
             result.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::Internal(_)));
-        if is_our_fault || !limits.revise(result.as_ref().ok()) {
+        if is_our_fault || !limits.revise(result.as_ref().ok().map(T::borrow)) {
             return result;
         }
     }

@@ -14,8 +14,9 @@ use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 use crate::{Conflict, Error};
 
-/// The search gives up after this many dead ends. Real instructions need a handful at most.
-const MAX_DEAD_ENDS: usize = 10_000;
+/// The search gives up after this many dead ends, each counted once for every port that was left.
+/// Real instructions meet a handful at most.
+const MAX_DEAD_ENDS: usize = 200_000;
 
 /// What a step does with one unit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -147,10 +148,17 @@ impl Claims {
         survives: &impl Fn(Value) -> bool,
     ) -> Result<Placement, Error> {
         self.clear();
-        let ports = hardest_first(cx, step, folded);
+        let mut ports = hardest_first(cx, step, folded);
         let mut search = Search { cx, fixed: cx.fixed(step), survives, dead_ends: 0 };
         let mut placement = Placement::new();
-        if search.place(self, &ports, &mut placement) {
+        if ports.iter().all(|&port| search.place_greedily(self, port, &mut placement)) {
+            return Ok(placement);
+        }
+        self.clear();
+        placement.clear();
+        ports.sort_by_key(|&port| cx.ssa.ports[port].bank);
+        let mut banks = ports.chunk_by_mut(|&a, &b| cx.ssa.ports[a].bank == cx.ssa.ports[b].bank);
+        if banks.all(|ports| search.place_all(self, ports, &mut placement)) {
             return Ok(placement);
         }
         Err(cx.error_at(step, Conflict::TooFewRegisters { budget: Vec::new() }.into()))
@@ -269,28 +277,63 @@ struct Search<'a, F> {
 }
 
 impl<F: Fn(Value) -> bool> Search<'_, F> {
-    fn place(&mut self, claims: &mut Claims, ports: &[PortId], placement: &mut Placement) -> bool {
-        let Some((&id, rest)) = ports.split_first() else { return true };
-        let (cx, port) = (self.cx, &self.cx.ssa.ports[id]);
-        let Some(best) = self.thriftiest(claims, port) else { return false };
-        let others = cx.constraint(port).order.iter().copied().filter(|&base| base != best);
-        for base in core::iter::once(best).chain(others) {
-            if !claims.admits(cx, self.fixed, port, base, false) {
-                continue;
+    #[inline]
+    fn place_greedily(&self, claims: &mut Claims, id: PortId, placement: &mut Placement) -> bool {
+        let port = &self.cx.ssa.ports[id];
+        let Some(base) = self.thriftiest(claims, port) else { return false };
+        claims.claim(self.cx, port, base);
+        placement.push((id, base));
+        true
+    }
+
+    /// Backtracks over the ports of one bank, always taking the one with the fewest choices left.
+    fn place_all(
+        &mut self,
+        claims: &mut Claims,
+        ports: &mut [PortId],
+        placement: &mut Placement,
+    ) -> bool {
+        let (cx, mut choices) = (self.cx, SmallVec::<[Unit; 16]>::new());
+        let urgency = |&position: &usize| {
+            let port = &cx.ssa.ports[ports[position]];
+            let count = self.bases(claims, port).count();
+            (count > 0 && cx.constraint(port).whole_bank, count)
+        };
+        let Some(position) = (0..ports.len()).min_by_key(urgency) else { return true };
+        ports.swap(0, position);
+        let (id, port) = (ports[0], &cx.ssa.ports[ports[0]]);
+        // Once only ports that can go anywhere are left, one unit is as good as another like it.
+        let state = |unit: Unit| {
+            let units = &self.fixed.units;
+            (claims[unit], [units.closed_before, units.closed_after].map(|it| it.contains(unit)))
+        };
+        for base in self.thriftiest(claims, port).into_iter().chain(self.bases(claims, port)) {
+            let is_like = |&other: &Unit| {
+                other == base || cx.constraint(port).whole_bank && state(other) == state(base)
+            };
+            if !choices.iter().any(is_like) {
+                choices.push(base);
             }
+        }
+        for base in choices {
             let changes = claims.undo.len();
             claims.claim(cx, port, base);
-            if self.place(claims, rest, placement) {
+            if self.place_all(claims, &mut ports[1..], placement) {
                 placement.push((id, base));
                 return true;
             }
             claims.rewind(changes);
-            self.dead_ends += 1;
+            self.dead_ends += ports.len();
             if self.dead_ends > MAX_DEAD_ENDS {
                 break;
             }
         }
         false
+    }
+
+    fn bases(&self, claims: &Claims, port: &Port) -> impl Iterator<Item = Unit> {
+        let order = self.cx.constraint(port).order.iter().copied();
+        order.filter(move |&base| claims.admits(self.cx, self.fixed, port, base, false))
     }
 
     /// The first base that takes the least room from surviving values.

@@ -125,10 +125,20 @@ impl<'a> Walk<'a> {
     }
 
     fn run(mut self) -> Vec<LiveRange> {
-        let cx = self.cx;
+        let (cx, mut has_defs) = (self.cx, vec![false; self.cx.cfg.nodes.len()]);
+        cx.ssa
+            .values
+            .iter()
+            .zip(self.number)
+            .for_each(|(it, &number)| has_defs[it.node] |= number != 0);
         for node in cx.cfg.node_ids() {
             self.enter(node);
-            cx.ssa.steps_of(node).for_each(|step| self.step(step));
+            if self.plan.is_some()
+                || has_defs[node]
+                || cx.liveness.first_uses(node).iter().any(|it| self.number[it.value] != 0)
+            {
+                cx.ssa.steps_of(node).for_each(|step| self.step(step));
+            }
             for edge in cx.cfg.succs(node).filter(|_| cx.cfg.nodes[node].rigid_exit.is_some()) {
                 self.hand_over(node, edge);
             }
@@ -165,9 +175,9 @@ impl<'a> Walk<'a> {
     fn step(&mut self, id: StepId) {
         let (ssa, next_use, point) = (self.cx.ssa, &self.cx.liveness.next_use, reads_at(id));
         let step = ssa.step(id);
-        for lane in step.reads.range().start..step.writes.range().end {
-            let (value, point) =
-                (ssa.lanes[lane], point + u32::from(lane >= step.reads.range().end));
+        let lanes = step.reads.range().start..step.writes.range().end;
+        for (lane, &value) in lanes.clone().zip(&ssa.lanes[lanes]) {
+            let point = point + u32::from(lane >= step.reads.range().end);
             if self.number[value] != 0 {
                 self.start(value, point);
                 if next_use[lane] == NextUse::NEVER {

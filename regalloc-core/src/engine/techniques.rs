@@ -39,10 +39,16 @@ techniques! {
     SavePricing = "save-pricing",
     /// Deciding a loop's header from what its back edges bring.
     LoopEviction = "loop-eviction",
+    /// Giving a crowded loop back the values that it turns out to have room for.
+    LoopRefilling = "loop-refilling",
     /// Storing a value at the cheapest places, and not just after its def.
     StorePlacement = "store-placement",
     /// Keeping slots and callee-saved registers off the paths that need no frame.
     ShrinkWrapping = "shrink-wrapping",
+    /// Keeping values that interfere out of one merge set, where no recolouring follows.
+    CarefulMerging = "careful-merging",
+    /// Moving a value out of a register that another gains more by.
+    OptimisticMoves = "optimistic-moves",
     /// Improving the colouring with the whole function in view. It includes the next three.
     Recolouring = "recolouring",
     /// Exchanging two uses, so that a tie or a fold suits the other.

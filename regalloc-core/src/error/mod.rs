@@ -1,6 +1,7 @@
 //! Why a function could not be allocated: a cause that a program can match, and its place.
 
 mod causes;
+mod limits;
 
 use core::fmt;
 
@@ -8,6 +9,7 @@ use crate::CheckError;
 use crate::ir::{BlockId, InstId};
 use crate::prelude::*;
 pub use causes::{Conflict, Entity, Expected, Malformed};
+pub use limits::Limit;
 
 /// A function that cannot be allocated, and where the cause is.
 ///
@@ -42,6 +44,9 @@ pub enum ErrorKind {
     /// The function is valid, but needs something that the allocator or the target lacks.
     #[error("not supported: {0}")]
     Unsupported(String),
+    /// The function is past one of the limits on size.
+    #[error("too large: {0}")]
+    TooLarge(Limit),
     /// A fault in the allocator itself.
     #[error("internal error: {0}")]
     Internal(String),

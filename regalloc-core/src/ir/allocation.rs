@@ -89,6 +89,19 @@ pub enum Origin {
     Jump,
 }
 
+impl Origin {
+    /// The instruction of the input whose place this one takes, in whatever form.
+    pub fn in_place_of(self) -> Option<InstId> {
+        match self {
+            Self::Kept(inst)
+            | Self::Folded(inst, _)
+            | Self::Variant(inst, _)
+            | Self::Extended(inst) => Some(inst),
+            _ => None,
+        }
+    }
+}
+
 /// A spill slot. A narrow value sits at its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -7,6 +7,7 @@ use super::function::MirFunction;
 use super::names::Names;
 use super::yaml::is_marker;
 use crate::tables::{ClassId, Facts, RegId, Target};
+use std::num::NonZeroU16;
 use std::sync::Arc;
 
 /// The text of a file, without a byte-order mark or carriage returns.
@@ -40,6 +41,8 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Admit what llc could not finish from the output, such as landing pads.
     pub replay: bool,
+    /// The most registers to allocate in each bank: see [`Setup::limit_registers`](crate::tables::Setup::limit_registers).
+    pub max_registers: Option<NonZeroU16>,
 }
 
 /// A file whose functions can be read in any order, on any thread.
@@ -119,6 +122,14 @@ impl<'a> Module<'a> {
             [self.starts[index]..self.starts.get(index + 1).copied().unwrap_or(self.text.len())]
     }
 
+    /// The name of the function at this position, whose body is not read.
+    #[cfg(feature = "cli")]
+    pub(crate) fn name(&self, index: usize) -> Result<String, Diagnostic> {
+        let document = super::yaml::Document::parse(self.document(index));
+        let name = document.and_then(|it| Ok(it.root().require("name")?.decoded().into()));
+        name.map_err(|fault| fault.locate(self.text))
+    }
+
     /// Reads the function at this position of the file.
     pub fn read(&self, index: usize) -> Result<MirFunction<'a>, Diagnostic> {
         MirFunction::read(self, self.document(index)).map_err(|fault| fault.locate(self.text))
@@ -172,6 +183,13 @@ impl<'a> Module<'a> {
         Ok(())
     }
 
+    /// The end of a message about MIR from the wrong stage of LLVM.
+    pub(super) fn advice(&self) -> String {
+        self.target.llvm.as_ref().map_or_else(String::new, |llvm| {
+            format!("; make the MIR with `llc-22 {} {}`", llvm.llc_flags.join(" "), llvm.cut)
+        })
+    }
+
     /// The register that is written `text`, with its `$`.
     #[inline]
     pub(super) fn physical(&self, text: &'a str) -> Parsed<'a, RegId> {
@@ -185,6 +203,9 @@ impl<'a> Module<'a> {
     pub(super) fn class(&self, name: &'a str) -> Parsed<'a, ClassId> {
         match self.names.classes.get(name) {
             Some(&class) => Ok(class),
+            None if name == "_" => {
+                fail!(name, "instructions have not been selected yet{}", self.advice())
+            }
             None => fail!(name, "{} has no register class `{name}`", self.target.name),
         }
     }

@@ -60,7 +60,23 @@ bitflags::bitflags! {
         /// Set on the first instruction of a block: a label with no effect, at which control
         /// arrives, as at a landing pad. Nothing is inserted ahead of it, in the block or on an edge.
         const LANDS = 1 << 19;
+        /// Its result is one of the uses that follow, each with the block that it comes from.
+        const PHI = 1 << 20;
+        /// Its result is made of the uses that follow, each with its sub-register index.
+        const SEQUENCE = 1 << 21;
+        /// Its result is operand 1, with operand 2 in the part that operand 3 names.
+        const INSERTS = 1 << 22;
+        /// Its result is the part of operand 1 that operand 2 names.
+        const EXTRACTS = 1 << 23;
+        /// Its result is the whole lane of operand 2, which is the part that operand 3 names.
+        const WIDENS = 1 << 24;
     }
+}
+
+impl Traits {
+    /// What the MIR reader turns into copies, and the engine refuses.
+    pub(crate) const SSA_ONLY: Self =
+        Self::PHI.union(Self::SEQUENCE).union(Self::INSERTS).union(Self::EXTRACTS);
 }
 
 /// An instruction's rules.

@@ -9,6 +9,7 @@ mod instructions;
 mod policy;
 mod registers;
 mod rewrites;
+mod scarcity;
 mod setup;
 
 pub use hand_off::*;

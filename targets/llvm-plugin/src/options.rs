@@ -2,12 +2,14 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::num::NonZeroU16;
 
 #[derive(Default)]
 pub struct Options {
     pub checks: bool,
     pub falls_back: bool,
     pub reports: bool,
+    pub max_registers: Option<NonZeroU16>,
     /// The folder for the MIR of functions that fail, or empty.
     pub save_in: OsString,
 }
@@ -18,6 +20,7 @@ impl Options {
             checks: switch("REGALLOC_CHECK", true)?,
             falls_back: switch("REGALLOC_FALLBACK", false)?,
             reports: switch("REGALLOC_REPORT", false)?,
+            max_registers: count("REGALLOC_MAX_REGISTERS")?,
             save_in: env::var_os("REGALLOC_SAVE").unwrap_or_default(),
         })
     }
@@ -31,4 +34,12 @@ fn switch(name: &str, default: bool) -> Result<bool, String> {
         b"1" => Ok(true),
         _ => Err(format!("{name} must be 0 or 1, not `{}`", value.display())),
     }
+}
+
+fn count(name: &str) -> Result<Option<NonZeroU16>, String> {
+    let Some(value) = env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
+    let count = value.to_str().and_then(|text| text.parse().ok());
+    count
+        .map(Some)
+        .ok_or_else(|| format!("{name} must be from 1 to 65535, not `{}`", value.display()))
 }

@@ -135,9 +135,11 @@ impl Session {
         input: &llvm::Function,
     ) -> Result<(), Failure> {
         let (target, hand_off) = self.target.clone()?;
-        let (function, outline) = Import { target, numbers, names, input }.function()?;
-        let mut allocation = allocator.allocate(&function)?;
-        outline.put_labels_first(&function, &mut allocation);
+        let (mut function, outline) = Import { target, numbers, names, input }.function()?;
+        if let Some(most) = self.options.as_ref().ok().and_then(|options| options.max_registers) {
+            function.setup.limit_registers(target, most);
+        }
+        let allocation = allocator.allocate(&function)?;
         if self.options.as_ref().is_ok_and(|options| options.checks) {
             checker.check(&function, &allocation)?;
         }

@@ -11,7 +11,7 @@ pub fn tool(name: &str) -> Tool {
 
 /// Both sides of the cut need the same flags. MIR text forgets that a function pushes arguments,
 /// so LLVM must not do that.
-fn llc(input: &Path) -> Tool {
+pub(crate) fn llc(input: &Path) -> Tool {
     tool("llc").args(["-O2", "-relocation-model=pic", "-no-x86-call-frame-opt"]).arg(input)
 }
 

@@ -48,12 +48,34 @@ impl Platform {
         }
     }
 
+    /// As in `regalloc-<target>`.
+    pub fn target(self) -> &'static str {
+        match self {
+            Self::Native(_) => "x86_64",
+            Self::Cross(cross) => cross.name,
+        }
+    }
+
+    /// Makes llc compile for it, where the IR does not say.
+    pub fn target_flags(self) -> Vec<String> {
+        let triple = format!("-mtriple={}-linux-gnu", self.target());
+        match self {
+            Self::Native(level) => vec![triple, format!("-mcpu={level}")],
+            Self::Cross(_) => vec![triple],
+        }
+    }
+
+    /// With the flags that both sides of the cut need.
+    pub fn llc(self, input: &Path) -> Tool {
+        match self {
+            Self::Native(_) => llvm::llc(input),
+            Self::Cross(cross) => cross.llc(input),
+        }
+    }
+
     /// Compiles IR to MIR that is ready for register allocation.
     pub fn cut(self, ir: &Path) -> Tool {
-        match self {
-            Self::Native(_) => llvm::cut(ir),
-            Self::Cross(cross) => cross.llc(ir).arg("-stop-before=greedy"),
-        }
+        self.llc(ir).arg("-stop-before=greedy")
     }
 
     /// Compiles MIR from [`Self::cut`] to assembly, allocating with greedy.

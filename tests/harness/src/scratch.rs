@@ -42,9 +42,12 @@ impl Scratch {
     }
 
     /// Allocates `mir` with the checker on, and returns the result and the totals of `--stats`.
+    /// It obeys `REGALLOC_MAX_REGISTERS`, as the plug-in does.
     pub fn allocate(&self, mir: impl AsRef<Path>) -> Result<(String, serde_json::Value)> {
         let outputs = ["-o", "allocated.mir", "--stats", "stats.json"];
-        self.regalloc(Tool::new("alloc").arg(mir.as_ref()).args(outputs))?;
+        let most =
+            std::env::var("REGALLOC_MAX_REGISTERS").map(|it| format!("--max-registers={it}"));
+        self.regalloc(Tool::new("alloc").arg(mir.as_ref()).args(outputs).args(most))?;
         let mut stats: serde_json::Value = serde_json::from_str(&self.read("stats.json")?)?;
         ensure!(stats["total"]["check_ns"].as_u64() > Some(0), "the checker did not run");
         let allocated = self.read("allocated.mir")?;

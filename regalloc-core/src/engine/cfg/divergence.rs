@@ -7,6 +7,7 @@
 //! *waterfall* loop the waiting threads skip the body, and go from the narrowing instruction
 //! straight back to the header.
 
+use super::Cfg;
 use crate::ir::{BlockId, Function, InstId, Operand, Register};
 use crate::prelude::*;
 use crate::tables::{Target, Traits};
@@ -132,6 +133,20 @@ impl Divergence {
     /// Whether the edge closes a waterfall loop.
     pub fn retries(&self, from: BlockId, to: BlockId) -> bool {
         self.narrows(to) && self.exits[from].unless_parked == Some(to)
+    }
+
+    /// Threads that entered a waterfall loop by its body would have no header to go back to.
+    pub fn refuse_side_entries(&self, cfg: &Cfg) -> Result<(), Error> {
+        for (from, exit) in (0..).map(BlockId::new).zip(&self.exits) {
+            if let Some(to) = exit.unless_parked.filter(|&to| self.narrows(to))
+                && let Some((header, end)) = cfg.node_of[to].zip(cfg.node_of[from])
+                && !cfg.dominates(header, end)
+            {
+                let cause = "a waterfall loop that can be entered without passing its header";
+                return Err(ErrorKind::Unsupported(cause.to_owned()).in_block(from));
+            }
+        }
+        Ok(())
     }
 
     /// Outside a waterfall loop, there is no telling where the parked threads go.

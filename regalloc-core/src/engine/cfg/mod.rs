@@ -93,7 +93,10 @@ impl Cfg {
     pub const ROOT: Node = Node::new(0);
 
     pub fn new(function: &Function, target: &Target) -> Result<Self, Error> {
-        Ok(Self::build(function, &Divergence::new(function, target)?))
+        let divergence = Divergence::new(function, target)?;
+        let cfg = Self::build(function, &divergence);
+        divergence.refuse_side_entries(&cfg)?;
+        Ok(cfg)
     }
 
     fn build(function: &Function, divergence: &Divergence) -> Self {

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::Colourer;
 use super::penalties::Cost;
 use super::prices::Prices;
+use crate::Technique;
 use crate::engine::ssa::{Port, Value};
 use crate::engine::unit_set::UnitSet;
 use crate::tables::{BankId, Unit};
@@ -18,6 +19,8 @@ const HOMELESS: Cost = Cost::MAX / 1024;
 
 /// Making way for a wider tuple is not priced value by value.
 const MAX_PRICED_LANES: usize = 8;
+
+type Refuges = SmallVec<[Unit; 32]>;
 
 /// The cheapest base so far.
 struct Best {
@@ -110,14 +113,19 @@ impl Colourer<'_> {
             }
         }
         // Among tuples, a value that is moved aside for less than a home is soon in another's way.
-        if self.cx.ssa.max_lanes > 1 && best.base.is_some() {
+        if (self.cx.ssa.max_lanes > 1 || !self.cx.uses(Technique::OptimisticMoves))
+            && best.base.is_some()
+        {
             return best.base;
         }
         let only_fresh = best.cost <= floor + self.move_cost;
         let rivals =
             if only_fresh { self.fresh_units & constraint.bases } else { constraint.bases };
+        let mut refuges = None;
         for base in self.in_order(port.bank, &constraint.order, &rivals) {
-            if least(base) + self.least_displacement(base) < best.cost {
+            if least(base) + self.least_displacement(base) < best.cost
+                && least(base) + self.least_loss(port, lanes, base, &mut refuges) < best.cost
+            {
                 self.weigh(port, lanes, base, true, &mut best);
             }
         }
@@ -243,6 +251,38 @@ impl Colourer<'_> {
     #[inline]
     pub(super) fn least_displacement(&self, unit: Unit) -> Cost {
         if self.fresh(unit).is_some() { 1 } else { self.move_cost }
+    }
+
+    /// What the holder of `unit` loses at least by making way, from its vector alone. `refuges`
+    /// keeps the units that it might go to, which are the same for every holder.
+    #[inline]
+    fn least_loss(
+        &self,
+        port: &Port,
+        lanes: &[Lane],
+        unit: Unit,
+        refuges: &mut Option<Refuges>,
+    ) -> Cost {
+        let (cx, holder) = (self.cx, self.holder[unit]);
+        if cx.ssa.max_lanes > 1
+            || !self.survives(holder)
+            || !self.displaces(port, lanes[0].read, unit)
+        {
+            return 0;
+        }
+        let refuges = refuges.get_or_insert_with(|| {
+            ((cx.fixed(self.step).safe & cx.machine.registers.banks[port.bank])
+                - self.staying_put())
+            .iter()
+            .collect()
+        });
+        let vector = self.penalties.of(holder);
+        let best =
+            refuges.iter().filter(|&&other| other != unit).map(|&other| vector.at(other)).min();
+        let may_need_no_move =
+            self.fresh(unit).is_some() || self.status[holder].read_at == self.clock;
+        let moving = Cost::from(!may_need_no_move) * self.move_cost;
+        best.map_or(HOMELESS, |best| best + moving - vector.at(unit) - self.toll(unit))
     }
 
     /// Gives up counting at `limit`.

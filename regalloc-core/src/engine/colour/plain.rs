@@ -3,6 +3,7 @@
 
 use super::penalties::Cost;
 use super::{Colourer, Fresh};
+use crate::Technique;
 use crate::engine::liveness::NextUse;
 use crate::engine::ssa::{Port, PortId, Value};
 use crate::tables::Unit;
@@ -85,6 +86,6 @@ impl Colourer<'_> {
                 best = (cost, Some(unit));
             }
         }
-        best.1.filter(|_| best.0 <= best_taken)
+        best.1.filter(|_| best.0 <= best_taken || !self.cx.uses(Technique::OptimisticMoves))
     }
 }

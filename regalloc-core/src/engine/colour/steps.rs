@@ -286,7 +286,9 @@ impl Colourer<'_> {
                     bank: port.bank,
                     bytes: port.bytes,
                 };
-                moves.extend((!self.holder[unit].is_defined()).then_some(mark));
+                // If nothing reads the unit, a value may be on its way into it.
+                let is_read = self.cx.fixed(self.step).units.closed_after.contains(unit);
+                moves.extend((is_read && !self.holder[unit].is_defined()).then_some(mark));
             }
         }
     }

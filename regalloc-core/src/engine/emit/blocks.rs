@@ -11,7 +11,6 @@ use super::rewrite::Rewriter;
 use crate::Error;
 use crate::engine::cfg::{Awake, EdgeId, Node};
 use crate::engine::context::Context;
-use crate::engine::spill::Folded;
 use crate::engine::ssa::{StepId, StepKind, Value};
 use crate::engine::unit_set::UnitSet;
 use crate::ir::{
@@ -182,7 +181,7 @@ impl Writer<'_> {
                     self.queue.push(transfer, cx.ssa.step(next_step).flags_live)
                 }
                 Op::Step(id) | Op::Folded { step: id, .. } => {
-                    self.step(node, id, self.fold_of(op))?;
+                    self.step(node, id, op.fold(cx, self.decisions))?;
                     next_step = id.next();
                 }
                 Op::PrunedStep => next_step = next_step.next(),
@@ -216,19 +215,6 @@ impl Writer<'_> {
         if self.has_debug {
             let passed = (core::mem::replace(&mut self.unwritten.start, end)..end).map(InstId::new);
             passed.filter(|&inst| is_debug(self.cx, inst)).for_each(|inst| self.out.debug(inst));
-        }
-    }
-
-    /// The position among its opcode's folds of the form that a step takes, and the slot.
-    #[inline]
-    fn fold_of(&self, op: &Op) -> Option<(u8, SlotId)> {
-        let (ssa, Decisions { plan, slots, .. }) = (&self.cx.ssa, self.decisions);
-        match *op {
-            Op::Folded { form, slot, .. } => Some((form, slot)),
-            Op::Step(step) => plan.folds[step].map(|Folded { port, form }| {
-                (form, slots.of(ssa.reads(&ssa.ports[port])[0]).expect("a folded value has a slot"))
-            }),
-            _ => None,
         }
     }
 

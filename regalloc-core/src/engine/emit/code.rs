@@ -8,13 +8,14 @@ use crate::engine::lists::Lists;
 use crate::engine::liveness::for_differences;
 use crate::engine::moves::{Move, Place, Sequencer, Source, Surroundings, Transfer};
 use crate::engine::recolour::Untying;
+use crate::engine::spill::Folded;
 use crate::engine::ssa::{StepId, Value};
 use crate::ir::{Slot, SlotId};
 use crate::prelude::*;
 use crate::tables::Unit;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Op {
+pub(crate) enum Op {
     Step(StepId),
     /// A step that has absorbed the reload or the store next to it.
     Folded {
@@ -29,8 +30,31 @@ pub(super) enum Op {
     Pruned,
 }
 
+impl Op {
+    /// The position among its opcode's folds of the form that a step takes, and the slot.
+    #[inline]
+    pub(super) fn fold(
+        &self,
+        cx: &Context,
+        Decisions { plan, slots, .. }: &Decisions,
+    ) -> Option<(u8, SlotId)> {
+        match *self {
+            Self::Folded { form, slot, .. } => Some((form, slot)),
+            Self::Step(step) => plan.folds[step].map(|Folded { port, form }| {
+                (
+                    form,
+                    slots
+                        .of(cx.ssa.reads(&cx.ssa.ports[port])[0])
+                        .expect("a folded value has a slot"),
+                )
+            }),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug)]
-pub(super) struct Code {
+pub(crate) struct Code {
     pub nodes: Lists<Op>,
     pub edges: Lists<Op>,
     pub slots: Vec<Slot>,

@@ -13,7 +13,7 @@ use crate::prelude::*;
 const JUMP_COST: f32 = 0.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Site {
+pub(crate) enum Site {
     /// The edge has no code.
     Nowhere,
     /// Ahead of the predecessor's terminators.
@@ -65,7 +65,7 @@ pub(super) fn choose_sites(
     sites
 }
 
-pub(super) fn transfers(ops: &[Op]) -> impl Iterator<Item = Transfer> {
+pub(crate) fn transfers(ops: &[Op]) -> impl Iterator<Item = Transfer> {
     ops.iter().filter_map(|op| match op {
         Op::Transfer(transfer) => Some(*transfer),
         _ => None,

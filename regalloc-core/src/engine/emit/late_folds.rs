@@ -35,7 +35,7 @@ struct Access {
 
 pub(super) fn fold(cx: &Context, decisions: &Decisions, code: &mut Code, live: &LiveUnits) {
     let folder = Folder { cx, decisions, slots: &code.slots };
-    for node in cx.cfg.node_ids().filter(|_| !code.slots.is_empty()) {
+    for node in cx.cfg.node_ids().filter(|&node| !code.slots.is_empty() && cx.ssa.may_fold(node)) {
         let range = code.nodes.range(node.index());
         let ops = &mut code.nodes.items[range];
         let is_access = |op: &Op| as_reload(0, op).or(as_store(0, op)).is_some();

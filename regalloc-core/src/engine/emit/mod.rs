@@ -8,6 +8,7 @@ mod alternatives;
 mod blocks;
 mod code;
 mod edges;
+mod events;
 mod inserted;
 mod late_folds;
 mod prune;
@@ -20,8 +21,14 @@ use super::slots::Slots;
 use super::spill::Plan;
 use super::stores::Stores;
 use crate::ir::Allocation;
+use crate::prelude::*;
 use crate::{Error, Technique};
 use code::Code;
+pub(crate) use edges::Site;
+pub(crate) use events::{Event, Events};
+use prune::LiveUnits;
+#[cfg(feature = "cli")]
+pub(crate) use {code::Op, edges::transfers};
 
 /// Everything that the earlier phases decided.
 pub(crate) struct Decisions {
@@ -31,12 +38,29 @@ pub(crate) struct Decisions {
     pub colouring: Colouring,
 }
 
-pub(crate) fn emit(cx: &Context, decisions: &Decisions) -> Result<Allocation, Error> {
-    let mut code = Code::new(cx, decisions)?;
-    let live = prune::prune(cx, decisions, &mut code);
-    if cx.uses(Technique::Folding) {
-        late_folds::fold(cx, decisions, &mut code, &live);
+/// The operations that are needed, and where those of each edge go.
+pub(crate) struct Schedule {
+    pub code: Code,
+    pub live: LiveUnits,
+    pub sites: Vec<Site>,
+}
+
+impl Schedule {
+    pub fn new(cx: &Context, decisions: &Decisions) -> Result<Self, Error> {
+        let mut code = Code::new(cx, decisions)?;
+        let live = prune::prune(cx, decisions, &mut code);
+        if cx.uses(Technique::Folding) {
+            late_folds::fold(cx, decisions, &mut code, &live);
+        }
+        let sites = edges::choose_sites(cx, decisions, &mut code, &live);
+        Ok(Self { code, live, sites })
     }
-    let sites = edges::choose_sites(cx, decisions, &mut code, &live);
-    blocks::write(cx, decisions, &code, &live, &sites)
+}
+
+pub(crate) fn write(
+    cx: &Context,
+    decisions: &Decisions,
+    schedule: &Schedule,
+) -> Result<Allocation, Error> {
+    blocks::write(cx, decisions, &schedule.code, &schedule.live, &schedule.sites)
 }

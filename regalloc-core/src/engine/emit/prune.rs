@@ -18,7 +18,7 @@ use crate::prelude::*;
 use crate::tables::{Traits, Unit};
 
 /// The units that are read later.
-pub(super) struct LiveUnits {
+pub(crate) struct LiveUnits {
     pub at_entry: Vec<UnitSet>,
     pub at_edge_start: Vec<UnitSet>,
 }

@@ -10,8 +10,9 @@ use crate::engine::machine::Machine;
 use crate::engine::ssa::{Def, Ssa, Value};
 use crate::prelude::*;
 use crate::tables::BankId;
+use crate::{Error, Limit};
 
-pub(super) fn lay_out(machine: &Machine, cfg: &Cfg, ssa: &Ssa) -> Liveness {
+pub(super) fn lay_out(machine: &Machine, cfg: &Cfg, ssa: &Ssa) -> Result<Liveness, Error> {
     let (nodes, bank_count) = (cfg.nodes.len(), machine.target.banks.len());
     let out = Liveness {
         column: vec![Column::NONE; ssa.values.len()],
@@ -37,7 +38,7 @@ pub(super) fn lay_out(machine: &Machine, cfg: &Cfg, ssa: &Ssa) -> Liveness {
     let mut next = 1;
     for node in cfg.node_ids() {
         let count = ssa.values[next..].iter().take_while(|value| value.node == node).count();
-        layout.node(node, (next..next + count).map(Value::new));
+        layout.node(node, (next..next + count).map(Value::new))?;
         next += count;
     }
     let mut end = 0;
@@ -46,7 +47,8 @@ pub(super) fn lay_out(machine: &Machine, cfg: &Cfg, ssa: &Ssa) -> Liveness {
         end
     });
     layout.out.edge_starts = core::iter::once(0).chain(ends).collect();
-    layout.out
+    Limit::Crossings.admit(layout.out.entries.items.len() + layout.out.edge_table_len())?;
+    Ok(layout.out)
 }
 
 /// For each value, a chain of the nodes that read it, other than in the steps of its own.
@@ -124,7 +126,7 @@ impl Wave {
 }
 
 impl Layout<'_> {
-    fn node(&mut self, node: Node, defined: impl Iterator<Item = Value>) {
+    fn node(&mut self, node: Node, defined: impl Iterator<Item = Value>) -> Result<(), Error> {
         for (plane, taken) in self.taken.iter_mut().enumerate() {
             *taken = self.out.live_in[(node.index(), plane)];
         }
@@ -135,7 +137,7 @@ impl Layout<'_> {
             let info = &self.ssa.values[value];
             let is_phi = matches!(info.def, Def::Phi(_));
             if self.readers.heads[value] != 0 || is_phi && info.width > 0 {
-                let column = self.take_column(info.bank, info.masked);
+                let column = self.take_column(info.bank, info.masked)?;
                 self.out.column[value] = column;
                 self.seed(value, column, node);
                 if is_phi {
@@ -149,25 +151,29 @@ impl Layout<'_> {
         self.follow(node);
         self.out.exports.close();
         self.list_entries(node);
+        Limit::Crossings.admit(self.out.entries.items.len())
     }
 
     #[inline]
-    fn take_column(&mut self, bank: BankId, is_masked: bool) -> Column {
+    fn take_column(&mut self, bank: BankId, is_masked: bool) -> Result<Column, Error> {
         for plane in self.first_open[bank]..self.taken.len() {
             let free = self.out.of_bank(bank, plane) & !self.taken[plane];
             self.first_open[bank] = plane;
             if let Some(column) = columns_in(plane, free).next() {
                 self.taken[plane] |= column.bit();
-                return column;
+                return Ok(column);
             }
         }
         self.add_column(bank, is_masked)
     }
 
-    fn add_column(&mut self, bank: BankId, is_masked: bool) -> Column {
+    fn add_column(&mut self, bank: BankId, is_masked: bool) -> Result<Column, Error> {
         let (out, column) = (&mut self.out, Column::new(self.column_count));
         self.column_count += 1;
         if column.plane() == self.taken.len() {
+            Limit::Area.admit(
+                self.column_count.saturating_mul(self.cfg.nodes.len() + self.cfg.edges.len()),
+            )?;
             self.taken.push(0);
             out.live_in.add_plane(0);
             out.phis.add_plane(0);
@@ -177,7 +183,7 @@ impl Layout<'_> {
         self.taken[column.plane()] |= column.bit();
         out.of_bank[column.plane() * out.bank_count + bank.index()] |= column.bit();
         out.masked[column.plane()] |= if is_masked { column.bit() } else { 0 };
-        column
+        Ok(column)
     }
 
     /// Marks the nodes that read a value. What is newly live there has yet to be passed upwards.

@@ -27,6 +27,7 @@ use super::lists::Lists;
 use super::machine::Machine;
 use super::physical::Physical;
 use super::ssa::{Ssa, StepId, Value};
+use crate::Error;
 use crate::prelude::*;
 use crate::tables::BankId;
 
@@ -106,10 +107,15 @@ pub(crate) struct Liveness {
 }
 
 impl Liveness {
-    pub fn new(machine: &Machine, cfg: &Cfg, physical: &Physical, ssa: &Ssa) -> Self {
-        let mut liveness = layout::lay_out(machine, cfg, ssa);
+    pub fn new(
+        machine: &Machine,
+        cfg: &Cfg,
+        physical: &Physical,
+        ssa: &Ssa,
+    ) -> Result<Self, Error> {
+        let mut liveness = layout::lay_out(machine, cfg, ssa)?;
         uses::link(&mut liveness, machine, cfg, physical, ssa);
-        liveness
+        Ok(liveness)
     }
 
     pub fn plane_count(&self) -> usize {

@@ -78,6 +78,11 @@ impl Constraint {
         }
     }
 
+    /// Whether all the registers of one are among those of the other.
+    pub fn nests_with(&self, other: &Self) -> bool {
+        self.shape == other.shape && [self.bases, other.bases].contains(&(self.bases & other.bases))
+    }
+
     /// The register that starts at `base`, which must be one of `bases`.
     #[inline]
     pub fn reg_at(&self, base: Unit) -> RegId {
@@ -170,11 +175,13 @@ impl Machine {
             Wanted::Parts(class, sub) => {
                 let all =
                     self.constraint(Wanted::Like(Shape::of_operand(target, class, Some(sub))));
-                let lane = usize::from(target.sub_regs[sub].lane);
-                self.narrowed(
-                    all,
-                    members(class).map(|it| target.regs[it].unit.plus(lane)).collect(),
-                )
+                let (sub, members) = (&target.sub_regs[sub], members(class).map(|it| &target.regs[it]));
+                // A single lane need not be where it would be in an aligned tuple.
+                let bases = match sub.lanes {
+                    1 => members.flat_map(RegInfo::units).collect(),
+                    _ => members.map(|it| it.unit.plus(sub.lane.into())).collect(),
+                };
+                self.narrowed(all, bases)
             }
             Wanted::Within(id, class) => {
                 let common = members(class).map(|reg| (reg, target.regs[reg].unit));

@@ -100,6 +100,11 @@ impl Forms {
         self.single(FormKind::Spill, bank, bytes).first().map(|form| form.form)
     }
 
+    /// The most bytes of a unit that can be saved.
+    pub fn widest_spill(&self, bank: BankId) -> u8 {
+        self.0[FormKind::Spill as usize][bank].single.last().map_or(0, |form| form.form.bytes)
+    }
+
     /// The narrowest register that covers the first `bytes` of `unit`.
     #[inline]
     pub fn enclosing(&self, bank: BankId, unit: Unit, bytes: u8) -> Option<RegId> {

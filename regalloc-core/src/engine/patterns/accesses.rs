@@ -277,6 +277,15 @@ impl Sample<'_> {
                 value: operand.sub.map_or(name(own), |sub| target.sub_regs[sub].name),
                 mode: target.modes[mode].name,
             };
+            let shape = self.machine.constraints[id].shape;
+            let mut members = target.classes[described.unwrap_or(own)].regs.iter();
+            let is_past_budget = !self.machine.setup.occupancy.is_empty()
+                && members.any(|&reg| Shape::of_reg(&target.regs[reg]) == shape);
+            let conflict = if is_past_budget {
+                Conflict::TooFewRegisters { budget: Vec::new() }
+            } else {
+                conflict
+            };
             pattern.fault.get_or_insert((position, conflict.into()));
         }
         id

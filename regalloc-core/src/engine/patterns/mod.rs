@@ -124,7 +124,11 @@ impl Patterns {
 
     #[inline]
     pub fn find(&self, key: &Key) -> Option<PatternId> {
-        let is_it = |entry: &Entry| self.words[entry.words.range()] == *key.words();
+        let is_it = |entry: &Entry| {
+            // A call of `memcmp` would take longer than these few words.
+            let (ours, theirs) = (&self.words[entry.words.range()], key.words());
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a == b)
+        };
         self.known.find(key.hash(), is_it).map(|entry| entry.id)
     }
 

@@ -35,6 +35,8 @@ bitflags::bitflags! {
         const SUM = 1 << 12;
         /// A virtual register is the base of its address.
         const ADDRESSES = 1 << 13;
+        /// Its opcode has a form that takes a slot.
+        const FOLDS = 1 << 14;
     }
 }
 
@@ -55,6 +57,7 @@ impl Sample<'_> {
         notes.set(Notes::EXTENDS, extends && self.operands.len() == 2);
 
         let Some(opcode) = self.opcode else { return notes };
+        notes.set(Notes::FOLDS, !opcode.folds.is_empty());
         notes.set(Notes::SUM, opcode.sum.is_some());
         match opcode.address.map(|address| self.operands[usize::from(address.base)]) {
             Some(Operand::Symbol(_)) => notes |= Notes::NAMES_OBJECT,
@@ -65,6 +68,7 @@ impl Sample<'_> {
         }
         match (pattern.uses(), pattern.defs()) {
             _ if !self.is_repeatable() => {}
+            (_, [def]) if def.reads => {}
             ([], [def]) => notes.set(Notes::CONSTANT, self.is_constant(def)),
             ([_, ..], [def]) if !def.masked && opcode.implicit_defs.is_empty() => {
                 let is_alone = has_only_own_operands(self.function, self.machine.target, self.inst);

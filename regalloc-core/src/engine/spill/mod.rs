@@ -47,7 +47,8 @@ pub(crate) fn spill(cx: &Context) -> Result<Plan, Error> {
     let mut spiller = Spiller::new(cx)?;
     spiller.pass()?;
     let looks_ahead = cx.cfg.has_loops || !spiller.plan.hub_units.is_empty();
-    let passes = MAX_PASSES + usize::from(spiller.was_surprised && cx.cfg.is_irreducible());
+    let passes = MAX_PASSES - usize::from(!cx.uses(Technique::LoopRefilling))
+        + usize::from(spiller.was_surprised && cx.cfg.is_irreducible());
     for _ in (1..passes).filter(|_| looks_ahead && cx.uses(Technique::LoopEviction)) {
         if !core::mem::take(&mut spiller.was_surprised) {
             break;

@@ -54,7 +54,12 @@ impl Importer<'_> {
     }
 
     fn receive(&mut self, id: InstId, (to, def): (VReg, Access), from: RegId) {
-        self.add_to_step(StepKind::Receive, id, true);
+        // Each further result of a run must free a register, or the run could need more than any
+        // of its copies.
+        let pinned = self.physical.pinned(self.point_before(id.index() + 1));
+        let is_last_read =
+            self.machine.target.regs[from].units().all(|unit| !pinned.contains(unit));
+        self.add_to_step(StepKind::Receive, id, is_last_read);
         let values = self.new_values(to, &def);
         for (lane, source) in values.range().zip(self.machine.target.regs[from].units()) {
             let writes = Span::new(lane, lane + 1);

@@ -19,7 +19,7 @@ pub(crate) fn import(
     cfg: &Cfg,
     physical: &Physical,
 ) -> Result<Ssa, Error> {
-    let variables = Variables::new(function, code, machine, cfg);
+    let variables = Variables::new(function, code, machine, cfg)?;
     if variables.reads_unwritten {
         every_use_is_defined(function)?;
     }
@@ -288,7 +288,7 @@ impl<'a> Importer<'a> {
 
     /// What is live ahead of the instruction at `position`, or at the end of the node.
     #[inline]
-    fn point_before(&self, position: usize) -> Point {
+    pub fn point_before(&self, position: usize) -> Point {
         let before = &self.physical.before[..self.node_end];
         *before.get(position).unwrap_or(&self.physical.at_exit[self.node])
     }

@@ -203,6 +203,8 @@ pub(crate) struct Ssa {
     /// The phis of each node.
     pub phis: Lists<Value>,
     pub phi_inputs: Vec<Value>,
+    /// For each node, whether it has one predecessor and no phi, and is no hub.
+    pub continues: Vec<bool>,
     /// The port of each of the function's virtual operands.
     pub port_of: Vec<PortId>,
     /// The operands that name only part of their port: their own constraint, and their first lane.
@@ -224,6 +226,12 @@ impl Ssa {
     #[inline]
     pub fn calls(&self, node: Node) -> bool {
         self.node_notes[node].contains(Notes::CALLS)
+    }
+
+    /// Whether any of its instructions could take a slot for an operand.
+    #[inline]
+    pub fn may_fold(&self, node: Node) -> bool {
+        self.node_notes[node].contains(Notes::FOLDS)
     }
 
     /// Whether it has an address whose base is a symbol.

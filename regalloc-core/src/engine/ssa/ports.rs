@@ -118,7 +118,8 @@ impl Importer<'_> {
         Some(id)
     }
 
-    /// An untied port of this step that reads the same values in the same shape.
+    /// An untied port of this step that reads the same values. Sharing must leave one of the two
+    /// all its choices, or it could take away the only placement.
     fn port_reading(&self, site: &Site, access: &Access, reads: Span) -> Option<PortId> {
         let (ssa, constraints) = (&self.ssa, &self.machine.constraints);
         let earlier = site.pattern.uses().iter().take_while(|it| it.position() < access.position());
@@ -128,7 +129,7 @@ impl Importer<'_> {
             let port = &ssa.ports[id];
             ssa.reads(port).iter().eq(&ssa.lanes[reads.range()])
                 && !port.is_written()
-                && constraints[port.constraint].shape == constraints[access.constraint].shape
+                && constraints[port.constraint].nests_with(&constraints[access.constraint])
                 && tied.clone().all(|port| port != id)
         })
     }

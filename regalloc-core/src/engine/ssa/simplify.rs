@@ -4,7 +4,7 @@
 use super::flows::{Flow, settle};
 use super::{Ssa, Value, addresses, extensions, recipes};
 use crate::Technique;
-use crate::engine::cfg::Cfg;
+use crate::engine::cfg::{Cfg, Node};
 use crate::engine::lists::Lists;
 use crate::engine::machine::Machine;
 use crate::ir::Function;
@@ -27,6 +27,12 @@ pub(super) fn simplify(input: (&Function, &Machine, &Cfg), ssa: &mut Ssa, mut ph
     phis.retain(|&phi| ssa.values[phi].width > 0);
     let by_node = phis.iter().map(|&phi| (ssa.values[phi].node.index() as u32, phi));
     ssa.phis = Lists::grouped(cfg.nodes.len(), by_node);
+    let continues = |node: Node| {
+        cfg.preds(node).len() == 1
+            && ssa.phis.of(node.index()).is_empty()
+            && !cfg.nodes[node].is_hub
+    };
+    ssa.continues = cfg.node_ids().map(continues).collect();
 }
 
 /// Replaces each value that is only another name, as a phi or as an extension, by what it names.

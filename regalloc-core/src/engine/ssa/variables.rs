@@ -12,6 +12,7 @@ use crate::engine::machine::Machine;
 use crate::engine::patterns::{Access, Code};
 use crate::ir::{Function, Span, VReg};
 use crate::prelude::*;
+use crate::{Error, Limit};
 
 const GROUP: usize = u64::BITS as usize;
 
@@ -59,12 +60,18 @@ struct Mention {
 }
 
 impl Variables {
-    pub fn new(function: &Function, code: &Code, machine: &Machine, cfg: &Cfg) -> Self {
+    pub fn new(
+        function: &Function,
+        code: &Code,
+        machine: &Machine,
+        cfg: &Cfg,
+    ) -> Result<Self, Error> {
         let (mut first, mut count) = (vec![0; function.vregs.len() + 1], 0);
         for (end, vreg) in first[1..].iter_mut().zip(&function.vregs) {
-            count += u32::from(machine.shapes[vreg.class].lanes);
-            *end = count;
+            count += usize::from(machine.shapes[vreg.class].lanes);
+            *end = count as u32;
         }
+        Limit::Lanes.admit(count)?;
         let (seen, mut mentions) = mentions(function, code, cfg, &first);
         let (followed, numbers) = followed(&seen, &first);
         // As `retain`, but without its branch.
@@ -74,12 +81,12 @@ impl Variables {
             mentions[kept] = Mention { variable, ..mentions[position] };
             kept += usize::from(variable != u32::MAX);
         }
-        let merging = follow(cfg, &followed, &mentions[..kept]);
+        let merging = follow(cfg, &followed, &mentions[..kept])?;
         let never_written = |any, it: &Seen| any | it.is_exposed & (it.written_in == Cfg::ROOT);
         let reads_unwritten = code.is_strict
             && (!merging.of(Cfg::ROOT.index()).is_empty()
                 || seen.iter().fold(false, never_written));
-        Self { first, merging, followed, numbers, reads_unwritten }
+        Ok(Self { first, merging, followed, numbers, reads_unwritten })
     }
 
     pub fn count(&self) -> usize {
@@ -177,23 +184,28 @@ impl Seen {
 }
 
 /// Lists the `followed` variables that are live into each node. Mentions refer to them by position.
-fn follow(cfg: &Cfg, followed: &[Followed], mentions: &[Mention]) -> Lists<u32> {
+fn follow(cfg: &Cfg, followed: &[Followed], mentions: &[Mention]) -> Result<Lists<u32>, Error> {
     if followed.is_empty() {
-        return Lists::empty(cfg.nodes.len());
+        return Ok(Lists::empty(cfg.nodes.len()));
     }
     let groups = followed.len().div_ceil(GROUP);
     let by_group = mentions.iter().map(|&it| (it.variable / GROUP as u32, it));
     let by_group = Lists::grouped(groups, by_group);
     let mut search = Search::new(cfg);
-    let mut found = Vec::with_capacity(cfg.nodes.len());
+    let (mut found, mut total) = (Vec::with_capacity(cfg.nodes.len()), 0);
     for group in 0..groups {
         search.run(by_group.of(group));
+        total += search
+            .reached
+            .iter()
+            .map(|&node| search.live[node].count_ones() as usize)
+            .sum::<usize>();
+        Limit::Crossings.admit(total)?;
         let reached = search.reached.drain(..).map(|node| {
             (node.index() as u32, (group * GROUP, core::mem::take(&mut search.live[node])))
         });
         found.extend(reached);
     }
-    let total = found.iter().map(|(_, (_, live))| live.count_ones() as usize).sum();
     let (found, mut merging) =
         (Lists::group(cfg.nodes.len(), &found), Lists::with_capacity(cfg.nodes.len(), total));
     for node in 0..cfg.nodes.len() {
@@ -205,7 +217,9 @@ fn follow(cfg: &Cfg, followed: &[Followed], mentions: &[Mention]) -> Lists<u32> 
         }
         merging.close();
     }
-    merging
+    let carried = cfg.edges.iter().map(|edge| merging.range(edge.to.index()).len());
+    Limit::Crossings.admit(total + carried.sum::<usize>())?;
+    Ok(merging)
 }
 
 /// Walks back from the reads of one group of variables to their defs.

@@ -10,14 +10,15 @@ mod operands;
 pub(crate) use definitions::every_use_is_defined;
 
 use super::machine::Machine;
-use super::patterns::{Code, Key, PatternId};
+use super::patterns::{Code, Key, PatternId, virtual_operands};
 use crate::ir::{BlockId, Function, InstId, Mask, Operand};
 use crate::prelude::*;
 use crate::tables::{OccupancyStep, Setup, Target, Traits};
-use crate::{Entity, Error, ErrorKind, Malformed};
+use crate::{Entity, Error, ErrorKind, Limit, Malformed};
 
 /// The machine must be that of the function's [`setup`].
 pub(crate) fn validate(machine: &mut Machine, function: &Function) -> Result<Code, Error> {
+    Limit::Instructions.admit(function.insts.len())?;
     declarations(machine.target, function)?;
     let masks = function.masks.iter().map(|it| mask(machine, it)).collect::<Result<_, _>>()?;
     let patterns = Vec::with_capacity(function.insts.len());
@@ -121,6 +122,10 @@ impl Scan<'_> {
             terminated |= inst.is_terminator();
             let operands = function.operands.get(inst.operands.range());
             let operands = operands.ok_or_else(|| Malformed::BadSpan.at(id))?;
+            if operands.len() > Limit::Operands.most() {
+                let count = virtual_operands(operands).count();
+                Limit::Operands.admit(count).map_err(|error| error.kind.at(id))?;
+            }
             let may_lead_to = |to| !inst.is_terminator() || is_successor(to);
             self.key.describe(function, (inst, operands), in_whole_wave, may_lead_to);
             let pattern = match self.machine.patterns.find(&self.key) {

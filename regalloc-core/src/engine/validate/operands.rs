@@ -82,6 +82,9 @@ pub(super) fn against_description(
     if let Some(reason) = info.refusal {
         return Err(ErrorKind::Unsupported(format!("{opcode}: {reason}")).at(id));
     }
+    if info.traits.intersects(Traits::SSA_ONLY) {
+        return Err(ErrorKind::Unsupported(format!("{opcode}: only MIR text may have it")).at(id));
+    }
     if info.traits.contains(Traits::DEBUG) {
         return Ok(());
     }

@@ -1,6 +1,7 @@
 //! One instruction: `defs = flags OPCODE operands, trailer :: memory`.
 
 use super::{Reader, memory};
+use crate::Limit;
 use crate::bridge;
 use crate::ir::InstId;
 use crate::mir::diagnostic::{Fault, Parsed, fail};
@@ -80,7 +81,8 @@ impl<'a> Reader<'_, 'a> {
             .map_err(|refusal| Fault::new(text.opcode, refusal))?;
         self.spelling.operands.resize(self.function.operands.len(), text.opcode);
         self.spelling.insts.push(text);
-        Ok(())
+        let admitted = Limit::Instructions.admit(self.function.insts.len());
+        admitted.map_err(|error| Fault::new(text.opcode, error.to_string()))
     }
 
     fn read_opcode(
@@ -127,9 +129,10 @@ impl<'a> Reader<'_, 'a> {
             fail!(
                 text.opcode,
                 "the description of {} lacks `{}`, and SSA form does not show which of its \
-                 operands are tied",
+                 operands are tied{}",
                 self.module.target.name,
-                text.opcode
+                text.opcode,
+                self.module.advice()
             );
         }
         self.spelling.undescribed.push(text.opcode);

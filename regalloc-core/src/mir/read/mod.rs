@@ -10,6 +10,7 @@ mod edges;
 mod inst;
 mod memory;
 mod operand;
+mod ssa;
 mod vregs;
 
 pub(super) use cursor::Cursor;
@@ -19,6 +20,7 @@ use super::facts;
 use super::module::Module;
 use super::spelling::Spelling;
 use super::yaml::{Document, Kind, Node};
+use crate::Limit;
 use crate::bridge::Outline;
 use crate::ir::{BlockId, Function, Operand, SymbolId};
 use crate::prelude::{FxHashMap, FxHashSet};
@@ -57,6 +59,7 @@ pub(super) fn function<'a>(
     document: &Document<'a>,
 ) -> Parsed<'a, (Function, Spelling<'a>, Outline)> {
     let header = document.root();
+    refuse_other_stages(module, header)?;
     let mut reader = Reader::new(module, header)?;
     reader.vregs.declare(module, document)?;
     reader.read_frame(header)?;
@@ -69,8 +72,20 @@ pub(super) fn function<'a>(
     if !document.closed {
         reader.check_ending()?;
     }
+    reader.leave_ssa()?;
     let outline = reader.outline(tables);
     Ok((reader.function, reader.spelling, outline))
+}
+
+fn refuse_other_stages<'a>(module: &Module<'a>, header: Node<'_, 'a>) -> Parsed<'a, ()> {
+    let set = |map: Node<'_, 'a>, key| map.get(key).filter(|_| map.is_true(key)).map(Node::key);
+    if let Some(key) = set(header, "legalized").filter(|_| !header.is_true("selected")) {
+        fail!(key, "instructions have not been selected yet{}", module.advice());
+    }
+    if let Some(key) = header.get("frameInfo").and_then(|it| set(it, "isCalleeSavedInfoValid")) {
+        fail!(key, "the function has its registers and its frame already{}", module.advice());
+    }
+    Ok(())
 }
 
 fn opaque_symbols<'a>(header: Node<'_, 'a>) -> Parsed<'a, Vec<String>> {
@@ -87,8 +102,11 @@ impl<'m, 'a> Reader<'m, 'a> {
         if body.kind() != Kind::Literal {
             fail!(body.key(), "write the body as `body: |`, followed by indented lines");
         }
-        let size = body.text().len();
+        let size = body.text().len().min(Limit::Instructions.most() * BYTES_PER_INST);
         let mut function = Function::new(name.decoded(), facts::setup(module, header)?);
+        if let Some(most) = module.options.max_registers {
+            function.setup.limit_registers(module.target, most);
+        }
         function.returns_twice = header.is_true("exposesReturnsTwice");
         function.insts.reserve(size / BYTES_PER_INST);
         function.operands.reserve(size / BYTES_PER_OPERAND);

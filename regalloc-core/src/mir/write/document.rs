@@ -12,7 +12,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 /// The header's keys whose values are no longer true, and what takes their place.
-const OUTDATED: [(&str, &str); 6] = [
+const OUTDATED: [(&str, &str); 7] = [
+    ("noPhis", "noPhis:          true"),
     ("isSSA", "isSSA:           false"),
     ("noVRegs", "noVRegs:         true"),
     ("registers", "registers:       []"),
@@ -25,11 +26,6 @@ const OUTDATED: [(&str, &str); 6] = [
 /// Appends the document to `out`.
 pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation, out: &mut String) {
     let header = input.header.root();
-    let mut allocation = Cow::Borrowed(allocation);
-    if input.outline.pads().next().is_some() {
-        input.outline.put_labels_first(&input.function, allocation.to_mut());
-    }
-    let allocation = &*allocation;
     let output = Output::new(input.target, &input.function, allocation);
     let mut editor = Editor { input, output, header, edits: Vec::new() };
     editor.replace_outdated();

@@ -9,6 +9,8 @@ mod debug;
 mod document;
 mod dump;
 mod fields;
+#[cfg(feature = "cli")]
+mod lines;
 mod local_block;
 mod metadata;
 mod printer;

@@ -332,6 +332,14 @@ impl Checker<'_> {
                 "a block operand, and the trait `terminator`"
             }
             "wakes" if has("terminator") || has("leaves") => "neither `terminator` nor `leaves`",
+            "phi" | "sequence" | "inserts" | "extracts"
+                if !has("variadic") || !roles.is_empty() =>
+            {
+                "the trait `variadic`, and no operands of its own"
+            }
+            "widens" if roles != [Role::Def, Role::Other, Role::Use, Role::Other] => {
+                "a def, a number, a use and an index"
+            }
             "narrows" if !has("leaves") => "the trait `leaves`",
             _ => return,
         };

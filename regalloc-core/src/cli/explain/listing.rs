@@ -1,0 +1,122 @@
+//! Each block's code before and after allocation, line by line beside its chart.
+
+use super::chart::{Chart, LINE_HEIGHT};
+use super::{Escaped, Frequency, Report};
+use crate::engine::explain::Reason;
+use crate::ir::{BlockId, InstId};
+use crate::tables::Traits;
+use std::fmt::{self, Display, Formatter};
+
+/// That of a block's heading, in pixels.
+const HEADING_HEIGHT: usize = 25;
+
+/// A dropped instruction has no row, and an inserted one has no input.
+#[derive(Clone, Copy)]
+pub(super) struct Line {
+    input: Option<InstId>,
+    pub row: Option<usize>,
+}
+
+pub(super) struct Listing<'a> {
+    report: Report<'a>,
+    chart: Chart<'a>,
+    /// For each row.
+    reasons: Vec<Option<&'a Reason>>,
+}
+
+impl<'a> Listing<'a> {
+    pub fn new(report: Report<'a>) -> Self {
+        let mut reasons = vec![None; report.explanation.allocation.insts.len()];
+        for reason in report.explanation.reasons.iter().rev() {
+            reasons[reason.rows.clone()].fill(Some(reason));
+        }
+        Self { report, chart: Chart::new(report), reasons }
+    }
+
+    /// Debug instructions are left out.
+    fn lines(&self, block: BlockId) -> Vec<Line> {
+        let (function, allocation) =
+            (self.report.input.function(), &self.report.explanation.allocation);
+        let own = function.blocks.get(block.index()).map_or(0..0, |block| block.insts.range());
+        let (mut inputs, mut lines) = (own.map(InstId::new).peekable(), Vec::new());
+        for row in allocation.blocks[block].insts.range() {
+            let input = allocation.insts[row].origin.in_place_of();
+            while let Some(passed) = inputs.next_if(|&next| Some(next) <= input) {
+                lines.extend(
+                    (Some(passed) != input).then_some(Line { input: Some(passed), row: None }),
+                );
+            }
+            lines.push(Line { input, row: Some(row) });
+        }
+        lines.extend(inputs.map(|input| Line { input: Some(input), row: None }));
+        lines.retain(|line| {
+            line.input.is_none_or(|it| !function.insts[it].traits.contains(Traits::DEBUG))
+        });
+        lines
+    }
+
+    fn write_block(&self, out: &mut Formatter, block: BlockId) -> fmt::Result {
+        let lines = self.lines(block);
+        let height = HEADING_HEIGHT + LINE_HEIGHT * lines.len();
+        write!(
+            out,
+            "<section id=\"b{}\" style=\"contain-intrinsic-height:auto {height}px\">",
+            block.index()
+        )?;
+        self.write_heading(out, block)?;
+        writeln!(out, "<div class=\"row\"><pre>")?;
+        for line in &lines {
+            writeln!(
+                out,
+                "{}",
+                Escaped(line.input.map_or("", |it| self.report.input.source_line(it)))
+            )?;
+        }
+        writeln!(out, "</pre><pre>")?;
+        for line in &lines {
+            line.row.map_or(Ok(()), |row| self.write_row(out, row))?;
+            writeln!(out)?;
+        }
+        write!(out, "</pre>")?;
+        self.chart.write_block(out, block, &lines)?;
+        writeln!(out, "</div></section>")
+    }
+
+    fn write_heading(&self, out: &mut Formatter, block: BlockId) -> fmt::Result {
+        let Report { input, explanation, .. } = self.report;
+        let (info, frequency) =
+            (&explanation.allocation.blocks[block], Frequency(explanation.frequencies[block]));
+        write!(out, "<h3>{}{}", input.block_name(block), Escaped(input.block_suffix(block)))?;
+        if let Some((from, _)) = info.split_edge {
+            write!(out, ", added on an edge from {}", input.block_name(from))?;
+        }
+        write!(out, " &middot; runs {frequency} times a call")?;
+        for (position, to) in info.successors.iter().map(|edge| edge.block).enumerate() {
+            let lead = if position == 0 { " &middot; to" } else { "," };
+            write!(out, "{lead} <a href=\"#b{}\">{}</a>", to.index(), input.block_name(to))?;
+        }
+        write!(out, "</h3>")
+    }
+
+    fn write_row(&self, out: &mut Formatter, row: usize) -> fmt::Result {
+        let (report, allocation) = (&self.report, &self.report.explanation.allocation);
+        let text = Escaped(report.input.allocated_line(allocation, &allocation.insts[row]));
+        let Some(reason) = self.reasons[row] else { return text.fmt(out) };
+        let (kind, why) = (report.kind(reason), Escaped(report.why(reason)));
+        write!(out, "<a id=\"i{row}\" class=\"{kind}\" title=\"{why}\">{text}</a>")
+    }
+}
+
+impl Display for Listing<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        write!(out, "<div class=\"row titles\"><div>Before</div><div>After</div>")?;
+        self.chart.write_titles(out)?;
+        writeln!(out, "</div>")?;
+        self.report
+            .explanation
+            .allocation
+            .layout
+            .iter()
+            .try_for_each(|&block| self.write_block(out, block))
+    }
+}

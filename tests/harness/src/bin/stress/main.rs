@@ -1,0 +1,124 @@
+//! Generated programs through the allocator: Csmith's against clang, and llvm-stress's through the
+//! verifier and the checker. A seed decides the program and how it is built.
+
+mod csmith;
+mod route;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, path};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, ValueEnum};
+use rayon::prelude::*;
+use regalloc_harness::{CROSS, Level, Platform, Scratch, Table, exit_code, llvm, target_directory};
+
+use route::Route;
+
+/// Puts generated programs through the allocator. A failure keeps its files in target/stress
+#[derive(Parser)]
+struct Options {
+    generator: Generator,
+    /// A range such as 0..2000
+    #[arg(value_parser = range)]
+    seeds: Range<u64>,
+    /// x86_64, riscv64 or aarch64
+    #[arg(long, value_delimiter = ',', default_value = "x86_64,riscv64,aarch64")]
+    targets: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Generator {
+    Csmith,
+    LlvmStress,
+}
+
+/// What became of a seed that did not fail.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Passed,
+    /// It is allocated and verified, but this processor cannot run it.
+    Built,
+    /// It runs too long, or LLVM cannot compile it by itself.
+    Skipped,
+}
+
+fn range(text: &str) -> Result<Range<u64>> {
+    let (start, end) = text.split_once("..").context("expected a range")?;
+    Ok(start.parse()?..end.parse()?)
+}
+
+fn main() -> ExitCode {
+    exit_code(run(&Options::parse()))
+}
+
+fn run(options: &Options) -> Result<()> {
+    let binaries = env::current_exe()?.with_file_name("");
+    let root = path::absolute(target_directory()?)?.join("stress");
+    let cases = options
+        .targets
+        .iter()
+        .flat_map(|target| options.seeds.clone().map(move |seed| (target, seed)));
+    let outcomes: Vec<_> = cases
+        .par_bridge()
+        .map(|(target, seed)| {
+            let route = Route::new(platform(target, seed)?, &binaries, seed);
+            let outcome =
+                attempt(options.generator, &route, root.join(format!("{target}-{seed}")), seed);
+            let outcome = outcome
+                .inspect_err(|error| println!("{target}, seed {seed}, {route}: {error:#}\n"));
+            anyhow::Ok((target, route.max_registers.is_some(), outcome.ok()))
+        })
+        .collect::<Result<_>>()?;
+
+    let mut counts = BTreeMap::<_, [usize; 4]>::new();
+    for (target, has_few, outcome) in outcomes {
+        counts.entry((target, has_few)).or_default()[outcome.map_or(3, |it| it as usize)] += 1;
+    }
+    let mut table = Table::new(["target", "passed", "built only", "skipped", "failed"]);
+    for (&(target, has_few), row) in &counts {
+        let label = format!("{target}{}", if has_few { ", few registers" } else { "" });
+        table.push([label].into_iter().chain(row.map(|count| count.to_string())).collect());
+    }
+    print!("{table}");
+    ensure!(counts.values().all(|row| row[3] == 0), "some programs failed");
+    ensure!(counts.values().any(|row| row[0] > 0), "no program passed");
+    Ok(())
+}
+
+fn platform(target: &str, seed: u64) -> Result<Platform> {
+    if target == "x86_64" {
+        return Ok(Level::ALL[(seed / 2) as usize % Level::ALL.len()].into());
+    }
+    let cross = CROSS.iter().find(|cross| cross.name == target);
+    cross.map(Platform::Cross).with_context(|| format!("there is no target {target}"))
+}
+
+fn attempt(generator: Generator, route: &Route, directory: PathBuf, seed: u64) -> Result<Outcome> {
+    let mut outcome = Outcome::Skipped;
+    Scratch { directory, allocator: "" }.for_test(|scratch| {
+        outcome = match generator {
+            Generator::Csmith => csmith::compare(&scratch, route, seed)?,
+            Generator::LlvmStress => verify_random_ir(&scratch, route, seed)?,
+        };
+        Ok(())
+    })?;
+    Ok(outcome)
+}
+
+fn verify_random_ir(scratch: &Scratch, route: &Route, seed: u64) -> Result<Outcome> {
+    let (ir, size) = (Path::new("program.ll"), 50 + seed % 7 * 50);
+    scratch.run(
+        llvm::tool("llvm-stress")
+            .args([format!("-seed={seed}"), format!("-size={size}")])
+            .arg("-o")
+            .arg(ir),
+    )?;
+    match route.compile_ir(scratch, ir) {
+        Ok(()) => Ok(Outcome::Passed),
+        Err(_) if scratch.run(route.stock_llc(ir)).is_err() => Ok(Outcome::Skipped),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,49 @@
+use regalloc_core::ir::Origin;
+
+use crate::program::Program;
+use crate::{Bench, FUNCTIONS_PER_TARGET, report, simulator, try_seeds};
+
+#[test]
+fn random_functions_on_random_targets_keep_their_meaning() {
+    let tally = try_seeds(0..600 * FUNCTIONS_PER_TARGET, 16);
+    if let Some((seed, _)) = tally.failures.first() {
+        panic!("{}\nAll failures: {:#?}", report(*seed), tally.failures);
+    }
+    assert!(tally.added.iter().all(|&count| count > tally.functions), "{:?}", tally.added);
+}
+
+/// Not every one is noticed: its path may not run, or its value be undefined or unread there.
+#[test]
+fn the_simulator_notices_most_missing_reloads() {
+    let (mut planted, mut noticed) = (0, 0);
+    for seed in 0..200 {
+        let mut bench = Bench::new(seed);
+        let function = Program::new(bench.machine, seed).function();
+        let mut allocation = bench.judge(&function, seed).unwrap();
+        let is_reload = |&row: &usize| matches!(allocation.insts[row].origin, Origin::Reload(_));
+        if let Some(row) = allocation.blocks[0].insts.range().find(is_reload) {
+            allocation.insts[row].opcode = Some(bench.machine.opcodes.undefine);
+            planted += 1;
+            noticed += usize::from(
+                simulator::compare(bench.machine, &function, &allocation, seed).is_err(),
+            );
+        }
+    }
+    assert!(planted > 50 && noticed * 2 > planted, "{noticed} of {planted}");
+}
+
+#[test]
+fn shrinking_keeps_only_what_the_failure_needs() {
+    let bench = Bench::new(1);
+    let has_constant = |program: &Program| {
+        let constants = &bench.machine.opcodes.constants;
+        program
+            .function()
+            .insts
+            .iter()
+            .any(|inst| constants.iter().any(|it| inst.opcode == Some(it.0)))
+    };
+    let programs = (0..).map(|seed| Program::new(bench.machine, seed));
+    let large = programs.filter(|it| it.function().insts.len() > 60).find(has_constant).unwrap();
+    assert!(large.shrink(has_constant).function().insts.len() < 8);
+}
