@@ -56,11 +56,7 @@ fn nothing_that_is_added_goes_unexplained() {
         let page = page(&text);
         for kind in ["spill", "reload", "move", "fold", "rematerialisation"] {
             let explained = page.matches(&format!("class=\"{kind}\" title=")).count();
-            assert_eq!(
-                Some(explained as u64),
-                total[format!("{kind}s")].as_u64(),
-                "{kind}s"
-            );
+            assert_eq!(Some(explained as u64), total[format!("{kind}s")].as_u64(), "{kind}s");
         }
         assert!(!page.contains("(unnamed)"), "a value has no name");
     }

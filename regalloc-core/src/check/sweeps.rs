@@ -8,6 +8,7 @@ use super::machine::Bytes;
 use super::sources::{Cell, Source};
 use crate::ir::BlockId;
 use crate::prelude::*;
+use alloc::collections::VecDeque;
 
 /// What decides a demand's fate. The rest of it only serves messages.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,7 +29,8 @@ pub(super) struct Sweeps {
 #[derive(Default)]
 struct Frontier {
     members: Vec<u64>,
-    groups: Vec<u32>,
+    /// First come, first served: a group that waits gathers more members, and is visited less often.
+    groups: VecDeque<u32>,
 }
 
 impl Sweeps {
@@ -97,14 +99,14 @@ impl Frontier {
     fn add(&mut self, BlockGroup { group, members }: BlockGroup) {
         let waiting = &mut self.members[group as usize];
         if *waiting == 0 {
-            self.groups.push(group);
+            self.groups.push_back(group);
         }
         *waiting |= members;
     }
 
     #[inline]
     fn pop(&mut self) -> Option<BlockGroup> {
-        let group = self.groups.pop()?;
+        let group = self.groups.pop_front()?;
         Some(BlockGroup { group, members: core::mem::take(&mut self.members[group as usize]) })
     }
 }

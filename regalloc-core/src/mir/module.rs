@@ -75,7 +75,8 @@ impl<'a> Module<'a> {
         source: &'a Source,
         options: Options,
     ) -> Result<Self, Diagnostic> {
-        let (text, names, starts) = (source.0.as_str(), Arc::new(Names::new(target)), Vec::new());
+        let (text, names, starts) =
+            (source.0.as_str(), Arc::new(Names::new(target, &source.0)), Vec::new());
         let mut module =
             Self { target, options, names, ir: None, is_from_llc: false, text, starts };
         module.find_documents(true).map_err(|fault| fault.locate(text))?;

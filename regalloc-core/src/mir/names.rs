@@ -3,10 +3,14 @@
 use crate::prelude::FxHashMap;
 use crate::tables::{ClassId, OpcodeId, RegId, SubRegId, Target};
 
+/// Below so many bytes, hashing every opcode would take longer than searching for those in use.
+const SHORT_TEXT: usize = 16 << 10;
+
 type Index<T> = FxHashMap<&'static str, T>;
 
 pub(super) struct Names {
-    pub opcodes: Index<OpcodeId>,
+    /// Empty for a short text.
+    opcodes: Index<OpcodeId>,
     pub regs: Index<RegId>,
     pub sub_regs: Index<SubRegId>,
     pub classes: Index<ClassId>,
@@ -15,13 +19,23 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub fn new(target: &Target) -> Self {
+    pub fn new(target: &Target, text: &str) -> Self {
+        let opcodes = if text.len() < SHORT_TEXT { &[] } else { target.opcodes };
         Self {
-            opcodes: index(target.opcodes.iter().map(|opcode| opcode.name), OpcodeId::new),
+            opcodes: index(opcodes.iter().map(|opcode| opcode.name), OpcodeId::new),
             regs: index(target.regs.iter().map(|reg| reg.name), RegId::new),
             sub_regs: index(target.sub_regs.iter().map(|sub| sub.name), SubRegId::new),
             classes: index(target.classes.iter().map(|class| class.name), ClassId::new),
             masks: target.masks.iter().map(|mask| (mask.name, mask.preserved)).collect(),
+        }
+    }
+
+    #[inline]
+    pub fn opcode(&self, target: &Target, name: &str) -> Option<OpcodeId> {
+        if self.opcodes.is_empty() {
+            target.opcode_named(name)
+        } else {
+            self.opcodes.get(name).copied()
         }
     }
 }

@@ -38,15 +38,28 @@ impl<'a> Listing<'a> {
         let (function, allocation) =
             (self.report.input.function(), &self.report.explanation.allocation);
         let own = function.blocks.get(block.index()).map_or(0..0, |block| block.insts.range());
+        let end = InstId::new(own.end);
         let (mut inputs, mut lines) = (own.map(InstId::new).peekable(), Vec::new());
-        for row in allocation.blocks[block].insts.range() {
-            let input = allocation.insts[row].origin.in_place_of();
-            while let Some(passed) = inputs.next_if(|&next| Some(next) <= input) {
-                lines.extend(
-                    (Some(passed) != input).then_some(Line { input: Some(passed), row: None }),
+        let rows = allocation.blocks[block].insts.range();
+        let source = |row: usize| allocation.insts[row].origin.in_place_of();
+        let mut next_kept = None;
+        for row in rows.clone() {
+            // What is dropped goes ahead of what is inserted, which often stands for it.
+            if next_kept.is_none_or(|(kept, _)| kept < row) {
+                next_kept = Some(
+                    (row..rows.end)
+                        .find_map(|it| Some((it, source(it)?)))
+                        .unwrap_or((rows.end, end)),
                 );
             }
-            lines.push(Line { input, row: Some(row) });
+            while let Some(passed) = inputs.next_if(|&next| next_kept.is_some_and(|it| next < it.1))
+            {
+                lines.push(Line { input: Some(passed), row: None });
+            }
+            lines.push(Line {
+                input: inputs.next_if(|&next| Some(next) == source(row)),
+                row: Some(row),
+            });
         }
         lines.extend(inputs.map(|input| Line { input: Some(input), row: None }));
         lines.retain(|line| {

@@ -24,7 +24,7 @@ text { font-size: 10px; fill: #1c2330 }
 pre { margin: 0; overflow-x: auto; scrollbar-width: none }
 pre a { color: inherit; scroll-margin-top: 160px }
 section { content-visibility: auto; scroll-margin-top: 60px }
-.row { display: grid; grid-template-columns: minmax(280px, 2fr) minmax(280px, 3fr) auto; gap: 10px }
+.row { display: grid; grid-template-columns: minmax(280px, 1fr) minmax(280px, 1fr) auto; gap: 10px }
 .row svg { display: block }
 .titles { position: sticky; top: 0; z-index: 1; background: #fff; align-items: end; font-weight: 600 }
 :target:not(section) { outline: 2px solid #1c2330 }

@@ -84,7 +84,7 @@ impl Report<'_> {
             }
             Why::Read(inst) => format!("{} reads {value}", opcode(inst)),
             Why::Expected(to) => format!(
-                "{} expects {value} in this register, as another edge brings it or its code needs it",
+                "{} starts with {value} in this register, which suits its code or another way in",
                 block(to)
             ),
             Why::Received => format!(
@@ -111,10 +111,10 @@ impl Report<'_> {
                 format!("{value} is a known address, which takes the place of its computation")
             }
         };
-        purpose + &reason.eviction.map_or(".".into(), |eviction| self.eviction(eviction))
+        purpose + &reason.eviction.map_or(".".into(), |eviction| self.eviction(value, eviction))
     }
 
-    fn eviction(&self, Eviction { block, cause, others }: Eviction) -> String {
+    fn eviction(&self, value: &str, Eviction { block, cause, others }: Eviction) -> String {
         let block = self.input.block_name(block);
         let cause = match cause {
             Cause::Call(inst) => format!(
@@ -132,12 +132,12 @@ impl Report<'_> {
                 self.opcode(inst)
             ),
             Cause::Delivery => format!("in {block}, where it only passes into a physical one"),
-            Cause::Join => format!("on the way into {block}, where other values gain more by one"),
+            Cause::Join => format!("on the way into {block}, where other values need it more"),
         };
         match others {
-            0 => format!(". It gives up its register {cause}."),
-            1 => format!(". It gives up its register {cause}, and in one other place."),
-            _ => format!(". It gives up its register {cause}, and in {others} other places."),
+            0 => format!(". {value} gives up its register {cause}."),
+            1 => format!(". {value} gives up its register {cause}, and in one other place."),
+            _ => format!(". {value} gives up its register {cause}, and in {others} other places."),
         }
     }
 

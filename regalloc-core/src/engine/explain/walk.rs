@@ -331,6 +331,10 @@ impl Walk<'_> {
     }
 
     fn occupy(&mut self, unit: Unit, value: Value, rows: Range<usize>) {
+        // The row that reads one value and writes another belongs to the new one.
+        if let Some((_, old)) = self.holders.get_mut(&unit) {
+            old.end = old.end.min(rows.start);
+        }
         self.vacate(unit);
         self.holders.insert(unit, (value, rows));
     }

@@ -175,7 +175,8 @@ impl Machine {
             Wanted::Parts(class, sub) => {
                 let all =
                     self.constraint(Wanted::Like(Shape::of_operand(target, class, Some(sub))));
-                let (sub, members) = (&target.sub_regs[sub], members(class).map(|it| &target.regs[it]));
+                let (sub, members) =
+                    (&target.sub_regs[sub], members(class).map(|it| &target.regs[it]));
                 // A single lane need not be where it would be in an aligned tuple.
                 let bases = match sub.lanes {
                     1 => members.flat_map(RegInfo::units).collect(),

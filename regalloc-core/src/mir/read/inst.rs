@@ -96,7 +96,7 @@ impl<'a> Reader<'_, 'a> {
                 return Err(self.cursor.expected("an opcode"));
             }
             text.opcode = self.cursor.word();
-            if let Some(&opcode) = self.module.names.opcodes.get(text.opcode) {
+            if let Some(opcode) = self.module.names.opcode(self.module.target, text.opcode) {
                 return Ok(Some(opcode));
             } else if let Some(stated) = self.stated_trait(text.opcode) {
                 *traits |= stated;

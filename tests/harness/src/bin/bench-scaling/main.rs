@@ -71,6 +71,10 @@ fn run(options: &Options) -> Result<()> {
             }
             eprintln!("measuring {} at {size}", shape.name);
             let cost = options.measure(shape, &mir, &directory);
+            if cost.as_ref().is_err_and(|error| format!("{error:#}").contains("too large:")) {
+                table.push(vec![shape.name.into(), size.to_string(), "past a limit".into()]);
+                break;
+            }
             let cost = cost.inspect_err(|error| eprintln!("{} failed: {error:#}", shape.name)).ok();
             table.push(row(shape, size, cost.as_ref(), smaller.as_ref()));
             if cost.is_none() {

@@ -64,7 +64,11 @@ fn run(options: &Options) -> Result<()> {
     let outcomes: Vec<_> = cases
         .par_bridge()
         .map(|(target, seed)| {
-            let route = Route::new(platform(target, seed)?, &binaries, seed);
+            let route = Route::new(
+                platform(target, seed, matches!(options.generator, Generator::Csmith))?,
+                &binaries,
+                seed,
+            );
             let outcome =
                 attempt(options.generator, &route, root.join(format!("{target}-{seed}")), seed);
             let outcome = outcome
@@ -88,9 +92,11 @@ fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn platform(target: &str, seed: u64) -> Result<Platform> {
+fn platform(target: &str, seed: u64, runs: bool) -> Result<Platform> {
     if target == "x86_64" {
-        return Ok(Level::ALL[(seed / 2) as usize % Level::ALL.len()].into());
+        // Many processors cannot run the last level, so programs that are to run seldom get it.
+        let position = if runs { seed / 2 % 25 / 8 } else { seed / 2 % 4 };
+        return Ok(Level::ALL[position as usize].into());
     }
     let cross = CROSS.iter().find(|cross| cross.name == target);
     cross.map(Platform::Cross).with_context(|| format!("there is no target {target}"))

@@ -29,7 +29,7 @@ impl Route {
     /// Every other seed has few registers.
     pub fn new(platform: Platform, binaries: &Path, seed: u64) -> Self {
         let fewest = if matches!(platform, Platform::Native(_)) { 5 } else { 6 };
-        let max_registers = (seed % 2 == 1).then_some(fewest + seed / 8 % 3);
+        let max_registers = (seed % 2 == 1).then_some(fewest + seed / 2 % 3);
         let way =
             [Way::PlugIn, Way::SsaText, Way::PlugIn, Way::Text, Way::PlugIn][seed as usize % 5];
         Self { platform, max_registers, way, binaries: binaries.to_owned() }
