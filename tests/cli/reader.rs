@@ -17,6 +17,7 @@ fn reserves_rbp(function: &Function) -> bool {
 fn the_way_a_file_is_saved_does_not_matter() {
     let clean = allocated(EXAMPLE);
     assert_eq!(allocated(&EXAMPLE.replace('\n', "\r\n")), clean);
+    assert_eq!(allocated(&EXAMPLE.replace('\n', "\r")), clean);
     assert_eq!(allocated(&format!("\u{feff}{EXAMPLE}")), clean);
     assert_eq!(allocated(EXAMPLE.trim_end()), clean);
     assert_eq!(dump(&EXAMPLE.replace('\n', " \t\n")), dump(EXAMPLE));
@@ -211,4 +212,48 @@ alignment: 16
 ";
     let output = crate::allocated(&document(header, "bb.0:\nRET 0"));
     crate::assert_has(&output, "\ncallSites:       []\nalignment: 16\n");
+}
+
+#[test]
+fn a_name_may_be_quoted_or_beyond_ascii() {
+    let file = |in_ir: &str, in_header: &str| {
+        let ir = format!(
+            "--- |\n  define void @{in_ir}() #0 {{ ret void }}\n  attributes #0 = {{ \"frame-pointer\"=\"all\" }}\n...\n"
+        );
+        ir + &document("", "bb.0:\nRET 0").replace("name: f", &format!("name: {in_header}"))
+    };
+    for (in_ir, in_header, name) in [
+        ("f", "'f'", "f"),
+        (r#""a b's""#, "'a b''s'", "a b's"),
+        (r#""gr\C3\B6\C3\9Fe""#, "größe", "größe"),
+        (r#""größe""#, r#""gr\xF6\u00DFe""#, "größe"),
+    ] {
+        let function = parse(&file(in_ir, in_header));
+        assert!(function.name == name && reserves_rbp(&function), "{in_header}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn simplified_mir_gives_the_same_code() {
+    let (folder, programs) = (
+        crate::Folder::with(&[]),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/end_to_end/programs"),
+    );
+    for program in ["irreducible_loops", "jump_tables", "frames", "computed_goto"] {
+        let source = format!("{programs}/{program}.c");
+        folder
+            .run_program("clang-22", &["-O2", "-c", "-emit-llvm", &source, "-o", "in.bc"], "")
+            .quiet();
+        let [whole, simplified] = ["-simplify-mir=0", "-simplify-mir"].map(|flag| {
+            let text = folder
+                .run_program("llc-22", &["in.bc", "-stop-before=greedy", flag, "-o", "-"], "")
+                .quiet();
+            let output = allocated(&text);
+            let bodies = output.split("\nbody:").skip(1).filter_map(|it| it.split("\n...").next());
+            (text.len(), bodies.collect::<String>())
+        });
+        assert!(simplified.0 < whole.0);
+        assert_eq!(whole.1, simplified.1, "{program}");
+    }
 }

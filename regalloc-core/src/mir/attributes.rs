@@ -47,6 +47,7 @@ impl<'a> IrIndex<'a> {
     }
 
     /// What any attribute group gives for `name`.
+    #[cfg(feature = "cli")]
     pub fn values_of(&self, name: &str) -> impl Iterator<Item = &'a str> {
         let attributes = self.groups.values().flatten();
         attributes.filter(move |(key, _)| *key == name).map(|&(_, value)| value)

@@ -21,7 +21,7 @@ impl Source {
             text.remove(0);
         }
         if memchr::memchr(b'\r', text.as_bytes()).is_some() {
-            text = text.replace("\r\n", "\n");
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         Self(text)
     }
@@ -51,7 +51,7 @@ pub struct Module<'a> {
     pub(super) options: Options,
     pub(super) names: Arc<Names>,
     pub(super) ir: Option<Arc<IrIndex<'a>>>,
-    is_from_llc: bool,
+    pub(super) is_from_llc: bool,
     pub(super) text: &'a str,
     /// Where each function's document starts. It runs up to the next.
     starts: Vec<usize>,
@@ -103,7 +103,8 @@ impl<'a> Module<'a> {
     }
 
     /// The whole file.
-    pub fn text(&self) -> &'a str {
+    #[cfg(feature = "cli")]
+    pub(crate) fn text(&self) -> &'a str {
         self.text
     }
 
@@ -118,7 +119,7 @@ impl<'a> Module<'a> {
     }
 
     /// The text of a function's document.
-    pub fn document(&self, index: usize) -> &'a str {
+    pub(crate) fn document(&self, index: usize) -> &'a str {
         &self.text
             [self.starts[index]..self.starts.get(index + 1).copied().unwrap_or(self.text.len())]
     }
@@ -137,7 +138,8 @@ impl<'a> Module<'a> {
     }
 
     /// The processors that the IR's attribute groups name, in no particular order.
-    pub fn named_cpus(&self) -> impl Iterator<Item = &'a str> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn named_cpus(&self) -> impl Iterator<Item = &'a str> {
         self.ir.iter().flat_map(|ir| ir.values_of("target-cpu"))
     }
 

@@ -10,6 +10,7 @@
 
 mod boundaries;
 mod choice;
+mod displacement;
 mod entries;
 mod homes;
 mod penalties;

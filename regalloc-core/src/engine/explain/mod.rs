@@ -6,6 +6,7 @@ mod evictions;
 mod matching;
 mod names;
 mod pressure;
+mod purposes;
 mod walk;
 
 use super::context::Context;

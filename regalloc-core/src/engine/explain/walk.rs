@@ -1,6 +1,6 @@
 //! Goes through each block's operations with a map from places to values.
 
-use super::evictions::{Evictions, block_at};
+use super::evictions::Evictions;
 use super::matching::Matcher;
 use super::{Explanation, Name, Pressure, Reason, Tenancy, Why, names, pressure};
 use crate::engine::cfg::{EdgeId, Node};
@@ -16,19 +16,19 @@ use core::ops::Range;
 
 /// Where a transfer is.
 #[derive(Clone, Copy)]
-enum Spot {
+pub(super) enum Spot {
     AheadOf(StepId),
     On(EdgeId),
 }
 
-struct Walk<'a> {
-    cx: &'a Context<'a>,
-    decisions: &'a Decisions,
+pub(super) struct Walk<'a> {
+    pub cx: &'a Context<'a>,
+    pub decisions: &'a Decisions,
     schedule: &'a Schedule,
     allocation: &'a Allocation,
     names: Vec<Name>,
     evictions: Evictions,
-    block: BlockId,
+    pub block: BlockId,
     matcher: Matcher<'a>,
     /// What each unit holds, and the rows in which it has been needed there so far.
     holders: BTreeMap<Unit, (Value, Range<usize>)>,
@@ -258,56 +258,6 @@ impl Walk<'_> {
         }
     }
 
-    fn rigid_exit(&self) -> Option<EdgeId> {
-        self.cx.cfg.nodes[(*self.cx.cfg.node_of.get(self.block.index())?)?].rigid_exit
-    }
-
-    /// The block that the code at `spot` prepares for.
-    fn destination(&self, spot: Spot) -> BlockId {
-        let edge = if let Spot::On(edge) = spot { Some(edge) } else { self.rigid_exit() };
-        let edge = edge.map(|edge| &self.cx.cfg.edges[edge]);
-        edge.and_then(|edge| edge.target.or(block_at(self.cx, edge.to))).unwrap_or(self.block)
-    }
-
-    fn is_scratch(&self, slot: SlotId) -> bool {
-        slot.index() >= self.decisions.slots.slots.len()
-    }
-
-    fn why_into_slot(&self, slot: SlotId, value: Value, spot: Spot) -> Why {
-        match self.decisions.slots.of(value) {
-            _ if self.is_scratch(slot) => Why::MakesWay,
-            Some(own) if own == slot => Why::Saved,
-            _ => Why::FillsPhi(self.destination(spot)),
-        }
-    }
-
-    fn why_into_unit(&self, transfer: Transfer, unit: Unit, value: Value, spot: Spot) -> Why {
-        let (cx, from) = (self.cx, source(transfer));
-        let step = match (spot, from) {
-            (_, Source::Place(Place::Slot(slot))) if self.is_scratch(slot) => return Why::MakesWay,
-            (Spot::AheadOf(step), _) if !cx.ssa.step(step).insts.is_empty() => step,
-            _ => return Why::Expected(self.destination(spot)),
-        };
-        let covers = |base: Unit, lanes: usize| (base..base.plus(lanes)).contains(&unit);
-        let bases = &self.decisions.colouring.bases[cx.ssa.step(step).ports.range()];
-        let mut ports = cx.ssa.ports_of(step).iter().zip(bases);
-        let port = ports.find(|&(port, &base)| {
-            covers(base, port.lane_count()) && (port.is_read() || port.source.is_some())
-        });
-        let is_read = cx.ssa.lanes[cx.ssa.step(step).reads.range()].contains(&value);
-        match (cx.ssa.step(step).kind, port.map(|(port, _)| port)) {
-            (StepKind::Receive, Some(_)) => Why::Received,
-            (StepKind::Deliver, Some(_)) => Why::Delivered,
-            _ if is_read && from.unit().is_none() => Why::Read(cx.inst(step)),
-            (_, Some(port)) if port.is_written() => Why::Tied(cx.inst(step)),
-            (_, Some(_)) => Why::Constrained(cx.inst(step)),
-            (StepKind::Leave, None) if self.rigid_exit().is_some() => {
-                Why::Expected(self.destination(spot))
-            }
-            (_, None) => Why::Displaced(cx.inst(step)),
-        }
-    }
-
     fn explain(&mut self, rows: Range<usize>, value: Value, why: Why, step: StepId) {
         let eviction = match why {
             Why::FillsPhi(_) | Why::MakesWay | Why::Recomputed => None,
@@ -355,7 +305,7 @@ impl Walk<'_> {
     }
 }
 
-fn source(transfer: Transfer) -> Source {
+pub(super) fn source(transfer: Transfer) -> Source {
     match transfer {
         Transfer::Move(next) => next.from,
         Transfer::Swap { units, .. } => Source::Place(Place::Unit(units[1])),

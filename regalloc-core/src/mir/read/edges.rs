@@ -9,6 +9,9 @@ use crate::mir::spelling::BlockText;
 use crate::mir::yaml::Node;
 use crate::prelude::FxHashSet;
 
+/// The sum of a block's probabilities, as llc prints them.
+const CERTAINTY: u32 = 1 << 31;
+
 impl<'a> Reader<'_, 'a> {
     pub(super) fn read_jump_tables(&mut self, header: Node<'_, 'a>) -> Parsed<'a, Vec<JumpTable>> {
         let mut tables = Vec::new();
@@ -25,8 +28,11 @@ impl<'a> Reader<'_, 'a> {
 
     pub(super) fn connect_blocks(&mut self) -> Parsed<'a, ()> {
         for block in (0..self.notes.len()).map(BlockId::new) {
-            self.function.blocks[block].successors =
-                self.listed(block)?.map_or_else(|| self.implied(block), Ok)?;
+            let mut successors = self.listed(block)?.map_or_else(|| self.implied(block), Ok)?;
+            if self.module.is_from_llc {
+                fill_in_equal_shares(&mut successors);
+            }
+            self.function.blocks[block].successors = successors;
         }
         Ok(())
     }
@@ -54,7 +60,13 @@ impl<'a> Reader<'_, 'a> {
             let opcode = self.spelling.insts[last].opcode;
             fail!(opcode, "the description lacks `{opcode}`, so its block must list `successors:`");
         }
-        Ok(branch_targets(function, block).into_iter().chain(next).map(Successor::new).collect())
+        let (targets, mut seen) = (branch_targets(function, block), FxHashSet::default());
+        Ok(targets
+            .into_iter()
+            .chain(next)
+            .filter(|&to| seen.insert(to))
+            .map(Successor::new)
+            .collect())
     }
 
     /// Turns the blocks of the text into the allocator's.
@@ -95,6 +107,14 @@ impl<'a> Reader<'_, 'a> {
                 }
             });
         }
+    }
+}
+
+/// With `-simplify-mir`, llc leaves out the probabilities that are equal.
+fn fill_in_equal_shares(successors: &mut [Successor]) {
+    let count = successors.len() as u32;
+    for edge in successors {
+        edge.weight.get_or_insert((CERTAINTY + count / 2) / count);
     }
 }
 
