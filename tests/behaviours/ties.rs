@@ -1,6 +1,6 @@
 //! Tied instructions that are commuted or take their three-address form, to save a move.
 
-use regalloc_core::Technique;
+use regalloc_core::{ErrorKind, Technique};
 
 use crate::case::{Added, Case, NOTHING, load, store};
 
@@ -82,4 +82,19 @@ fn there_is_no_three_address_form_if_the_flags_are_read_or_the_guard_fails() {
 fn a_tie_that_is_granted_keeps_its_short_form() {
     let code = Case::new(&format!("{}\n%0 = DEC64r %0\n{}", load(0), store(0))).allocate();
     assert_eq!(code.all("DEC64r").len(), 1, "{code}");
+}
+
+#[test]
+fn an_implicit_def_that_repeats_the_result_has_its_register() {
+    let operation = "%2 = ADD64rr %2, %1, implicit-def $eflags, implicit-def %2";
+    with_a_surviving_first_use(operation).allocate();
+}
+
+#[test]
+fn two_results_in_one_virtual_register_are_refused() {
+    for second in ["def %2", "def %2, %2(tied-def 4)", "def %2.sub_8bit"] {
+        let operation = format!("INLINEASM &\"\", 1, def %2, %2(tied-def 2), {second}");
+        let error = with_a_surviving_first_use(&operation).error();
+        assert!(matches!(&error.kind, ErrorKind::Unsupported(it) if it.contains("two defs")));
+    }
 }

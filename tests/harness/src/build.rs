@@ -98,7 +98,14 @@ impl Corpus {
     pub fn sources(&self, program: &Program) -> Result<Sources> {
         let name = program.name;
         if let Source::C(library) = &program.source {
-            let files = [self.c_files(library)?, vec![self.driver(name)?]].concat();
+            // Objects are named after their sources, and a library may have one named like it.
+            let driver = self.driver(name)?;
+            let copies = [
+                Tool::new("cp").arg(driver.with_file_name("workload.h")).arg("."),
+                Tool::new("cp").arg(&driver).arg("workload.c"),
+            ];
+            let driver = self.cache.product("driver", &copies)?.join("workload.c");
+            let files = [self.c_files(library)?, vec![driver]].concat();
             return Ok(Sources { files, flags: self.preprocessor_flags(library).collect() });
         }
         let settings = ["CARGO_PROFILE_RELEASE_PANIC=unwind", "CARGO_PROFILE_RELEASE_DEBUG=2"];

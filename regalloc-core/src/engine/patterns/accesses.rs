@@ -150,8 +150,17 @@ impl Sample<'_> {
             let first = pattern.accesses.iter().chain([&access]).find(is_tied_to_it);
             access.tie = first.map(|first| first.position);
         }
+        if access.is_def && self.is_defined_already(pattern, vreg, &access) {
+            let cause = "two defs of one virtual register, which overlap";
+            pattern.fault.get_or_insert((position, ErrorKind::Unsupported(cause.to_owned())));
+        }
         access.sole_use = access.sole_use.filter(|_| imposed.is_empty());
         pattern.accesses.push(access);
+    }
+
+    fn is_defined_already(&self, pattern: &Pattern, vreg: VReg, def: &Access) -> bool {
+        let overlaps = |[start, end]: [u8; 2]| start < def.named[1] && def.named[0] < end;
+        pattern.defs().iter().any(|it| it.vreg(self.operands) == vreg && overlaps(it.named))
     }
 
     /// All but its constraint and its tie.
@@ -229,13 +238,13 @@ impl Sample<'_> {
         self.find(vreg, |other| other.is_implicit() && !other.is_def() && other.sub.is_none())
     }
 
-    /// If `operand` is an implicit def of a whole lane, the explicit def of a part of it.
+    /// If `operand` is an implicit def of a whole lane, the explicit def of it or of a part.
     fn enclosed_def(&self, vreg: VReg, operand: &RegOperand) -> Option<usize> {
         let is_whole = operand.is_def() && operand.is_implicit() && operand.sub.is_none();
         if !is_whole || self.whole_shape(vreg).lanes > 1 {
             return None;
         }
-        self.find(vreg, |other| other.is_def() && !other.is_implicit() && other.sub.is_some())
+        self.find(vreg, |other| other.is_def() && !other.is_implicit())
     }
 
     fn neighbour_rules(&self) -> Imposed {

@@ -6,10 +6,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use regalloc_harness::{Case, Corpus, PROGRAMS, Platform, Program, Scratch, Tool, llvm};
+use regalloc_harness::{Case, Corpus, PROGRAMS, Platform, Program, Scratch, Sources, Tool, llvm};
 
 use crate::corpus;
-use crate::rig::{NATIVE, Rig, clang, code, is_native, platforms, program, target_directory};
+use crate::rig::{
+    NATIVE, Rig, clang, instructions, is_native, platforms, program, target_directory,
+};
 
 /// Of greedy's coverage.
 const LEAST_COVERAGE: f64 = 0.95;
@@ -70,12 +72,22 @@ fn coverage(scratch: &Scratch, directory: &Path) -> Result<f64> {
     Ok(covered / all)
 }
 
+/// LLVM's earlier passes do not always ignore `-g`, so a file may differ if it does without us too.
 fn changes_no_code(scratch: &Scratch, program: &Program, platform: Platform) -> Result<()> {
-    let code_with = |flag: &str| {
-        corpus::build_and_run(scratch, program, platform, &["-O2".into(), flag.into()])?;
-        code(scratch, "program")
-    };
-    ensure!(code_with("-g")? == code_with("-g0")?, "-g changes the code");
+    let sources = Corpus::open(target_directory()?)?.sources(program)?;
+    for file in &sources.files {
+        let source = Sources { files: vec![file.clone()], flags: sources.flags.clone() };
+        let differs = |finish: &dyn Fn(Tool) -> Tool| {
+            let code_with = |flag: &str| {
+                let flags = ["-O2", flag, "-o", "file.o"].map(String::from);
+                scratch.run(finish(corpus::clang(&source, platform, &flags)))?;
+                instructions(scratch, "file.o")
+            };
+            anyhow::Ok(code_with("-g")? != code_with("-g0")?)
+        };
+        let is_ours = differs(&|it| scratch.in_clang(it))? && !differs(&|stock| stock)?;
+        ensure!(!is_ours, "-g changes the code of {}", file.display());
+    }
     Ok(())
 }
 

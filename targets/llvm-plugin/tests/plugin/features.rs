@@ -92,9 +92,26 @@ pub fn behaves(
     scratch.allocate_all(ours.clone())?;
     scratch.output(platform)?.expect(&reference)?;
     let plain = code(scratch, "program")?;
-    scratch.allocate_all(ours.arg("-g"))?;
-    ensure!(code(scratch, "program")? == plain, "-g changes the code");
+    let debug = ours.clone().arg("-g");
+    scratch.allocate_all(debug.clone())?;
+    // When a far slot needs a register, LLVM's search for one counts debug instructions too.
+    let differs_later = || {
+        let same = before_frame_lowering(scratch, ours)? == before_frame_lowering(scratch, debug)?;
+        anyhow::Ok(same && !is_native(platform))
+    };
+    ensure!(code(scratch, "program")? == plain || differs_later()?, "-g changes the code");
     Ok(())
+}
+
+/// The instructions, without debug information and comments.
+fn before_frame_lowering(scratch: &Scratch, clang: Tool) -> Result<Vec<String>> {
+    let listing = scratch.run(clang.args(["-mllvm", "-print-before=prologepilog"]))?.stderr;
+    ensure!(listing.contains("Machine code for function"), "clang printed no listing");
+    let bare = |line: &str| {
+        let notes = [" debug-location", " ::", ";"].into_iter().filter_map(|it| line.find(it));
+        line[..notes.min().unwrap_or(line.len())].trim_end_matches([',', ' ']).to_owned()
+    };
+    Ok(listing.lines().filter(|line| !line.contains("DBG_")).map(bare).collect())
 }
 
 fn assembly(scratch: &Scratch, clang: Tool) -> Result<String> {

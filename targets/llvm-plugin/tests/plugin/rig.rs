@@ -95,11 +95,16 @@ fn reported(line: &str) -> Option<(usize, usize)> {
 
 /// The instructions of an object or an executable, without their addresses.
 pub fn code(scratch: &Scratch, file: &str) -> Result<Vec<String>> {
+    let insts = instructions(scratch, file)?;
+    ensure!(!insts.is_empty(), "{file} has no code");
+    Ok(insts)
+}
+
+/// As [`code`], for a file that may hold only data.
+pub fn instructions(scratch: &Scratch, file: &str) -> Result<Vec<String>> {
     let flags = ["--disassemble", "--no-leading-addr", "--no-show-raw-insn", file];
     let listing = scratch.run(llvm::tool("llvm-objdump").args(flags))?.stdout;
     let insts = listing.lines().filter(|line| line.starts_with([' ', '\t']));
     // What follows is a symbol or a comment, which debug information may name otherwise.
-    let insts: Vec<_> = insts.filter_map(|line| line.split('<').next()).map(Into::into).collect();
-    ensure!(!insts.is_empty(), "{file} has no code");
-    Ok(insts)
+    Ok(insts.filter_map(|line| line.split('<').next()).map(Into::into).collect())
 }
