@@ -4,12 +4,13 @@
 //! the plug-in's is the same llc command without it.
 
 use std::path::{self, Path};
+use std::{fs, thread};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use regalloc_harness::{Pair, Table, Tool, llvm};
 
 use crate::quality::{self, Figures};
-use crate::statistics::geometric_mean;
+use crate::statistics::{Median, geometric_mean};
 use crate::{Bench, Measured, Options, in_parallel};
 
 const TITLES: [&str; 3] = ["instructions", "accesses", "code size"];
@@ -59,26 +60,49 @@ fn print_quality(measured: &[Measured], ratios: &[Vec<f64>]) {
     print!("{table}");
 }
 
-/// The three commands take turns, and each keeps its best time.
+/// Allocation is a tenth of llc's time, and a machine's speed drifts by more than that. So the three
+/// commands run at once, taking turns on one processor, and their CPU times are compared.
 fn print_times(bench: &Bench, measured: &[Measured], library: &Path, runs: u32) -> Result<()> {
     let mut table = Table::new(["program", "llc (s)", "checker off", "checker on"]);
+    let pinned = Tool::new("taskset").args(["--cpu-list", &first_processor()?]);
     for text in measured {
         eprintln!("timing {}", text.program.name);
         let module = bench.corpus.build(text.program, bench.level)?.module();
         let stock = llvm::compile(&module).args(["-filetype=obj", "-o", "/dev/null"]);
         let ours = stock.clone().arg("-load").arg(library);
         let commands = [(stock, 0), (ours.clone(), 0), (ours, 1)].map(|(llc, checks)| {
-            llc.under(Tool::new("env").arg(format!("REGALLOC_CHECK={checks}")))
+            llc.under(pinned.clone().args(["env", &format!("REGALLOC_CHECK={checks}")]))
         });
-        let mut best = [f64::INFINITY; 3];
-        for _ in 0..runs {
-            for (best, command) in best.iter_mut().zip(&commands) {
-                *best = best.min(command.seconds(&text.directory)?);
-            }
-        }
-        let figures = [best[0], best[1] / best[0], best[2] / best[0]].map(|it| format!("{it:.3}"));
-        table.push([text.program.name.to_owned()].into_iter().chain(figures).collect());
+        let rounds = (0..runs).map(|_| run_at_once(&commands, &text.directory));
+        let rounds = rounds.collect::<Result<Vec<_>>>()?;
+        let ratio = |which: usize| {
+            let ratios = Median::of(rounds.iter().map(|times| times[which] / times[0]));
+            format!("{:.3} ({:.3} to {:.3})", ratios.value, ratios.low, ratios.high)
+        };
+        let stock = format!("{:.1}", Median::of(rounds.iter().map(|times| times[0])).value);
+        table.push(vec![text.program.name.to_owned(), stock, ratio(1), ratio(2)]);
     }
     print!("{table}");
     Ok(())
+}
+
+/// The user and system time of each.
+fn run_at_once(commands: &[Tool], directory: &Path) -> Result<Vec<f64>> {
+    let seconds = |command: &Tool| {
+        let printed =
+            command.clone().under(Tool::new("time").arg("--format=%U %S")).run(directory)?;
+        printed.stderr.split_whitespace().map(|time| Ok(time.parse::<f64>()?)).sum()
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> = commands.iter().map(|it| scope.spawn(move || seconds(it))).collect();
+        threads.into_iter().map(|it| it.join().expect("timing does not panic")).collect()
+    })
+}
+
+/// Of those that this process may use.
+fn first_processor() -> Result<String> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let list = list.context("the kernel lists no processors")?.trim();
+    Ok(list.chars().take_while(char::is_ascii_digit).collect())
 }
