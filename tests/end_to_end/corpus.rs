@@ -8,7 +8,10 @@ use regalloc_harness::{Corpus, Level, PROGRAMS, Program};
 use crate::Case;
 use crate::workspace::{SCRATCH, Workspace};
 
-/// The sample has every program at the first level, and these beyond it.
+/// Slow to build, so left out of the sample at the first level.
+const SLOW: [&str; 2] = ["zstd", "opus"];
+
+/// The sample has the other programs at the first level, and these beyond it.
 const SAMPLE: [(&str, Level); 4] =
     [("lua", Level::V2), ("bzip2", Level::V3), ("opus", Level::V4), ("zlib", Level::V4)];
 
@@ -16,7 +19,8 @@ pub fn cases() -> Vec<Case> {
     let case = |program: &'static Program, level| Case {
         name: format!("corpus::{}", program.name),
         level,
-        in_sample: level == Level::V1 || SAMPLE.contains(&(program.name, level)),
+        in_sample: level == Level::V1 && !SLOW.contains(&program.name)
+            || SAMPLE.contains(&(program.name, level)),
         test: Box::new(move |workspace| behaves_as_the_reference(program, workspace)),
     };
     PROGRAMS.iter().flat_map(|program| Level::ALL.map(|level| case(program, level))).collect()

@@ -23,7 +23,7 @@ impl<'a> Comparison<'a> {
         let mut choices = self.choices();
         for opcode in self.target.opcodes.iter().filter(|opcode| !left_out(opcode.name)) {
             let llvm = found.known(opcode.name, self.llvm.opcodes.get(opcode.name));
-            let Some(llvm) = llvm.filter(|_| opcode.refusal.is_none()) else { continue };
+            let Some(llvm) = llvm.filter(|_| reaches_the_engine(opcode)) else { continue };
             let counts = (opcode.operands.len(), llvm.operands.len());
             found.equal(opcode.name, "the number of operands", counts.0, counts.1);
             for (operand, llvm) in opcode.operands.iter().zip(&llvm.operands) {
@@ -102,4 +102,12 @@ fn compare_traits(opcode: &OpcodeInfo, llvm: &Opcode, found: &mut Differences) {
         found.equal(opcode.name, "remat", true, llvm.rematerializable || has_inputs && llvm.pure);
         found.equal(opcode.name, "loads", has(Traits::LOADS), llvm.loads);
     }
+}
+
+/// The MIR reader takes those of SSA form apart by their traits, so they describe no operands.
+fn reaches_the_engine(opcode: &OpcodeInfo) -> bool {
+    opcode.refusal.is_none()
+        && !opcode
+            .traits
+            .intersects(Traits::PHI | Traits::SEQUENCE | Traits::INSERTS | Traits::EXTRACTS)
 }
