@@ -7,8 +7,8 @@
 use super::contents::Contents;
 use super::error::{CheckErrorKind::Slot, Checked};
 use super::sources::Cell;
-use super::subject::{Subject, original_of};
-use crate::ir::{BlockId, InstId, Operand, Origin, RegOperand, Register};
+use super::subject::Subject;
+use crate::ir::{AllocatedInst, BlockId, InstId, Operand, Origin, RegOperand, Register};
 use crate::prelude::*;
 use crate::tables::Traits;
 use fixedbitset::FixedBitSet;
@@ -53,21 +53,33 @@ fn lasting_slots(subject: &Subject) -> FixedBitSet {
     for block in (0..allocation.blocks.len()).map(BlockId::new) {
         run += 1;
         for inst in allocation.insts_of(block) {
-            run += u32::from(original_of(inst).is_some());
-            for operand in allocation.operands_of(inst) {
-                match (*operand, inst.origin) {
-                    (Operand::Slot(slot), Origin::Spill(_) | Origin::RematToSlot(..)) => {
-                        stored_in_run[slot] = run
-                    }
-                    (Operand::Slot(slot), _) if stored_in_run[slot] != run => {
-                        lasting.insert(slot.index());
-                    }
-                    _ => {}
-                }
+            let slot = allocation.operands_of(inst).iter().find_map(|operand| match *operand {
+                Operand::Slot(slot) => Some(slot),
+                _ => None,
+            });
+            // A folded instruction loads before it takes effect, and stores after.
+            let (loads, stores) = accesses(subject, inst);
+            if let Some(slot) = slot.filter(|&slot| loads && stored_in_run[slot] != run) {
+                lasting.insert(slot.index());
             }
+            run += u32::from(inst.origin.in_place_of().is_some());
+            slot.filter(|_| stores).into_iter().for_each(|slot| stored_in_run[slot] = run);
         }
     }
     lasting
+}
+
+/// Whether an instruction that names a slot loads from it, and whether it stores to it.
+fn accesses(subject: &Subject, inst: &AllocatedInst) -> (bool, bool) {
+    match inst.origin {
+        Origin::Spill(_) | Origin::RematToSlot(..) => (false, true),
+        Origin::Folded(id, form) => {
+            let opcode = subject.opcode(subject.function.insts[id].opcode);
+            let fold = opcode.and_then(|opcode| opcode.folds.get(usize::from(form)));
+            fold.map_or((true, false), |fold| (fold.load.is_some(), fold.store.is_some()))
+        }
+        _ => (true, false),
+    }
 }
 
 /// A union-find over the virtual registers, and then over each setting of a physical register.

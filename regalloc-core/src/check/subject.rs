@@ -151,13 +151,7 @@ impl<'a> Subject<'a> {
 
 /// The instruction of the input in whose place `inst` stands, in whatever form.
 pub(super) fn original_of(inst: &AllocatedInst) -> Option<InstId> {
-    match inst.origin {
-        Origin::Kept(id)
-        | Origin::Folded(id, _)
-        | Origin::Variant(id, _)
-        | Origin::Extended(id) => Some(id),
-        _ => None,
-    }
+    inst.origin.in_place_of()
 }
 
 /// The instruction of the input that `inst` runs again, in whatever form.

@@ -12,6 +12,15 @@ fn random_functions_on_random_targets_keep_their_meaning() {
     assert!(tally.added.iter().all(|&count| count > tally.functions), "{:?}", tally.added);
 }
 
+/// A scratch slot that is folded in a function that returns twice, and a value that is derived from
+/// a register to which nothing defined is copied.
+#[test]
+fn rare_shapes_keep_their_meaning() {
+    for seed in [395, 105_559, 373_474, 791_366] {
+        assert!(try_seeds(seed..seed + 1, 1).failures.is_empty(), "{}", report(seed));
+    }
+}
+
 /// Not every one is noticed: its path may not run, or its value be undefined or unread there.
 #[test]
 fn the_simulator_notices_most_missing_reloads() {

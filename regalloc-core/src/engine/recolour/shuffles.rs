@@ -63,27 +63,33 @@ impl<'a> Finder<'a> {
 
     pub(super) fn deliver(&mut self, step: StepId) {
         let (cx, fixed, moves) = (self.cx, &self.cx.fixed(step).units, self.moves_of(step));
-        let mut delivered = UnitSet::EMPTY;
-        for id in cx.ssa.port_ids(step) {
+        let bases = &self.colouring.bases;
+        let lanes = cx.ssa.port_ids(step).flat_map(|id| {
             let port = &cx.ssa.ports[id];
-            for (lane, value) in cx.ssa.reads(port).iter().enumerate() {
-                let (unit, is_defined) = (self.colouring.bases[id].plus(lane), value.is_defined());
-                let to = Place::Unit(unit);
-                let fetched = moves.iter().find(|next| next.to == to);
-                let from = fetched.map_or(Source::Place(to), |next| next.from);
-                let from = if is_defined { from } else { Source::Undefined };
-                delivered.insert(unit);
-                // A copy of nothing, or one that nothing reads, may leave its register to a value.
-                match self.live(unit).filter(|_| !is_defined || fetched.is_some()) {
-                    Some(holder) => self.graph.pin(holder),
-                    None => {
-                        let next = Move { to, from, bank: port.bank, bytes: port.bytes };
-                        self.link(next, Web::of_unit(unit), Web::NONE);
-                    }
+            let reads = cx.ssa.reads(port).iter().enumerate();
+            reads.map(move |(lane, value)| (port, bases[id].plus(lane), value.is_defined()))
+        });
+        if cx.ssa.has_derivable {
+            let filled =
+                lanes.clone().filter_map(|(_, unit, is_defined)| is_defined.then_some(unit));
+            self.revive_ingredients(step, &filled.collect());
+        }
+        let mut delivered = UnitSet::EMPTY;
+        for (port, unit, is_defined) in lanes {
+            let to = Place::Unit(unit);
+            let fetched = moves.iter().find(|next| next.to == to);
+            let from = fetched.map_or(Source::Place(to), |next| next.from);
+            let from = if is_defined { from } else { Source::Undefined };
+            delivered.insert(unit);
+            // A copy of nothing, or one that nothing reads, may leave its register to a value.
+            match self.live(unit).filter(|_| !is_defined || fetched.is_some()) {
+                Some(holder) => self.graph.pin(holder),
+                None => {
+                    let next = Move { to, from, bank: port.bank, bytes: port.bytes };
+                    self.link(next, Web::of_unit(unit), Web::NONE);
                 }
             }
         }
-        self.revive_ingredients(step, &delivered);
         self.close([&delivered, &fixed.closed_before, &fixed.closed_after]);
     }
 

@@ -261,7 +261,7 @@ impl Ssa {
     }
 
     #[inline]
-    pub fn port_ids(&self, step: StepId) -> impl Iterator<Item = PortId> + use<> {
+    pub fn port_ids(&self, step: StepId) -> impl Iterator<Item = PortId> + Clone + use<> {
         self.step(step).ports.range().map(PortId::new)
     }
 
