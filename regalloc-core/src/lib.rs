@@ -1,4 +1,11 @@
 //! A register allocator that knows no machine: everything it needs is in a [`tables::Target`].
+//!
+//! | To allocate | Start at |
+//! |---|---|
+//! | A described target's instructions, as in a JIT | [`typed`] |
+//! | Your own IR, by its operands' constraints alone | [`bare`] |
+//! | LLVM's MIR | `mir`, behind the feature of that name |
+//! | Untyped instructions, which the others come down to | [`ir`] and [`Allocator`] |
 
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 #![forbid(unsafe_code)]

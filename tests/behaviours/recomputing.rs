@@ -175,6 +175,20 @@ fn a_value_is_derived_from_one_that_was_derived_before() {
 }
 
 #[test]
+fn an_ingredient_outlasts_a_copy_of_nothing_to_its_register() {
+    let code = Case::new(&format!(
+        "{}\n%1:gr64 = LEA64r %0, 1, $noreg, 8, $noreg\n%2:gr64 = IMPLICIT_DEF
+        {CLOBBER_ALL}\n{store}
+        $rax = COPY %2\n$rsi = COPY %1
+        {CLOBBER_ALL}, implicit $rax, implicit $rsi\n{store}",
+        load(0),
+        store = store(0)
+    ))
+    .allocate();
+    assert_eq!(code.added().remats, 1, "{code}");
+}
+
+#[test]
 fn an_incoming_stack_argument_is_loaded_again_from_where_it_came() {
     let header = "fixedStack:\n  - { id: 0, offset: 0, size: 8, alignment: 16, isImmutable: true }";
     let body = format!(

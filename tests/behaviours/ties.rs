@@ -1,6 +1,6 @@
 //! Tied instructions that are commuted or take their three-address form, to save a move.
 
-use regalloc_core::{ErrorKind, Technique};
+use regalloc_core::{Conflict, ErrorKind, Technique};
 
 use crate::case::{Added, Case, NOTHING, load, store};
 
@@ -97,4 +97,20 @@ fn two_results_in_one_virtual_register_are_refused() {
         let error = with_a_surviving_first_use(&operation).error();
         assert!(matches!(&error.kind, ErrorKind::Unsupported(it) if it.contains("two defs")));
     }
+}
+
+#[test]
+fn a_tie_between_a_virtual_and_a_physical_register_is_refused() {
+    let asm = "INLINEASM &\"\", 1, def %2, $rsp(tied-def 2)";
+    for operation in ["%2 = DEC64r $rsp", "$rax = DEC64r %2", asm] {
+        let error = with_a_surviving_first_use(operation).error();
+        assert!(matches!(&error.kind, ErrorKind::Unsupported(it) if it.contains("tied to")));
+    }
+}
+
+#[test]
+fn tied_physical_registers_must_be_one() {
+    with_a_surviving_first_use("$rsp = DEC64r $rsp").allocate();
+    let error = with_a_surviving_first_use("$rax = DEC64r $rsp").error();
+    assert_eq!(error.kind, ErrorKind::Conflict(Conflict::Tie));
 }

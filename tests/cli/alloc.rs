@@ -173,3 +173,24 @@ fn a_shared_pad_is_reached_from_each_call_and_begins_with_its_label() {
         assert_has(line, "implicit-def $rdx");
     }
 }
+
+#[test]
+fn no_output_takes_the_place_of_a_source_or_of_another_output() {
+    let folder = Folder::with(&[("in.mir", EXAMPLE), ("in.c", "int x;")]);
+    for arguments in [
+        &["alloc", "in.mir", "-o", "out", "--stats", "./out"][..],
+        &["alloc", "in.mir", "--stats", "in.mir"],
+        &["explain", "in.mir", "-o", "./in.mir"],
+        &["compile", "in.c", "-o", "in.c"],
+    ] {
+        folder.run(arguments).fails(2, "would be overwritten");
+    }
+    folder.run(&["alloc", "in.mir", "--stats", "-"]).fails(2, "both go to standard output");
+    assert_eq!(folder.names(), ["in.c", "in.mir"]);
+    assert_eq!((&*folder.read("in.mir"), &*folder.read("in.c")), (EXAMPLE, "int x;"));
+}
+
+#[test]
+fn c_is_pointed_to_compile() {
+    Folder::with(&[("in.c", "int x;")]).run(&["alloc", "in.c"]).fails(1, "`compile` command");
+}

@@ -115,3 +115,17 @@ fn a_result_that_llc_rejects_is_exit_3() {
     run.fails(3, "This is a bug in the allocator");
     assert_eq!(folder.read("out.o"), "precious");
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn an_error_that_llc_finds_late_in_the_source_is_exit_1() {
+    let folder = Folder::with(&[("in.c", r#"void f(void) { asm("jmp .Lnowhere"); }"#)]);
+    folder.run(&["compile", "in.c", "-o", "out.o"]).fails(1, ".Lnowhere");
+}
+
+#[test]
+fn an_unknown_processor_is_refused_before_llvm_runs() {
+    let folder = Folder::with(&[("in.ll", IR)]);
+    let run = folder.run(&["compile", "in.ll", "-o", "out.o", "--mcpu", "skylark"]);
+    run.fails(1, "unknown CPU `skylark`");
+}

@@ -117,7 +117,9 @@ impl Summaries {
     fn run(&self, group: u32, cell: Cell) -> Option<&Run> {
         let start = cell.index().checked_sub(1).map_or(0, |before| self.ends[before]);
         let runs = &self.runs[start as usize..self.ends[cell] as usize];
-        runs.binary_search_by_key(&group, |run| run.writers.group).ok().map(|found| &runs[found])
+        // A busy register has a run in every group, and a search through those misses the caches.
+        let direct = runs.get(group as usize).filter(|run| run.writers.group == group);
+        direct.or_else(|| runs.get(runs.binary_search_by_key(&group, |it| it.writers.group).ok()?))
     }
 
     /// The blocks of a group that write `cell`.

@@ -1,8 +1,8 @@
 //! `alloc`: MIR in, MIR out.
 
-use super::failure::Failure;
+use super::failure::{Blame, Failure};
 use super::input::{self, Input, STANDARD_STREAM};
-use super::output::{Output, Staged};
+use super::output::{self, Output, Staged};
 use super::pipeline::Pipeline;
 use super::stats;
 use crate::Technique;
@@ -54,9 +54,11 @@ impl clap::ValueEnum for Technique {
 
 impl Alloc {
     pub fn run(&self, target: &'static Target) -> Result<(), Failure> {
+        self.check_paths()?;
         let file = input::name(&self.input);
         let input = Input::open(&file, &self.input)?;
         let mut output = Output::create(&self.output)?;
+        let mut report = self.stats.as_deref().map(Output::create).transpose()?;
         let options = Options {
             cpu: self.mcpu.clone(),
             replay: self.replay,
@@ -67,9 +69,26 @@ impl Alloc {
         let pipeline = Pipeline { target, options, jobs, check, stats, without };
         let summary = pipeline.run(input, |text| output.write(text.as_bytes()))?;
 
-        let stats = self.stats.as_ref().map(|it| Output::stage(it, stats::to_json(&summary.stats)));
-        let stats = stats.transpose()?;
-        output.finish()?.commit()?;
-        stats.map_or(Ok(()), Staged::commit)
+        if let Some(report) = &mut report {
+            report.write(stats::to_json(&summary.stats).as_ref())?;
+        }
+        let (output, report) = (output.finish()?, report.map(Output::finish).transpose()?);
+        output.commit()?;
+        report.map_or(Ok(()), Staged::commit)
+    }
+
+    fn check_paths(&self) -> Result<(), Failure> {
+        if self.input.extension().is_some_and(|extension| extension == "c" || extension == "cl") {
+            let name = self.input.display();
+            let message = format!("{name} is not MIR; the `compile` command takes C and OpenCL C");
+            return Err(Failure::new(Blame::Input, message));
+        }
+        let Some(stats) = &self.stats else { return Ok(()) };
+        if *stats == *STANDARD_STREAM && self.output == *STANDARD_STREAM {
+            let message = "the MIR and the statistics cannot both go to standard output; use -o";
+            return Err(Failure::new(Blame::Usage, message));
+        }
+        output::keep_apart(&self.input, stats)?;
+        output::keep_apart(&self.output, stats)
     }
 }

@@ -7,7 +7,7 @@
 use super::failure::{Blame, Failure};
 use super::input::{self, Input, Part, STANDARD_STREAM};
 use super::llvm::{self, Tool};
-use super::output::Output;
+use super::output::{self, Output};
 use super::pipeline::Pipeline;
 use crate::mir::{Module, Options};
 use crate::tables::{HandOff, Target};
@@ -47,6 +47,7 @@ impl Compile {
             let message = format!("LLVM has no back end for {}; use `alloc`", target.name);
             return Err(Failure::new(Blame::Usage, message));
         };
+        output::keep_apart(&self.input, &self.output)?;
         let needs_clang = self.needs_clang()?;
         self.check_cpu(target, hand_off)?;
         let llc = Tool::find("llc", "llvm", self.llvm.as_deref())?;
@@ -81,7 +82,8 @@ impl Compile {
                 let message = format!("an object for {name} needs --mcpu, one of {known}");
                 Err(Failure::new(Blame::Usage, message))
             }
-            Some(cpu) if hand_off.needs_cpu && !target.policy.cpus.contains(&cpu) => {
+            Some("native") if !hand_off.needs_cpu => Ok(()),
+            Some(cpu) if !known.is_empty() && !target.policy.cpus.contains(&cpu) => {
                 let message = format!("unknown CPU `{cpu}`; {name} knows {known}");
                 Err(Failure::new(Blame::Input, message))
             }
@@ -156,15 +158,21 @@ impl Compile {
         let mut llc = self.llc(llc, hand_off);
         llc.args(["-x", "mir", hand_off.resume]).args(has_asm_goto.then_some("-no-integrated-as"));
         llc.arg(if self.assembly || has_asm_goto { "-filetype=asm" } else { "-filetype=obj" });
-        // Inline assembly is first looked at here. Whatever else llc dislikes, we wrote.
-        let blame =
-            |text: &str| if text.contains("inline asm") { Blame::Input } else { Blame::Ours };
-        let code = llvm::run(&mut llc, allocated.as_bytes(), blame)?;
+        let code = llvm::run(&mut llc, allocated.as_bytes(), blame_for_second_half)?;
         if self.assembly || !has_asm_goto {
             return Ok(code);
         }
         llvm::run(self.clang(hand_off)?.args(["-x", "assembler", "-"]), &code, |_| Blame::Input)
     }
+}
+
+/// Inline assembly, and the sizes of a program's memories, are first looked at after allocation.
+/// Errors in those have no place in the MIR. Whatever else llc dislikes, we wrote.
+fn blame_for_second_half(messages: &str) -> Blame {
+    let is_placeless = |line: &str| line.contains("<unknown>:0") && line.contains("error:");
+    let is_theirs = |line: &str| is_placeless(line) && !line.contains("register");
+    let is_in_source = messages.contains("inline asm") || messages.lines().any(is_theirs);
+    if is_in_source { Blame::Input } else { Blame::Ours }
 }
 
 /// llc takes IR text that names no machine to be for the one that it runs on.

@@ -29,7 +29,7 @@ pub(super) struct Staged(Option<(TempPath, PathBuf)>);
 
 impl Output {
     pub fn create(path: &Path) -> Result<Self, Failure> {
-        if path == STANDARD_STREAM || fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        if is_stream(path) {
             return Ok(Self { path: path.to_owned(), store: Store::Held(Vec::new()) });
         }
         // Through a symbolic link, the file is replaced and the link stays.
@@ -75,6 +75,19 @@ impl Staged {
         let Some((temporary, path)) = self.0 else { return Ok(()) };
         temporary.persist(&path).map_err(|failed| cannot_write(&path, &failed.error))
     }
+}
+
+/// Refuses an `output` that would take the place of `other`.
+pub(super) fn keep_apart(other: &Path, output: &Path) -> Result<(), Failure> {
+    let resolve = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+    if is_stream(output) || is_stream(other) || resolve(other) != resolve(output) {
+        return Ok(());
+    }
+    Err(Failure::new(Blame::Usage, format!("{} would be overwritten", other.display())))
+}
+
+fn is_stream(path: &Path) -> bool {
+    path == STANDARD_STREAM || fs::metadata(path).is_ok_and(|existing| !existing.is_file())
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -145,6 +145,7 @@ pub enum Conflict {
         "the instruction needs more registers than its operands' classes have free{}",
         Budget(budget)
     )]
+    #[non_exhaustive]
     TooFewRegisters {
         /// Each bank that has a budget, and how many of its registers that allows.
         budget: Vec<(&'static str, u16)>,

@@ -139,7 +139,8 @@ impl Function {
         opcode: Option<OpcodeId>,
         operands: impl IntoIterator<Item = Operand>,
     ) -> InstId {
-        let traits = opcode.map_or(Traits::empty(), |opcode| target.opcodes[opcode].traits);
+        let info = opcode.and_then(|opcode| target.opcodes.get(opcode.index()));
+        let traits = info.map_or(Traits::empty(), |info| info.traits);
         let operands = Span::append(&mut self.operands, operands);
         self.push_inst(Inst { opcode, traits, operands })
     }

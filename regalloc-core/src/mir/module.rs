@@ -133,6 +133,10 @@ impl<'a> Module<'a> {
     }
 
     /// Reads the function at this position of the file.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is not below [`Self::function_count`].
     pub fn read(&self, index: usize) -> Result<MirFunction<'a>, Diagnostic> {
         MirFunction::read(self, self.document(index)).map_err(|fault| fault.locate(self.text))
     }

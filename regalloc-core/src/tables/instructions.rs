@@ -131,6 +131,7 @@ impl OperandInfo {
 
 /// What an instruction does with an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// Reads it. An instance may have something other than a register here, such as a frame object.
     Use,
@@ -153,6 +154,7 @@ pub struct Template {
 
 /// What goes into an operand of a [`Template`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Arg {
     /// The register that a move, reload or rematerialisation writes; one side of a swap.
     Dest,

@@ -12,9 +12,12 @@ mod rewrites;
 mod scarcity;
 mod setup;
 
+#[doc(hidden)]
 pub use hand_off::*;
 pub use instructions::*;
-pub use policy::*;
+pub use policy::Facts;
+#[doc(hidden)]
+pub use policy::{Amendment, Budget, Expr, Guarded, Operator, Policy};
 pub use registers::*;
 pub use rewrites::*;
 pub use setup::*;
@@ -45,8 +48,10 @@ pub struct Target {
     /// Marks [`Arg::Dest`] as holding no particular value, if the machine has a way to say so.
     pub undefined: Option<Template>,
     /// How a function's facts choose its mode and reserved registers.
+    #[doc(hidden)]
     pub policy: Policy,
     /// How to take over from LLVM and hand back, for a machine that LLVM has.
+    #[doc(hidden)]
     pub llvm: Option<HandOff>,
 }
 

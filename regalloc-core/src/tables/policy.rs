@@ -105,6 +105,7 @@ pub struct Guarded<T> {
 
 /// A boolean, an integer, a text or a list of texts, computed from [`Facts`].
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Expr {
     /// A boolean.
     Bool(bool),
@@ -137,6 +138,7 @@ pub enum Expr {
 
 /// A built-in function of an [`Expr`].
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Operator {
     /// [`Facts::feature`], or the second argument.
     Feature,

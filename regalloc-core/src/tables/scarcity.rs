@@ -9,6 +9,10 @@ impl Setup {
     ///
     /// A bank with a budget keeps its first ones. Any other keeps its best, with as large a share
     /// of callee-saved registers as it had.
+    ///
+    /// # Panics
+    ///
+    /// If the setup names a mode or a register that `target` lacks.
     pub fn limit_registers(&mut self, target: &Target, most: NonZeroU16) {
         let units = |regs: &[RegId]| -> FxHashSet<Unit> {
             regs.iter().flat_map(|&reg| target.regs[reg].units()).collect()

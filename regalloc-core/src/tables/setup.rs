@@ -84,6 +84,7 @@ impl Target {
     }
 
     /// The header fields to set in a function's output, and their values.
+    #[doc(hidden)]
     pub fn amendments(&self, facts: &dyn Facts) -> Result<Vec<(&'static str, String)>, String> {
         let mut evaluator = Evaluator::new(&self.policy, facts);
         let mut fields = Vec::new();

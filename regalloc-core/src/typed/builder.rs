@@ -4,13 +4,13 @@ use core::fmt::{self, Write};
 use core::marker::PhantomData;
 
 use super::codec::Writer;
+use super::draft::{Binding, Draft, DraftBlock, DraftInst, Param};
 use super::fields::Owner;
 use super::value::class_of;
 use super::{Block, Function, Kind, Machine, Pushed, Setup, Value, Virtual, lower};
-use crate::ir::{self, BlockId, InstId, MaskId, RegOperand, Register, Span, SymbolId, VReg};
+use crate::ir::{self, BlockId, InstId, Span, SymbolId};
 use crate::prelude::*;
-use crate::tables::{OpcodeId, RegId, Traits};
-use crate::{Entity, Error, Malformed};
+use crate::{Error, Malformed};
 
 /// Builds a [`Function`] for the target `M`, from top to bottom, as for an assembler.
 ///
@@ -50,66 +50,6 @@ pub struct Builder<M> {
     machine: PhantomData<M>,
 }
 
-/// What has been said about a function. Blocks and instructions have the caller's numbers.
-pub(super) struct Draft {
-    /// Has the declarations, and no code yet.
-    pub function: ir::Function,
-    pub writer: Writer,
-    pub insts: Vec<DraftInst>,
-    pub bindings: Vec<Binding>,
-    pub arguments: Vec<Binding>,
-    pub blocks: Vec<DraftBlock>,
-    /// The blocks in the order in which they were begun.
-    pub order: Vec<BlockId>,
-    /// The block of each parameter, and its position there.
-    params: FxHashMap<VReg, (BlockId, usize)>,
-    pub mistake: Option<Error>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct DraftInst {
-    pub opcode: OpcodeId,
-    pub traits: Traits,
-    pub operands: Span,
-    pub bindings: Span,
-    pub mask: Option<MaskId>,
-}
-
-/// A value that is in a particular register as an instruction reads it, or as a def, writes it.
-#[derive(Clone, Copy)]
-pub(super) struct Binding {
-    pub reg: RegId,
-    pub value: RegOperand,
-}
-
-#[derive(Default)]
-pub(super) struct DraftBlock {
-    /// `None` until it is begun.
-    pub insts: Option<Span>,
-    pub params: Vec<Param>,
-    pub passes: Vec<Pass>,
-    pub frequencies: Vec<(BlockId, u32)>,
-    pub table: Vec<BlockId>,
-    pub addressed: Vec<BlockId>,
-    pub is_cold: bool,
-    pub is_dead_end: bool,
-}
-
-/// Predecessors write `incoming`, and the block copies that to `value`. So passing overwrites
-/// nothing that another argument or another edge still needs, and no edge has to be split.
-#[derive(Clone, Copy)]
-pub(super) struct Param {
-    pub value: VReg,
-    pub incoming: VReg,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Pass {
-    pub to: BlockId,
-    pub param: usize,
-    pub value: RegOperand,
-}
-
 impl<M: Machine> Builder<M> {
     /// Starts a function in its entry block. The name is for dumps.
     pub fn new(name: &str, setup: &Setup<M>) -> Self {
@@ -147,7 +87,8 @@ impl<M: Machine> Builder<M> {
     }
 
     /// Declares something that becomes a number later, such as a callee's address. Symbols are
-    /// numbered from 0, and the name is for dumps.
+    /// numbered from 0, and the name is for dumps. Unlike a value or a block, a symbol is only that
+    /// number, so builders that declare the same ones in the same order can share them.
     pub fn symbol(&mut self, name: &str) -> SymbolId {
         self.draft.function.add_symbol(&ExternalSymbol(name).to_string())
     }
@@ -277,45 +218,6 @@ impl<M: Machine> Builder<M> {
 impl<M> fmt::Debug for Builder<M> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Builder").field("name", &self.draft.function.name).finish_non_exhaustive()
-    }
-}
-
-impl Draft {
-    pub fn owner(&self) -> Owner {
-        self.writer.owner
-    }
-
-    pub fn note(&mut self, mistake: Error) {
-        self.mistake.get_or_insert(mistake);
-    }
-
-    fn current_id(&self) -> BlockId {
-        self.order[self.order.len() - 1]
-    }
-
-    pub fn current(&mut self) -> &mut DraftBlock {
-        let id = self.current_id();
-        &mut self.blocks[id]
-    }
-
-    /// The block's number, if it is of this builder.
-    pub fn own(&mut self, block: Block) -> Option<BlockId> {
-        let is_own = block.owner == self.owner();
-        if !is_own {
-            self.note(Malformed::Foreign(Entity::Block).in_block(self.current_id()));
-        }
-        is_own.then_some(block.id)
-    }
-
-    fn resolve<K: Kind>(&self, param: Value<K>, value: Value<K>) -> Result<Pass, Malformed> {
-        let RegOperand { reg: Register::Virtual(vreg), sub: None, .. } =
-            param.operand(self.owner())?
-        else {
-            return Err(Malformed::NotAParameter);
-        };
-        let &(to, param) = self.params.get(&vreg).ok_or(Malformed::NotAParameter)?;
-        let value = value.expecting(self.function.vregs[vreg].class).operand(self.owner())?;
-        Ok(Pass { to, param, value })
     }
 }
 

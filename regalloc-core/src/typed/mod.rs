@@ -32,6 +32,7 @@ mod builder;
 mod code;
 #[doc(hidden)]
 pub mod codec;
+mod draft;
 mod fields;
 mod frame;
 mod function;
@@ -78,6 +79,7 @@ pub trait Machine: Copy + Debug + 'static {
 /// A bank and a width: what values must share to stand in for each other.
 ///
 /// The kinds of a target are the types in its module `class`, and its [`Machine`] for "any".
+/// Only `target!` implements this.
 pub trait Kind: 'static {
     /// The target.
     type Machine: Machine;
@@ -91,7 +93,7 @@ impl<M: Machine> Kind for M {
 }
 
 /// Which side of the allocator an instruction is on.
-pub trait Phase: Copy {
+pub trait Phase: Copy + sealed::Sealed {
     /// What a register operand of the kind `K` holds.
     type Reg<K: Kind>: Copy + Debug + PartialEq;
 }
@@ -103,6 +105,12 @@ pub enum Virtual {}
 /// After allocation: registers are physical.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Allocated {}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for super::Virtual {}
+    impl Sealed for super::Allocated {}
+}
 
 impl Phase for Virtual {
     type Reg<K: Kind> = Value<K>;

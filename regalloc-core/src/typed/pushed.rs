@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use smallvec::SmallVec;
 
-use super::builder::{Binding, Draft, DraftBlock};
+use super::draft::{Binding, Draft, DraftBlock};
 use super::{Block, Kind, Machine, Value};
 use crate::ir::{BlockId, Flags, InstId, Mask, MaskId, Span};
 use crate::prelude::*;

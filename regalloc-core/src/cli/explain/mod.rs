@@ -11,7 +11,7 @@ mod reasons;
 
 use super::failure::{Blame, Failure};
 use super::input::{self, Input, Part};
-use super::output::Output;
+use super::output::{self, Output};
 use super::pipeline::failure_in;
 use crate::engine::explain::{Explanation, Name};
 use crate::mir::{MirFunction, Module, Options};
@@ -45,6 +45,7 @@ pub(super) struct Explain {
 
 impl Explain {
     pub fn run(&self, target: &'static Target) -> Result<(), Failure> {
+        output::keep_apart(&self.input, &self.output)?;
         let file = input::name(&self.input);
         let Input { first, rest } = Input::open(&file, &self.input)?;
         // A page is only for study, so landing pads do no harm.

@@ -138,11 +138,7 @@ impl Sample<'_> {
                 is_tied,
             });
         }
-        if let Some(def) = tie {
-            if !virtual_operands(self.operands).any(|(other, ..)| other == def) {
-                let cause = "a virtual register tied to a physical one";
-                pattern.fault.get_or_insert((position, ErrorKind::Unsupported(cause.to_owned())));
-            }
+        if tie.is_some() {
             let is_tied_to_it = |it: &&Access| {
                 let operand = self.operands[it.position()].as_reg();
                 !it.is_def && operand.is_some_and(|reg| self.tie(it.position(), reg) == tie)

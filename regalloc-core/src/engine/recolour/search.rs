@@ -18,6 +18,8 @@ const ROUNDS: usize = 3;
 const FRAME_BUDGET: usize = 100;
 const SHORT_BUDGET: usize = 60;
 const WISH_BUDGET: usize = 30;
+/// How many of a round's wishes may spend more. In a huge nest or tangle of loops, all seem dear.
+const FAVOURED: usize = 4096;
 /// How many colours are tried for a web that would widen the frame.
 const FRAME_TRIES: usize = 2;
 
@@ -62,17 +64,17 @@ impl<'a, 'cx> Search<'a, 'cx> {
     fn grant_queued(&mut self) {
         let mut round = core::mem::take(&mut self.queue);
         round.sort_unstable();
-        for (_, id) in round {
+        for (rank, (_, id)) in round.into_iter().enumerate() {
             let wish = self.painter.graph.wishes[id];
-            if !self.painter.graph.is_granted(&wish) && self.grant(wish) {
+            let budget = if rank < FAVOURED { budget_for(wish.cost) } else { WISH_BUDGET };
+            if !self.painter.graph.is_granted(&wish) && self.grant(wish, budget) {
                 self.queue_open_wishes();
             }
             self.is_queued[id] = false;
         }
     }
 
-    fn grant(&mut self, Wish { web, others: [first, second], cost }: Wish) -> bool {
-        let budget = budget_for(cost);
+    fn grant(&mut self, Wish { web, others: [first, second], .. }: Wish, budget: usize) -> bool {
         self.unite(web, first, budget) || second != first && self.unite(web, second, budget)
     }
 

@@ -154,11 +154,15 @@ fn instruction(
 ) -> Result<(), Error> {
     let operands = function.operands_of(id);
     operands::each(target, function, id, operands, may_lead_to)?;
-    match function.insts[id].opcode.map(|opcode| target.opcodes.get(opcode.index())) {
-        Some(Some(opcode)) => operands::against_description(opcode, id, operands),
-        Some(None) => Err(Malformed::Unknown(Entity::Opcode).at(id)),
-        None => undescribed(target, function, operands).map_err(|kind| kind.at(id)),
+    let opcode = function.insts[id].opcode.map(|opcode| {
+        target.opcodes.get(opcode.index()).ok_or_else(|| Malformed::Unknown(Entity::Opcode).at(id))
+    });
+    let opcode = opcode.transpose()?;
+    match opcode {
+        Some(opcode) => operands::against_description(opcode, id, operands)?,
+        None => undescribed(target, function, operands).map_err(|kind| kind.at(id))?,
     }
+    operands::ties(target, opcode, id, operands)
 }
 
 fn undescribed(

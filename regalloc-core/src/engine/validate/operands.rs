@@ -5,7 +5,7 @@ use crate::engine::machine::Shape;
 use crate::ir::{BlockId, Function, InstId, Operand, RegOperand, Register};
 use crate::prelude::*;
 use crate::tables::{OpcodeInfo, Role, Target, Traits};
-use crate::{Entity, Error, ErrorKind, Expected, Malformed};
+use crate::{Conflict, Entity, Error, ErrorKind, Expected, Malformed};
 
 pub(super) fn each(
     target: &Target,
@@ -107,6 +107,36 @@ pub(super) fn against_description(
             _ => continue,
         };
         let fault = Malformed::WrongOperand { opcode, name: described.name, expected };
+        return Err(fault.at_operand(id, position));
+    }
+    Ok(())
+}
+
+/// The allocator never moves a physical register, so it can grant no tie that has one at an end.
+pub(super) fn ties(
+    target: &Target,
+    opcode: Option<&OpcodeInfo>,
+    id: InstId,
+    operands: &[Operand],
+) -> Result<(), Error> {
+    let def_of = |position: usize, used: &RegOperand| {
+        let def = used.tied_to.or_else(|| opcode?.operands.get(position)?.tied_to)?;
+        operands.get(usize::from(def))?.as_reg()
+    };
+    for (position, operand) in operands.iter().enumerate() {
+        let ends = operand.as_reg().and_then(|used| Some((def_of(position, used)?.reg, used.reg)));
+        let fault = match ends {
+            None | Some((Register::Virtual(_), Register::Virtual(_))) => continue,
+            Some((Register::Physical(def), Register::Physical(used))) => {
+                if target.regs[def].unit == target.regs[used].unit {
+                    continue;
+                }
+                Conflict::Tie.into()
+            }
+            Some(_) => ErrorKind::Unsupported(
+                "a virtual register tied to a physical one; copy between them instead".to_owned(),
+            ),
+        };
         return Err(fault.at_operand(id, position));
     }
     Ok(())

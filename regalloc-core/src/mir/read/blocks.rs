@@ -64,7 +64,7 @@ impl<'a> Reader<'_, 'a> {
                 pad,
                 "landing pads are not supported: MIR text loses the exception table, so the \
                  program could not catch. Use the compiler plug-in, compile without exceptions, \
-                 or pass --replay to allocate it for study only"
+                 or use `alloc --replay` to allocate it for study only"
             );
         }
         let block = self.function.add_block();

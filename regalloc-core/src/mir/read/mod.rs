@@ -65,7 +65,7 @@ pub(super) fn function<'a>(
     reader.read_frame(header)?;
     reader.read_blocks()?;
     reader.resolve_labels()?;
-    reader.vregs.finish(&mut reader.function, module.target)?;
+    reader.vregs.finish(&mut reader.function)?;
     reader.refuse_undescribed_under_masks()?;
     let tables = reader.read_jump_tables(header)?;
     reader.connect_blocks()?;

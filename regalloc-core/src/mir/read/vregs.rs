@@ -8,7 +8,7 @@ use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::module::Module;
 use crate::mir::yaml::{Document, Node};
 use crate::prelude::FxHashMap;
-use crate::tables::{ClassId, RegId, Target};
+use crate::tables::{ClassId, RegId};
 
 /// Numbers up to this are always kept, however short the function.
 const DENSE_NUMBERS: usize = 1 << 12;
@@ -107,14 +107,13 @@ impl<'a> VirtualRegs<'a> {
         Ok(vreg)
     }
 
-    pub fn finish(&self, function: &mut Function, target: &Target) -> Parsed<'a, ()> {
+    pub fn finish(&self, function: &mut Function) -> Parsed<'a, ()> {
         function.vregs.reserve(self.numbered.len() + self.named.len());
         for declaration in self.numbered.iter().chain(&self.named) {
             if let (None, Some(text)) = (declaration.class, declaration.first_mention) {
-                let example = target.classes.first().map_or("class", |class| class.name);
                 fail!(
                     text,
-                    "`{text}` has no register class; give it one, as in `{text}:{example}`"
+                    "`{text}` has no register class: it is misspelt, or needs one, as in `{text}:CLASS`"
                 );
             }
             let class = declaration.class.unwrap_or_default();

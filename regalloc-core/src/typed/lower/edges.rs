@@ -4,7 +4,7 @@ use super::Lowering;
 use crate::ir::{BlockId, Operand, Successor};
 use crate::prelude::*;
 use crate::tables::Traits;
-use crate::typed::builder::DraftInst;
+use crate::typed::draft::DraftInst;
 use crate::{Error, Malformed};
 
 /// How many times likelier an ordinary block is than a cold one.

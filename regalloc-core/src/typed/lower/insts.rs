@@ -4,7 +4,7 @@ use super::Lowering;
 use crate::ir::{BlockId, Flags, Inst, InstId, Operand, RegOperand, Register, Span, VReg};
 use crate::prelude::*;
 use crate::tables::{Arg, OpcodeId, RegId, Role, Traits};
-use crate::typed::builder::{Binding, DraftInst};
+use crate::typed::draft::{Binding, DraftInst};
 use crate::typed::function::Source;
 use crate::{Entity, Error, ErrorKind, Malformed};
 

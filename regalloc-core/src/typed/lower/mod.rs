@@ -19,7 +19,7 @@ mod insts;
 use core::mem;
 
 use super::Block;
-use super::builder::Draft;
+use super::draft::Draft;
 use super::function::Lowered;
 use crate::engine::validate::every_use_is_defined;
 use crate::ir::BlockId;

@@ -68,6 +68,7 @@ fn names<T>(name: &str, table: &str, doc: &str, entries: &Names<T>) -> TokenStre
         #[doc = #doc]
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[allow(dead_code, missing_docs, non_camel_case_types, clippy::all)]
+        #[non_exhaustive]
         pub enum #name { #(#variants),* }
 
         // A target may have no entries of a kind.
@@ -76,7 +77,7 @@ fn names<T>(name: &str, table: &str, doc: &str, entries: &Names<T>) -> TokenStre
             /// All of them, in the order of their table.
             pub const ALL: &[Self] = &[#(#name::#variants),*];
 
-            /// Its position in its table.
+            /// Its position in its table, which changes when the description does.
             pub const fn id(self) -> #id {
                 #id::new(self as usize)
             }

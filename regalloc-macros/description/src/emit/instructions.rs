@@ -164,6 +164,7 @@ impl<'a> Emitter<'a> {
         quote! {
             /// An instruction and its operands, before or after allocation.
             #[allow(dead_code, missing_docs, non_camel_case_types, non_snake_case, clippy::all)]
+            #[non_exhaustive]
             pub enum Inst<P: ::regalloc_core::typed::Phase> { #(#variants),* }
 
             impl<P: ::regalloc_core::typed::Phase> Copy for Inst<P> {}

@@ -1,4 +1,4 @@
-//! Compares our allocator with greedy on the cross targets. `docs/testing.md` gives the method.
+//! Compares our allocator with greedy on the cross targets. `docs/performance.md` gives the method.
 
 mod count;
 mod frequency;

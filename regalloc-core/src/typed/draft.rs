@@ -1,0 +1,108 @@
+//! What a [`Builder`](super::Builder) has recorded, and [`lower`](super::lower) reads.
+
+use super::codec::Writer;
+use super::fields::Owner;
+use super::{Block, Kind, Value};
+use crate::ir::{self, BlockId, MaskId, RegOperand, Register, Span, VReg};
+use crate::prelude::*;
+use crate::tables::{OpcodeId, RegId, Traits};
+use crate::{Entity, Error, Malformed};
+
+/// What has been said about a function. Blocks and instructions have the caller's numbers.
+pub(super) struct Draft {
+    /// Has the declarations, and no code yet.
+    pub function: ir::Function,
+    pub writer: Writer,
+    pub insts: Vec<DraftInst>,
+    pub bindings: Vec<Binding>,
+    pub arguments: Vec<Binding>,
+    pub blocks: Vec<DraftBlock>,
+    /// The blocks in the order in which they were begun.
+    pub order: Vec<BlockId>,
+    /// The block of each parameter, and its position there.
+    pub params: FxHashMap<VReg, (BlockId, usize)>,
+    pub mistake: Option<Error>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct DraftInst {
+    pub opcode: OpcodeId,
+    pub traits: Traits,
+    pub operands: Span,
+    pub bindings: Span,
+    pub mask: Option<MaskId>,
+}
+
+/// A value that is in a particular register as an instruction reads it, or as a def, writes it.
+#[derive(Clone, Copy)]
+pub(super) struct Binding {
+    pub reg: RegId,
+    pub value: RegOperand,
+}
+
+#[derive(Default)]
+pub(super) struct DraftBlock {
+    /// `None` until it is begun.
+    pub insts: Option<Span>,
+    pub params: Vec<Param>,
+    pub passes: Vec<Pass>,
+    pub frequencies: Vec<(BlockId, u32)>,
+    pub table: Vec<BlockId>,
+    pub addressed: Vec<BlockId>,
+    pub is_cold: bool,
+    pub is_dead_end: bool,
+}
+
+/// Predecessors write `incoming`, and the block copies that to `value`. So passing overwrites
+/// nothing that another argument or another edge still needs, and no edge has to be split.
+#[derive(Clone, Copy)]
+pub(super) struct Param {
+    pub value: VReg,
+    pub incoming: VReg,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    pub to: BlockId,
+    pub param: usize,
+    pub value: RegOperand,
+}
+
+impl Draft {
+    pub fn owner(&self) -> Owner {
+        self.writer.owner
+    }
+
+    pub fn note(&mut self, mistake: Error) {
+        self.mistake.get_or_insert(mistake);
+    }
+
+    pub fn current_id(&self) -> BlockId {
+        self.order[self.order.len() - 1]
+    }
+
+    pub fn current(&mut self) -> &mut DraftBlock {
+        let id = self.current_id();
+        &mut self.blocks[id]
+    }
+
+    /// The block's number, if it is of this builder.
+    pub fn own(&mut self, block: Block) -> Option<BlockId> {
+        let is_own = block.owner == self.owner();
+        if !is_own {
+            self.note(Malformed::Foreign(Entity::Block).in_block(self.current_id()));
+        }
+        is_own.then_some(block.id)
+    }
+
+    pub fn resolve<K: Kind>(&self, param: Value<K>, value: Value<K>) -> Result<Pass, Malformed> {
+        let RegOperand { reg: Register::Virtual(vreg), sub: None, .. } =
+            param.operand(self.owner())?
+        else {
+            return Err(Malformed::NotAParameter);
+        };
+        let &(to, param) = self.params.get(&vreg).ok_or(Malformed::NotAParameter)?;
+        let value = value.expecting(self.function.vregs[vreg].class).operand(self.owner())?;
+        Ok(Pass { to, param, value })
+    }
+}
