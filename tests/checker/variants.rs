@@ -126,10 +126,14 @@ fn a_commuted_update_replaces_the_other_operand_in_its_slot() {
 }
 
 #[test]
-fn a_function_that_returns_twice_has_no_commuted_update() {
-    let mut case = with_slot("rcx", UPDATE, "rdx");
-    case.function.returns_twice = true;
-    case.is_rejected(Slot, "holds both %1 and %0");
+fn a_function_that_returns_twice_has_a_commuted_update_only_in_a_passing_slot() {
+    let returning_twice = |code: &str| {
+        let mut case = with_slot("rcx", code, "rdx");
+        case.function.returns_twice = true;
+        case
+    };
+    returning_twice(UPDATE).is_accepted();
+    returning_twice(&format!("NOOP\n{UPDATE}")).is_rejected(Slot, "holds both %1 and %0");
 }
 
 #[test]
