@@ -114,3 +114,14 @@ fn tied_physical_registers_must_be_one() {
     let error = with_a_surviving_first_use("$rax = DEC64r $rsp").error();
     assert_eq!(error.kind, ErrorKind::Conflict(Conflict::Tie));
 }
+
+#[test]
+fn an_undescribed_opcode_reads_and_writes_the_same_part_of_a_register_or_is_refused() {
+    with_a_surviving_first_use("%2.sub_32bit = NEW %2.sub_32bit, implicit-def %2").allocate();
+    for operation in ["undef %2.sub_16bit = NEW %2.sub_32bit", "%2 = NEW %2.sub_8bit"] {
+        let error = with_a_surviving_first_use(operation).error();
+        assert!(
+            matches!(&error.kind, ErrorKind::Unsupported(it) if it.contains("different parts"))
+        );
+    }
+}

@@ -174,5 +174,19 @@ fn undescribed(
         let cause = "an undescribed opcode that involves an execution mask or a bank under one";
         return Err(ErrorKind::Unsupported(cause.to_owned()));
     }
+    if reads_and_writes_different_parts(operands) {
+        let cause = "an undescribed opcode that reads and writes different parts of one register";
+        return Err(ErrorKind::Unsupported(cause.to_owned()));
+    }
     Ok(())
+}
+
+/// The text does not show whether such parts have to stay in one register, and no tie says that.
+fn reads_and_writes_different_parts(operands: &[Operand]) -> bool {
+    let named = |is_def| virtual_operands(operands).filter(move |it| it.2.is_def() == is_def);
+    named(true).any(|(_, vreg, def)| {
+        let is_explicit_too = || named(true).any(|it| it.1 == vreg && !it.2.is_implicit());
+        let only_encloses = def.is_implicit() && def.sub.is_none() && is_explicit_too();
+        !only_encloses && named(false).any(|(_, other, used)| other == vreg && used.sub != def.sub)
+    })
 }
