@@ -76,3 +76,10 @@ fn a_waterfall_loop_with_a_second_entry_is_refused() {
     };
     assert!(cause.contains("without passing its header"), "{cause}");
 }
+
+#[test]
+fn a_value_that_the_mode_cannot_move_is_still_listed_as_live_in() {
+    Case::new("bb.0:\n%0:vr256 = NEW\nJMP_1 %bb.1\nbb.1:\nFAKE_USE %0\nRET 0")
+        .mode("sse")
+        .allocate();
+}

@@ -1,7 +1,7 @@
 //! Finds the form that moves, swaps, spills or reloads a given value.
 
 use crate::prelude::*;
-use crate::tables::{BankId, Form, MAX_LANE_BYTES, ModeId, RegId, Target, Unit};
+use crate::tables::{BankId, Form, MAX_LANE_BYTES, ModeId, RegId, RegInfo, Target, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FormKind {
@@ -39,7 +39,10 @@ impl IndexedForm {
 
 /// One mode's forms, by kind and bank.
 #[derive(Debug)]
-pub(crate) struct Forms([Vec<Family>; 4]);
+pub(crate) struct Forms {
+    families: [Vec<Family>; 4],
+    regs: &'static [RegInfo],
+}
 
 #[derive(Debug)]
 struct Family {
@@ -54,17 +57,18 @@ struct Family {
 impl Forms {
     pub fn new(target: &'static Target, mode: ModeId) -> Self {
         let mode = &target.modes[mode];
-        Self([mode.moves, mode.swaps, mode.spills, mode.reloads].map(|forms| {
+        let families = [mode.moves, mode.swaps, mode.spills, mode.reloads].map(|forms| {
             (0..target.banks.len())
                 .map(|bank| Family::new(target, forms, BankId::new(bank)))
                 .collect()
-        }))
+        });
+        Self { families, regs: target.regs }
     }
 
     /// The one-lane forms that carry at least `bytes`, narrowest first.
     #[inline]
     fn single(&self, kind: FormKind, bank: BankId, bytes: u8) -> &[IndexedForm] {
-        let family = &self.0[kind as usize][bank];
+        let family = &self.families[kind as usize][bank];
         &family.single[family.too_narrow[usize::from(bytes)].into()..]
     }
 
@@ -76,7 +80,7 @@ impl Forms {
         lanes: u8,
         bytes: u8,
     ) -> impl Iterator<Item = &IndexedForm> {
-        let forms = self.0[kind as usize][bank].several.iter();
+        let forms = self.families[kind as usize][bank].several.iter();
         forms.filter(move |form| form.lanes == lanes && form.form.bytes >= bytes)
     }
 
@@ -102,13 +106,26 @@ impl Forms {
 
     /// The most bytes of a unit that can be saved.
     pub fn widest_spill(&self, bank: BankId) -> u8 {
-        self.0[FormKind::Spill as usize][bank].single.last().map_or(0, |form| form.form.bytes)
+        self.families[FormKind::Spill as usize][bank]
+            .single
+            .last()
+            .map_or(0, |form| form.form.bytes)
     }
 
     /// The narrowest register that covers the first `bytes` of `unit`.
     #[inline]
     pub fn enclosing(&self, bank: BankId, unit: Unit, bytes: u8) -> Option<RegId> {
-        self.single(FormKind::Move, bank, bytes).iter().find_map(|form| form.reg_at(unit))
+        let mut moves = self.single(FormKind::Move, bank, bytes).iter();
+        moves.find_map(|form| form.reg_at(unit)).or_else(|| self.immovable(unit, bytes))
+    }
+
+    /// Likewise for more bytes than the mode can move, which is no fault while they stay in place.
+    #[cold]
+    fn immovable(&self, unit: Unit, bytes: u8) -> Option<RegId> {
+        let covers =
+            |it: &RegInfo| (it.unit, it.lanes, it.offset) == (unit, 1, 0) && it.bytes >= bytes;
+        let covering = (0..).map(RegId::new).zip(self.regs).filter(|(_, it)| covers(it));
+        covering.min_by_key(|(_, it)| it.bytes).map(|(reg, _)| reg)
     }
 }
 
