@@ -9,11 +9,10 @@ use crate::Case;
 use crate::workspace::{SCRATCH, Workspace};
 
 /// Slow to build, so left out of the sample at the first level.
-const SLOW: [&str; 2] = ["zstd", "opus"];
+const SLOW: [&str; 4] = ["zstd", "opus", "sqlite", "logs"];
 
 /// The sample has the other programs at the first level, and these beyond it.
-const SAMPLE: [(&str, Level); 4] =
-    [("lua", Level::V2), ("bzip2", Level::V3), ("opus", Level::V4), ("zlib", Level::V4)];
+const SAMPLE: [(&str, Level); 3] = [("lua", Level::V2), ("bzip2", Level::V3), ("zlib", Level::V4)];
 
 pub fn cases() -> Vec<Case> {
     let case = |program: &'static Program, level| Case {
