@@ -63,8 +63,18 @@ pub(super) fn mark_direct(
         function.insts[last].traits |= Traits::TERMINATOR;
     }
     let is_indirect = indirect_jump(function, block).is_some();
+    // A second return goes to the address of a block, whatever the instruction is made to name.
+    let last = function
+        .insts_of(block)
+        .rev()
+        .take_while(|&it| function.insts[it].traits.intersects(Traits::TERMINATOR | Traits::DEBUG));
+    let landings: SmallVec<[BlockId; 1]> = last
+        .filter(|&inst| function.insts[inst].traits.contains(Traits::RETURNS_TWICE))
+        .flat_map(|inst| blocks_named_by(function, inst))
+        .collect();
     for edge in &mut function.blocks[block].successors {
-        edge.splittable = !is_indirect && is_direct(edge) && !is_pad(edge.block);
+        let is_addressed = is_pad(edge.block) || landings.contains(&edge.block);
+        edge.splittable = !is_indirect && is_direct(edge) && !is_addressed;
     }
 }
 

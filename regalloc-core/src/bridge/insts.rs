@@ -1,10 +1,11 @@
 //! What an instruction is, beyond its opcode and the operands that LLVM shows.
 
 use crate::ir::{Flags, Function, Inst, InstId, Operand, RegOperand, Register, Span};
-use crate::tables::{OpcodeId, RegId, Target, Traits};
+use crate::tables::{OpcodeId, OpcodeInfo, RegId, Target, Traits};
 
 /// Appends to the last block the instruction whose operands are those of `function` from `first`
-/// on. `traits` are the instance's own. An error says why its opcode is refused.
+/// on. `traits` are the instance's own, with [`Traits::LOADS`] if it has any memory operand. An error
+/// says why its opcode is refused.
 ///
 /// The implicit operands that the description lists are added if they are missing.
 #[inline]
@@ -15,7 +16,14 @@ pub fn complete_inst(
     first: usize,
     mut traits: Traits,
 ) -> Result<(), String> {
-    if let Some(opcode) = opcode.map(|opcode| &target.opcodes[opcode]) {
+    let described = opcode.map(|opcode| &target.opcodes[opcode]);
+    // An access to memory is not repeated on the word of a description that forgets it.
+    let repeats =
+        |it: &OpcodeInfo| it.traits & (Traits::REMAT | Traits::NEVER_STORED) == Traits::REMAT;
+    if !described.is_some_and(repeats) {
+        traits.remove(Traits::LOADS);
+    }
+    if let Some(opcode) = described {
         if let Some(reason) = opcode.refusal {
             return Err(format!("`{}` is not supported: {reason}", opcode.name));
         }
@@ -28,11 +36,29 @@ pub fn complete_inst(
         }
         traits |= opcode.traits;
     }
+    if traits.contains(Traits::UNIQUE) {
+        add_cfi_scratch(target, function, first);
+    }
     let operands = Span::new(first, function.operands.len());
-    function.insts.push(Inst { opcode, traits, operands });
-    let block = function.blocks.last_mut().expect("an instruction is in a block");
-    block.insts = Span::new(block.insts.range().start, function.insts.len());
+    function.push_inst(Inst { opcode, traits, operands });
     Ok(())
+}
+
+/// A call that carries a marker may be one whose callee LLVM will check, with registers that most
+/// masks give up anyway.
+#[cold]
+fn add_cfi_scratch(target: &Target, function: &mut Function, first: usize) {
+    let Some(mask) = function.operands[first..].iter().find_map(|operand| match *operand {
+        Operand::Mask(mask) => Some(&function.masks[mask].preserved),
+        _ => None,
+    }) else {
+        return;
+    };
+    let is_kept =
+        |&&reg: &&RegId| mask.iter().any(|&it| target.regs[it].overlaps(&target.regs[reg]));
+    let scratch = target.llvm.iter().flat_map(|llvm| llvm.cfi_scratch).filter(is_kept);
+    let flags = Flags::IMPLICIT | Flags::DEF | Flags::DEAD;
+    function.operands.extend(scratch.map(|&reg| Operand::physical(reg, flags)));
 }
 
 /// Whether this implicit operand is among `operands`. LLVM may have narrowed it to its first lanes,

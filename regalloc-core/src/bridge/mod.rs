@@ -7,6 +7,7 @@
 //! |---|---|
 //! | [`FunctionFacts`] | What the target's policy asks about |
 //! | [`complete_inst`], [`Access`] | An instruction's implicit operands and traits |
+//! | [`preserved_by`] | What survives a call |
 //! | [`Outline`] | Where blocks end, where calls unwind to, and which edges can be split |
 //!
 //! On the way out, [`Output`] says what each allocated instruction inherits, and what else LLVM
@@ -19,6 +20,7 @@ mod facts;
 mod inheritance;
 mod insts;
 mod jump_tables;
+mod masks;
 mod outline;
 mod output;
 mod unwinding;
@@ -28,5 +30,6 @@ pub use facts::{Attribute, FunctionFacts};
 pub use inheritance::{Inheritance, SlotAccess};
 pub use insts::{Access, Place, complete_inst, refuse_undescribed_under_masks};
 pub use jump_tables::JumpTable;
+pub use masks::preserved_by;
 pub use outline::{Outline, Piece, PieceKind};
 pub use output::Output;

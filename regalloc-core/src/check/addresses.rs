@@ -111,6 +111,8 @@ impl Walk<'_> {
             format!("an offset of more than {bits} bits")
         } else if known.anchor.is_some() && !rest_is_blank(address, operands) {
             "a symbol for an offset, but more than a base beside it".to_owned()
+        } else if !address.has_index() && !rest_is_blank(address, operands) {
+            "an offset that is scaled".to_owned()
         } else {
             return Ok(());
         };

@@ -2,7 +2,7 @@
 //! rules may look things up freely.
 
 use super::error::{CheckErrorKind::*, Checked};
-use super::subject::{Subject, original_of, repeated_by};
+use super::subject::{Subject, repeated_by};
 use crate::ir::{AllocatedInst, BlockId, InstId, Operand, RegOperand, Register};
 use crate::prelude::*;
 
@@ -61,5 +61,5 @@ fn check_inst(subject: &Subject, block: BlockId, inst: &AllocatedInst) -> Checke
 }
 
 fn source_of(inst: &AllocatedInst) -> Option<InstId> {
-    original_of(inst).or(repeated_by(inst))
+    inst.origin.in_place_of().or(repeated_by(inst))
 }

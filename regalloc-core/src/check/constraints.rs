@@ -18,6 +18,7 @@ impl Walk<'_> {
             let Some(reg) = pair.reg() else { continue };
             if let Register::Virtual(vreg) = pair.input.reg {
                 self.check_class(pair, vreg, reg)?;
+                self.check_outlives_epilogue(pair, reg)?;
             }
             if pair.input.is_def() {
                 self.check_def(pairs, number, reg, described)?;
@@ -66,12 +67,15 @@ impl Walk<'_> {
         let slot = self.subject.allocation.slots[id];
         let info = &self.subject.target.banks[bank];
         let total = u16::from(lanes) * u16::from(bytes);
+        let stack_align = self.subject.function.setup.stack_align;
         let problem = if slot.bank != bank {
             format!("is not for the bank {}", info.name)
         } else if slot.bytes < total {
             format!("has {} bytes, but {total} are accessed", slot.bytes)
         } else if slot.align < align.into() {
             format!("is aligned to {}, but the access needs {align}", slot.align)
+        } else if let Some(most) = stack_align.filter(|&most| slot.align > most.into()) {
+            format!("is aligned to {}, but the stack only to {most}", slot.align)
         } else if lanes > 1 && bytes != info.lane_bytes {
             "is accessed in lanes that are not whole".to_owned()
         } else {
@@ -102,6 +106,21 @@ impl Walk<'_> {
             None => subject.machine.is_lane_in_class(info.unit, view.lane, own),
         };
         if fits { Ok(()) } else { Err(self.outside_class(pair, described.unwrap_or(own))) }
+    }
+
+    fn check_outlives_epilogue(&self, pair: &Pair, reg: RegId) -> Checked {
+        let subject = self.subject;
+        let is_tail_call =
+            |id: InstId| subject.function.insts[id].traits.contains(Traits::TAIL_CALL);
+        let is_restored = |&saved: &RegId| share_unit(subject.reg(saved), subject.reg(reg));
+        if self.inst.is_some_and(is_tail_call)
+            && subject.function.setup.callee_saved.iter().any(is_restored)
+        {
+            let message =
+                format!("the epilogue restores over {} ahead of the tail call", self.show(pair));
+            return Err(self.fault(Class, message));
+        }
+        Ok(())
     }
 
     fn outside_class(&self, pair: &Pair, class: ClassId) -> CheckError {

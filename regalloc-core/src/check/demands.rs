@@ -269,7 +269,7 @@ impl Demands {
     ) -> Verdict {
         let bytes = name.bytes & place.bytes;
         let mut part = Demand { wanted: name.source, found: place.source, bytes, ..*demand };
-        if subject.function.returns_twice {
+        if subject.follows_slots {
             part.name_via = demand.name_via.or(name.via);
             part.place_via = demand.place_via.or(place.via);
         }
@@ -341,7 +341,7 @@ impl Demands {
     fn meet(&mut self, demand: Demand) {
         if let (Some(name), Some(slot)) = (demand.name_via, demand.place_via) {
             let Reader { block, inst, .. } = self.readers[demand.reader as usize];
-            self.slot_reads.push(SlotRead { name, slot, block, inst });
+            self.slot_reads.push(SlotRead { name, slot, value: demand.wanted, block, inst });
         }
     }
 }

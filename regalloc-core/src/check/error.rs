@@ -30,14 +30,14 @@ pub enum CheckErrorKind {
     Class,
     /// Tied operands are in different registers.
     Tie,
-    /// A def overlaps another def, or an early def overlaps a use.
+    /// A def overlaps another def, or an early def overlaps a use or is not marked as early.
     Overlap,
     /// A register that may not be allocated is used.
     Reserved,
     /// Inserted, folded or repeated code is not what the target allows.
     Form,
-    /// A slot is too small, misaligned, of another bank, shared where it must not be, or left
-    /// without the registers that are to hold it.
+    /// A slot is too small, misaligned, of another bank, shared or written where it must not be,
+    /// or left without the registers that are to hold it.
     Slot,
     /// An instruction is missing, repeated, changed or out of place.
     Stream,

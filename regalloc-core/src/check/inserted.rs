@@ -87,7 +87,8 @@ impl Walk<'_> {
             self.check_allocatable(reg)?;
             self.check_not_set_aside(reg)?;
             if let Some(slot) = holes.slot {
-                self.slot_fits(slot, self.subject.reg(reg).bank, (lanes, form.bytes), form.align)?;
+                let align = self.subject.function.setup.slot_align(form.align);
+                self.slot_fits(slot, self.subject.reg(reg).bank, (lanes, form.bytes), align)?;
             }
         }
         let slot = holes.slot.map(|slot| self.contents.slot(slot));

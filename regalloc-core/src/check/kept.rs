@@ -142,9 +142,9 @@ impl Walk<'_> {
             }
             _ => false,
         };
-        // Where slots must not be shared, the demand has to note the ones that it came through.
+        // Only a demand notes the slots that a value came through.
         !pair.flags.contains(Flags::UNDEF)
-            && !self.subject.function.returns_twice
+            && !self.subject.follows_slots
             && (0..view.lanes).all(agree)
     }
 

@@ -86,6 +86,7 @@ mod derived;
 mod dropped;
 mod entries;
 mod error;
+mod exclusive;
 mod inserted;
 mod kept;
 mod machine;
@@ -159,6 +160,7 @@ impl<'t> Checker<'t> {
         contents.finish_function(subject);
         demands.prove(subject, contents).map_err(|broken| demands.explain(subject, broken))?;
         spill_lanes::check(subject, &blocks)?;
+        exclusive::check(subject, &blocks)?;
         sharing::check(subject, contents, demands.slot_reads())
     }
 }

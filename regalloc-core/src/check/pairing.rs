@@ -156,6 +156,12 @@ impl Walk<'_> {
         if let Operand::Reg(input) = pairing.old[from]
             && let Some(pair) = self.pair_register(pairing, input, (from, to))
         {
+            // Later passes rename registers, and only the flag keeps them from making it overlap.
+            if (input.flags - pair.flags).contains(Flags::EARLY_CLOBBER) {
+                let inst = self.subject.show_inst(pairing.inst);
+                let message = format!("operand {to} of {inst} has lost its `early-clobber`");
+                return Err(self.fault(Overlap, message));
+            }
             pairing.pairs.push(pair);
             return Ok(());
         }

@@ -15,7 +15,7 @@
 //! thread's path is a path of the graph, which the demands cover anyway.
 
 use super::error::{CheckErrorKind::Divergence, Checked};
-use super::subject::{Subject, original_of};
+use super::subject::Subject;
 use crate::ir::{AllocatedInst, BlockId, Function, InstId, Operand, Origin, Register};
 use crate::prelude::*;
 use crate::tables::Traits;
@@ -71,7 +71,7 @@ pub(super) fn check(subject: &Subject, blocks: &[BlockId]) -> Checked<Waterfalls
             _ => continue,
         };
         let still_parked =
-            |inst: &&AllocatedInst| original_of(inst).is_none_or(|id| !wakes(subject, id));
+            |inst: &&AllocatedInst| inst.origin.in_place_of().is_none_or(|id| !wakes(subject, id));
         let mut stretch = subject.allocation.insts_of(block).iter().take_while(still_parked);
         if let Some(inst) = stretch.find(|inst| is_masked_code(subject, inst)) {
             let message = format!("{} is inserted {place}", subject.show_inst(inst));
@@ -150,7 +150,7 @@ fn is_masked_code(subject: &Subject, inst: &AllocatedInst) -> bool {
 
 /// Whether the allocator added it, and it does something when it runs.
 pub(super) fn is_inserted_code(inst: &AllocatedInst) -> bool {
-    original_of(inst).is_none() && inst.origin != Origin::Undefined
+    inst.origin.in_place_of().is_none() && inst.origin != Origin::Undefined
 }
 
 /// The blocks that `avoided` does not dominate.

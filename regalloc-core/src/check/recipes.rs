@@ -2,7 +2,7 @@
 
 use super::addresses::{Known, rest_is_blank};
 use super::machine::WHOLE;
-use super::subject::{Subject, original_of};
+use super::subject::Subject;
 use crate::ir::{BlockId, InstId, Operand, Origin, RegOperand, Register, SymbolId};
 use crate::prelude::*;
 use crate::tables::{OpcodeId, RegId, Traits};
@@ -80,7 +80,7 @@ impl Recipes {
             *set = FixedBitSet::with_capacity(self.positions.len());
         }
         for inst in blocks.iter().flat_map(|&block| subject.allocation.insts_of(block)) {
-            if let Some(id) = original_of(inst) {
+            if let Some(id) = inst.origin.in_place_of() {
                 self.kept.insert(id.index());
             } else if let Origin::Remat(id) = inst.origin {
                 self.repeated.insert(id.index());

@@ -1,4 +1,5 @@
-//! In a function that returns twice, values do not share slots.
+//! What slots may hold. A value that must never be stored is in none, and in a function that returns
+//! twice, values do not share them.
 //!
 //! The second return from `setjmp` follows an edge that the input does not show, so a slot may be
 //! read after its value seems dead. The input has no notion of one value; here virtual registers
@@ -6,7 +7,7 @@
 
 use super::contents::Contents;
 use super::error::{CheckErrorKind::Slot, Checked};
-use super::sources::Cell;
+use super::sources::{Cell, Source};
 use super::subject::Subject;
 use crate::ir::{AllocatedInst, BlockId, InstId, Operand, Origin, RegOperand, Register};
 use crate::prelude::*;
@@ -18,12 +19,24 @@ use fixedbitset::FixedBitSet;
 pub(super) struct SlotRead {
     pub name: Cell,
     pub slot: Cell,
+    pub value: Source,
     pub block: BlockId,
     pub inst: InstId,
 }
 
 pub(super) fn check(subject: &Subject, contents: &Contents, reads: &[SlotRead]) -> Checked {
-    if reads.is_empty() {
+    let is_never_stored = |read: &&SlotRead| match read.value {
+        Source::Constant(def, _) | Source::Result(def, _) => {
+            subject.function.insts[def].traits.contains(Traits::NEVER_STORED)
+        }
+        _ => false,
+    };
+    if let Some(read) = reads.iter().find(is_never_stored) {
+        let (slot, vreg) = (contents.slot_of(read.slot).index(), contents.vreg_of(read.name));
+        let message = format!("%{vreg} comes by way of slot {slot}, but must never be stored");
+        return Err(Slot.at(read.block, Some(read.inst), message));
+    }
+    if reads.is_empty() || !subject.function.returns_twice {
         return Ok(());
     }
     let mut families = Families::new(subject);
@@ -70,7 +83,7 @@ fn lasting_slots(subject: &Subject) -> FixedBitSet {
 }
 
 /// Whether an instruction that names a slot loads from it, and whether it stores to it.
-fn accesses(subject: &Subject, inst: &AllocatedInst) -> (bool, bool) {
+pub(super) fn accesses(subject: &Subject, inst: &AllocatedInst) -> (bool, bool) {
     match inst.origin {
         Origin::Spill(_) | Origin::RematToSlot(..) => (false, true),
         Origin::Folded(id, form) => {

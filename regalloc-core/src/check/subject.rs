@@ -6,7 +6,7 @@ use crate::ir::{
     AllocatedInst, Allocation, Flags, Function, InstId, Operand, Origin, RegOperand, Register,
 };
 use crate::prelude::*;
-use crate::tables::{ModeInfo, OpcodeId, OpcodeInfo, RegId, RegInfo, Target};
+use crate::tables::{ModeInfo, OpcodeId, OpcodeInfo, RegId, RegInfo, Target, Traits};
 
 pub(super) struct Subject<'a> {
     pub machine: &'a Machine<'a>,
@@ -14,6 +14,10 @@ pub(super) struct Subject<'a> {
     pub mode: &'a ModeInfo,
     pub function: &'a Function,
     pub allocation: &'a Allocation,
+    /// Some rule asks which values came by way of a slot.
+    pub follows_slots: bool,
+    /// Those that any instruction of the input has.
+    pub traits: Traits,
     /// Indexed by unit.
     standings: Vec<Standing>,
 }
@@ -27,10 +31,13 @@ impl<'a> Subject<'a> {
         let target = machine.target;
         let mode = &target.modes[function.setup.mode];
         let mut standings = machine.standings.clone();
-        for &reg in mode.reserved.iter().chain(&function.setup.reserved) {
+        let scratch = function.setup.scratch_for(allocation.slot_bytes());
+        for reg in mode.reserved.iter().chain(&function.setup.reserved).copied().chain(scratch) {
             target.regs[reg].units().for_each(|unit| standings[unit] = Standing::Reserved);
         }
-        Self { machine, target, mode, function, allocation, standings }
+        let traits: Traits = function.insts.iter().map(|inst| inst.traits).collect();
+        let follows_slots = function.returns_twice || traits.contains(Traits::NEVER_STORED);
+        Self { machine, target, mode, function, allocation, follows_slots, traits, standings }
     }
 
     pub fn reg(&self, reg: RegId) -> &'a RegInfo {
@@ -147,11 +154,6 @@ impl<'a> Subject<'a> {
         let operands: Vec<_> = operands.map(|operand| self.show_operand(operand)).collect();
         format!("`{} {}`", self.show_opcode(inst.opcode), operands.join(", "))
     }
-}
-
-/// The instruction of the input in whose place `inst` stands, in whatever form.
-pub(super) fn original_of(inst: &AllocatedInst) -> Option<InstId> {
-    inst.origin.in_place_of()
 }
 
 /// The instruction of the input that `inst` runs again, in whatever form.

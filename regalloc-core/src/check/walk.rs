@@ -8,7 +8,7 @@ use super::contents::Contents;
 use super::demands::Demands;
 use super::error::{CheckError, CheckErrorKind, CheckErrorKind::Stream, Checked};
 use super::recipes::Recipes;
-use super::subject::{Subject, original_of};
+use super::subject::Subject;
 use super::whole_wave::Residents;
 use crate::ir::{AllocatedInst, BlockId, InstId, Origin, Register};
 use crate::prelude::*;
@@ -78,7 +78,7 @@ impl<'a> Walk<'a> {
         let rest = &allocation.insts[self.ahead.clone()];
         let inst = &rest[0];
         (self.position, self.inst) = (self.ahead.start as u32, None);
-        self.ahead.start += match (inst.origin, original_of(inst)) {
+        self.ahead.start += match (inst.origin, inst.origin.in_place_of()) {
             (Origin::Kept(id), _) if function.insts[id].traits.contains(Traits::DEBUG) => {
                 self.inst = Some(id);
                 self.same_opcode(id, inst)?;

@@ -8,7 +8,7 @@
 use super::error::{CheckErrorKind::WholeWave, Checked};
 use super::pairing::Pair;
 use super::parking::is_inserted_code;
-use super::subject::{Subject, original_of};
+use super::subject::Subject;
 use super::walk::Walk;
 use crate::ir::{BlockId, Flags, InstId, Operand, RegOperand, Register, VReg};
 use crate::prelude::*;
@@ -172,7 +172,7 @@ fn is_inside_after(traits: Traits, inside: bool) -> bool {
 fn check_nothing_inserted(subject: &Subject, block: BlockId) -> Checked {
     let mut inside = false;
     for inst in subject.allocation.insts_of(block) {
-        if let Some(id) = original_of(inst) {
+        if let Some(id) = inst.origin.in_place_of() {
             inside = is_inside_after(subject.function.insts[id].traits, inside);
         } else if inside && is_inserted_code(inst) {
             let message = format!("{} is inserted in whole-wave code", subject.show_inst(inst));

@@ -1,6 +1,7 @@
 //! The analysed function, which the deciding phases read and never change.
 
 use super::cfg::{Cfg, Edge, EdgeId, Node};
+use super::exclusive::Exclusive;
 use super::frame::Frame;
 use super::liveness::{Crossing, Liveness, Plane};
 use super::machine::{Constraint, Fixed, Machine};
@@ -9,12 +10,13 @@ use super::physical::Physical;
 use super::ssa::{Port, Ssa, StepId};
 use super::unit_set::UnitSet;
 use crate::ir::{Function, InstId};
-use crate::tables::{BankId, OpcodeInfo};
+use crate::tables::{BankId, OpcodeInfo, Traits};
 use crate::{Error, ErrorKind, Technique};
 
 /// What is known about a function however many registers it is given.
 pub(crate) struct Analysis {
     cfg: Cfg,
+    exclusive: Exclusive,
     frame: Frame,
     physical: Physical,
     ssa: Ssa,
@@ -27,7 +29,11 @@ impl Analysis {
         let physical = Physical::new(function, code, machine, &cfg);
         let ssa = super::ssa::import(function, code, machine, &cfg, &physical)?;
         let liveness = Liveness::new(machine, &cfg, &physical, &ssa)?;
-        Ok(Self { frame: Frame::new(machine, &cfg, &ssa), cfg, physical, ssa, liveness })
+        let exclusive = match code.traits.contains(Traits::OPENS_EXCLUSIVE) {
+            true => Exclusive::new(function, &cfg, &ssa),
+            false => Exclusive::default(),
+        };
+        Ok(Self { frame: Frame::new(machine, &cfg, &ssa), exclusive, cfg, physical, ssa, liveness })
     }
 }
 
@@ -36,6 +42,7 @@ pub(crate) struct Context<'a> {
     pub patterns: &'a Code,
     pub machine: &'a Machine,
     pub cfg: &'a Cfg,
+    pub exclusive: &'a Exclusive,
     pub frame: &'a Frame,
     pub physical: &'a Physical,
     pub ssa: &'a Ssa,
@@ -49,8 +56,8 @@ impl<'a> Context<'a> {
         machine: &'a Machine,
         analysis: &'a Analysis,
     ) -> Self {
-        let Analysis { cfg, frame, physical, ssa, liveness } = analysis;
-        Self { function, patterns, machine, cfg, frame, physical, ssa, liveness }
+        let Analysis { cfg, exclusive, frame, physical, ssa, liveness } = analysis;
+        Self { function, patterns, machine, cfg, exclusive, frame, physical, ssa, liveness }
     }
 
     #[inline]

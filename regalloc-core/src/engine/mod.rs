@@ -9,6 +9,7 @@ mod cfg;
 mod colour;
 mod context;
 mod emit;
+mod exclusive;
 #[cfg(feature = "cli")]
 pub(crate) mod explain;
 mod frame;
@@ -89,7 +90,24 @@ impl Allocator {
         self.run(function, |cx| explain::explain(cx, &decide(cx)?))
     }
 
+    /// Only the result tells whether the frame is so large that its prologue takes registers.
     fn run<T: BorrowMut<Allocation>>(
+        &mut self,
+        function: &Function,
+        attempt: Attempt<T>,
+    ) -> Result<T, Error> {
+        let result = self.run_once(function, attempt)?;
+        let setup = &function.setup;
+        if setup.scratch_for(result.borrow().slot_bytes()).next().is_none() {
+            return Ok(result);
+        }
+        let mut function = function.clone();
+        let Setup { reserved, frame_scratch, .. } = &mut function.setup;
+        reserved.extend(frame_scratch.drain(..).map(|scratch| scratch.reg));
+        self.run_once(&function, attempt)
+    }
+
+    fn run_once<T: BorrowMut<Allocation>>(
         &mut self,
         function: &Function,
         attempt: Attempt<T>,

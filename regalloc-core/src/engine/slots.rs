@@ -78,9 +78,7 @@ impl Slots {
 
 /// The slot that a value `bytes` wide needs.
 pub(crate) fn slot_for(cx: &Context, bank: BankId, bytes: u8) -> Result<Slot, Error> {
-    let form =
-        cx.machine.forms.spill_of(bank, bytes).ok_or_else(|| no_form(cx, "spill", bank, bytes))?;
-    Ok(Slot { bytes: form.bytes.into(), align: form.align.into(), bank })
+    cx.machine.slot_for(bank, bytes).ok_or_else(|| no_form(cx, "spill", bank, bytes))
 }
 
 pub(crate) fn no_form(cx: &Context, action: &str, bank: BankId, bytes: u8) -> Error {

@@ -18,6 +18,8 @@ use crate::prelude::*;
 const SPLIT_EDGE_COST: f32 = 2.0;
 /// One store is smaller than several, so it wins a near tie.
 const SIZE_BIAS: f32 = 0.8;
+/// A store during an exclusive access is the last resort, and is then refused.
+const EXCLUSIVE_COST: f32 = 1e30;
 
 #[derive(Debug)]
 pub(crate) struct Stores {
@@ -125,10 +127,12 @@ impl Tree<'_> {
                     node = cfg.nodes[node].idom;
                 }
             }
-            self.choices[deadline.node].below += deadline.edge.map_or(f32::INFINITY, |edge| {
-                cfg.edges[edge].frequency
-                    * if cfg.is_critical(edge) { SPLIT_EDGE_COST } else { 1.0 }
-            });
+            self.choices[deadline.node].below +=
+                deadline.edge.map_or(f32::INFINITY, |edge| match &cfg.edges[edge] {
+                    info if self.cx.exclusive.covers(self.cx.ssa, info) => EXCLUSIVE_COST,
+                    info if cfg.is_critical(edge) => info.frequency * SPLIT_EDGE_COST,
+                    info => info.frequency,
+                });
         }
         self.nodes.sort_unstable();
     }
@@ -153,11 +157,28 @@ impl Tree<'_> {
         }
     }
 
+    /// Whether a store at the value's def, or else at the start of `node`, would be made during an
+    /// exclusive access. One that can wait for the end of the access in that node is not.
+    fn disturbs_an_access(&self, value: Value, node: Node) -> bool {
+        let Context { exclusive, ssa, .. } = self.cx;
+        if exclusive.is_absent() {
+            return false;
+        }
+        let at_def = exclusive.at_def(ssa, value);
+        let is_home = ssa.values[value].node == node;
+        let access = if is_home { at_def } else { exclusive.ahead_of(ssa.first_step(node)) };
+        access.is_some()
+            && (access != at_def || access == exclusive.ahead_of(ssa.leaving_step(node)))
+    }
+
     /// Nothing if the slot is valid on entry, and `None` if the node has no place for a store.
     fn cost_of_storing(&self, value: Value, node: Node) -> Option<Frequency> {
         let (cx, info) = (self.cx, &self.cx.ssa.values[value]);
         let widening = if cx.is_frameless(node) { cx.frame.cost_of_widening() } else { 0.0 };
-        let frequency = cx.cfg.nodes[node].frequency + widening;
+        let frequency = match self.disturbs_an_access(value, node) {
+            true => EXCLUSIVE_COST,
+            false => cx.cfg.nodes[node].frequency + widening,
+        };
         match info.def {
             Def::Step(step) if info.node == node => {
                 (step != cx.ssa.leaving_step(node)).then_some(frequency)

@@ -46,11 +46,11 @@ impl Context<'_> {
         let info = &self.ssa.values[value];
         let recipe =
             info.recipe.filter(|recipe| recipe.offset == 0 && self.uses(Technique::Folding))?;
-        let slot = self.machine.forms.spill_of(info.bank, bytes)?;
+        let slot = self.machine.slot_for(info.bank, bytes)?;
         let suits = |fold: &Fold| {
             (fold.load, fold.store) == (None, Some(0))
-                && (bytes..=slot.bytes).contains(&fold.bytes)
-                && fold.align <= slot.align
+                && (bytes.into()..=slot.bytes).contains(&fold.bytes.into())
+                && u16::from(fold.align) <= slot.align
                 && self.satisfies(recipe.inst, fold.when)
         };
         self.opcode(recipe.inst)?.folds.iter().position(suits).map(|form| form as u8)

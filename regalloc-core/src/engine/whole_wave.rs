@@ -28,7 +28,11 @@ pub(crate) fn set_aside(
     code: &Code,
     machine: &mut Machine,
 ) -> Result<Option<(Function, Vec<RegId>)>, Error> {
-    let residents = if code.has_whole_wave { residents(function, machine)? } else { Vec::new() };
+    let residents = if code.traits.contains(Traits::WHOLE_WAVE_BEGIN) {
+        residents(function, machine)?
+    } else {
+        Vec::new()
+    };
     if residents.is_empty() {
         return Ok(None);
     }

@@ -120,6 +120,11 @@ impl Allocation {
         &self.insts[self.blocks[block].insts.range()]
     }
 
+    /// The sizes of the slots, added up.
+    pub fn slot_bytes(&self) -> u64 {
+        self.slots.iter().map(|slot| u64::from(slot.bytes)).sum()
+    }
+
     /// The operands of an instruction.
     pub fn operands_of(&self, inst: &AllocatedInst) -> &[Operand] {
         &self.operands[inst.operands.range()]

@@ -149,15 +149,17 @@ impl Function {
     #[inline]
     pub(crate) fn push_inst(&mut self, inst: Inst) -> InstId {
         let last = self.blocks.len().checked_sub(1).unwrap_or_else(|| self.add_block().index());
+        self.returns_twice |= inst.traits.contains(Traits::RETURNS_TWICE);
         self.insts.push(inst);
         let block = &mut self.blocks[last];
         block.insts = Span::new(block.insts.range().start, self.insts.len());
         InstId::new(self.insts.len() - 1)
     }
 
-    /// Declares a call mask, or finds the one that is written the same way.
+    /// Declares a call mask, or finds the one that has the same text and preserves the same.
     pub fn add_mask(&mut self, text: &str, preserved: &[RegId]) -> MaskId {
-        MaskId::new(self.masks.iter().position(|mask| mask.text == text).unwrap_or_else(|| {
+        let is_it = |mask: &Mask| mask.text == text && mask.preserved == preserved;
+        MaskId::new(self.masks.iter().position(is_it).unwrap_or_else(|| {
             self.masks.push(Mask { text: text.to_owned(), preserved: preserved.to_vec() });
             self.masks.len() - 1
         }))

@@ -1,5 +1,5 @@
-//! The little that allocation needs from the module of LLVM IR: the triple, each `define` line
-//! and the attribute groups. Those are found by searching, and no other line is looked at.
+//! The little that allocation needs from the module of LLVM IR: the triple, each `define` line,
+//! the attribute groups and the module's flags. Those are found by searching, and no other line is looked at.
 
 use super::variables::InlinedCalls;
 use crate::bridge::Attribute;
@@ -9,10 +9,14 @@ use std::borrow::Cow;
 #[derive(Default)]
 pub(super) struct IrIndex<'a> {
     pub triple: Option<&'a str>,
+    /// All that precedes the first function's definition.
+    pub globals: &'a str,
     pub inlined_calls: InlinedCalls<'a>,
     /// For each function, the text between `define` and its name, and all that follows the name.
     definitions: FxHashMap<Cow<'a, [u8]>, (&'a str, &'a str)>,
     groups: FxHashMap<&'a str, Vec<Attribute<'a>>>,
+    /// The module's flags that are numbers. They count as attributes of every function.
+    flags: Vec<Attribute<'a>>,
 }
 
 /// What the IR says about one function.
@@ -20,6 +24,8 @@ pub(super) struct IrIndex<'a> {
 pub(super) struct Definition<'a> {
     /// The linkage, calling convention and the like, which precede the name.
     pub keywords: &'a str,
+    /// What its parentheses hold.
+    pub parameters: &'a str,
     pub attributes: Vec<Attribute<'a>>,
 }
 
@@ -27,8 +33,12 @@ impl<'a> IrIndex<'a> {
     pub fn new(ir: &'a str) -> Self {
         let triple = lines_after(ir, "target triple").next().and_then(|it| it.split('"').nth(1));
         let mut index = Self { triple, inlined_calls: InlinedCalls::new(ir), ..Self::default() };
+        let code = lines_after(ir, "define ").next().unwrap_or_default();
+        index.globals = &ir[..ir.len() - code.len()];
         lines_after(ir, "define ").for_each(|rest| index.add_definition(rest));
         lines_after(ir, "attributes ").for_each(|rest| index.add_group(rest));
+        index.flags =
+            lines_after(ir, "!llvm.module.flags").take(1).flat_map(module_flags).collect();
         index
     }
 
@@ -55,8 +65,9 @@ impl<'a> IrIndex<'a> {
 
     pub fn definition(&self, name: &str) -> Option<Definition<'a>> {
         let &(keywords, rest) = self.definitions.get(name.as_bytes())?;
-        let mut definition = Definition { keywords, attributes: Vec::new() };
-        for attribute in attributes(parenthesised(rest.trim_ascii_start()).1) {
+        let (parameters, rest) = parenthesised(rest.trim_ascii_start());
+        let mut definition = Definition { keywords, parameters, attributes: self.flags.clone() };
+        for attribute in attributes(rest) {
             match self.groups.get(attribute.0) {
                 Some(group) => definition.attributes.extend(group),
                 None => definition.attributes.push(attribute),
@@ -64,6 +75,20 @@ impl<'a> IrIndex<'a> {
         }
         Some(definition)
     }
+}
+
+/// The flags that `= !{!0, !1}` lists, if they are like `!0 = !{i32 1, !"name", i32 8}`. LLVM prints
+/// them behind the list.
+fn module_flags(text: &str) -> impl Iterator<Item = Attribute<'_>> {
+    let list = text.lines().next().unwrap_or_default();
+    let nodes =
+        list.split(['{', '}', ',', ' ']).filter(|node| node.len() > 1 && node.starts_with('!'));
+    nodes.filter_map(move |node| {
+        let at = memchr::memmem::find(text.as_bytes(), format!(" {node} = !{{").as_bytes())?;
+        let (_, rest) = text[at..].lines().next()?.split_once("!\"")?;
+        let (name, value) = rest.split_once("\", i")?;
+        Some((name, value.split([' ', '}']).nth(1)?))
+    })
 }
 
 /// All that follows `start`, wherever a line begins with it.

@@ -6,7 +6,9 @@ use super::diagnostic::{Fault, Parsed, fail};
 use super::module::Module;
 use super::yaml::{Kind, Node};
 use crate::bridge::FunctionFacts;
-use crate::tables::{BankId, Facts, ModeId, OccupancyStep, RegId, Setup, SpillLanes, Target};
+use crate::tables::{
+    BankId, Facts, FrameScratch, ModeId, OccupancyStep, RegId, Setup, SpillLanes, Target,
+};
 
 /// The header key under which a dump says what LLVM's own keys cannot.
 pub(super) const DUMP_KEY: &str = "regalloc";
@@ -15,7 +17,16 @@ pub(super) const DUMP_VERSION: u32 = 1;
 pub(super) fn setup<'a>(module: &Module<'a>, header: Node<'_, 'a>) -> Parsed<'a, Setup> {
     match header.get(DUMP_KEY) {
         Some(stated) => stated_setup(module, stated),
-        None => ask(module, header, Target::setup),
+        None => ask(module, header, |target, facts| {
+            let setup = target.setup(facts)?;
+            match target.lost_in_text(facts)?.filter(|_| !module.options.replay) {
+                None => Ok(setup),
+                Some(lost) => Err(format!(
+                    "MIR text loses {lost}, so llc would compile this function wrongly. Use \
+                     `compile` or the plug-in, or `--replay` only to study it"
+                )),
+            }
+        }),
     }
 }
 
@@ -34,10 +45,14 @@ pub(super) fn ask<'a, T>(
     let triple = module.ir.as_ref().and_then(|ir| ir.triple).unwrap_or_default();
     let fields = |path: &str| {
         let mut values = Vec::new();
-        collect_field(header, path, &mut values);
+        match path {
+            "ir.parameters" => values.push(definition.parameters),
+            "ir.globals" => values.extend(module.ir.as_ref().map(|ir| ir.globals)),
+            _ => collect_field(header, path, &mut values),
+        }
         values
     };
-    let Definition { keywords, attributes } = &definition;
+    let Definition { keywords, attributes, .. } = &definition;
     let cpu = module.options.cpu.as_deref();
     let facts = FunctionFacts { cpu, triple, keywords, attributes, fields: &fields };
     question(module.target, &facts).map_err(|message| Fault::new(name.text(), message))
@@ -66,7 +81,19 @@ fn stated_setup<'a>(module: &Module<'a>, stated: Node<'_, 'a>) -> Parsed<'a, Set
         Ok(SpillLanes { from, to, bytes_per_unit: count(node, "bytesPerUnit")? })
     };
     let spill_lanes = stated.get("spillLanes").map(lanes).transpose()?;
-    Ok(Setup { mode: ModeId::new(mode), reserved, callee_saved, occupancy, spill_lanes })
+    let scratch = |node: Node<'_, 'a>| {
+        let reg = module.physical(node.require("register")?.value())?;
+        Ok(FrameScratch { reg, slots_over: node.require("slotsOver")?.number()? })
+    };
+    Ok(Setup {
+        mode: ModeId::new(mode),
+        reserved,
+        callee_saved,
+        occupancy,
+        spill_lanes,
+        frame_scratch: stated.list("frameScratch")?.map(scratch).collect::<Parsed<_>>()?,
+        stack_align: stated.get("stackAlign").map(|_| count(stated, "stackAlign")).transpose()?,
+    })
 }
 
 fn bank<'a>(module: &Module<'a>, map: Node<'_, 'a>, key: &str) -> Parsed<'a, BankId> {
@@ -93,12 +120,19 @@ fn collect_field<'a>(node: Node<'_, 'a>, path: &str, values: &mut Vec<&'a str>) 
         values.push(node.value());
     } else if node.kind() == Kind::Literal && path == "instructions" {
         values.extend(node.text().lines().map(str::trim).filter(|line| is_instruction(line)));
+    } else if node.kind() == Kind::Literal && path == "callFrames" {
+        values.extend(node.text().lines().filter_map(call_frame));
     } else {
         let (key, rest) = path.split_once('.').unwrap_or((path, ""));
         if let Some(child) = node.get(key) {
             collect_field(child, rest, values);
         }
     }
+}
+
+/// The size of the arguments' space that an instruction opens or closes, under LLVM's usual name.
+fn call_frame(line: &str) -> Option<&str> {
+    line.split_once("ADJCALLSTACK")?.1.split([' ', ',']).nth(1)
 }
 
 /// Debug values are left out, so that `-g` changes no decision.

@@ -193,7 +193,8 @@ impl<'a> Module<'a> {
     /// The end of a message about MIR from the wrong stage of LLVM.
     pub(super) fn advice(&self) -> String {
         self.target.llvm.as_ref().map_or_else(String::new, |llvm| {
-            format!("; make the MIR with `llc-22 {} {}`", llvm.llc_flags.join(" "), llvm.cut)
+            let flags = [llvm.llc_flags, llvm.text_flags, &[llvm.cut]].concat().join(" ");
+            format!("; make the MIR with `llc-22 {flags}`")
         })
     }
 

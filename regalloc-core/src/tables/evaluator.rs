@@ -38,11 +38,16 @@ impl<'a> Evaluator<'a> {
     /// An integer expression, brought into the range of a count.
     pub fn count(&mut self, expr: &Expr, used: &[u16]) -> Result<u16, String> {
         self.suppose(used);
-        let value = self.value(expr);
+        let count = self.size(expr);
         self.suppose(&[]);
-        match value? {
-            Value::Int(count) => Ok(count.max(0).try_into().unwrap_or(u16::MAX)),
-            other => Err(format!("the policy gives {other:?} for a count")),
+        Ok(count?.try_into().unwrap_or(u16::MAX))
+    }
+
+    /// An integer expression, brought into the range of a number of bytes.
+    pub fn size(&mut self, expr: &Expr) -> Result<u32, String> {
+        match self.value(expr)? {
+            Value::Int(size) => Ok(size.max(0).try_into().unwrap_or(u32::MAX)),
+            other => Err(format!("the policy gives {other:?} for a number")),
         }
     }
 
@@ -147,8 +152,12 @@ impl<'a> Evaluator<'a> {
             (Operator::Fields, [Text(path)]) => Texts(facts.field(path).into()),
             (Operator::Number, &[Text(text), Int(default)]) => Int(text.parse().unwrap_or(default)),
             (Operator::Largest, [Texts(texts), Int(default)]) => {
-                Int(texts.iter().filter_map(|text| text.parse().ok()).max().unwrap_or(*default))
+                Int(numbers(texts).max().unwrap_or(*default))
             }
+            (Operator::Smallest, [Texts(texts), Int(default)]) => {
+                Int(numbers(texts).min().unwrap_or(*default))
+            }
+            (Operator::Sum, [Texts(texts)]) => Int(numbers(texts).try_fold(0, i64::checked_add)?),
             (Operator::Count, [Texts(texts)]) => Int(texts.len().try_into().ok()?),
             (Operator::Item, &[Text(text), Int(position)]) => {
                 Text(text.split(',').nth(position.try_into().ok()?).unwrap_or("").trim())
@@ -167,4 +176,8 @@ impl<'a> Evaluator<'a> {
             _ => return None,
         })
     }
+}
+
+fn numbers(texts: &[&str]) -> impl Iterator<Item = i64> {
+    texts.iter().filter_map(|text| text.parse().ok())
 }

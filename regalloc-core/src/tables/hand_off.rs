@@ -1,6 +1,6 @@
 //! What it takes to stand in for LLVM's allocator.
 
-use super::BankId;
+use super::{BankId, RegId};
 
 /// How to stop llc before its allocator and resume it after.
 #[derive(Debug)]
@@ -13,8 +13,12 @@ pub struct HandOff {
     pub clang_flags: &'static [&'static str],
     /// The clang flag that takes the processor's name, up to and including its `=`.
     pub clang_cpu_flag: &'static str,
-    /// Flags for both runs of llc.
+    /// Flags for llc.
     pub llc_flags: &'static [&'static str],
+    /// More of those, for both runs where the function goes through text.
+    pub text_flags: &'static [&'static str],
+    /// What LLVM overwrites ahead of a call to check its callee's type, whatever the call's mask says.
+    pub cfi_scratch: &'static [RegId],
     /// The flag that stops the first run.
     pub cut: &'static str,
     /// The flag that starts the second run.

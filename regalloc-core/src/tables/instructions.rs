@@ -37,7 +37,8 @@ bitflags::bitflags! {
         const LOADS = 1 << 8;
         /// Set on an instance: the memory that it reads never changes and is always readable.
         const INVARIANT = 1 << 9;
-        /// Set on an instance: it carries a label or the like, and must occur exactly once.
+        /// Set on an instance: it must occur exactly once, as it carries a label or the like, or
+        /// its access to memory is volatile or ordered.
         const UNIQUE = 1 << 10;
         /// A branch whose block operand names the edge that is taken when all threads are parked.
         const PARKS_WHEN_TAKEN = 1 << 11;
@@ -70,6 +71,16 @@ bitflags::bitflags! {
         const EXTRACTS = 1 << 23;
         /// Its result is the whole lane of operand 2, which is the part that operand 3 names.
         const WIDENS = 1 << 24;
+        /// The epilogue runs ahead of it, and restores the callee-saved registers.
+        const TAIL_CALL = 1 << 25;
+        /// Control may come back to it from any later point, and then go to the block that it names.
+        const RETURNS_TWICE = 1 << 26;
+        /// Its result must not be kept in the frame, so it is always repeated.
+        const NEVER_STORED = 1 << 27;
+        /// Starts an exclusive access, which any store may make fail.
+        const OPENS_EXCLUSIVE = 1 << 28;
+        /// Ends that.
+        const CLOSES_EXCLUSIVE = 1 << 29;
     }
 }
 

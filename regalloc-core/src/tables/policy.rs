@@ -40,10 +40,17 @@ pub struct Policy {
     pub facts: &'static [Expr],
     /// The first that holds refuses the function, with these pieces joined as the reason.
     pub refusals: &'static [Guarded<&'static [Expr]>],
+    /// Likewise, for a function that llc is to finish from text.
+    pub lost_in_text: &'static [Guarded<&'static [Expr]>],
     /// The first that holds is the mode. With none, it is the target's first.
     pub modes: &'static [Guarded<ModeId>],
     /// All that hold are reserved.
     pub reserved: &'static [Guarded<&'static [RegId]>],
+    /// All that hold are overwritten by the prologue or the epilogue: always, or if the slots take
+    /// more than so many bytes.
+    pub frame_scratch: &'static [Guarded<(&'static [RegId], Option<Expr>)>],
+    /// The most alignment that a slot can have.
+    pub stack_align: Option<Expr>,
     /// The paths of header fields whose registers are reserved.
     pub reserving_fields: &'static [&'static str],
     /// The first that holds is callee-saved.
@@ -65,8 +72,11 @@ impl Policy {
         cpus: &[],
         facts: &[],
         refusals: &[],
+        lost_in_text: &[],
         modes: &[],
         reserved: &[],
+        frame_scratch: &[],
+        stack_align: None,
         reserving_fields: &[],
         callee_saved: &[],
         budgets: &[],
@@ -162,6 +172,10 @@ pub enum Operator {
     Number,
     /// The largest integer that any of the texts spells, or a default.
     Largest,
+    /// Likewise the smallest.
+    Smallest,
+    /// The sum of the integers that the texts spell.
+    Sum,
     /// How many texts a list has.
     Count,
     /// The piece of a text, between commas, at a position; or the empty text.

@@ -64,6 +64,14 @@ pub struct Address {
     pub blanks: &'static [(u8, Arg)],
 }
 
+impl Address {
+    /// Whether its other operands add a register, which their numbers scale. If not, those numbers
+    /// may scale the offset, so nothing can be merged with it unless they are blank.
+    pub(crate) fn has_index(&self) -> bool {
+        self.blanks.iter().any(|&(_, blank)| !matches!(blank, Arg::Imm(_)))
+    }
+}
+
 /// The whole lane of operand 0 is one operand plus another. If they are an [`Address`], this holds
 /// only where the rest of that is blank.
 #[derive(Clone, Copy, Debug)]

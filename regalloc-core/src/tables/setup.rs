@@ -20,6 +20,34 @@ pub struct Setup {
     pub occupancy: Vec<OccupancyStep>,
     /// Where slots go that do not go to memory.
     pub spill_lanes: Option<SpillLanes>,
+    /// The registers that become reserved if the slots make the frame large.
+    pub frame_scratch: Vec<FrameScratch>,
+    /// The most alignment that a slot can have: a power of two.
+    pub stack_align: Option<u8>,
+}
+
+/// A register that the prologue or the epilogue of a large frame overwrites. A later pass decides
+/// where those go, so it may then hold no value anywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FrameScratch {
+    /// The register.
+    pub reg: RegId,
+    /// The frame is large if its slots take more bytes than this.
+    pub slots_over: u32,
+}
+
+impl Setup {
+    /// The alignment of a slot whose form asks for `wanted`.
+    #[inline]
+    pub(crate) fn slot_align(&self, wanted: u8) -> u8 {
+        self.stack_align.map_or(wanted, |most| wanted.min(most))
+    }
+
+    /// The registers that a frame with so many bytes of slots overwrites.
+    pub(crate) fn scratch_for(&self, slot_bytes: u64) -> impl Iterator<Item = RegId> {
+        let large = self.frame_scratch.iter().filter(move |it| slot_bytes > it.slots_over.into());
+        large.map(|it| it.reg)
+    }
 }
 
 /// Using only the first `registers` units of `bank` lets `waves` waves run at once.
@@ -68,6 +96,7 @@ impl Target {
                 setup.reserved.extend(rule.then);
             }
         }
+        self.apply_frame_rules(&mut evaluator, &mut setup)?;
         self.apply_budgets(&mut evaluator, &mut setup)?;
         if let Some((from, to, ref bytes)) = policy.spill_lanes {
             let bytes_per_unit = evaluator.count(bytes, &[])?.max(1);
@@ -81,6 +110,13 @@ impl Target {
     pub fn occupancy(&self, facts: &dyn Facts, used: &[u16]) -> Result<Option<u16>, String> {
         let occupancy = self.policy.occupancy.as_ref();
         occupancy.map(|waves| Evaluator::new(&self.policy, facts).count(waves, used)).transpose()
+    }
+
+    /// What MIR text cannot carry of a function, if anything.
+    #[doc(hidden)]
+    pub fn lost_in_text(&self, facts: &dyn Facts) -> Result<Option<String>, String> {
+        let mut evaluator = Evaluator::new(&self.policy, facts);
+        evaluator.first(self.policy.lost_in_text)?.map(|it| evaluator.join(it)).transpose()
     }
 
     /// The header fields to set in a function's output, and their values.
@@ -103,6 +139,29 @@ impl Target {
             reg.ok_or_else(|| format!("{} has no register `{text}`", self.name))
         };
         texts.filter(|text| !text.is_empty() && *text != "$noreg").map(reg).collect()
+    }
+
+    fn apply_frame_rules(
+        &self,
+        evaluator: &mut Evaluator,
+        setup: &mut Setup,
+    ) -> Result<(), String> {
+        for Guarded { when, then: (regs, slots_over) } in self.policy.frame_scratch {
+            if !evaluator.holds(when)? {
+                continue;
+            }
+            match slots_over.as_ref().map(|bytes| evaluator.size(bytes)).transpose()? {
+                None => setup.reserved.extend(*regs),
+                Some(slots_over) => {
+                    let scratch = regs.iter().map(|&reg| FrameScratch { reg, slots_over });
+                    setup.frame_scratch.extend(scratch);
+                }
+            }
+        }
+        if let Some(bytes) = &self.policy.stack_align {
+            setup.stack_align = Some(1 << evaluator.size(bytes)?.clamp(1, 128).ilog2());
+        }
+        Ok(())
     }
 
     fn apply_budgets(&self, evaluator: &mut Evaluator, setup: &mut Setup) -> Result<(), String> {

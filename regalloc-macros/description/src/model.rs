@@ -31,6 +31,7 @@ pub struct HandOff {
     pub written: manifest::HandOff,
     /// The bank of each of its kinds of slot.
     pub slot_banks: Vec<usize>,
+    pub cfi_scratch: Vec<usize>,
 }
 
 pub struct Registers {
@@ -267,8 +268,11 @@ pub struct Policy {
     pub cpus: Vec<String>,
     pub facts: Vec<Expr>,
     pub refusals: Vec<(Expr, Vec<Expr>)>,
+    pub lost_in_text: Vec<(Expr, Vec<Expr>)>,
     pub modes: Vec<(Expr, usize)>,
     pub reserved: Vec<(Expr, Vec<usize>)>,
+    pub frame_scratch: Vec<(Expr, (Vec<usize>, Option<Expr>))>,
+    pub stack_align: Option<Expr>,
     pub reserving_fields: Vec<String>,
     pub callee_saved: Vec<(Expr, Vec<usize>)>,
     pub budgets: Vec<(Vec<usize>, Expr)>,

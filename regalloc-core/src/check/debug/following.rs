@@ -10,7 +10,7 @@ use super::{Cause, Location, Locations, Statement, debug_insts, slot_named_by};
 use crate::check::entries::Entries;
 use crate::check::error::Checked;
 use crate::check::sources::Cell;
-use crate::check::subject::{Subject, original_of, physical, repeated_by};
+use crate::check::subject::{Subject, physical, repeated_by};
 use crate::check::walk::Walk;
 use crate::check::{State, cfg};
 use crate::ir::{BlockId, InstId, Origin};
@@ -168,7 +168,7 @@ impl<'a> Follower<'a> {
     /// analyses may take it to leave from the end, so nothing is left to them there.
     fn leaves_early(&self, from: BlockId, to: BlockId) -> bool {
         let Subject { function, allocation, .. } = *self.subject;
-        let last = allocation.insts_of(from).last().and_then(original_of);
+        let last = allocation.insts_of(from).last().and_then(|it| it.origin.in_place_of());
         last.is_some_and(|last| function.insts[last].traits.contains(Traits::LEAVES))
             && to.index() != from.index() + 1
     }

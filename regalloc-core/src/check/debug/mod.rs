@@ -27,7 +27,7 @@ mod guesses;
 mod search;
 mod tenants;
 
-use super::subject::{Subject, original_of};
+use super::subject::Subject;
 use super::{CheckError, Checker};
 use crate::ir::{AllocatedInst, Allocation, BlockId, Function, InstId, Operand, SlotId};
 use crate::prelude::*;
@@ -152,7 +152,7 @@ fn debug_insts<'a>(
 ) -> impl Iterator<Item = (InstId, usize)> + use<'a> {
     let (function, mut earliest) = (subject.function, 0);
     subject.allocation.insts_of(block).iter().enumerate().filter_map(move |(position, inst)| {
-        let id = original_of(inst)?;
+        let id = inst.origin.in_place_of()?;
         let is_debug = function.insts.get(id.index())?.traits.contains(Traits::DEBUG);
         earliest = if is_debug { earliest } else { position + 1 };
         is_debug.then_some((id, earliest))

@@ -1,6 +1,6 @@
 //! The operations of each node and edge, in order.
 
-use super::Decisions;
+use super::{Decisions, delayed};
 use crate::Error;
 use crate::engine::cfg::{EdgeId, Node};
 use crate::engine::context::Context;
@@ -78,12 +78,18 @@ impl Code {
         let mut nodes = Lists::with_capacity(cx.cfg.nodes.len(), ops);
         let mut edges = Lists::with_capacity(cx.cfg.edges.len(), cx.cfg.edges.len() / 2);
         for node in cx.cfg.node_ids() {
+            let first = nodes.items.len();
             builder.node(node, &mut nodes.items)?;
+            if !cx.exclusive.is_absent() {
+                let ops = nodes.items.split_off(first);
+                delayed::delay_stores(cx, &decisions.colouring, node, ops, &mut nodes.items)?;
+            }
             nodes.close();
         }
         for edge in cx.cfg.edge_ids() {
             builder.edge(edge, &mut edges.items)?;
             edges.close();
+            delayed::refuse_stores(cx, edge, edges.of(edge.index()))?;
         }
         Ok(Self { nodes, edges, slots: builder.sequencer.slots })
     }

@@ -89,8 +89,8 @@ impl Rewriter<'_> {
         let form = found.form;
         if let Some(slot) = slot {
             let slot = &mut self.allocation.slots[slot];
-            (slot.bytes, slot.align) =
-                (slot.bytes.max(form.bytes.into()), slot.align.max(form.align.into()));
+            slot.bytes = slot.bytes.max(form.bytes.into());
+            slot.align = slot.align.max(self.cx.machine.setup.slot_align(form.align).into());
         }
         let origin = match kind {
             FormKind::Move => Origin::Move,

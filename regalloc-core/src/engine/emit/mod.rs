@@ -7,6 +7,7 @@
 mod alternatives;
 mod blocks;
 mod code;
+mod delayed;
 mod edges;
 mod events;
 mod inserted;

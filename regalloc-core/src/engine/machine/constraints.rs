@@ -101,6 +101,8 @@ pub(crate) enum Wanted {
     Within(ConstraintId, ClassId),
     /// What two constraints of one shape have in common.
     Both(ConstraintId, ConstraintId),
+    /// What is left of a constraint without the callee-saved registers.
+    Unsaved(ConstraintId),
     /// Any register that has a shape.
     Like(Shape),
     /// One register.
@@ -190,6 +192,11 @@ impl Machine {
                 self.narrowed(id, common.map(|(_, unit)| unit).collect())
             }
             Wanted::Both(a, b) => self.narrowed(a, self.constraints[b].bases),
+            Wanted::Unsaved(id) => {
+                let Constraint { shape, bases, .. } = self.constraints[id];
+                let saved = self.registers.callee_saved.and_lower(usize::from(shape.lanes) - 1);
+                self.narrowed(id, bases - saved)
+            }
             Wanted::Like(shape) => self.tabulate(shape, (0..target.regs.len()).map(RegId::new)),
             Wanted::Exactly(reg) => {
                 self.tabulate(Shape::of_reg(&target.regs[reg]), [reg].into_iter())

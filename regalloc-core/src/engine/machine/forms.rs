@@ -98,9 +98,9 @@ impl Forms {
             .find(|form| units.iter().all(|&unit| form.reg_at(unit).is_some()))
     }
 
-    /// The form whose size and alignment the slot of a value `bytes` wide has at least.
+    /// The narrowest form that saves a value `bytes` wide.
     #[inline]
-    pub fn spill_of(&self, bank: BankId, bytes: u8) -> Option<&'static Form> {
+    pub(super) fn spill_of(&self, bank: BankId, bytes: u8) -> Option<&'static Form> {
         self.single(FormKind::Spill, bank, bytes).first().map(|form| form.form)
     }
 

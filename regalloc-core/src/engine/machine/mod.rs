@@ -16,6 +16,7 @@ use super::patterns::Patterns;
 use super::physical::{Masks, Points};
 use super::techniques::Techniques;
 use super::unit_set::UnitSet;
+use crate::ir::Slot;
 use crate::prelude::*;
 use crate::tables::{BankId, ClassId, OpcodeInfo, RegId, RegInfo, Setup, Target, Unit};
 
@@ -110,6 +111,17 @@ impl Machine {
     /// Whether it is time to start afresh, so that a long-lived allocator does not grow for ever.
     pub fn is_overgrown(&self) -> bool {
         self.patterns.len() + self.points.len() > MAX_REMEMBERED
+    }
+
+    /// The size and alignment that the slot of a value `bytes` wide has at least.
+    #[inline]
+    pub fn slot_for(&self, bank: BankId, bytes: u8) -> Option<Slot> {
+        let form = self.forms.spill_of(bank, bytes)?;
+        Some(Slot {
+            bytes: form.bytes.into(),
+            align: self.setup.slot_align(form.align).into(),
+            bank,
+        })
     }
 
     pub fn is_allocatable(&self, reg: RegId) -> bool {

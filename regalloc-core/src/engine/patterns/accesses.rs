@@ -9,7 +9,7 @@ use super::{Kind, Pattern, Sample};
 use crate::engine::machine::{ConstraintId, Shape, Wanted};
 use crate::ir::{Flags, Operand, RegOperand, Register, VReg};
 use crate::prelude::*;
-use crate::tables::{BankId, ClassId, OperandInfo, Role};
+use crate::tables::{BankId, ClassId, OperandInfo, Role, Traits};
 use crate::{Conflict, ErrorKind};
 
 /// A virtual operand.
@@ -273,6 +273,15 @@ impl Sample<'_> {
             let bank = self.machine.constraints[id].shape.bank;
             if target.classes[class].regs.iter().any(|&reg| target.regs[reg].bank == bank) {
                 id = self.machine.constraint(Wanted::Within(id, class));
+            }
+        }
+        if self.traits.contains(Traits::TAIL_CALL) && !self.machine.constraints[id].order.is_empty()
+        {
+            id = self.machine.constraint(Wanted::Unsaved(id));
+            if self.machine.constraints[id].order.is_empty() {
+                let cause =
+                    "a tail call, where the epilogue restores every register that it could read";
+                pattern.fault.get_or_insert((position, ErrorKind::Unsupported(cause.to_owned())));
             }
         }
         if self.machine.constraints[id].order.is_empty() {

@@ -69,11 +69,12 @@ impl Key {
             | inst.opcode.map_or(0, |opcode| opcode.index() as u64 + 1) << 32
             | if is_in_whole_wave { IN_WHOLE_WAVE } else { 0 };
         self.words[0] = hash;
-        let mut virtual_flags = Flags::empty();
+        let (mut virtual_flags, mut repeated_flags) = (Flags::empty(), Flags::empty());
         for (word, operand) in self.words[1..self.len].iter_mut().zip(operands) {
             *word = match operand {
                 Operand::Reg(reg) => match reg.reg {
                     Register::Virtual(vreg) => {
+                        repeated_flags |= virtual_flags & reg.flags;
                         virtual_flags |= reg.flags;
                         function.vregs.get(vreg.index()).map_or(tagged(Tag::Invalid, 0), |it| {
                             tagged(Tag::Virtual, it.class.index()) | manner(reg)
@@ -87,12 +88,16 @@ impl Key {
             hash = hash.wrapping_mul(MULTIPLIER).wrapping_add(*word);
         }
         self.hash = (hash ^ hash >> 32).wrapping_mul(MULTIPLIER).rotate_left(26);
-        if inst.opcode.is_none() || virtual_flags.contains(Flags::IMPLICIT) {
+        if inst.opcode.is_none()
+            || virtual_flags.contains(Flags::IMPLICIT)
+            || repeated_flags.contains(Flags::DEF)
+        {
             self.add_repetitions(operands);
         }
     }
 
-    /// Without a description, or among implicit operands, it matters which name the same register.
+    /// It matters which operands name the same register if the opcode is undescribed, if one of
+    /// them is implicit, or if several are defs.
     #[cold]
     fn add_repetitions(&mut self, operands: &[Operand]) {
         self.words.truncate(self.len);

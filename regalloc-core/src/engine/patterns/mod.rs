@@ -82,8 +82,8 @@ impl Pattern {
 pub(crate) struct Code {
     table: Arc<Vec<Pattern>>,
     pub ids: Vec<PatternId>,
-    /// Some instruction begins whole-wave code.
-    pub has_whole_wave: bool,
+    /// Those that any of the instructions has.
+    pub traits: Traits,
     /// A use with no def is a mistake.
     pub is_strict: bool,
 }
@@ -132,8 +132,8 @@ impl Patterns {
         self.known.find(key.hash(), is_it).map(|entry| entry.id)
     }
 
-    pub fn code(&self, ids: Vec<PatternId>, has_whole_wave: bool) -> Code {
-        Code { table: Arc::clone(&self.table), ids, has_whole_wave, is_strict: false }
+    pub fn code(&self, ids: Vec<PatternId>, traits: Traits) -> Code {
+        Code { table: Arc::clone(&self.table), ids, traits, is_strict: false }
     }
 }
 

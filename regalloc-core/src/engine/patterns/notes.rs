@@ -120,7 +120,8 @@ impl Sample<'_> {
             }
             other => !matches!(other, Operand::Mask(_)),
         };
-        self.machine.techniques.has(Technique::Constants)
+        (self.machine.techniques.has(Technique::Constants)
+            || self.traits.contains(Traits::NEVER_STORED))
             && self.machine.constraints[def.constraint].whole_bank
             && self.operands.iter().all(depends_on_nothing)
     }

@@ -239,7 +239,14 @@ impl Spiller<'_> {
         self.heat.look_out_of(self.node);
         let outlook = self.heat.outlook(self.node, step);
         let resident = self.registers.resident[bank].iter();
-        resident.map(|&value| (value, self.eviction_cost(&outlook, value))).collect()
+        let mut offers: Offers =
+            resident.map(|&value| (value, self.eviction_cost(&outlook, value))).collect();
+        if let Some(access) = self.cx.exclusive.ahead_of(step) {
+            // These have had no place for a store yet.
+            let is_new = |value| self.cx.exclusive.at_def(self.cx.ssa, value) == Some(access);
+            offers.iter_mut().filter(|offer| is_new(offer.0)).for_each(|offer| offer.1 = f32::MAX);
+        }
+        offers
     }
 
     /// Per execution of this node, and per unit of time for which the register is gained.
@@ -289,12 +296,12 @@ impl Spiller<'_> {
         {
             return None;
         }
-        let slot = cx.machine.forms.spill_of(info.bank, info.width)?;
+        let slot = cx.machine.slot_for(info.bank, info.width)?;
         let suits = |fold: &Fold| {
             fold.store.or(fold.tie).is_none()
                 && cx.loads_port(cx.inst(step), fold, id)
                 && fold.bytes <= info.width
-                && fold.align <= slot.align
+                && u16::from(fold.align) <= slot.align
         };
         cx.opcode(cx.inst(step))?.folds.iter().position(suits).map(|form| form as u8)
     }

@@ -237,7 +237,7 @@ impl<'a> Finder<'a> {
         if info.sole_use == Some(address.base)
             && !info.is_written()
             && self.fits(root, address, total.checked_add(offset)?)
-            && (!self.is_relative(root) || is_blank(address, operands))
+            && (!self.is_relative(root) && address.has_index() || is_blank(address, operands))
         {
             self.ssa.steps.items[step].known_base = self.ssa.reads(&info)[0];
             self.drop_read(step, port);

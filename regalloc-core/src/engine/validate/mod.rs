@@ -40,7 +40,7 @@ pub(crate) fn validate(machine: &mut Machine, function: &Function) -> Result<Cod
     if !cover(blocks, function.insts.len()) || !cover(insts, function.operands.len()) {
         return Err(Malformed::BadSpan.into());
     }
-    Ok(scan.machine.patterns.code(scan.patterns, scan.seen.contains(Traits::WHOLE_WAVE_BEGIN)))
+    Ok(scan.machine.patterns.code(scan.patterns, scan.seen))
 }
 
 /// Whether each range starts where the last ended, from 0 to `end`.
@@ -74,7 +74,8 @@ fn mask(machine: &mut Machine, mask: &Mask) -> Result<u32, Malformed> {
 
 pub(crate) fn setup(target: &Target, setup: &Setup) -> Result<(), Malformed> {
     exists(setup.mode.index() < target.modes.len(), Entity::Mode)?;
-    let mut regs = setup.reserved.iter().chain(&setup.callee_saved);
+    let scratch = setup.frame_scratch.iter().map(|scratch| &scratch.reg);
+    let mut regs = setup.reserved.iter().chain(&setup.callee_saved).chain(scratch);
     exists(regs.all(|reg| reg.index() < target.regs.len()), Entity::Register)?;
     let mut banks = (setup.occupancy.iter().map(|step| step.bank))
         .chain(setup.spill_lanes.iter().flat_map(|lanes| [lanes.from, lanes.to]));
@@ -88,6 +89,9 @@ pub(crate) fn setup(target: &Target, setup: &Setup) -> Result<(), Malformed> {
         return Err(Malformed::Setup(
             "occupancy steps must rise within their bank, and each allow a wave".to_owned(),
         ));
+    }
+    if setup.stack_align.is_some_and(|align| !align.is_power_of_two()) {
+        return Err(Malformed::Setup("the stack's alignment must be a power of two".to_owned()));
     }
     if setup.spill_lanes.is_some_and(|lanes| lanes.bytes_per_unit == 0 || lanes.from == lanes.to) {
         return Err(Malformed::Setup("spill lanes need room in another bank".to_owned()));
@@ -138,8 +142,8 @@ impl Scan<'_> {
             self.patterns.push(pattern);
             if inst.traits.intersects(Traits::WHOLE_WAVE_BEGIN | Traits::WHOLE_WAVE_END) {
                 in_whole_wave = !inst.traits.contains(Traits::WHOLE_WAVE_END);
-                self.seen |= inst.traits;
             }
+            self.seen |= inst.traits;
         }
         Ok(())
     }

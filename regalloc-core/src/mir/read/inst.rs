@@ -67,6 +67,7 @@ impl<'a> Reader<'_, 'a> {
         }
         if self.cursor.eat_token("::") {
             text.memory = self.cursor.opaque_list()?;
+            traits |= Traits::LOADS;
             if memory::is_invariant(text.memory, &self.fixed_objects) {
                 traits |= Traits::INVARIANT;
             }

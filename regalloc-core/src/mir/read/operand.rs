@@ -100,8 +100,12 @@ impl<'a> Reader<'_, 'a> {
             // LLVM lists every part of a register, even those that no instruction can name. To
             // leave one out is safe: it counts as clobbered.
             let names = text.split(['(', ',', ')', ' ']).filter_map(|name| name.strip_prefix('$'));
-            let regs: Vec<_> =
-                names.filter_map(|name| self.module.names.regs.get(name).copied()).collect();
+            let listed = names.filter_map(|name| self.module.names.regs.get(name).copied());
+            // A dump lists what survives, and not the parts of that.
+            let regs = match self.is_dump {
+                true => listed.collect(),
+                false => crate::bridge::preserved_by(self.module.target, listed),
+            };
             self.function.add_mask(text, &regs)
         } else {
             self.cursor = start;

@@ -9,7 +9,7 @@ use crate::ir::{BlockId, Function, InstId, Mask, Operand};
 use crate::mir::facts::{DUMP_KEY, DUMP_VERSION};
 use crate::mir::spelling::{Spelling, TRAIT_PREFIX};
 use crate::mir::symbols::takes_offset;
-use crate::tables::{OccupancyStep, RegId, SpillLanes, Target, Traits};
+use crate::tables::{FrameScratch, OccupancyStep, RegId, SpillLanes, Target, Traits};
 use std::collections::BTreeSet;
 
 /// `function` as a MIR document that [`parse`](crate::mir::parse) and `alloc` read back.
@@ -63,6 +63,7 @@ impl Printer<'_> {
             list(&function.setup.callee_saved),
         ));
         self.dump_occupancy();
+        self.dump_frame();
         self.dump_opaque_symbols();
         self.text("registers:\n");
         for (id, vreg) in function.vregs.iter().enumerate() {
@@ -88,6 +89,20 @@ impl Printer<'_> {
             self.text(&format!(
                 "  spillLanes: {{ from: {from}, to: {to}, bytesPerUnit: {bytes_per_unit} }}\n"
             ));
+        }
+    }
+
+    fn dump_frame(&mut self) {
+        let (regs, setup) = (self.target.regs, &self.function.setup);
+        if let Some(align) = setup.stack_align {
+            self.text(&format!("  stackAlign: {align}\n"));
+        }
+        if !setup.frame_scratch.is_empty() {
+            self.text("  frameScratch:\n");
+        }
+        for &FrameScratch { reg, slots_over } in &setup.frame_scratch {
+            let name = regs[reg].name;
+            self.text(&format!("    - {{ register: '${name}', slotsOver: {slots_over} }}\n"));
         }
     }
 

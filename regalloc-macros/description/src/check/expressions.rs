@@ -40,6 +40,8 @@ const FUNCTIONS: &[(&str, &str, &[Type], Type)] = &[
     ("fields", "Fields", &[Text], Texts),
     ("number", "Number", &[Text, Int], Int),
     ("largest", "Largest", &[Texts, Int], Int),
+    ("smallest", "Smallest", &[Texts, Int], Int),
+    ("sum", "Sum", &[Texts], Int),
     ("count", "Count", &[Texts], Int),
     ("item", "Item", &[Text, Int], Text),
     ("contains", "Contains", &[Text, Text], Bool),

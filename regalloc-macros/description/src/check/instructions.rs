@@ -341,6 +341,12 @@ impl Checker<'_> {
                 "a def, a number, a use and an index"
             }
             "narrows" if !has("leaves") => "the trait `leaves`",
+            "tail_call" if !has("terminator") || !has("barrier") => {
+                "the traits `terminator` and `barrier`"
+            }
+            "never_stored" if !has("remat") || has("loads") || roles != [Role::Def] => {
+                "the trait `remat` without `loads`, and a def as its only operand"
+            }
             _ => return,
         };
         let message = format!("to be `{name}`, `{}` must have {needs}", declaration.name);
@@ -359,9 +365,9 @@ impl Checker<'_> {
 
     /// Alone on its line, a misspelt trait reads as an instruction with no clauses.
     fn check_not_a_misspelt_trait(&self, Declaration { name, clauses, .. }: &Declaration) {
-        let others =
-            ["copy", "undefined", "remat", "loads", "extends", "may_not_write", "wakes", "narrows"];
-        let traits = EFFECTS.into_iter().chain(others);
+        let others = "copy undefined remat loads extends may_not_write wakes narrows tail_call \
+                      returns_twice never_stored opens_exclusive closes_exclusive";
+        let traits = EFFECTS.into_iter().chain(others.split(' '));
         if clauses.is_empty() && nearest(&name.text, traits.clone()).is_some() {
             unknown::<()>("trait", name, traits, self.context.errors);
         }

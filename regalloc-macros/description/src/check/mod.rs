@@ -51,7 +51,9 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
 
     let llvm = manifest.llvm.clone().map(|written| {
         let banks = written.slots.iter().filter_map(|it| registers.banks.find(&it.bank, errors));
-        HandOff { slot_banks: banks.collect(), written }
+        let scratch = written.cfi_scratch.iter().flat_map(crate::names::words);
+        let cfi_scratch = scratch.filter_map(|name| registers.regs.find(&name, errors)).collect();
+        HandOff { slot_banks: banks.collect(), cfi_scratch, written }
     });
 
     registers.banks.limit(1 << u8::BITS, errors);

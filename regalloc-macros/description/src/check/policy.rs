@@ -52,10 +52,17 @@ pub fn check(
 
     let modes = manifest.modes.iter().map(|mode| expressions.condition(mode.when.as_ref()));
     let modes = modes.zip(0..).collect();
-    let refusal = |it: &manifest::Refusal| -> (Expr, _) {
+    let scratch = |it: &manifest::FrameScratch| {
+        let slots_over = it.slots_over.as_ref().map(|it| expressions.integer(it));
+        (expressions.condition(it.when.as_ref()), (sets.members(&it.regs), slots_over))
+    };
+    let frame_scratch = written.frame_scratch.iter().map(scratch).collect();
+    let stack_align = written.stack_align.as_ref().map(|it| expressions.integer(it));
+    let mut refusal = |it: &manifest::Refusal| -> (Expr, _) {
         (expressions.condition(Some(&it.when)), expressions.message(&it.because))
     };
-    let refusals = written.refuse.iter().map(refusal).collect();
+    let refusals = written.refuse.iter().map(&mut refusal).collect();
+    let lost_in_text = written.lost_in_text.iter().map(refusal).collect();
     let amendment = |it: &manifest::Amendment| {
         (expressions.condition(Some(&it.when)), (it.field.clone(), expressions.message(&it.value)))
     };
@@ -74,8 +81,11 @@ pub fn check(
         cpus,
         facts: expressions.finish(),
         refusals,
+        lost_in_text,
         modes,
         reserved,
+        frame_scratch,
+        stack_align,
         reserving_fields: written.reserving_fields.clone(),
         callee_saved,
         budgets,

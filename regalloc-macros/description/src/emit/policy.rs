@@ -10,9 +10,15 @@ use crate::parse::manifest;
 impl ToTokens for Policy {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let Self { default_cpu, cpus, facts, reserving_fields, .. } = self;
-        let refusals = guarded(&self.refusals, |pieces| quote!(&[#(#pieces),*]));
+        let [refusals, lost_in_text] = [&self.refusals, &self.lost_in_text]
+            .map(|rules| guarded(rules, |pieces| quote!(&[#(#pieces),*])));
         let modes = guarded(&self.modes, |&mode| id("ModeId", mode));
         let reserved = guarded(&self.reserved, |regs| ids("RegId", regs));
+        let frame_scratch = guarded(&self.frame_scratch, |(regs, slots_over)| {
+            let (regs, slots_over) = (ids("RegId", regs), option(slots_over.as_ref()));
+            quote!((#regs, #slots_over))
+        });
+        let stack_align = option(self.stack_align.as_ref());
         let callee_saved = guarded(&self.callee_saved, |regs| ids("RegId", regs));
         let budgets = self.budgets.iter().map(|(regs, at_most)| {
             let regs = ids("RegId", regs);
@@ -32,8 +38,11 @@ impl ToTokens for Policy {
             cpus: &[#(#cpus),*],
             facts: &[#(#facts),*],
             refusals: #refusals,
+            lost_in_text: #lost_in_text,
             modes: #modes,
             reserved: #reserved,
+            frame_scratch: #frame_scratch,
+            stack_align: #stack_align,
             reserving_fields: &[#(#reserving_fields),*],
             callee_saved: #callee_saved,
             budgets: &[#(#budgets),*],
@@ -87,6 +96,7 @@ impl ToTokens for HandOff {
             clang_flags,
             clang_cpu_flag,
             llc_flags,
+            text_flags,
             cut,
             resume,
             needs_cpu,
@@ -95,7 +105,9 @@ impl ToTokens for HandOff {
             slots,
             plugin_flags,
             cumulative_fields,
+            cfi_scratch: _,
         } = &self.written;
+        let cfi_scratch = ids("RegId", &self.cfi_scratch);
         let whole_wave_field = option(whole_wave_field.as_ref());
         let slots = slots.iter().zip(&self.slot_banks).map(|(kind, &bank)| {
             let bank = id("BankId", bank);
@@ -108,6 +120,8 @@ impl ToTokens for HandOff {
             clang_flags: &[#(#clang_flags),*],
             clang_cpu_flag: #clang_cpu_flag,
             llc_flags: &[#(#llc_flags),*],
+            text_flags: &[#(#text_flags),*],
+            cfi_scratch: #cfi_scratch,
             cut: #cut,
             resume: #resume,
             needs_cpu: #needs_cpu,

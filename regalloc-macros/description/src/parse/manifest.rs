@@ -182,8 +182,11 @@ pub struct Policy {
     pub tables: Table<IndexMap<String, toml::Value>>,
     pub facts: Table<Word>,
     pub reserve: Vec<GuardedSet>,
+    pub frame_scratch: Vec<FrameScratch>,
+    pub stack_align: Option<Word>,
     pub callee_saved: Vec<GuardedSet>,
     pub refuse: Vec<Refusal>,
+    pub lost_in_text: Vec<Refusal>,
     pub reserving_fields: Vec<String>,
     pub budgets: Vec<Budget>,
     pub occupancy: Option<Word>,
@@ -223,6 +226,14 @@ pub struct GuardedSet {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+pub struct FrameScratch {
+    pub regs: Word,
+    pub when: Option<Word>,
+    pub slots_over: Option<Word>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Refusal {
     pub when: Word,
     pub because: Word,
@@ -238,6 +249,8 @@ pub struct HandOff {
     pub clang_cpu_flag: String,
     #[serde(default)]
     pub llc_flags: Vec<String>,
+    #[serde(default)]
+    pub text_flags: Vec<String>,
     pub cut: String,
     pub resume: String,
     #[serde(default)]
@@ -251,6 +264,7 @@ pub struct HandOff {
     pub plugin_flags: Vec<String>,
     #[serde(default)]
     pub cumulative_fields: Vec<String>,
+    pub cfi_scratch: Option<Word>,
 }
 
 #[derive(Clone, Deserialize)]
