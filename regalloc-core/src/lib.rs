@@ -25,6 +25,9 @@ mod error;
 pub mod ir;
 #[cfg(feature = "mir")]
 pub mod mir;
+#[cfg(feature = "plugin")]
+#[doc(hidden)]
+pub mod plugin;
 mod prelude;
 pub mod tables;
 pub mod typed;

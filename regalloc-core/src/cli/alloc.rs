@@ -1,7 +1,7 @@
 //! `alloc`: MIR in, MIR out.
 
 use super::failure::{Blame, Failure};
-use super::input::{self, Input, STANDARD_STREAM};
+use super::input::{self, Input, Language, STANDARD_STREAM};
 use super::output::{self, Output, Staged};
 use super::pipeline::Pipeline;
 use super::stats;
@@ -78,9 +78,10 @@ impl Alloc {
     }
 
     fn check_paths(&self) -> Result<(), Failure> {
-        if self.input.extension().is_some_and(|extension| extension == "c" || extension == "cl") {
+        if Language::of(&self.input) == Some(Language::Source) {
             let name = self.input.display();
-            let message = format!("{name} is not MIR; the `compile` command takes C and OpenCL C");
+            let message =
+                format!("{name} is not MIR; the `compile` command takes C, C++ and OpenCL C");
             return Err(Failure::new(Blame::Input, message));
         }
         let Some(stats) = &self.stats else { return Ok(()) };

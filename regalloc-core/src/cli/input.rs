@@ -28,6 +28,26 @@ pub(super) fn name(path: &Path) -> String {
     if path == STANDARD_STREAM { "<stdin>".into() } else { path.display().to_string() }
 }
 
+/// What a file's name says that it holds.
+#[derive(PartialEq, Eq)]
+pub(super) enum Language {
+    /// Something for clang.
+    Source,
+    Ir,
+    Mir,
+}
+
+impl Language {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "c" | "i" | "C" | "cc" | "cpp" | "cxx" | "c++" | "ii" | "cl" => Some(Self::Source),
+            "ll" | "bc" => Some(Self::Ir),
+            "mir" => Some(Self::Mir),
+            _ => None,
+        }
+    }
+}
+
 /// Reads a whole file.
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     let read = || {
@@ -92,7 +112,7 @@ impl<'n> Input<'n> {
         }
     }
 
-    pub fn of_bytes(file: &'n str, bytes: Vec<u8>) -> Result<Self, Failure> {
+    fn of_bytes(file: &'n str, bytes: Vec<u8>) -> Result<Self, Failure> {
         let length = bytes.len();
         Self::new(file, Box::new(Cursor::new(bytes)), length)
     }

@@ -8,12 +8,12 @@
 //! ```
 
 mod alloc;
+#[cfg(unix)]
 mod compile;
 mod describe;
 mod explain;
 mod failure;
 mod input;
-mod llvm;
 mod ordered;
 mod output;
 mod pipeline;
@@ -30,7 +30,8 @@ use std::process::ExitCode;
 enum Command {
     /// Allocate the registers of every function in a MIR file
     Alloc(alloc::Alloc),
-    /// Compile C, OpenCL C or LLVM IR with LLVM, using this allocator in place of LLVM's
+    /// Compile C, C++, OpenCL C or LLVM IR with LLVM, using this allocator in place of LLVM's
+    #[cfg(unix)]
     Compile(compile::Compile),
     /// Show the target, or one of its opcodes, classes or registers
     Describe(describe::Describe),
@@ -47,6 +48,7 @@ pub fn main(target: &'static Target) -> ExitCode {
     let command = Command::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     let outcome = failure::catch_panic(|| match &command {
         Command::Alloc(alloc) => alloc.run(target),
+        #[cfg(unix)]
         Command::Compile(compile) => compile.run(target),
         Command::Describe(describe) => describe.run(target),
         Command::Explain(explain) => explain.run(target),

@@ -32,8 +32,7 @@ impl Output {
         if is_stream(path) {
             return Ok(Self { path: path.to_owned(), store: Store::Held(Vec::new()) });
         }
-        // Through a symbolic link, the file is replaced and the link stays.
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let path = behind_links(path);
         let file = tempfile::tempfile_in(folder_of(&path));
         Ok(Self {
             store: Store::Nameless(file.map_err(|error| cannot_write(&path, &error))?),
@@ -77,6 +76,46 @@ impl Staged {
     }
 }
 
+/// What a path held before another program was let loose on it.
+pub(super) struct Keepsake {
+    path: PathBuf,
+    /// While it is open it lasts, even if it loses its name.
+    old: Option<File>,
+}
+
+impl Keepsake {
+    pub fn of(path: &Path) -> Result<Self, Failure> {
+        let path = if path.is_symlink() { behind_links(path) } else { path.to_owned() };
+        let old = path.exists().then(|| File::open(&path)).transpose();
+        Ok(Self { old: old.map_err(|error| cannot_write(&path, &error))?, path })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Puts back the old file with its date, lest a build take it for new, or else removes what is there.
+    pub fn restore(self) -> Result<(), Failure> {
+        let restore = || match &self.old {
+            None if self.path.exists() => fs::remove_file(&self.path),
+            None => Ok(()),
+            Some(old) => {
+                let (name, metadata) = (name_beside(old, &self.path)?, old.metadata()?);
+                fs::set_permissions(&name, metadata.permissions())?;
+                File::open(&name)?.set_modified(metadata.modified()?)?;
+                // Between two names of one file this does nothing, and dropping `name` removes it.
+                fs::rename(&name, &self.path)
+            }
+        };
+        restore().map_err(|error| cannot_write(&self.path, &error))
+    }
+}
+
+/// Through a symbolic link, the file is replaced and the link stays.
+fn behind_links(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
 /// Refuses an `output` that would take the place of `other`.
 pub(super) fn keep_apart(other: &Path, output: &Path) -> Result<(), Failure> {
     let resolve = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
@@ -86,7 +125,7 @@ pub(super) fn keep_apart(other: &Path, output: &Path) -> Result<(), Failure> {
     Err(Failure::new(Blame::Usage, format!("{} would be overwritten", other.display())))
 }
 
-fn is_stream(path: &Path) -> bool {
+pub(super) fn is_stream(path: &Path) -> bool {
     path == STANDARD_STREAM || fs::metadata(path).is_ok_and(|existing| !existing.is_file())
 }
 

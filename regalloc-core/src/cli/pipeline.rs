@@ -11,7 +11,7 @@ use super::progress::Progress;
 use super::stats::{self, Counts, FunctionStats};
 use crate::ir::Allocation;
 use crate::mir::{Diagnostic, MirFunction, Module, Options};
-use crate::tables::{Target, Traits};
+use crate::tables::Target;
 use crate::{Allocator, Checker, Error, ErrorKind, Technique};
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -31,7 +31,7 @@ pub(super) struct Pipeline<'a> {
 #[derive(Default)]
 pub(super) struct Summary<'n> {
     pub stats: Vec<FunctionStats>,
-    pub has_asm_goto: bool,
+    names: Vec<String>,
     undescribed: BTreeMap<String, Uses<'n>>,
 }
 
@@ -57,6 +57,10 @@ impl Pipeline<'_> {
         let Input { first, rest } = input;
         let opening = &Module::opening(self.target, &first.source, self.options.clone())
             .map_err(|bad| Failure::at(Blame::Input, first.place, &bad))?;
+        if first.is_last && opening.is_empty() {
+            let file = first.place.file;
+            return Err(Failure::new(Blame::Input, format!("{file} is empty: it has no MIR")));
+        }
         let (first, progress) = (&first, &Progress::new(rest.bytes));
         let new_worker = || {
             let mut worker = Worker::new(self, progress);
@@ -81,6 +85,7 @@ impl Pipeline<'_> {
         ordered::for_each(jobs.unwrap_or(NonZeroUsize::MIN), parts, new_worker, consume)?;
         progress.clear();
         self.warn_of_undescribed(&summary);
+        opening.bodiless(&summary.names).inspect(|warning| failure::warn(first.place, warning));
         Ok(summary)
     }
 
@@ -101,7 +106,7 @@ impl Pipeline<'_> {
 impl Summary<'_> {
     fn append(&mut self, later: Self) {
         self.stats.extend(later.stats);
-        self.has_asm_goto |= later.has_asm_goto;
+        self.names.extend(later.names);
         for (opcode, uses) in later.undescribed {
             let count = uses.count;
             self.undescribed.entry(opcode).and_modify(|known| known.count += count).or_insert(uses);
@@ -188,7 +193,7 @@ impl<'p> Worker<'p> {
             let name = function.name.clone();
             summary.stats.push(FunctionStats { name, counts, registers, occupancy });
         }
-        summary.has_asm_goto |= function.insts.iter().any(|inst| is_asm_goto(inst.traits));
+        summary.names.push(function.name.clone());
         for &opcode in input.undescribed_opcodes() {
             let first = || (place, Diagnostic::new(module.text(), opcode, String::new()));
             let uses = summary.undescribed.entry(opcode.to_owned());
@@ -217,11 +222,6 @@ fn stage<T, U>(
         }
     }
     done
-}
-
-/// Nothing else leaves a block from its middle by a branch.
-fn is_asm_goto(traits: Traits) -> bool {
-    traits.contains(Traits::LEAVES) && !traits.contains(Traits::NARROWS)
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, u64) {

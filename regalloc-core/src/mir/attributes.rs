@@ -12,8 +12,8 @@ pub(super) struct IrIndex<'a> {
     /// All that precedes the first function's definition.
     pub globals: &'a str,
     pub inlined_calls: InlinedCalls<'a>,
-    /// For each function, the text between `define` and its name, and all that follows the name.
-    definitions: FxHashMap<Cow<'a, [u8]>, (&'a str, &'a str)>,
+    /// For each function, the text between `define` and its name, the name, and all that follows.
+    definitions: FxHashMap<Cow<'a, [u8]>, [&'a str; 3]>,
     groups: FxHashMap<&'a str, Vec<Attribute<'a>>>,
     /// The module's flags that are numbers. They count as attributes of every function.
     flags: Vec<Attribute<'a>>,
@@ -45,7 +45,7 @@ impl<'a> IrIndex<'a> {
     fn add_definition(&mut self, text: &'a str) {
         if let Some((keywords, rest)) = text.split_once('@') {
             let (name, rest) = token(rest);
-            self.definitions.insert(unescape(name), (keywords, rest));
+            self.definitions.insert(unescape(name), [keywords, name, rest]);
         }
     }
 
@@ -56,15 +56,18 @@ impl<'a> IrIndex<'a> {
         }
     }
 
-    /// What any attribute group gives for `name`.
+    /// The names, as they are written, of the other functions that LLVM would generate code for.
     #[cfg(feature = "cli")]
-    pub fn values_of(&self, name: &str) -> impl Iterator<Item = &'a str> {
-        let attributes = self.groups.values().flatten();
-        attributes.filter(move |(key, _)| *key == name).map(|&(_, value)| value)
+    pub fn defined_besides(&self, names: &[String]) -> Vec<&'a str> {
+        let names: crate::prelude::FxHashSet<_> = names.iter().map(String::as_bytes).collect();
+        let others = self.definitions.iter().filter(|(name, [keywords, ..])| {
+            !names.contains(&name[..]) && !keywords.contains("available_externally")
+        });
+        others.map(|(_, &[_, name, _])| name).collect()
     }
 
     pub fn definition(&self, name: &str) -> Option<Definition<'a>> {
-        let &(keywords, rest) = self.definitions.get(name.as_bytes())?;
+        let &[keywords, _, rest] = self.definitions.get(name.as_bytes())?;
         let (parameters, rest) = parenthesised(rest.trim_ascii_start());
         let mut definition = Definition { keywords, parameters, attributes: self.flags.clone() };
         for attribute in attributes(rest) {

@@ -38,6 +38,12 @@ pub(super) fn ask<'a, T>(
 ) -> Parsed<'a, T> {
     let name = header.require("name")?;
     let definition = match module.ir.as_ref().map(|ir| ir.definition(&name.decoded())) {
+        Some(None) if name.decoded().is_empty() || name.decoded().contains('\u{fffd}') => {
+            fail!(
+                name.text(),
+                "MIR text cannot carry a function whose name is missing or not UTF-8"
+            )
+        }
         Some(None) => fail!(name.text(), "the LLVM IR above does not define `{}`", name.value()),
         Some(Some(definition)) => definition,
         None => Definition::default(),

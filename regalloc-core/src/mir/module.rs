@@ -94,12 +94,39 @@ impl<'a> Module<'a> {
 
     /// Checks the last documents of a file. People may leave out the last `...`, but not llc.
     pub(crate) fn check_end(&self) -> Result<(), Diagnostic> {
-        let last = self.text.lines().rev().map(str::trim_ascii).find(|line| !is_blank(line));
-        let Some(last) = last.filter(|last| self.is_from_llc && !is_marker(last)) else {
-            return Ok(());
+        let lines = self.text.lines().rev().map(str::trim_ascii).filter(|line| !is_blank(line));
+        let last_opened =
+            lines.clone().find(|&line| first_content(line).is_some() || line.starts_with("---"));
+        let (place, message) = match (last_opened, { lines }.next()) {
+            (Some(marker), _) if first_content(marker).is_none() => {
+                (marker, "the file is cut short: it ends in an empty document")
+            }
+            (_, Some(last)) if self.is_from_llc && !is_marker(last) => {
+                (&last[last.len()..], "the file is cut short: llc ends it with `...`")
+            }
+            _ => return Ok(()),
         };
-        let message = "the file is cut short: llc ends it with `...`";
-        Err(Diagnostic::new(self.text, &last[last.len()..], message.into()))
+        Err(Diagnostic::new(self.text, place, message.into()))
+    }
+
+    /// Whether the file has neither IR nor a function, if this is its first part.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.ir.is_none() && self.starts.is_empty()
+    }
+
+    /// A warning, if the IR defines functions that are not among those that were `allocated`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn bodiless(&self, allocated: &[String]) -> Option<Diagnostic> {
+        let missing = self.ir.as_ref()?.defined_besides(allocated);
+        let first = missing.iter().min_by_key(|name| name.as_ptr())?;
+        let message = match missing.len() - 1 {
+            0 => format!("`{first}` has no body in the MIR, so it is not allocated"),
+            others => format!(
+                "`{first}` and {others} more have no body in the MIR, so they are not allocated"
+            ),
+        };
+        Some(Diagnostic::new(self.text, first, message))
     }
 
     /// The whole file.
@@ -139,12 +166,6 @@ impl<'a> Module<'a> {
     /// If `index` is not below [`Self::function_count`].
     pub fn read(&self, index: usize) -> Result<MirFunction<'a>, Diagnostic> {
         MirFunction::read(self, self.document(index)).map_err(|fault| fault.locate(self.text))
-    }
-
-    /// The processors that the IR's attribute groups name, in no particular order.
-    #[cfg(feature = "cli")]
-    pub(crate) fn named_cpus(&self) -> impl Iterator<Item = &'a str> {
-        self.ir.iter().flat_map(|ir| ir.values_of("target-cpu"))
     }
 
     /// How many waves of a function can run at once if it uses the first `used[bank]` units of

@@ -6,3 +6,4 @@
 #include "facts.cpp"
 #include "pass.cpp"
 #include "pipeline.cpp"
+#include "tail_calls.cpp"

@@ -37,17 +37,17 @@ template struct Opener<&TargetPassConfig::PM>;
 /// Counts the runs of a pass up to a boundary.
 class Landmark {
 public:
-  explicit Landmark(const abi::Boundary &Boundary) : Boundary(Boundary) {}
+  explicit Landmark(const regalloc::Boundary &Boundary) : Boundary(Boundary) {}
 
   /// Takes note of the next pass, and says whether that lies beyond the boundary.
   bool isPassedBy(StringRef Pass) {
     bool WasPassed = Runs > Boundary.Instance;
-    Runs += Pass == string(Boundary.Pass) ? 1 : 0;
+    Runs += Pass == Boundary.Pass ? 1 : 0;
     return Boundary.IsAfter ? WasPassed : Runs > Boundary.Instance;
   }
 
 private:
-  const abi::Boundary &Boundary;
+  const regalloc::Boundary &Boundary;
   uint32_t Runs = 0;
 };
 
@@ -59,12 +59,12 @@ public:
 
   Splice(TargetMachine &TM, PassManagerBase &Manager)
       : ImmutablePass(ID), Shared(TM.getTargetTriple().str()), Manager(Manager),
-        Optimises(TM.getOptLevel() != CodeGenOptLevel::None) {}
+        Optimises(TM.getOptLevel() != CodeGenOptLevel::None || Shared.Plan.Insists) {}
 
   StringRef getPassName() const override { return "regalloc's place in the pipeline"; }
 
   void takeOver(TargetPassConfig &Config) {
-    if (!Optimises || Shared.Plan.Error.Count != 0 || Shared.Plan.Lacking.Count != 0)
+    if (!Optimises || !Shared.Plan.Error.empty() || !Shared.Plan.Lacking.empty())
       return;
     setFlags();
     managerOf(Config) = this;
@@ -96,19 +96,20 @@ public:
     if (IsInstalled && (!IsEarly || (!IsResumed && Completes)))
       reportFatalUsageError("regalloc: an option has changed LLVM's own allocators, so there is no "
                             "telling which passes to replace");
-    if (Shared.Plan.Error.Count != 0)
-      say(M, DS_Error, string(Shared.Plan.Error));
+    if (!Shared.Plan.Error.empty())
+      say(M, DS_Error, Shared.Plan.Error);
     else if (!Optimises || IsInstalled)
       return false;
-    else if (Shared.Plan.Lacking.Count == 0)
-      say(M, DS_Warning,
+    else if (Shared.Plan.Lacking.empty())
+      say(M, Shared.Plan.Insists ? DS_Error : DS_Warning,
           "this pipeline has no greedy allocator to replace, so nothing is allocated");
+    else if (Shared.Plan.Insists)
+      say(M, DS_Error, Shared.Plan.Lacking);
     else if (Shared.Plan.FallsBack)
-      say(M, DS_Warning, string(Shared.Plan.Lacking) + "; LLVM's allocator takes its place");
+      say(M, DS_Warning, Shared.Plan.Lacking + "; LLVM's allocator takes its place");
     else
       say(M, DS_Error,
-          string(Shared.Plan.Lacking) +
-              "; set REGALLOC_FALLBACK=1 to leave it to LLVM's allocator");
+          Shared.Plan.Lacking + "; set REGALLOC_FALLBACK=1 to leave it to LLVM's allocator");
     return false;
   }
 
@@ -134,11 +135,11 @@ private:
   void setFlags() const {
     static std::mutex Options;
     std::scoped_lock Lock(Options);
-    for (const abi::Pair &Flag : Shared.Plan.Flags) {
-      cl::Option *Option = cl::getRegisteredOptions().lookup(string(Flag.Name));
-      if (!Option || (Option->getNumOccurrences() == 0 &&
-                      Option->addOccurrence(0, string(Flag.Name), string(Flag.Value))))
-        reportFatalInternalError("regalloc: cannot set LLVM's option " + string(Flag.Name));
+    for (const regalloc::Flag &Flag : Shared.Plan.Flags) {
+      cl::Option *Option = cl::getRegisteredOptions().lookup(Flag.Name);
+      if (!Option ||
+          (Option->getNumOccurrences() == 0 && Option->addOccurrence(0, Flag.Name, Flag.Value)))
+        reportFatalInternalError("regalloc: cannot set LLVM's option " + Twine(Flag.Name));
     }
   }
 

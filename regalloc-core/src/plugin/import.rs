@@ -1,15 +1,15 @@
 //! From the shim's arrays to a [`Function`]. Instructions and symbols keep their positions.
 
-use regalloc_core::bridge::{self, Access, FunctionFacts, JumpTable, Outline};
-use regalloc_core::ir::{
+use crate::bridge::{self, Access, FunctionFacts, JumpTable, Outline};
+use crate::ir::{
     BlockId, Flags, Function, InstId, MaskId, Operand, RegOperand, Register, Successor, SymbolId,
     VReg,
 };
-use regalloc_core::tables::{ClassId, Setup, Target, Traits};
+use crate::tables::{ClassId, Setup, Target, Traits};
 
-use crate::interface::{self as llvm, InstFlags, NONE, Names, OperandKind, Place, SymbolKind};
-use crate::numbers::Numbers;
-use crate::session::Failure;
+use super::failure::Failure;
+use super::numbers::{Numbers, name_at};
+use regalloc_shim::{self as llvm, InstFlags, NONE, Names, OperandKind, Place, SymbolKind};
 
 /// How messages show a symbol, which only LLVM can spell.
 const SYMBOL: &str = "<symbol>";
@@ -17,18 +17,19 @@ const SYMBOL: &str = "<symbol>";
 pub struct Import<'a> {
     pub target: &'static Target,
     pub numbers: &'a Numbers,
-    pub names: &'a Names<'a>,
+    pub names: &'a Names,
     pub input: &'a llvm::Function<'a>,
 }
 
 impl Import<'_> {
     pub fn function(&self) -> Result<(Function, Outline), Failure> {
         let input = self.input;
-        let mut function = Function::new(String::from_utf8_lossy(&input.name), self.setup()?);
+        let mut function = Function::new(String::from_utf8_lossy(input.name), self.setup()?);
         function.returns_twice = input.facts.returns_twice;
         self.declare(&mut function)?;
         let pads = self.add_blocks(&mut function)?;
-        let name_of = |inst: InstId| self.names.opcodes[input.insts[inst].opcode as usize].as_str();
+        let name_of =
+            |inst: InstId| name_at(&self.names.opcodes, input.insts[inst].opcode as usize);
         bridge::refuse_undescribed_under_masks(self.target, &function, name_of)
             .map_err(|(inst, cause)| Failure::at(inst, cause))?;
 
@@ -44,15 +45,14 @@ impl Import<'_> {
         Ok((function, outline))
     }
 
-    /// The policy's, less whatever else LLVM has reserved: it may know of options that no fact shows.
+    /// The policy's, corrected by what LLVM says: it may know of options that no fact shows.
     fn setup(&self) -> Result<Setup, String> {
         let facts = &self.input.facts;
-        let attributes = facts.attributes.iter().map(|it| (it.name.as_str(), it.value.as_str()));
         let mut setup = self.target.setup(&FunctionFacts {
             cpu: None,
-            triple: facts.triple.as_str(),
-            keywords: facts.keywords.as_str(),
-            attributes: &attributes.collect::<Vec<_>>(),
+            triple: facts.triple,
+            keywords: facts.keywords,
+            attributes: &facts.attributes,
             fields: &|path| facts.values_at(path).collect(),
         })?;
         let lacking = self.target.modes[setup.mode].reserved;
@@ -60,8 +60,11 @@ impl Import<'_> {
         for &reg in setup.reserved.iter().chain(lacking) {
             self.target.regs[reg].units().for_each(|unit| is_reserved[unit] = true);
         }
-        let reserved = self.numbers.reserved(&facts.reserved);
+        let reserved = self.numbers.reserved(facts.reserved);
         setup.reserved.extend(reserved.filter(|&reg| !is_reserved[self.target.regs[reg].unit]));
+        let saved = facts.callee_saved.iter().map(|&reg| self.numbers.described_reg(reg.into()));
+        setup.callee_saved = saved.flatten().collect();
+        setup.stack_align = Some(setup.slot_align(facts.stack_align.min(128) as u8));
         Ok(setup)
     }
 
@@ -142,6 +145,8 @@ impl Import<'_> {
             |it| plain_load(it).is_some_and(|it| it.is_invariant(writes_fixed_objects));
         let mut traits = Traits::empty();
         traits.set(Traits::INVARIANT, !memory.is_empty() && memory.iter().all(is_invariant));
+        traits.set(Traits::LOADS, !memory.is_empty());
+        traits.set(Traits::TAIL_CALL, inst.flags.contains(InstFlags::TAIL_CALL));
         traits.set(Traits::UNIQUE, inst.flags.contains(InstFlags::UNIQUE));
         traits.set(
             Traits::TERMINATOR,
@@ -183,12 +188,4 @@ fn plain_load(memory: &llvm::Memory) -> Option<Access> {
         Place::ImmutableObject => bridge::Place::FixedObject { is_immutable: true },
     };
     (!memory.stores && !memory.is_ordered).then_some(Access { is_marked: memory.is_marked, place })
-}
-
-impl llvm::Facts<'_> {
-    /// Every value at a dotted path of the header.
-    pub fn values_at(&self, path: &str) -> impl Iterator<Item = &str> {
-        let fields = self.fields.iter().filter(move |field| *field.name == *path.as_bytes());
-        fields.map(|field| field.value.as_str())
-    }
 }

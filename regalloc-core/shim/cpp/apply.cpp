@@ -32,7 +32,7 @@ void setRegister(MachineOperand &MO, const abi::Operand &To) {
 
 class Editor {
 public:
-  Editor(const Snapshot &Source, const abi::Outcome &Outcome)
+  Editor(const Snapshot &Source, const regalloc::Outcome &Outcome)
       : Source(Source), Outcome(Outcome), MF(*Source.MF), TII(*MF.getSubtarget().getInstrInfo()) {}
 
   bool run() {
@@ -61,11 +61,11 @@ public:
 
 private:
   void createSlots() {
-    for (const abi::Slot &Slot : Outcome.Slots) {
+    for (const regalloc::Slot &Slot : Outcome.Slots) {
       Slots.push_back(MF.getFrameInfo().CreateSpillStackObject(Slot.Bytes, Align(Slot.Alignment)));
-      if (Slot.StackId.Count != 0) {
+      if (!Slot.StackId.empty()) {
         TargetStackID::Value Stack = TargetStackID::Default;
-        yaml::Input Name(string(Slot.StackId));
+        yaml::Input Name(Slot.StackId);
         Name.setCurrentDocument();
         yaml::EmptyContext Context;
         yaml::yamlize(Name, Stack, true, Context);
@@ -238,7 +238,7 @@ private:
   }
 
   const Snapshot &Source;
-  const abi::Outcome &Outcome;
+  const regalloc::Outcome &Outcome;
   MachineFunction &MF;
   const TargetInstrInfo &TII;
   SmallVector<int> Slots;
@@ -249,7 +249,7 @@ private:
 
 } // namespace
 
-bool apply(const Snapshot &Source, const abi::Outcome &Outcome) {
+bool apply(const Snapshot &Source, const regalloc::Outcome &Outcome) {
   return Editor(Source, Outcome).run();
 }
 

@@ -5,10 +5,10 @@
 
 use std::fmt::Write;
 
-use regalloc_core::bridge::Output;
-use regalloc_core::tables::HandOff;
+use crate::bridge::Output;
+use crate::tables::HandOff;
 
-use crate::interface::Facts;
+use regalloc_shim::Facts;
 
 const PREFIX: &str = "machineFunctionInfo.";
 
@@ -32,7 +32,7 @@ pub fn amended(hand_off: &HandOff, output: &Output, facts: &Facts) -> Result<Str
 
     let set = fields.iter().map(|(path, _)| path);
     let left_out = set.chain(hand_off.cumulative_fields).map(|path| key(path));
-    let mut text = without(facts.target_info.as_str(), &left_out.collect::<Result<Vec<_>, _>>()?);
+    let mut text = without(facts.target_info, &left_out.collect::<Result<Vec<_>, _>>()?);
     for (path, value) in &fields {
         writeln!(text, "{}: {value}", key(path)?).expect("a string takes any text");
     }

@@ -25,30 +25,24 @@ namespace {
 /// A file's name takes no more of a function's.
 constexpr size_t MostOfName = 100;
 
-/// The names of a target's things, by their numbers.
-class NameTables {
-public:
-  abi::Names of(const TargetSubtargetInfo &Target) {
-    if (Opcodes.empty())
-      collect(*Target.getInstrInfo(), *Target.getRegisterInfo());
-    return {slice(Opcodes), slice(Regs), slice(Classes), slice(SubRegs)};
-  }
-
-private:
-  void collect(const TargetInstrInfo &TII, const TargetRegisterInfo &TRI) {
-    Opcodes.reserve(TII.getNumOpcodes());
-    for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode)
-      Opcodes.push_back(text(TII.getName(Opcode)));
-    for (unsigned Reg = 0; Reg < TRI.getNumRegs(); ++Reg)
-      Regs.push_back(text(TRI.getName(Reg)));
-    for (const TargetRegisterClass *Class : TRI.regclasses())
-      Classes.push_back(text(TRI.getRegClassName(Class)));
-    for (unsigned Index = 0; Index < TRI.getNumSubRegIndices(); ++Index)
-      SubRegs.push_back(text(Index == 0 ? "" : TRI.getSubRegIndexName(Index)));
-  }
-
-  std::vector<abi::Text> Opcodes, Regs, Classes, SubRegs;
-};
+/// The names of a target's things, in the order of their numbers.
+Request namesOf(const TargetSubtargetInfo &Target) {
+  const TargetInstrInfo &TII = *Target.getInstrInfo();
+  const TargetRegisterInfo &TRI = *Target.getRegisterInfo();
+  Request Names(RequestKind::Names);
+  auto Add = [&](unsigned Count, auto NameOf) {
+    std::string Lines;
+    for (unsigned Number = 0; Number < Count; ++Number)
+      (Lines += NameOf(Number)) += '\n';
+    Names.array(Lines);
+  };
+  Add(TII.getNumOpcodes(), [&](unsigned It) { return TII.getName(It); });
+  Add(TRI.getNumRegs(), [&](unsigned It) { return TRI.getName(It); });
+  Add(TRI.getNumRegClasses(),
+      [&](unsigned It) { return TRI.getRegClassName(TRI.getRegClass(It)); });
+  Add(TRI.getNumSubRegIndices(), [&](unsigned It) { return It ? TRI.getSubRegIndexName(It) : ""; });
+  return Names;
+}
 
 void say(const MachineFunction &MF, DiagnosticSeverity Severity, const Twine &Message,
          const DebugLoc &Where = {}) {
@@ -62,14 +56,13 @@ bool unwindsByTables(const MachineFunction &MF) {
          !MF.hasEHFunclets();
 }
 
-/// After an error LLVM still runs the later passes, which must not meet a virtual register.
-void empty(MachineFunction &MF) {
-  for (MachineBasicBlock &MBB : MF) {
+/// After an error LLVM still runs its later passes, none of which expects a function that has no
+/// registers. They skip one whose code is said to be elsewhere, and those that look at the whole
+/// module find it empty.
+void abandon(MachineFunction &MF) {
+  for (MachineBasicBlock &MBB : MF)
     MBB.erase(MBB.begin(), MBB.end());
-    MBB.setCallFrameSize(0);
-    while (!MBB.succ_empty())
-      MBB.removeSuccessor(MBB.succ_begin());
-  }
+  MF.getFunction().setLinkage(GlobalValue::AvailableExternallyLinkage);
 }
 
 class Allocation final : public MachineFunctionPass {
@@ -89,27 +82,28 @@ public:
   }
 
   bool runOnMachineFunction(MachineFunction &MF) override {
-    ++Shared.Seen;
+    if (Shared.Seen++ == 0)
+      Shared.ask(namesOf(MF.getSubtarget()));
     MF.getRegInfo().freezeReservedRegs();
-    abi::Function Input = Source.take(MF);
-    Input.About = Facts.describe(MF, Shared.Plan.WantsTargetInfo);
-    abi::Names Names = Tables.of(MF.getSubtarget());
-    abi::Outcome Outcome{};
+    settleTailCalls(MF);
+    Request Input(RequestKind::Allocate);
+    Source.take(MF, Input);
+    Facts.describe(MF, Source.LargestCallFrame, Shared.Plan.WantsTargetInfo, Input);
     if (!unwindsByTables(MF) && any_of(MF, std::mem_fn(&MachineBasicBlock::isEHPad)))
       return fail(MF, "not supported: exceptions that are not unwound by DWARF tables", nullptr);
-    abi::regalloc_allocate(Shared.Allocator, &Names, &Input, &Outcome);
-    if (Outcome.Error.Count != 0)
-      return fail(MF, string(Outcome.Error),
+    regalloc::Outcome Outcome{Shared.ask(Input)};
+    if (!Outcome.Error.empty())
+      return fail(MF, Outcome.Error,
                   Outcome.Culprit == abi::None ? nullptr : Source.SourceInsts[Outcome.Culprit]);
 
     for (uint32_t Opcode : Outcome.Undescribed)
       say(MF, DS_Warning,
-          "the description lacks `" + string(Names.Opcodes[Opcode]) +
+          "the description lacks `" + MF.getSubtarget().getInstrInfo()->getName(Opcode) +
               "`, so it is allocated conservatively");
     if (apply(Source, Outcome))
       refreshAnalyses(MF);
-    if (Outcome.TargetInfo.Count != 0)
-      if (std::string Error = Facts.amend(MF, string(Outcome.TargetInfo)); !Error.empty())
+    if (!Outcome.TargetInfo.empty())
+      if (std::string Error = Facts.amend(MF, Outcome.TargetInfo); !Error.empty())
         reportFatalInternalError("regalloc: LLVM refuses the target's record: " + Twine(Error));
     forgetVirtualRegs(MF);
     ++Shared.Allocated;
@@ -143,22 +137,22 @@ private:
     if (Culprit && Culprit->getParent())
       Culprit->print(Stream << "\n  at ", /*IsStandalone=*/true, /*SkipOpers=*/false,
                      /*SkipDebugLoc=*/true, /*AddNewLine=*/false);
-    Stream << "\n  " << save(MF) << "\n  "
-           << (FallsBack ? "LLVM's greedy allocator takes it instead"
-                         : "set REGALLOC_FALLBACK=1 to leave it to LLVM's greedy allocator");
+    Stream << "\n  " << save(MF);
+    if (FallsBack)
+      Stream << "\n  LLVM's greedy allocator takes it instead";
+    else if (!Shared.Plan.Insists)
+      Stream << "\n  set REGALLOC_FALLBACK=1 to leave it to LLVM's greedy allocator";
     say(MF, FallsBack ? DS_Warning : DS_Error, Message,
         Culprit ? Culprit->getDebugLoc() : DebugLoc());
     Source.discard();
-    if (!FallsBack) {
-      empty(MF);
-      forgetVirtualRegs(MF);
-    }
+    if (!FallsBack)
+      abandon(MF);
     return true;
   }
 
   /// Returns what to tell the user.
   std::string save(MachineFunction &MF) {
-    StringRef Folder = string(Shared.Plan.SaveIn);
+    StringRef Folder = Shared.Plan.SaveIn;
     if (Folder.empty())
       return "set REGALLOC_SAVE=FOLDER to save it as MIR";
     // Many files of a build may have a function of this name.
@@ -188,7 +182,6 @@ private:
   Session &Shared;
   Snapshot Source;
   FactFinder Facts;
-  NameTables Tables;
 };
 
 } // namespace

@@ -6,6 +6,9 @@
 #include <llvm/CodeGen/MIRYamlMapping.h>
 #include <llvm/CodeGen/MachineFrameInfo.h>
 #include <llvm/CodeGen/MachineRegisterInfo.h>
+#include <llvm/CodeGen/TargetFrameLowering.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/YAMLParser.h>
@@ -17,10 +20,10 @@ namespace {
 using TargetRecord = std::unique_ptr<yaml::MachineFunctionInfo>;
 
 /// Adds every scalar below `Node` under its dotted path.
-void flatten(yaml::Node *Node, StringRef Path, StringSaver &Saver, std::vector<abi::Pair> &Fields) {
+void flatten(yaml::Node *Node, StringRef Path, StringSaver &Saver, Pairs &Fields) {
   SmallString<32> Storage;
   if (auto *Scalar = dyn_cast_or_null<yaml::ScalarNode>(Node)) {
-    Fields.push_back({text(Path), text(Saver.save(Scalar->getValue(Storage)))});
+    Fields.push_back({Path, Saver.save(Scalar->getValue(Storage))});
   } else if (auto *List = dyn_cast_or_null<yaml::SequenceNode>(Node)) {
     for (yaml::Node &Item : *List)
       flatten(&Item, Path, Saver, Fields);
@@ -32,51 +35,67 @@ void flatten(yaml::Node *Node, StringRef Path, StringSaver &Saver, std::vector<a
   }
 }
 
+ArrayRef<MCPhysReg> calleeSaved(const MachineFunction &MF) {
+  const MCPhysReg *First = MF.getRegInfo().getCalleeSavedRegs(), *End = First;
+  while (*End != 0)
+    ++End;
+  return {First, End};
+}
+
 } // namespace
 
-abi::Facts FactFinder::describe(const MachineFunction &MF, bool WithTargetInfo) {
+void FactFinder::describe(const MachineFunction &MF, uint64_t LargestCallFrame, bool WithTargetInfo,
+                          Request &Out) {
   Arena.Reset();
   Attributes.clear();
   Fields.clear();
   TargetInfo.clear();
   addAttributes(MF);
-  addFrame(MF);
+  addFrame(MF, LargestCallFrame);
   if (WithTargetInfo)
     addTargetInfo(MF);
-  return {text(MF.getTarget().getTargetTriple().str()),
-          text(keywords(MF.getFunction())),
-          text(TargetInfo),
-          slice(Attributes),
-          slice(Fields),
-          slice(MF.getRegInfo().getReservedRegs().getData()),
-          MF.exposesReturnsTwice(),
-          MF.getFrameInfo().hasTailCall()};
+
+  Out.array(MF.getTarget().getTargetTriple().str());
+  Out.array(keywords(MF.getFunction()));
+  Out.array(TargetInfo);
+  Out.list(Attributes);
+  Out.list(Fields);
+  Out.array(MF.getRegInfo().getReservedRegs().getData());
+  Out.array(calleeSaved(MF));
+  Out.one<uint32_t>(MF.getSubtarget().getFrameLowering()->getStackAlign().value());
+  Out.one(MF.exposesReturnsTwice());
+  Out.one(MF.getFrameInfo().hasTailCall());
 }
 
 void FactFinder::addAttributes(const MachineFunction &MF) {
   // A function's own attributes come later, and so override these.
+  SmallVector<Module::ModuleFlagEntry> Flags;
+  MF.getFunction().getParent()->getModuleFlagsMetadata(Flags);
+  for (const Module::ModuleFlagEntry &Flag : Flags)
+    if (auto *Number = mdconst::dyn_extract_or_null<ConstantInt>(Flag.Val))
+      Attributes.push_back({Flag.Key->getString(), Saver.save(Twine(Number->getLimitedValue()))});
   const TargetMachine &TM = MF.getTarget();
   if (!TM.getTargetCPU().empty())
-    Attributes.push_back({text("target-cpu"), text(TM.getTargetCPU())});
-  Attributes.push_back({text("target-features"), text(TM.getTargetFeatureString())});
+    Attributes.push_back({"target-cpu", TM.getTargetCPU()});
+  Attributes.push_back({"target-features", TM.getTargetFeatureString()});
 
   for (const Attribute &Own : MF.getFunction().getAttributes().getFnAttrs()) {
     if (Own.isStringAttribute()) {
-      Attributes.push_back({text(Own.getKindAsString()), text(Own.getValueAsString())});
+      Attributes.push_back({Own.getKindAsString(), Own.getValueAsString()});
     } else {
       StringRef Value = Own.isIntAttribute() ? Saver.save(Twine(Own.getValueAsInt())) : "";
-      Attributes.push_back(
-          {text(Attribute::getNameFromAttrKind(Own.getKindAsEnum())), text(Value)});
+      Attributes.push_back({Attribute::getNameFromAttrKind(Own.getKindAsEnum()), Value});
     }
   }
 }
 
-void FactFinder::addFrame(const MachineFunction &MF) {
-  auto Add = [&](StringRef Path, StringRef Value) { Fields.push_back({text(Path), text(Value)}); };
+void FactFinder::addFrame(const MachineFunction &MF, uint64_t LargestCallFrame) {
+  auto Add = [&](StringRef Path, StringRef Value) { Fields.push_back({Path, Value}); };
   auto Number = [&](StringRef Path, uint64_t Value) { Add(Path, Saver.save(Twine(Value))); };
   auto Flag = [&](StringRef Path, bool Value) { Add(Path, Value ? "true" : "false"); };
 
   const MachineFrameInfo &Frame = MF.getFrameInfo();
+  Number("body.callFrames", LargestCallFrame);
   Flag("callsEHReturn", MF.callsEHReturn());
   Flag("callsUnwindInit", MF.callsUnwindInit());
   Flag("hasEHFunclets", MF.hasEHFunclets());
@@ -93,6 +112,7 @@ void FactFinder::addFrame(const MachineFunction &MF) {
     if (Frame.isDeadObjectIndex(Object))
       continue;
     Add("stack.type", Frame.isVariableSizedObjectIndex(Object) ? "variable-sized" : "default");
+    Number("stack.size", Frame.getObjectSize(Object));
     Number("stack.alignment", Frame.getObjectAlign(Object).value());
   }
 }

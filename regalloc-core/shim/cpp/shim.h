@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "interface.h"
+#include "message.h"
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
@@ -24,17 +24,8 @@ class Pass;
 
 namespace regalloc {
 
-using namespace llvm;
-
-inline abi::Text text(StringRef Text) { return {Text.data(), Text.size()}; }
-inline StringRef string(abi::Text Text) { return {Text.Items, Text.Count}; }
-
-template <typename Array> auto slice(const Array &Items) {
-  return abi::Slice<typename Array::value_type>{Items.data(), Items.size()};
-}
-
-template <typename T> ArrayRef<T> part(abi::Slice<T> Items, abi::Span Span) {
-  return {Items.Items + Span.Start, Items.Items + Span.End};
+template <typename T> ArrayRef<T> part(ArrayRef<T> Items, abi::Span Span) {
+  return Items.slice(Span.Start, Span.End - Span.Start);
 }
 
 /// From `Start` to the end of `Items`.
@@ -43,36 +34,51 @@ template <typename T> abi::Span since(size_t Start, const std::vector<T> &Items)
 }
 
 /// What the passes of one pipeline share.
-struct Session {
-  explicit Session(StringRef Triple) : Allocator(abi::regalloc_open(text(Triple), &Plan)) {}
-  Session(const Session &) = delete;
-  Session &operator=(const Session &) = delete;
-  ~Session() { abi::regalloc_close(Allocator); }
+class Session {
+  std::unique_ptr<abi::Allocator, decltype(&abi::regalloc_close)> Allocator{abi::regalloc_open(),
+                                                                            abi::regalloc_close};
 
-  abi::Plan Plan{};
-  abi::Session *Allocator;
+  Answer open(StringRef Triple) {
+    Request Opening(RequestKind::Open);
+    Opening.array(Triple);
+    return ask(Opening);
+  }
+
+public:
+  explicit Session(StringRef Triple) : Plan{open(Triple)} {}
+
+  Answer ask(const Request &Question) {
+    return Answer(abi::regalloc_ask(Allocator.get(), Question.words()));
+  }
+
+  regalloc::Plan Plan;
   unsigned Seen = 0, Allocated = 0;
 };
 
 Pass *createAllocation(Session &Shared);
 
+/// Gives each tail call its register, where only one will do.
+void settleTailCalls(MachineFunction &MF);
+
+using Pairs = std::vector<std::pair<StringRef, StringRef>>;
+
 /// A function's attributes and header, and the target's own record of it.
 class FactFinder {
 public:
-  /// The result lasts until the next call.
-  abi::Facts describe(const MachineFunction &MF, bool WithTargetInfo);
+  void describe(const MachineFunction &MF, uint64_t LargestCallFrame, bool WithTargetInfo,
+                Request &Out);
   /// Has the target read its record from `Yaml`. Returns an error message, or an empty one.
   std::string amend(MachineFunction &MF, StringRef Yaml);
 
 private:
   void addAttributes(const MachineFunction &MF);
-  void addFrame(const MachineFunction &MF);
+  void addFrame(const MachineFunction &MF, uint64_t LargestCallFrame);
   void addTargetInfo(const MachineFunction &MF);
   StringRef keywords(const Function &F);
 
   BumpPtrAllocator Arena;
   StringSaver Saver{Arena};
-  std::vector<abi::Pair> Attributes, Fields;
+  Pairs Attributes, Fields;
   std::string TargetInfo;
   std::map<CallingConv::ID, std::string> Conventions;
   std::unique_ptr<PerTargetMIParsingState> Parsing;
@@ -81,12 +87,14 @@ private:
 /// A function as flat arrays, and the way back from their positions to LLVM's objects.
 class Snapshot {
 public:
-  /// Changes nothing that another allocator would notice. The result lasts until the next call.
-  abi::Function take(MachineFunction &MF);
+  /// Changes nothing that another allocator would notice.
+  void take(MachineFunction &MF, Request &Out);
   /// Deletes what `take` made, if no outcome is to be applied.
   void discard();
 
   MachineFunction *MF = nullptr;
+  /// The most stack that the arguments of a call take.
+  uint64_t LargestCallFrame = 0;
   std::vector<MachineBasicBlock *> SourceBlocks;
   /// The debug instructions that only ask where a value is are in no block.
   std::vector<MachineInstr *> SourceInsts;
@@ -128,13 +136,13 @@ private:
   std::vector<uint32_t> LiveIns, JumpTableEntries;
   std::vector<abi::VirtualReg> VirtualRegs;
   std::vector<abi::Symbol> Symbols;
-  std::vector<abi::Mask> Masks;
+  std::vector<std::pair<StringRef, ArrayRef<uint32_t>>> Masks;
   std::vector<abi::Span> JumpTables;
   std::vector<abi::Variable> Variables;
 };
 
 /// Makes the function of `Source` into the allocated one. Returns whether its graph has changed.
-bool apply(const Snapshot &Source, const abi::Outcome &Outcome);
+bool apply(const Snapshot &Source, const Outcome &Edits);
 
 /// Puts locations in place of a debug instruction's registers. `Slots` are frame indices. Returns
 /// false if the instruction then says nothing, and must go.

@@ -1,9 +1,10 @@
 //! LLVM's numbers and the description's, matched by name once for each pipeline.
 
-use regalloc_core::tables::{ClassId, OpcodeId, RegId, SubRegId, Target};
-use rustc_hash::FxHashMap;
+use crate::prelude::FxHashMap;
+use crate::tables::{ClassId, OpcodeId, RegId, SubRegId, Target};
 
-use crate::interface::{self, NONE, Names, Text};
+use crate::bridge;
+use regalloc_shim::{Mask, NONE, Names};
 
 pub struct Numbers {
     target: &'static Target,
@@ -25,18 +26,18 @@ pub struct Matching {
 
 impl Matching {
     /// MIR, and so the description, spells all but opcodes in lower case.
-    fn new(kind: &'static str, ours: impl Iterator<Item = &'static str>, theirs: &[Text]) -> Self {
+    fn new(kind: &'static str, ours: impl Iterator<Item = &'static str>, theirs: &str) -> Self {
         let positions: FxHashMap<_, _> = ours.map(str::as_bytes).zip(0..).collect();
-        let mut matching =
-            Self { kind, ours: vec![NONE; theirs.len()], theirs: vec![NONE; positions.len()] };
+        let mut matching = Self { kind, ours: Vec::new(), theirs: vec![NONE; positions.len()] };
         let mut spelling = Vec::new();
-        for (number, name) in theirs.iter().enumerate() {
-            name[..].clone_into(&mut spelling);
+        for (number, name) in theirs.split_terminator('\n').enumerate() {
+            name.as_bytes().clone_into(&mut spelling);
             if kind != "opcode" {
                 spelling.make_ascii_lowercase();
             }
-            if let Some(&position) = positions.get(&spelling[..]) {
-                matching.ours[number] = position;
+            let position = positions.get(&spelling[..]).copied();
+            matching.ours.push(position.unwrap_or(NONE));
+            if let Some(position) = position {
                 matching.theirs[position as usize] = number as u32;
             }
         }
@@ -74,8 +75,8 @@ impl Numbers {
     }
 
     #[inline]
-    fn find(&self, matching: &Matching, names: &[Text], number: usize) -> Result<usize, String> {
-        let lacks = || matching.lacks(self.target.name, &names[number].as_str().to_lowercase());
+    fn find(&self, matching: &Matching, names: &str, number: usize) -> Result<usize, String> {
+        let lacks = || matching.lacks(self.target.name, &name_at(names, number).to_lowercase());
         matching.ours(number).ok_or_else(lacks)
     }
 
@@ -87,6 +88,10 @@ impl Numbers {
     #[inline]
     pub fn reg(&self, names: &Names, number: usize) -> Result<RegId, String> {
         self.find(&self.regs, &names.regs, number).map(RegId::new)
+    }
+
+    pub fn described_reg(&self, number: usize) -> Option<RegId> {
+        self.regs.ours(number).map(RegId::new)
     }
 
     #[inline]
@@ -136,13 +141,20 @@ impl Numbers {
     }
 
     /// The description's mask of the same name, or else the registers that the bits preserve.
-    pub fn mask(&self, mask: &interface::Mask) -> (&'static str, Vec<RegId>) {
+    pub fn mask(&self, mask: &Mask) -> (&'static str, Vec<RegId>) {
         let mut named = self.target.masks.iter();
-        if let Some(named) = named.find(|it| it.name.as_bytes().eq_ignore_ascii_case(&mask.name)) {
+        if let Some(named) = named.find(|it| it.name.eq_ignore_ascii_case(mask.name)) {
             return (named.name, named.preserved.to_vec());
         }
         let regs = (0..self.target.regs.len()).map(RegId::new);
         let lanes = regs.filter(|&reg| self.target.regs[reg].lanes == 1);
-        ("", self.select(lanes, |at| mask.bits[at / 32] >> (at % 32) & 1 != 0).collect())
+        let listed = self.select(lanes, |at| mask.bits[at / 32] >> (at % 32) & 1 != 0);
+        ("", bridge::preserved_by(self.target, listed))
     }
+}
+
+/// One of the lines of [`Names`], for a message.
+#[cold]
+pub fn name_at(names: &str, number: usize) -> &str {
+    names.split('\n').nth(number).unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-// Copies a machine function into the arrays of the interface.
+// Copies a machine function into the arrays of a request.
 
 #include "shim.h"
 
@@ -6,6 +6,7 @@
 #include <llvm/CodeGen/MachineJumpTableInfo.h>
 #include <llvm/CodeGen/MachineRegisterInfo.h>
 #include <llvm/CodeGen/PseudoSourceValue.h>
+#include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetRegisterInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 
@@ -29,7 +30,7 @@ uint32_t flagsOf(const MachineInstr &MI) {
   bool IsUnique = MI.getPreInstrSymbol() || MI.getPostInstrSymbol() || MI.getHeapAllocMarker() ||
                   MI.getCFIType() != 0 || MI.getDeactivationSymbol();
   return (MI.isTerminator() ? abi::Terminator : 0U) | (IsUnique ? abi::Unique : 0U) |
-         (MI.isBundled() ? abi::Bundled : 0U);
+         (MI.isBundled() ? abi::Bundled : 0U) | (MI.isCall() && MI.isReturn() ? abi::TailCall : 0U);
 }
 
 uint8_t flagsOf(const MachineOperand &MO) {
@@ -57,9 +58,10 @@ void Snapshot::clear() {
            VirtualRegs, Symbols, Masks, JumpTables, Variables);
 }
 
-abi::Function Snapshot::take(MachineFunction &Function) {
+void Snapshot::take(MachineFunction &Function, Request &Out) {
   clear();
   MF = &Function;
+  LargestCallFrame = 0;
   Positions.resize(MF->getNumBlockIDs());
   for (MachineBasicBlock &MBB : *MF) {
     Positions[MBB.getNumber()] = SourceBlocks.size();
@@ -70,20 +72,10 @@ abi::Function Snapshot::take(MachineFunction &Function) {
     addBlock(MBB);
   addDeclarations();
   addVariables();
-  return {text(MF->getName()),
-          {},
-          slice(Blocks),
-          slice(Insts),
-          slice(Operands),
-          slice(Accesses),
-          slice(Edges),
-          slice(LiveIns),
-          slice(VirtualRegs),
-          slice(Symbols),
-          slice(Masks),
-          slice(JumpTables),
-          slice(JumpTableEntries),
-          slice(Variables)};
+  auto WriteAll = [&](const auto &...Arrays) { (Out.array(Arrays), ...); };
+  WriteAll(MF->getName(), Blocks, Insts, Operands, Accesses, Edges, LiveIns, VirtualRegs, Symbols);
+  Out.list(Masks);
+  WriteAll(JumpTables, JumpTableEntries, Variables);
 }
 
 void Snapshot::discard() {
@@ -124,6 +116,8 @@ void Snapshot::addInst(MachineInstr &MI) {
     Accesses.push_back({placeOf(*Access, MF->getFrameInfo()), Access->isStore(),
                         Access->isVolatile() || Access->isAtomic(),
                         Access->isDereferenceable() && Access->isInvariant()});
+  if (const TargetInstrInfo &TII = *MF->getSubtarget().getInstrInfo(); TII.isFrameInstr(MI))
+    LargestCallFrame = std::max<uint64_t>(LargestCallFrame, TII.getFrameSize(MI));
   SourceInsts.push_back(&MI);
   Insts.push_back(
       {MI.getOpcode(), flagsOf(MI), since(FirstOperand, Operands), since(FirstAccess, Accesses)});
@@ -185,7 +179,7 @@ uint32_t Snapshot::mask(const MachineInstr &MI, const uint32_t *Bits) {
   if (Position == SourceMasks.size()) {
     ArrayRef<const uint32_t *> Named = TRI.getRegMasks();
     size_t Name = find(Named, Bits) - Named.begin();
-    Masks.push_back({text(Name < Named.size() ? TRI.getRegMaskNames()[Name] : ""), {Bits, Words}});
+    Masks.push_back({Name < Named.size() ? TRI.getRegMaskNames()[Name] : "", {Bits, Words}});
     SourceMasks.push_back(Bits);
   }
   return Position;

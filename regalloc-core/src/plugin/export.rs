@@ -7,79 +7,18 @@
 //! that block, whereas we may overwrite it as soon as the call returns. So the call is made to
 //! read those registers, lest a later pass take their defs for dead.
 
-use regalloc_core::bridge::{Outline, Output, PieceKind};
-use regalloc_core::ir::{
+use crate::bridge::{Outline, Output, PieceKind};
+use crate::ir::{
     AllocatedInst, Allocation, BlockId, Flags, Function, InstId, Operand, Origin, Register,
 };
-use regalloc_core::tables::Traits;
+use crate::tables::Traits;
 
-use crate::debug::Statement;
-use crate::interface::{
+use super::debug::Statement;
+use super::numbers::Numbers;
+use regalloc_shim::{
     self as llvm, Action, Edge, Edit, EditFlags, EditedBlock, NONE, OperandKind, Outcome,
     Redirection, Span,
 };
-use crate::numbers::Numbers;
-
-/// The arrays of an [`Outcome`], which are reused from function to function.
-#[derive(Default)]
-pub struct Edits {
-    blocks: Vec<EditedBlock>,
-    edits: Vec<Edit>,
-    operands: Vec<llvm::Operand>,
-    edges: Vec<Edge>,
-    live_ins: Vec<u32>,
-    dropped: Vec<u32>,
-    slots: Vec<llvm::Slot>,
-    redirections: Vec<Redirection>,
-    pub target_info: String,
-    /// For each block of the allocation, the position of the block that it becomes part of.
-    positions: Vec<u32>,
-}
-
-impl Edits {
-    pub fn outcome(&self) -> Outcome<'_> {
-        Outcome {
-            blocks: self.blocks[..].into(),
-            edits: self.edits[..].into(),
-            operands: self.operands[..].into(),
-            edges: self.edges[..].into(),
-            live_ins: self.live_ins[..].into(),
-            dropped: self.dropped[..].into(),
-            slots: self.slots[..].into(),
-            redirections: self.redirections[..].into(),
-            target_info: self.target_info.as_str().into(),
-            ..Outcome::default()
-        }
-    }
-
-    fn clear(&mut self) {
-        self.blocks.clear();
-        self.edits.clear();
-        self.operands.clear();
-        self.edges.clear();
-        self.live_ins.clear();
-        self.dropped.clear();
-        self.slots.clear();
-        self.redirections.clear();
-    }
-
-    /// Adds an edit whose operands are those from `first` on.
-    #[inline]
-    fn push(&mut self, action: Action, source: u32, flags: EditFlags, first: usize) -> &mut Edit {
-        let operands = Span::new(first, self.operands.len());
-        self.edits.push_mut(Edit { action, flags, slot_bytes: 0, source, opcode: NONE, operands })
-    }
-
-    fn note_dropped(&mut self, inst_count: usize) {
-        let mut remains = vec![false; inst_count];
-        for edit in &self.edits {
-            if edit.source != NONE && !edit.flags.contains(EditFlags::REPEATS) {
-                remains[edit.source as usize] = true;
-            }
-        }
-        self.dropped.extend((0..inst_count as u32).filter(|&inst| !remains[inst as usize]));
-    }
-}
 
 pub struct Export<'a> {
     pub numbers: &'a Numbers,
@@ -88,29 +27,52 @@ pub struct Export<'a> {
     pub outline: &'a Outline,
     pub allocation: &'a Allocation,
     pub output: Output<'a>,
+    /// For each block of the allocation, the position of the block that it becomes part of.
+    positions: Vec<u32>,
 }
 
-impl Export<'_> {
+impl<'a> Export<'a> {
+    pub fn new(
+        numbers: &'a Numbers,
+        input: &'a llvm::Function<'a>,
+        (function, outline): (&'a Function, &'a Outline),
+        allocation: &'a Allocation,
+        output: Output<'a>,
+    ) -> Self {
+        let export =
+            Self { numbers, input, function, outline, allocation, output, positions: Vec::new() };
+        let mut positions = vec![0; allocation.blocks.len()];
+        for (group, position) in export.groups().zip(0..) {
+            group.iter().for_each(|&block| positions[block] = position);
+        }
+        Self { positions, ..export }
+    }
+
+    /// The runs of blocks that become one of LLVM's.
+    fn groups(&self) -> impl Iterator<Item = &'a [BlockId]> {
+        self.allocation.layout.chunk_by(|_, &next| self.is_joined(next))
+    }
+
     /// `statements` are in the order of their blocks' numbers.
-    pub fn write(&self, statements: &[Statement], out: &mut Edits) -> Result<(), String> {
-        out.clear();
-        let groups = self.allocation.layout.chunk_by(|_, &next| self.is_joined(next));
-        out.positions.resize(self.allocation.blocks.len(), 0);
-        for (group, position) in groups.clone().zip(0..) {
-            group.iter().for_each(|&block| out.positions[block] = position);
-        }
-        for group in groups {
-            self.write_block(group, statements, out)?;
-        }
-        out.note_dropped(self.input.insts.len());
+    pub fn write(&self, statements: &[Statement]) -> Result<Outcome, String> {
+        let mut outcome = Outcome::default();
+        let out = &mut outcome;
+        out.edits.reserve(self.allocation.insts.len());
+        out.operands.reserve(self.allocation.operands.len());
+        self.groups().try_for_each(|group| self.write_block(group, statements, out))?;
+        out.dropped = dropped(&out.edits, self.input.insts.len());
         self.write_slots(out);
         for (table, entry, to) in self.outline.redirected_entries(self.allocation) {
-            let from = out.positions[self.outline.jump_tables[table].entries[entry]];
-            out.redirections.push(Redirection { table: table as u32, from, to: out.positions[to] });
+            let from = self.positions[self.outline.jump_tables[table].entries[entry]];
+            out.redirections.push(Redirection {
+                table: table as u32,
+                from,
+                to: self.positions[to],
+            });
         }
         out.redirections.sort_unstable();
         out.redirections.dedup();
-        Ok(())
+        Ok(outcome)
     }
 
     /// Whether a block goes on from a call in the block before it.
@@ -129,7 +91,7 @@ impl Export<'_> {
         &self,
         group: &[BlockId],
         statements: &[Statement],
-        out: &mut Edits,
+        out: &mut Outcome,
     ) -> Result<(), String> {
         let (edits, edges, live_ins) = (out.edits.len(), out.edges.len(), out.live_ins.len());
         for &reg in &self.allocation.blocks[group[0]].live_ins {
@@ -143,7 +105,7 @@ impl Export<'_> {
             for edge in &self.allocation.blocks[block].successors {
                 if !self.is_joined(edge.block) {
                     is_rewired |= self.source_of(edge.block).is_none();
-                    let (block, weight) = (out.positions[edge.block], edge.weight.unwrap_or(1));
+                    let (block, weight) = (self.positions[edge.block], edge.weight.unwrap_or(1));
                     out.edges.push(Edge { block, weight });
                 }
             }
@@ -155,6 +117,7 @@ impl Export<'_> {
             live_ins: Span::new(live_ins, out.live_ins.len()),
             is_rewired: is_rewired || old_edges.map(<[_]>::len) != Some(out.edges.len() - edges),
             is_asm_label: self.output.is_asm_label(group[0]),
+            padding: 0,
         });
         Ok(())
     }
@@ -163,7 +126,7 @@ impl Export<'_> {
         &self,
         block: BlockId,
         statements: &[Statement],
-        out: &mut Edits,
+        out: &mut Outcome,
     ) -> Result<(), String> {
         let statements = &statements[statements.partition_point(|it| it.block < block)..];
         let mut statements = statements.iter().take_while(|it| it.block == block).peekable();
@@ -189,7 +152,12 @@ impl Export<'_> {
 
     /// Returns false, having written nothing, if more has changed than registers and blocks.
     #[inline]
-    fn patch(&self, inst: &AllocatedInst, source: InstId, out: &mut Edits) -> Result<bool, String> {
+    fn patch(
+        &self,
+        inst: &AllocatedInst,
+        source: InstId,
+        out: &mut Outcome,
+    ) -> Result<bool, String> {
         let (old, new) = (self.function.operands_of(source), self.allocation.operands_of(inst));
         // The import may have added operands, which LLVM does without.
         let given = self.input.insts[source].operands.range().len();
@@ -199,7 +167,7 @@ impl Export<'_> {
             match (old, new) {
                 _ if old == new => {}
                 (Operand::Reg(_), Operand::Reg(_)) | (Operand::Block(_), Operand::Block(_)) => {
-                    let operand = self.operand(new, &out.positions)?;
+                    let operand = self.operand(new)?;
                     out.operands.push(llvm::Operand { other: position as u32, ..operand });
                 }
                 _ => {
@@ -209,17 +177,17 @@ impl Export<'_> {
             }
         }
         for &added in &new[old.len()..] {
-            let operand = self.operand(self.output.operand(added), &out.positions)?;
+            let operand = self.operand(self.output.operand(added))?;
             out.operands.push(llvm::Operand { other: NONE, ..operand });
         }
-        out.push(Action::Patch, source.index() as u32, EditFlags::empty(), first);
+        push(out, Action::Patch, source.index() as u32, EditFlags::empty(), first);
         Ok(true)
     }
 
-    fn rewrite(&self, inst: &AllocatedInst, out: &mut Edits) -> Result<(), String> {
+    fn rewrite(&self, inst: &AllocatedInst, out: &mut Outcome) -> Result<(), String> {
         let first = out.operands.len();
         for &operand in self.allocation.operands_of(inst) {
-            out.operands.push(self.operand(self.output.operand(operand), &out.positions)?);
+            out.operands.push(self.operand(self.output.operand(operand))?);
         }
         let inherited = self.output.inheritance(inst);
         let source = inherited.source.map(|source| &self.input.insts[source]);
@@ -234,7 +202,7 @@ impl Export<'_> {
         flags.set(EditFlags::STORES_SLOT, access.is_some_and(|access| access.stores));
 
         let position = inherited.source.map_or(NONE, |source| source.index() as u32);
-        let edit = out.push(Action::Rewrite, position, flags, first);
+        let edit = push(out, Action::Rewrite, position, flags, first);
         edit.slot_bytes = access.map_or(0, |access| access.bytes);
         edit.opcode = match inst.opcode {
             Some(opcode) => self.numbers.llvm_opcode(opcode)?,
@@ -249,7 +217,7 @@ impl Export<'_> {
         &self,
         block: BlockId,
         inst: &AllocatedInst,
-        out: &mut Edits,
+        out: &mut Outcome,
     ) -> Result<(), String> {
         let (Origin::Kept(source) | Origin::Folded(source, _)) = inst.origin else { return Ok(()) };
         if !self.function.insts[source].traits.contains(Traits::LEAVES) {
@@ -261,7 +229,7 @@ impl Export<'_> {
             for &reg in &self.allocation.blocks[pad].live_ins {
                 if !from_unwinder.contains(&reg) {
                     let operand = Operand::physical(reg, Flags::IMPLICIT);
-                    out.operands.push(self.operand(operand, &out.positions)?);
+                    out.operands.push(self.operand(operand)?);
                 }
             }
         }
@@ -271,7 +239,7 @@ impl Export<'_> {
     }
 
     #[inline]
-    fn operand(&self, operand: Operand, positions: &[u32]) -> Result<llvm::Operand, String> {
+    fn operand(&self, operand: Operand) -> Result<llvm::Operand, String> {
         let at = |kind, position: usize| llvm::Operand::new(kind, position as i64);
         let displaced =
             |symbol, by: i32| llvm::Operand { other: by as u32, ..at(OperandKind::Symbol, symbol) };
@@ -288,27 +256,50 @@ impl Export<'_> {
             }
             Operand::NoReg => at(OperandKind::NoReg, 0),
             Operand::Imm(value) => llvm::Operand::new(OperandKind::Imm, value),
-            Operand::Block(block) => at(OperandKind::Block, positions[block] as usize),
+            Operand::Block(block) => at(OperandKind::Block, self.positions[block] as usize),
             Operand::Mask(mask) => at(OperandKind::Mask, mask.index()),
             Operand::Slot(slot) => at(OperandKind::Slot, slot.index()),
             Operand::Symbol(symbol) => displaced(symbol.index(), 0),
             Operand::Displaced(symbol, by) => displaced(symbol.index(), by),
-            _ => return Err(format!("internal error: LLVM has no operand for {operand:?}")),
         })
     }
 
-    fn write_slots(&self, out: &mut Edits) {
+    fn write_slots(&self, out: &mut Outcome) {
         out.slots.extend(self.allocation.slots.iter().map(|slot| {
             let stack_id = self.output.slot_kind(slot).and_then(|kind| kind.stack_id);
             let (bytes, alignment) = (slot.bytes.into(), slot.align.into());
-            llvm::Slot { stack_id: stack_id.unwrap_or_default().into(), bytes, alignment }
+            llvm::Slot { stack_id: stack_id.unwrap_or_default(), bytes, alignment }
         }));
     }
 }
 
-fn write_statement(statement: &Statement, out: &mut Edits) {
+fn write_statement(statement: &Statement, out: &mut Outcome) {
     let first = out.operands.len();
     out.operands.extend(&statement.locations);
     let flags = if statement.is_repeat { EditFlags::REPEATS } else { EditFlags::empty() };
-    out.push(Action::Locate, statement.inst.index() as u32, flags, first);
+    push(out, Action::Locate, statement.inst.index() as u32, flags, first);
+}
+
+/// Adds an edit whose operands are those from `first` on.
+#[inline]
+fn push(
+    out: &mut Outcome,
+    action: Action,
+    source: u32,
+    flags: EditFlags,
+    first: usize,
+) -> &mut Edit {
+    let operands = Span::new(first, out.operands.len());
+    out.edits.push_mut(Edit { action, flags, slot_bytes: 0, source, opcode: NONE, operands })
+}
+
+/// The instructions that no edit keeps.
+fn dropped(edits: &[Edit], inst_count: usize) -> Vec<u32> {
+    let mut remains = vec![false; inst_count];
+    for edit in edits {
+        if edit.source != NONE && !edit.flags.contains(EditFlags::REPEATS) {
+            remains[edit.source as usize] = true;
+        }
+    }
+    (0..inst_count as u32).filter(|&inst| !remains[inst as usize]).collect()
 }

@@ -5,14 +5,14 @@
 //! of a numbered instruction, LLVM follows the value itself and only needs its start: for a phi,
 //! and for an instruction that has lost its number, the shim asks by a debug instruction of its own.
 
-use regalloc_core::Checker;
-use regalloc_core::debug::{self, Cause, Location, Variable};
-use regalloc_core::ir::{BlockId, InstId};
-use regalloc_core::tables::Traits;
+use crate::Checker;
+use crate::debug::{self, Cause, Location, Variable};
+use crate::ir::{BlockId, InstId};
+use crate::tables::Traits;
 
-use crate::export::Export;
-use crate::interface::{self as llvm, InstFlags, OperandKind};
-use crate::session::Failure;
+use super::export::Export;
+use super::failure::Failure;
+use regalloc_shim::{self as llvm, InstFlags, OperandKind};
 
 /// A debug instruction to write ahead of the instruction at a position of an allocated block.
 pub struct Statement {

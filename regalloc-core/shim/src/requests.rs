@@ -1,0 +1,233 @@
+//! What the shim asks, and what it is told. Fields are read and written in the order in which they
+//! are declared, here and in the C++.
+
+#![allow(missing_docs, reason = "only what a name leaves open is said")]
+
+use crate::message::{Message, Reader};
+use crate::records::*;
+
+pub enum Request<'a> {
+    /// LLVM builds a pipeline for this triple. The answer is a [`Plan`].
+    Open(&'a str),
+    /// It comes ahead of a pipeline's first function. The answer is empty.
+    Names(Names),
+    /// The answer is an [`Outcome`].
+    Allocate(Box<Function<'a>>),
+}
+
+impl<'a> Request<'a> {
+    pub fn read(words: &'a [u64]) -> Self {
+        let from = &mut Reader(words);
+        match from.one::<u8>() {
+            0 => Self::Open(from.text()),
+            1 => Self::Names(Names::read(from)),
+            _ => Self::Allocate(Box::new(Function::read(from))),
+        }
+    }
+}
+
+/// A name and its value.
+pub type Pair<'a> = (&'a str, &'a str);
+
+/// A place in LLVM's pipeline: before or after one of the runs of a pass, counted from 0.
+#[derive(Default)]
+pub struct Boundary<'a> {
+    pub pass: &'a str,
+    pub instance: u32,
+    pub is_after: bool,
+}
+
+/// How the shim is to set up one pipeline.
+#[derive(Default)]
+pub struct Plan<'a> {
+    /// Why nothing can be compiled, or empty.
+    pub error: &'a str,
+    /// Why we cannot allocate for this triple, or empty.
+    pub lacking: &'a str,
+    /// Our pass takes the place of those in between.
+    pub cut: Boundary<'a>,
+    pub resume: Boundary<'a>,
+    /// The options of LLVM to set.
+    pub flags: Vec<Pair<'a>>,
+    /// The folder for the MIR of functions that fail, or empty.
+    pub save_in: &'a [u8],
+    pub falls_back: bool,
+    /// No function may go to an allocator of LLVM's, not even without optimisation.
+    pub insists: bool,
+    pub reports: bool,
+    /// Whether [`Facts::target_info`] and its fields are worth the trouble.
+    pub wants_target_info: bool,
+}
+
+impl Plan<'_> {
+    pub fn write(&self, to: &mut Message) {
+        to.text(self.error);
+        to.text(self.lacking);
+        for boundary in [&self.cut, &self.resume] {
+            to.text(boundary.pass);
+            to.one(boundary.instance);
+            to.one(boundary.is_after);
+        }
+        to.list(&self.flags, |to, &(name, value)| {
+            [name, value].into_iter().for_each(|it| to.text(it))
+        });
+        to.array(self.save_in);
+        for switch in [self.falls_back, self.insists, self.reports, self.wants_target_info] {
+            to.one(switch);
+        }
+    }
+}
+
+/// LLVM's names, a line for each of its numbers.
+#[derive(Default)]
+pub struct Names {
+    pub opcodes: String,
+    pub regs: String,
+    pub classes: String,
+    pub sub_regs: String,
+}
+
+impl Names {
+    fn read(from: &mut Reader) -> Self {
+        let [opcodes, regs, classes, sub_regs] = [(); 4].map(|()| from.text().to_owned());
+        Self { opcodes, regs, classes, sub_regs }
+    }
+}
+
+pub struct Mask<'a> {
+    /// Empty unless it is one of the target's named masks.
+    pub name: &'a str,
+    /// A bit for each register that it lists.
+    pub bits: &'a [u32],
+}
+
+#[derive(Default)]
+pub struct Facts<'a> {
+    pub triple: &'a str,
+    /// Words among which is its calling convention.
+    pub keywords: &'a str,
+    /// The YAML of what MIR has under `machineFunctionInfo`.
+    pub target_info: &'a str,
+    pub attributes: Vec<Pair<'a>>,
+    /// The values of its MIR header, by their dotted paths.
+    pub fields: Vec<Pair<'a>>,
+    /// A bit for each register that LLVM reserves.
+    pub reserved: &'a [usize],
+    pub callee_saved: &'a [u16],
+    pub stack_align: u32,
+    pub returns_twice: bool,
+    pub has_tail_call: bool,
+}
+
+impl<'a> Facts<'a> {
+    /// Every value at a dotted path of the header.
+    pub fn values_at(&self, path: &str) -> impl Iterator<Item = &'a str> {
+        self.fields.iter().filter(move |field| field.0 == path).map(|field| field.1)
+    }
+
+    fn read(from: &mut Reader<'a>) -> Self {
+        Self {
+            triple: from.text(),
+            keywords: from.text(),
+            target_info: from.text(),
+            attributes: from.list(|from| (from.text(), from.text())),
+            fields: from.list(|from| (from.text(), from.text())),
+            reserved: from.array(),
+            callee_saved: from.array(),
+            stack_align: from.one(),
+            returns_twice: from.one(),
+            has_tail_call: from.one(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Function<'a> {
+    pub name: &'a [u8],
+    pub blocks: &'a [Block],
+    pub insts: &'a [Inst],
+    pub operands: &'a [Operand],
+    pub memory: &'a [Memory],
+    pub edges: &'a [Edge],
+    pub live_ins: &'a [u32],
+    pub vregs: &'a [VirtualReg],
+    pub symbols: &'a [Symbol],
+    pub masks: Vec<Mask<'a>>,
+    pub jump_tables: &'a [Span],
+    pub jump_table_entries: &'a [u32],
+    /// In the order of their instructions.
+    pub variables: &'a [Variable],
+    pub facts: Facts<'a>,
+}
+
+impl<'a> Function<'a> {
+    fn read(from: &mut Reader<'a>) -> Self {
+        Self {
+            name: from.array(),
+            blocks: from.array(),
+            insts: from.array(),
+            operands: from.array(),
+            memory: from.array(),
+            edges: from.array(),
+            live_ins: from.array(),
+            vregs: from.array(),
+            symbols: from.array(),
+            masks: from.list(|from| Mask { name: from.text(), bits: from.array() }),
+            jump_tables: from.array(),
+            jump_table_entries: from.array(),
+            variables: from.array(),
+            facts: Facts::read(from),
+        }
+    }
+}
+
+pub struct Slot {
+    /// As MIR spells it, or empty.
+    pub stack_id: &'static str,
+    pub bytes: u32,
+    pub alignment: u32,
+}
+
+/// What became of a function.
+#[derive(Default)]
+pub struct Outcome {
+    /// Why it cannot be allocated, or empty.
+    pub error: String,
+    /// The instruction that the error is about.
+    pub culprit: Option<u32>,
+    /// The opcodes that the description lacks, each the first time that it is met.
+    pub undescribed: Vec<u32>,
+    /// In layout order.
+    pub blocks: Vec<EditedBlock>,
+    pub edits: Vec<Edit>,
+    pub operands: Vec<Operand>,
+    pub edges: Vec<Edge>,
+    pub live_ins: Vec<u32>,
+    /// The instructions that are gone, but for their repeats.
+    pub dropped: Vec<u32>,
+    pub slots: Vec<Slot>,
+    pub redirections: Vec<Redirection>,
+    /// What LLVM must read in place of [`Facts::target_info`], or empty.
+    pub target_info: String,
+}
+
+impl Outcome {
+    pub fn write(&self, to: &mut Message) {
+        to.text(&self.error);
+        to.one(self.culprit.unwrap_or(NONE));
+        to.array(&self.undescribed);
+        to.array(&self.blocks);
+        to.array(&self.edits);
+        to.array(&self.operands);
+        to.array(&self.edges);
+        to.array(&self.live_ins);
+        to.array(&self.dropped);
+        to.list(&self.slots, |to, slot| {
+            to.text(slot.stack_id);
+            to.one(slot.bytes);
+            to.one(slot.alignment);
+        });
+        to.array(&self.redirections);
+        to.text(&self.target_info);
+    }
+}
