@@ -18,6 +18,7 @@ mod cache;
 mod cases;
 mod command_line;
 mod corpus;
+pub mod flags;
 mod level;
 pub mod llvm;
 mod platform;
