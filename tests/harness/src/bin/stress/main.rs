@@ -1,5 +1,6 @@
-//! Generated programs through the allocator: Csmith's against clang, and llvm-stress's through the
-//! verifier and the checker. A seed decides the program and how it is built.
+//! Generated programs through the allocator: Csmith's against clang, llvm-stress's through the
+//! verifier and the checker, and our own against clang under many flags. A seed decides the program
+//! and how it is built.
 
 mod csmith;
 mod route;
@@ -13,6 +14,7 @@ use std::{env, path};
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use rayon::prelude::*;
+use regalloc_harness::flags::{self, Outcome, Verdict};
 use regalloc_harness::{CROSS, Level, Platform, Scratch, Table, exit_code, llvm, target_directory};
 
 use route::Route;
@@ -27,23 +29,21 @@ struct Options {
     /// x86_64, riscv64 or aarch64
     #[arg(long, value_delimiter = ',', default_value = "x86_64,riscv64,aarch64")]
     targets: Vec<String>,
+    /// The plug-in to test [default: the one beside this program]
+    #[arg(long, value_name = "PATH")]
+    plugin: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Generator {
     Csmith,
     LlvmStress,
+    /// Hardening, sanitiser, frame and ABI flags. The seed chooses the target
+    Flags,
 }
 
-/// What became of a seed that did not fail.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Outcome {
-    Passed,
-    /// It is allocated and verified, but this processor cannot run it.
-    Built,
-    /// It runs too long, or LLVM cannot compile it by itself.
-    Skipped,
-}
+/// Tests one seed's program by one route.
+type Test = fn(&Scratch, &Route, u64) -> Result<Outcome>;
 
 fn range(text: &str) -> Result<Range<u64>> {
     let (start, end) = text.split_once("..").context("expected a range")?;
@@ -55,31 +55,58 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<()> {
+    let beside = env::current_exe()?.with_file_name("libregalloc_llvm.so");
+    let plug_in = &path::absolute(options.plugin.as_ref().unwrap_or(&beside))?;
+    let root = &path::absolute(target_directory()?)?.join("stress");
+    let verdicts = match options.generator {
+        Generator::Csmith => on_each_target(options, plug_in, root, csmith::compare)?,
+        Generator::LlvmStress => on_each_target(options, plug_in, root, verify_random_ir)?,
+        Generator::Flags => {
+            let wanted = |target: &str| options.targets.iter().any(|it| it == target);
+            let run = flags::Run { plug_in, root };
+            run.verdicts(options.seeds.clone(), wanted, print_failure)
+        }
+    };
+    summarise(&verdicts)
+}
+
+fn on_each_target(
+    options: &Options,
+    plug_in: &Path,
+    root: &Path,
+    test: Test,
+) -> Result<Vec<Verdict>> {
     let binaries = env::current_exe()?.with_file_name("");
-    let root = path::absolute(target_directory()?)?.join("stress");
+    let runs = matches!(options.generator, Generator::Csmith);
     let cases = options
         .targets
         .iter()
         .flat_map(|target| options.seeds.clone().map(move |seed| (target, seed)));
-    let outcomes: Vec<_> = cases
-        .par_bridge()
-        .map(|(target, seed)| {
-            let route = Route::new(
-                platform(target, seed, matches!(options.generator, Generator::Csmith))?,
-                &binaries,
-                seed,
-            );
-            let outcome =
-                attempt(options.generator, &route, root.join(format!("{target}-{seed}")), seed);
-            let outcome = outcome
-                .inspect_err(|error| println!("{target}, seed {seed}, {route}: {error:#}\n"));
-            anyhow::Ok((target, route.max_registers.is_some(), outcome.ok()))
-        })
-        .collect::<Result<_>>()?;
+    let verdicts = cases.par_bridge().map(|(target, seed)| {
+        let route = Route::new(platform(target, seed, runs)?, &binaries, plug_in, seed);
+        let outcome = attempt(test, &route, root.join(format!("{target}-{seed}")), seed);
+        let verdict = Verdict {
+            target: route.platform.target(),
+            has_few_registers: route.max_registers.is_some(),
+            outcome: outcome.with_context(|| format!("{target}, seed {seed}, {route}")),
+        };
+        print_failure(&verdict);
+        Ok(verdict)
+    });
+    verdicts.collect()
+}
 
+fn print_failure(verdict: &Verdict) {
+    if let Err(error) = &verdict.outcome {
+        println!("{error:#}\n");
+    }
+}
+
+fn summarise(verdicts: &[Verdict]) -> Result<()> {
     let mut counts = BTreeMap::<_, [usize; 4]>::new();
-    for (target, has_few, outcome) in outcomes {
-        counts.entry((target, has_few)).or_default()[outcome.map_or(3, |it| it as usize)] += 1;
+    for Verdict { target, has_few_registers, outcome } in verdicts {
+        let column = outcome.as_ref().map_or(3, |&it| it as usize);
+        counts.entry((target, *has_few_registers)).or_default()[column] += 1;
     }
     let mut table = Table::new(["target", "passed", "built only", "skipped", "failed"]);
     for (&(target, has_few), row) in &counts {
@@ -102,13 +129,10 @@ fn platform(target: &str, seed: u64, runs: bool) -> Result<Platform> {
     cross.map(Platform::Cross).with_context(|| format!("there is no target {target}"))
 }
 
-fn attempt(generator: Generator, route: &Route, directory: PathBuf, seed: u64) -> Result<Outcome> {
+fn attempt(test: Test, route: &Route, directory: PathBuf, seed: u64) -> Result<Outcome> {
     let mut outcome = Outcome::Skipped;
     Scratch { directory, allocator: "" }.for_test(|scratch| {
-        outcome = match generator {
-            Generator::Csmith => csmith::compare(&scratch, route, seed)?,
-            Generator::LlvmStress => verify_random_ir(&scratch, route, seed)?,
-        };
+        outcome = test(&scratch, route, seed)?;
         Ok(())
     })?;
     Ok(outcome)

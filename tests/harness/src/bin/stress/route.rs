@@ -14,8 +14,9 @@ pub struct Route {
     pub platform: Platform,
     pub max_registers: Option<u64>,
     way: Way,
-    /// The folder of our programs and the plug-in.
+    /// The folder of our programs.
     binaries: PathBuf,
+    plug_in: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,18 +28,24 @@ enum Way {
 
 impl Route {
     /// Every other seed has few registers.
-    pub fn new(platform: Platform, binaries: &Path, seed: u64) -> Self {
+    pub fn new(platform: Platform, binaries: &Path, plug_in: &Path, seed: u64) -> Self {
         let fewest = if matches!(platform, Platform::Native(_)) { 5 } else { 6 };
         let max_registers = (seed % 2 == 1).then_some(fewest + seed / 2 % 3);
         let way =
             [Way::PlugIn, Way::SsaText, Way::PlugIn, Way::Text, Way::PlugIn][seed as usize % 5];
-        Self { platform, max_registers, way, binaries: binaries.to_owned() }
+        Self {
+            platform,
+            max_registers,
+            way,
+            binaries: binaries.to_owned(),
+            plug_in: plug_in.to_owned(),
+        }
     }
 
     /// Leaves `program.o`. `clang` has its source and flags.
     pub fn compile_c(&self, scratch: &Scratch, clang: Tool) -> Result<()> {
         if self.way == Way::PlugIn {
-            let clang = clang.arg(format!("-fplugin={}", self.plug_in().display()));
+            let clang = clang.arg(format!("-fplugin={}", self.plug_in.display()));
             return self.run_plug_in(
                 scratch,
                 clang.args(["-mllvm", "-verify-machineinstrs", "-c", "-o", "program.o"]),
@@ -51,7 +58,7 @@ impl Route {
     /// Likewise.
     pub fn compile_ir(&self, scratch: &Scratch, ir: &Path) -> Result<()> {
         if self.way == Way::PlugIn {
-            return self.run_plug_in(scratch, self.stock_llc(ir).arg("-load").arg(self.plug_in()));
+            return self.run_plug_in(scratch, self.stock_llc(ir).arg("-load").arg(&self.plug_in));
         }
         let cut = if self.way == Way::Text {
             self.platform.cut(ir)
@@ -79,10 +86,6 @@ impl Route {
             "-o",
             "program.o",
         ])
-    }
-
-    fn plug_in(&self) -> PathBuf {
-        self.binaries.join("libregalloc_llvm.so")
     }
 
     fn run_plug_in(&self, scratch: &Scratch, tool: Tool) -> Result<()> {
