@@ -6,6 +6,7 @@
 mod corpus;
 mod debug_info;
 mod features;
+mod flags;
 mod kernels;
 mod messages;
 mod rig;
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
         corpus::cases(),
         debug_info::cases(),
         features::cases(),
+        flags::cases(),
         kernels::cases(),
         messages::cases(),
         unwinding::cases(),
