@@ -84,6 +84,8 @@ const RISCV64: &[Choice] = &[
     (15, &["-mno-relax"]),
     (15, &["-mtls-dialect=desc"]),
     (10, &["-fsanitize=shadow-call-stack", "-fsanitize=safe-stack"]),
+    // The verifier rejects a block that ends with the call of an outlined function.
+    (100, &["-mno-outline"]),
 ];
 
 /// Pairs of flags, by parts of their names, that stock clang refuses or gets wrong.
