@@ -3,6 +3,7 @@
 //! about threads and rewrites spell out both the right allocation and the wrong one.
 
 mod addresses;
+mod assumptions;
 mod case;
 mod constraints;
 mod control_flow;

@@ -129,7 +129,7 @@ fn ir_needs_no_triple_but_must_agree_on_the_processor() {
     let ir = r#"define amdgpu_kernel void @f() "target-cpu"="gfx90a" { ret void }"#;
     let compile = |cpu| run(("in.ll", ir), &["compile", "in.ll", "-S", "-o", "-", "--mcpu", cpu]);
     assert_has(&compile("gfx90a").quiet(), "amdgcn-amd-amdhsa--gfx90a");
-    compile("gfx900").fails(1, "in.ll has functions for gfx90a");
+    compile("gfx900").fails(1, "it is for gfx90a, which --mcpu must name");
 }
 
 /// The directives of kernel descriptors, but for those that count registers.

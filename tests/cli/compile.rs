@@ -93,27 +93,57 @@ fn another_version_of_llvm_is_refused() {
 fn the_inputs_name_must_tell_its_language() {
     let folder = Folder::with(&[]);
     folder.run(&["compile", "in.mir", "-o", "out.o"]).fails(2, "the `alloc` command");
-    folder.run(&["compile", "in.f90", "-o", "out.o"]).fails(2, ".c, .cl, .ll or .bc");
+    folder.run(&["compile", "in.f90", "-o", "out.o"]).fails(2, ".c, .cpp, .cl, .ll or .bc");
 }
 
-/// A stand-in for llc prints the example as its first half, and rejects what comes back.
+/// A stand-in for llc fails after the real one has run, but only if that had our registers.
 #[test]
-#[cfg(unix)]
-fn a_result_that_llc_rejects_is_exit_3() {
+#[ignore = "needs LLVM 22"]
+fn a_failure_that_only_our_allocation_brings_is_exit_3() {
     let llc = "#!/bin/sh
-        case $* in
-          --version) echo 'LLVM version 22.1.0' ;;
-          *-stop-before*) cat wave.mir ;;
-          *) echo 'Bad machine code' >&2; exit 1 ;;
-        esac";
-    let files = [("in.ll", IR), ("wave.mir", EXAMPLE), ("script", llc), ("out.o", "precious")];
-    let folder = Folder::with(&files);
+        llc-22 \"$@\" || exit
+        case $* in *-load*) echo 'Bad machine code' >&2; exit 1 ;; esac";
+    let folder = Folder::with(&[("in.ll", IR), ("script", llc), ("out.o", "precious")]);
     // A file that this process has had open for writing may be too busy to run.
-    folder.run_program("install", &["script", "llc-22"], "").quiet();
-    let run = folder.run(&["compile", "in.ll", "-o", "out.o", "--llvm", "."]);
+    let install = "mkdir bin && install script bin/llc-22 &&
+        ln -s $(command -v clang-22) $(command -v llvm-config-22) bin";
+    folder.run_program("sh", &["-c", install], "").quiet();
+    let run = folder.run(&["compile", "in.ll", "-o", "out.o", "--llvm", "bin"]);
     assert_has(&run.stderr, "Bad machine code");
     run.fails(3, "This is a bug in the allocator");
     assert_eq!(folder.read("out.o"), "precious");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn nothing_is_left_to_llvms_allocator() {
+    let apx = ["compile", "in.c", "-o", "out.o", "--mcpu", "diamondrapids", "--"];
+    let folder = Folder::with(&[("in.c", "int f(int x) { return x; }"), ("out.o", "precious")]);
+    let with = |variable, arguments: &[&str]| {
+        let program = [variable, env!("CARGO_BIN_EXE_regalloc-x86_64")];
+        folder.run_program("env", &[&program, arguments].concat(), "")
+    };
+    let flagged =
+        |flags: &[&str]| with("REGALLOC_REPORT=1", &[&apx[..4], &apx[6..], flags].concat());
+    with("REGALLOC_FALLBACK=1", &apx).fails(1, "APX");
+    flagged(&["-flto"]).fails(2, "generates no machine code");
+    flagged(&["-mllvm", "-regalloc=basic"]).fails(1, "no greedy allocator");
+    flagged(&["--target=i686-linux-gnu"]).fails(1, "no description for i686");
+    assert_eq!((folder.read("out.o").as_str(), folder.names().len()), ("precious", 2));
+    flagged(&["-O0"]).fails(0, "allocated 1 of 1");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn missing_headers_say_what_to_install() {
+    let config = "#!/bin/sh\n[ $1 = --version ] && echo 22.0.0 || echo /nowhere";
+    let llc = "#!/bin/sh\necho LLVM version 22.0.0";
+    let folder = Folder::with(&[("in.ll", IR), ("config", config), ("script", llc)]);
+    folder
+        .run_program("sh", &["-c", "install config llvm-config && install script llc"], "")
+        .quiet();
+    let run = folder.run(&["compile", "in.ll", "-o", "out.o", "--llvm", "."]);
+    run.fails(1, "apt-get install llvm-22-dev");
 }
 
 #[test]

@@ -4,11 +4,13 @@ mod alloc;
 #[cfg(feature = "amdgpu")]
 mod amdgpu;
 mod bad_input;
+#[cfg(unix)]
 mod compile;
 mod describe;
 mod edges;
 #[cfg(unix)]
 mod explain;
+mod hazards;
 #[cfg(target_os = "linux")]
 mod limits;
 mod parts;

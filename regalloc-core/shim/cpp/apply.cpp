@@ -56,6 +56,7 @@ public:
       MF.getJumpTableInfo()->ReplaceMBBInJumpTable(Entry.Table, Blocks[Entry.From],
                                                    Blocks[Entry.To]);
     noteClobbers();
+    alignForSaves();
     return IsRewired;
   }
 
@@ -235,6 +236,19 @@ private:
     const uint32_t *Restored = MRI.getTargetRegisterInfo()->getCustomEHPadPreservedMask(MF);
     if (Restored && !MF.getLandingPads().empty())
       MRI.addPhysRegsUsedFromRegMask(Restored);
+  }
+
+  /// LLVM settles how to address slots between pushed arguments, and only then finds that saving a
+  /// vector realigns the frame, which changes that. So it is told now.
+  void alignForSaves() {
+    if (Source.LargestCallFrame == 0)
+      return;
+    const MachineRegisterInfo &MRI = MF.getRegInfo();
+    const TargetRegisterInfo &TRI = *MRI.getTargetRegisterInfo();
+    for (const MCPhysReg *Saved = MRI.getCalleeSavedRegs(); *Saved; ++Saved)
+      if (MRI.isPhysRegModified(*Saved) && TRI.canRealignStack(MF))
+        MF.getFrameInfo().ensureMaxAlignment(
+            TRI.getSpillAlign(*TRI.getMinimalPhysRegClass(*Saved)));
   }
 
   const Snapshot &Source;

@@ -74,10 +74,13 @@ const SCALAR: &[&str] = &[
 ];
 
 const CALLS: &[&str] = &[
-    "dead $sgpr30_sgpr31 = SI_CALL %m1, 0, CustomRegMask($sgpr8,$sgpr9,$vgpr8,$vgpr9,$vgpr10,$vgpr12)",
+    "dead $sgpr30_sgpr31 = SI_CALL %m1, 0,\
+     CustomRegMask($sgpr8,$sgpr9,$vgpr8,$vgpr8_lo16,$vgpr8_hi16,$vgpr9,$vgpr9_lo16,$vgpr9_hi16,\
+     $vgpr10,$vgpr10_lo16,$vgpr10_hi16,$vgpr12,$vgpr12_lo16,$vgpr12_hi16)",
     "$vgpr0 = COPY %v1; $vgpr1 = COPY %v2;
      dead $sgpr30_sgpr31 = SI_CALL %m1, 0,\
-     CustomRegMask($sgpr8,$sgpr9,$vgpr8,$vgpr9,$vgpr10,$vgpr12),\
+     CustomRegMask($sgpr8,$sgpr9,$vgpr8,$vgpr8_lo16,$vgpr8_hi16,$vgpr9,$vgpr9_lo16,$vgpr9_hi16,\
+     $vgpr10,$vgpr10_lo16,$vgpr10_hi16,$vgpr12,$vgpr12_lo16,$vgpr12_hi16),\
      implicit $vgpr0, implicit $vgpr1,\
      implicit-def $vgpr0; %v3 = COPY $vgpr0",
 ];
@@ -121,7 +124,8 @@ const LOOPS: &[&str] = &[
      %#4:sreg_64 = S_AND_SAVEEXEC_B64 %#3;
      bb.#2:; $vgpr0 = COPY %v1;
      dead $sgpr30_sgpr31 = SI_CALL %#2, 0,\
-     CustomRegMask($sgpr8,$sgpr9,$vgpr8,$vgpr9,$vgpr10,$vgpr12),\
+     CustomRegMask($sgpr8,$sgpr9,$vgpr8,$vgpr8_lo16,$vgpr8_hi16,$vgpr9,$vgpr9_lo16,$vgpr9_hi16,\
+     $vgpr10,$vgpr10_lo16,$vgpr10_hi16,$vgpr12,$vgpr12_lo16,$vgpr12_hi16),\
      implicit $vgpr0, implicit-def $vgpr0;
      %#5:vgpr_32 = COPY $vgpr0; $exec = S_XOR_B64_term $exec, %#4; SI_WATERFALL_LOOP %bb.#1;
      bb.#3:; $exec = S_MOV_B64 %#1; %v2 = COPY %#5",

@@ -1,5 +1,6 @@
 //! Random functions with random damage to any public field: each must be allocated or refused, and
-//! never crash the engine. One that is allocated must also dump as text that reads back.
+//! never crash the engine, whatever it has allocated before. One that is allocated must also dump as
+//! text that reads back.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -62,8 +63,11 @@ fn try_seeds(vocabulary: &'static Vocabulary, usual: u64) {
 }
 
 /// Whether the function is allocated.
-fn attempt(allocator: &mut Allocator, target: &Target, function: &Function) -> bool {
-    if let Err(error) = allocator.allocate(function) {
+fn attempt(allocator: &mut Allocator, target: &'static Target, function: &Function) -> bool {
+    let (outcome, afresh) =
+        (allocator.allocate(function), Allocator::new(target).allocate(function));
+    assert_eq!(format!("{outcome:?}"), format!("{afresh:?}"), "the past has had a say");
+    if let Err(error) = outcome {
         assert!(!matches!(error.kind, ErrorKind::Internal(_)), "{error}");
         return false;
     }

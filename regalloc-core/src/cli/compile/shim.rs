@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 /// The library for `host`, which is one of the programs in `folder` or on the search path.
 pub(super) fn library(host: &Tool, folder: Option<&Path>) -> Result<PathBuf, Failure> {
-    let key = (SOURCE, &host.version, folder.and_then(|it| it.canonicalize().ok()));
+    let key = (SOURCE, &host.version);
     let name = format!("shim-{:016x}.so", BuildHasherDefault::<DefaultHasher>::new().hash_one(key));
     let cache = cache()?;
     let library = cache.join(name);

@@ -68,7 +68,11 @@ impl<'a> Reader<'_, 'a> {
             );
         }
         let block = self.function.add_block();
-        self.spelling.blocks.push(BlockText { label: label.into(), suffix, place });
+        self.spelling.blocks.push(BlockText {
+            label: label.into(),
+            suffix: readable(suffix),
+            place,
+        });
         self.notes.push(BlockNotes::default());
         self.pads.extend(pad.map(|_| block));
         if self.labels.insert(label, block).is_some() {
@@ -167,4 +171,12 @@ pub(super) fn block_reference<'a>(cursor: &mut Cursor<'a>) -> Parsed<'a, u32> {
         cursor.word();
     }
     Ok(label)
+}
+
+/// What follows a label's number. llc prints a block's name as it is, and cannot read every one back.
+fn readable(suffix: &str) -> &str {
+    let (name, attributes) = suffix.split_at(suffix.find(" (").unwrap_or(suffix.len()));
+    let is_plain =
+        name.trim_end().bytes().all(|it| it.is_ascii_alphanumeric() || b"_-.$".contains(&it));
+    if is_plain { suffix } else { attributes }
 }

@@ -8,10 +8,12 @@ use regalloc_harness::{
     Case, Corpus, Level, PROGRAMS, Platform, Program, Scratch, Sources, Tool, llvm,
 };
 
+use crate::compile::same_object;
 use crate::rig::{NATIVE, Rig, is_native, platforms, target_directory};
 
 /// The tests of debug information add Lua and zlib.
-const SAMPLE: [&str; 3] = ["bzip2::x86-64::Os", "zlib::riscv64::O2", "bzip2::x86-64::O3"];
+const SAMPLE: [&str; 4] =
+    ["bzip2::x86-64::Os", "zlib::riscv64::O2", "bzip2::x86-64::O3", "bzip2::aarch64::hardened"];
 
 pub fn cases() -> Vec<Case> {
     let mut builds: Vec<_> = PROGRAMS.iter().map(|program| (program, NATIVE, "O2")).collect();
@@ -28,7 +30,39 @@ pub fn cases() -> Vec<Case> {
         Case::new(format!("corpus::{name}"), move |it| build_and_run(it, program, platform, &flags))
             .in_sample_if(SAMPLE.contains(&name.as_str()))
     };
-    builds.into_iter().map(case).collect()
+    let programs = Program::portable().flat_map(|it| platforms().map(move |on| (it, on)));
+    let hardened = programs.map(|(program, platform)| {
+        let name = format!("{}::{platform}::hardened", program.name);
+        Case::new(format!("corpus::{name}"), move |it| hardened(it, program, platform))
+            .in_sample_if(SAMPLE.contains(&name.as_str()))
+    });
+    builds.into_iter().map(case).chain(hardened).collect()
+}
+
+/// What Debian, Fedora and Ubuntu build their packages with.
+fn hardening(platform: Platform) -> Vec<&'static str> {
+    let mut flags = vec!["-O2", "-g", "-D_FORTIFY_SOURCE=3", "-fexceptions"];
+    flags.extend(["-fstack-protector-strong", "-fstack-clash-protection"]);
+    flags.extend(["-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"]);
+    flags.extend(match platform.target() {
+        "x86_64" => Some("-fcf-protection"),
+        "aarch64" => Some("-mbranch-protection=standard"),
+        _ => None,
+    });
+    flags
+}
+
+/// Each file gives one object by the plug-in and by `compile`, and the program of those runs right.
+fn hardened(scratch: &Scratch, program: &Program, platform: Platform) -> Result<()> {
+    let corpus = Corpus::open(target_directory()?)?;
+    let Sources { files, mut flags } = corpus.sources(program)?;
+    flags.extend(hardening(platform).into_iter().chain(["-w"]).map(PathBuf::from));
+    for (number, file) in files.iter().enumerate() {
+        same_object(scratch, platform.target(), file, &flags)?;
+        fs::rename(scratch.directory.join("out.o"), scratch.directory.join(format!("{number}.o")))?;
+    }
+    scratch.run(link(&scratch.directory, platform)?)?;
+    corpus.build(program, platform)?.check_output(&scratch.directory)
 }
 
 /// Compiles each of the sources to an object in the working directory.

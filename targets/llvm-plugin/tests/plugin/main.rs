@@ -3,13 +3,16 @@
 //! The tests run with `--include-ignored`: a fixed sample, or all of them if `REGALLOC_TEST_FULL`
 //! is set.
 
+mod compile;
 mod corpus;
 mod debug_info;
 mod features;
 mod flags;
+mod hazards;
 mod kernels;
 mod messages;
 mod rig;
+mod rust;
 mod unwinding;
 
 use std::env;
@@ -20,12 +23,15 @@ use regalloc_harness::Case;
 
 fn main() -> ExitCode {
     let cases = [
+        compile::cases(),
         corpus::cases(),
         debug_info::cases(),
         features::cases(),
         flags::cases(),
+        hazards::cases(),
         kernels::cases(),
         messages::cases(),
+        rust::cases(),
         unwinding::cases(),
     ];
     let this = env::current_exe().expect("the test knows where it is");

@@ -7,7 +7,7 @@ use regalloc_core::{Allocator, mir};
 use regalloc_harness::{Case, Scratch, Tool, llvm};
 use regalloc_targets::x86_64::TARGET;
 
-use crate::rig::{NATIVE, Rig, clang, program, with_options};
+use crate::rig::{NATIVE, Rig, clang, platforms, program, shared, with_options};
 
 const REPORT: &str = "REGALLOC_REPORT=1";
 const FALLBACK: &str = "REGALLOC_FALLBACK=1";
@@ -18,6 +18,7 @@ pub fn cases() -> Vec<Case> {
     vec![
         case("success_is_silent", success_is_silent),
         case("a_failure_names_its_cause_and_replays", failure_replays),
+        case("no_refusal_crashes_the_host", refusals_are_survived),
         case("falling_back_is_asked_for_and_warns", falling_back_warns),
         case("an_undescribed_opcode_warns", undescribed_opcode_warns),
         case("another_triple_is_an_error", another_triple),
@@ -50,7 +51,12 @@ fn refuses(scratch: &Scratch, tool: Tool, options: &[&str], words: &[&str]) -> R
         .split_once('\n')
         .map(|(a, b)| (a.to_owned(), b.to_owned()))
         .context("no message")?;
-    ensure!(command.ends_with("(exit status: 1)") && !messages.contains("Stack dump"), "{error}");
+    ensure!(
+        command.ends_with("(exit status: 1)")
+            && !messages.contains("signal")
+            && !messages.contains("Stack dump"),
+        "{error}"
+    );
     ensure!(!scratch.directory.join("refused").exists(), "the command left output");
     has_all(&messages, words)
 }
@@ -85,6 +91,19 @@ fn failure_replays(scratch: &Scratch) -> Result<()> {
     let saved = mir::Module::new(&TARGET, &source, options)?.read(0)?;
     let outcome = Allocator::new(&TARGET).allocate(saved.function());
     has_all(&outcome.err().context("the replay succeeds")?.to_string(), &[CAUSE])
+}
+
+/// With one register hardly a function can be allocated, and LLVM's later passes meet them all.
+fn refusals_are_survived(scratch: &Scratch) -> Result<()> {
+    let programs = ["irreducible_loops.c", "jump_tables.c", "computed_goto.c"];
+    let sources = programs.map(|name| shared("end_to_end/programs").join(name));
+    for source in sources.into_iter().chain([program("throws.cpp")]) {
+        for (platform, level) in platforms().zip(["-O2", "-O3", "-Oz"]) {
+            let build = clang(&source, platform).args([level, "-g", "-c", "-ferror-limit=0"]);
+            refuses(scratch, scratch.in_clang(build), &["REGALLOC_MAX_REGISTERS=1"], &["error"])?;
+        }
+    }
+    Ok(())
 }
 
 fn falling_back_warns(scratch: &Scratch) -> Result<()> {

@@ -15,6 +15,16 @@ pub fn is_native(platform: Platform) -> bool {
     matches!(platform, Platform::Native(_))
 }
 
+pub fn platform_named(target: &str) -> Result<Platform> {
+    platforms().find(|it| it.target() == target).with_context(|| format!("no target {target}"))
+}
+
+/// A target's own executable, which `tests/run` builds along with the plug-in.
+pub fn command(scratch: &Scratch, target: &str) -> Result<Tool> {
+    let profile = Path::new(scratch.allocator).ancestors().nth(2).context("no target directory")?;
+    Ok(Tool::new(profile.join(format!("regalloc-{target}"))))
+}
+
 /// Where the corpora are cached.
 pub fn target_directory() -> Result<&'static Path> {
     Path::new(env!("CARGO_TARGET_TMPDIR")).parent().context("no target directory")

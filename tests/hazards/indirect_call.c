@@ -1,0 +1,5 @@
+// With -mretpoline, LLVM adds a function after allocation.
+void f(void (*g)(void)) {
+  g();
+  g();
+}
