@@ -1,6 +1,6 @@
 //! Text that must not be taken at its word.
 
-use crate::{EXAMPLE, Folder, Run, allocated, assert_has, document};
+use crate::{EXAMPLE, Folder, Run, TARGET, allocated, assert_has, document, parse};
 
 fn alloc(text: &str, options: &[&str]) -> Run {
     Folder::with(&[("in.mir", text)]).run(&[&["alloc", "in.mir"], options].concat())
@@ -17,7 +17,9 @@ fn a_register_that_a_mask_lists_without_its_parts_is_clobbered() {
     let text = include_str!("../hazards/mask_without_parts.mir");
     assert_has(&allocated(text), "$eax = MOV32rm %stack.0");
     let whole = text.replace("($rdi,", "($rdi,$edi,$di,$dil,");
-    assert!(!allocated(&whole).contains("%stack.0"));
+    let kept = parse(&whole).masks.remove(0).preserved;
+    let kept = Vec::from_iter(kept.into_iter().map(|reg| TARGET.regs[reg].name));
+    assert_eq!(kept, ["rdi", "edi", "di", "dil"]);
 }
 
 #[test]

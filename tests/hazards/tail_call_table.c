@@ -5,7 +5,7 @@ typedef __attribute__((preserve_most)) void step(long *, long);
 __attribute__((noinline, preserve_most)) void target(long *p, long n) { *p += n; }
 step *table[4] = {target, target, target, target};
 __attribute__((noinline, preserve_most)) void jump(long *p, long n) {
-  volatile char big[65536];
+  volatile unsigned char big[65536];
   big[n] = 2;
   __attribute__((musttail)) return table[big[n]](p, n);
 }

@@ -132,7 +132,8 @@ impl Hazard {
         // An abort is part of the output, and a processor in streaming mode lacks NEON.
         let script = r#""$@" || { [ $? = 134 ] && echo Aborted; }"#;
         let program = platform.program().under(Tool::new("sh").args(["-c", script, "sh"]));
-        let printed = scratch.run(with_options(program, &["QEMU_CPU=max,sme_fa64=off"]))?;
+        let cpu = (self.target == "aarch64").then_some("QEMU_CPU=max,sme_fa64=off");
+        let printed = scratch.run(with_options(program, cpu.as_slice()))?;
         printed.expect(self.prints).with_context(|| format!("from {object}"))
     }
 }
