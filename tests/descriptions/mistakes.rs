@@ -341,3 +341,79 @@ fn parts_that_do_not_fit_and_values_that_cannot_move() {
         ("\"vector\", code = \"VMOVE", "'pair', code = \"COPY", "no move form for `v0`"),
     ]);
 }
+
+#[test]
+fn kinds_of_immediate() {
+    let overflows = "cannot hold every number that `k` of `X` may be";
+    let fold = "Y to: address, k: uimm7\nX def d: long, remat, fold d -> Y";
+    assert_rules_refused(&[
+        ("X k: simm0", "unknown operand kind `simm0`"),
+        ("X k: uimm64", "unknown operand kind `uimm64`"),
+        ("imm scale = 1 2\nX k: scael", "did you mean `scale`?"),
+        ("imm k = 1..", "this is written like `imm shift"),
+        ("imm k = 3..1", "this range is empty"),
+        ("imm k = 0..8 by 0", "1 to 4096 numbers"),
+        ("imm k = 0..8192 by 2", "1 to 4096 numbers"),
+        ("imm k = 1 2 except 0..4", "`k` holds no number"),
+        ("imm k = 1\nimm k = 2", "declared twice"),
+        ("imm address = 1", "already a kind of operand"),
+        ("imm simm8 = 1", "already a kind of operand"),
+        ("X m: address, m.ofset: simm8", "did you mean `m.offset`?"),
+        ("X m: address, m.base: simm8", "not a plain `imm`"),
+        ("X m: address, m.offset: simm8, m.offset: simm9", "not a plain `imm`"),
+        ("X m: address, m.offset: block", "unknown kind of immediate"),
+        (
+            "Y to: address, k: uimm7\nX def d: long, remat, fold d -> Y(slot, 128)",
+            "take 128 as `k`",
+        ),
+        (&format!("{fold}, k: imm"), overflows),
+        (&format!("{fold} when k in 0..128, k: uimm8"), overflows),
+        ("imm c = 0..2\nX binary(word), k: c, commutes a b -> X(d, b, a, k ^ 1)", overflows),
+    ]);
+    let guarded = format!("{fold} when k in -9..127, k: uimm8\n{RULES}");
+    assert_eq!(mistakes(MANIFEST, &guarded), [""; 0]);
+}
+
+#[test]
+fn traits_of_calls_flags_and_frames() {
+    assert_rules_refused(&[
+        ("X def d, remat, calls", "to be `calls`"),
+        ("X k: imm\n  call", "did you mean `calls`?"),
+        ("X clobbers x0, spoils_flags", "a bank's `flags` among its `clobbers`"),
+        ("X terminator, tail_call", "the traits `terminator` and `barrier`"),
+        ("X def d: long, never_stored", "the trait `remat` without `loads`"),
+        ("X def d: long, k: imm, remat, never_stored", "a def as its only operand"),
+        ("X k: imm\n  return_twice", "did you mean `returns_twice`?"),
+        ("X k: imm\n  open_exclusive", "did you mean `opens_exclusive`?"),
+    ]);
+}
+
+#[test]
+fn flags_views_and_features() {
+    let features = "[policy.features]\nall = 'wider'\n[policy.lists]";
+    assert_edits_refused(&[
+        ("order = \"vector\"", "order = 'vector'\nflags = 'v0'", "`v0` is allocated"),
+        ("constant = \"zero\"", "flags = 'sp'", "`sp` is not in `special`"),
+        ("clears = true", "rest = 'boxd'", "did you mean `boxed`?"),
+        ("[policy.lists]", features, "unknown feature `wide`"),
+    ]);
+}
+
+#[test]
+fn rules_for_frames_and_text() {
+    let llvm = "[llvm]\ntriple = 't'\narchitectures = []\nclang_flags = []\nclang_cpu_flag = ''
+                llc_flags = []\ncut = ''\nresume = ''\ncfi_scratch = 'x9'\n[policy]";
+    assert_edits_refused(&[("[policy]", llvm, "unknown register `x9`")]);
+    for (line, message) in [
+        ("frame_scratch = [{ regs = 'x9' }]", "`x9`"),
+        ("frame_scratch = [{ regs = 'x0', slots_over = 'wide' }]", "an integer"),
+        ("frame_scratch = [{ regs = 'x0', when = 'waves' }]", "a boolean"),
+        ("stack_align = 'cpu'", "an integer"),
+        ("stack_align = 'sum(waves)'", "a list"),
+        ("stack_align = 'smallest(framed)'", "takes 2 argument(s)"),
+        ("lost_in_text = [{ when = 'wide' }]", "because"),
+        ("lost_in_text = [{ when = 'wide', because = '{wavs}' }]", "did you mean `waves`?"),
+    ] {
+        assert_edits_refused(&[("[policy]", &format!("[policy]\n{line}"), message)]);
+    }
+}

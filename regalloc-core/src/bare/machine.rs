@@ -104,6 +104,8 @@ pub(super) struct Tables {
     pub setup: Setup,
     /// The registers of each bank.
     pub banks: Vec<RegSet>,
+    /// Indexed by [`Subset`].
+    pub subsets: Vec<RegSet>,
     /// Indexed by [`RegId`].
     pub regs: Vec<Reg>,
     ids: [Option<RegId>; Reg::COUNT],
@@ -129,7 +131,8 @@ impl Machine {
         let classes = banks.iter().chain(&description.subsets).map(|&set| members(set));
         let target = target(description, classes);
         let setup = Setup { callee_saved: members(description.callee_saved), ..Setup::default() };
-        Ok(Self(Box::leak(Box::new(Tables { target, setup, banks, regs, ids }))))
+        let subsets = description.subsets.clone();
+        Ok(Self(Box::leak(Box::new(Tables { target, setup, banks, subsets, regs, ids }))))
     }
 
     /// The machine as the engine sees it, which is what reads a dump back.
@@ -206,6 +209,8 @@ fn banks_and_regs(description: &Description) -> (&'static [Bank], &'static [RegI
             order: leaked(units.clone().map(Unit::new)),
             compact: &[],
             mask: None,
+            flags: &[],
+            views: &[],
         });
         regs.extend(members.iter().zip(units).map(|(reg, unit)| RegInfo {
             name: reg.to_string().leak(),

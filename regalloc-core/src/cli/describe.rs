@@ -153,7 +153,9 @@ impl Page<'_> {
             };
             let tie = operand.tied_to.map(|def| format!(" = {}", operand_name(opcode, def)));
             let classes = self.classes_of(operand);
-            self.row(role, [format!("{}{classes}{}", operand.name, tie.unwrap_or_default())]);
+            let numbers = operand.numbers.map(|it| format!(": {}", it.text));
+            let limit = tie.or(numbers).unwrap_or_default();
+            self.row(role, [format!("{}{classes}{limit}", operand.name)]);
         }
         self.regs("writes", opcode.implicit_defs);
         self.regs("reads", opcode.implicit_uses);

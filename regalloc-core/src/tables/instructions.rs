@@ -81,6 +81,10 @@ bitflags::bitflags! {
         const OPENS_EXCLUSIVE = 1 << 28;
         /// Ends that.
         const CLOSES_EXCLUSIVE = 1 << 29;
+        /// A call. The [typed](crate::typed) API gives it a mask, where LLVM's input has its own.
+        const CALLS = 1 << 30;
+        /// Leaves nothing that may be read in the [flags](super::Bank::flags) that it clobbers.
+        const SPOILS_FLAGS = 1 << 31;
     }
 }
 
@@ -130,6 +134,26 @@ pub struct OperandInfo {
     pub classes: &'static [ClassId],
     /// For a use, the def that must get the same register.
     pub tied_to: Option<u8>,
+    /// For an immediate whose encoding is limited, what it can hold. Only the
+    /// [typed](crate::typed) API checks that: LLVM mends some numbers after allocation.
+    pub numbers: Option<&'static Numbers>,
+}
+
+/// The numbers that an immediate can hold.
+#[derive(Debug)]
+pub struct Numbers {
+    /// How messages spell them.
+    pub text: &'static str,
+    /// Rising, with their ends included.
+    pub ranges: &'static [(i64, i64)],
+}
+
+impl Numbers {
+    /// Whether `number` is one of them.
+    pub fn contains(&self, number: i64) -> bool {
+        let first = self.ranges.partition_point(|&(_, max)| max < number);
+        self.ranges.get(first).is_some_and(|&(min, _)| min <= number)
+    }
 }
 
 impl OperandInfo {

@@ -36,6 +36,8 @@ pub struct Policy {
     pub default_cpu: &'static str,
     /// The processors that are described. Empty admits any.
     pub cpus: &'static [&'static str],
+    /// The features that the typed API may name. Empty admits any.
+    pub features: &'static [&'static str],
     /// The named expressions. Each refers only to earlier ones.
     pub facts: &'static [Expr],
     /// The first that holds refuses the function, with these pieces joined as the reason.
@@ -70,6 +72,7 @@ impl Policy {
     pub const EMPTY: Self = Self {
         default_cpu: "",
         cpus: &[],
+        features: &[],
         facts: &[],
         refusals: &[],
         lost_in_text: &[],

@@ -89,6 +89,33 @@ pub struct Bank {
     /// Each thread has its own copy of a masked bank, and a write reaches only the threads that
     /// this register enables. It is never allocated, and whatever overlaps it counts as the mask.
     pub mask: Option<RegId>,
+    /// Its condition flags, which hold nothing on entry to a function or after a call.
+    pub flags: &'static [RegId],
+    /// The parts of its units that have names.
+    pub views: &'static [ViewInfo],
+}
+
+/// The same bytes of each unit of a bank.
+#[derive(Debug)]
+pub struct ViewInfo {
+    /// Its first byte.
+    pub offset: u8,
+    /// How many bytes it covers.
+    pub bytes: u8,
+    /// What a write to it does to the other bytes.
+    pub rest: Rest,
+}
+
+/// What becomes of the rest of a unit when a part of it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rest {
+    /// It stays as it is.
+    Kept,
+    /// It may be overwritten.
+    Lost,
+    /// It gets a pattern without which the part cannot be read, as in NaN boxing.
+    Boxed,
 }
 
 impl Bank {

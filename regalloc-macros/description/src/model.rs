@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::rc::Rc;
 
 use crate::names::Names;
 use crate::parse::manifest;
@@ -50,12 +51,22 @@ impl Registers {
     }
 }
 
+#[derive(Default)]
 pub struct Bank {
     pub units: Range<usize>,
     pub bytes: u8,
     pub order: Vec<usize>,
     pub compact: Vec<usize>,
     pub mask: Option<usize>,
+    pub flags: Vec<usize>,
+    pub views: Vec<View>,
+}
+
+pub struct View {
+    pub offset: u8,
+    pub bytes: u8,
+    /// A variant of `regalloc_core::tables::Rest`.
+    pub rest: &'static str,
 }
 
 /// The same bytes of a run of lanes.
@@ -160,6 +171,16 @@ pub struct Operand {
     /// Its class is at fault, so it has none, and passes every later check.
     pub faulty: bool,
     pub tied_to: Option<usize>,
+    /// For an immediate whose encoding is limited, what it can hold.
+    pub numbers: Option<Rc<Numbers>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Numbers {
+    /// How messages spell them.
+    pub text: String,
+    /// Rising, with their ends included and a gap between any two.
+    pub ranges: Vec<(i64, i64)>,
 }
 
 impl Operand {
@@ -266,6 +287,7 @@ pub enum Arg {
 pub struct Policy {
     pub default_cpu: String,
     pub cpus: Vec<String>,
+    pub features: Vec<String>,
     pub facts: Vec<Expr>,
     pub refusals: Vec<(Expr, Vec<Expr>)>,
     pub lost_in_text: Vec<(Expr, Vec<Expr>)>,

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 
 use super::sets::Sets;
-use crate::model::{Bank, MAX_LANE_BYTES, MAX_UNITS, Part, Reg, Registers};
-use crate::names::{Names, spell_out};
+use crate::model::{Bank, MAX_LANE_BYTES, MAX_UNITS, Part, Reg, Registers, View};
+use crate::names::{Names, spell_out, unknown};
 use crate::parse::manifest::{self, Manifest};
 use crate::source::{Diagnostics, Span, Word};
 
@@ -54,6 +54,16 @@ fn fits(part: Part, lane_bytes: usize) -> bool {
     part.bytes > 0 && usize::from(part.offset) + usize::from(part.bytes) <= lane_bytes
 }
 
+fn view(written: &manifest::View, errors: &Diagnostics) -> View {
+    const RESTS: [(&str, &str); 2] = [("lost", "Lost"), ("boxed", "Boxed")];
+    let stated = written.rest.as_ref().and_then(|word| {
+        let known = RESTS.iter().find(|(name, _)| *name == word.text).map(|it| it.1);
+        known.or_else(|| unknown("`rest`", word, RESTS.map(|it| it.0), errors))
+    });
+    let rest = stated.unwrap_or(if written.clears { "Lost" } else { "Kept" });
+    View { offset: written.offset, bytes: written.bytes, rest }
+}
+
 struct Declarer<'a> {
     registers: Registers,
     by_part: HashMap<Part, usize>,
@@ -87,8 +97,8 @@ impl Declarer<'_> {
                 "describe a wider register as a tuple of units",
             );
         }
-        let declared =
-            Bank { units, bytes: bank.bytes, order: Vec::new(), compact: Vec::new(), mask: None };
+        let views = bank.views.iter().map(|it| view(it, errors)).collect();
+        let declared = Bank { units, bytes: bank.bytes, views, ..Bank::default() };
         self.registers.banks.declare(&bank.name, declared, errors)?;
 
         self.row(&names, whole);
@@ -251,6 +261,7 @@ pub struct Allocation {
     orders: Vec<(usize, IndexSet<usize>)>,
     compact: Vec<(usize, Vec<usize>)>,
     constants: Vec<usize>,
+    flags: Vec<usize>,
     masks: Vec<(usize, Word)>,
 }
 
@@ -271,7 +282,7 @@ pub fn allocation(
                 errors.report(
                     set.span,
                     format!("`{}` is not in `{}`", regs.name(stray), bank.name),
-                    "a bank's `order`, `compact` and `constant` name its own registers",
+                    "a bank's `order`, `compact`, `constant` and `flags` name its own registers",
                 );
             }
             members
@@ -280,19 +291,21 @@ pub fn allocation(
             own(&bank.order).iter().flat_map(|&reg| regs[reg].units()).collect();
         let compact = own(&bank.compact).iter().flat_map(|&reg| regs[reg].units()).collect();
         allocation.compact.push((index, compact));
-        let constants = own(&bank.constant);
-        if let Some(set) = &bank.constant
-            && let Some(&reg) =
-                constants.iter().find(|&&it| regs[it].units().any(|it| order.contains(&it)))
-        {
-            errors.report(
-                set.span,
-                format!("`{}` is allocated, so it is not constant", regs.name(reg)),
-                "leave it out of `order` or of `constant`",
-            );
-        }
+        let mut unallocated = |set: &Option<Word>, key: &str| {
+            let members = own(set);
+            let is_allocated = |reg: &&usize| regs[**reg].units().any(|it| order.contains(&it));
+            if let Some((set, &reg)) = set.as_ref().zip(members.iter().find(is_allocated)) {
+                errors.report(
+                    set.span,
+                    format!("`{}` is allocated, so it is not {key}", regs.name(reg)),
+                    format!("leave it out of `order` or of `{key}`"),
+                );
+            }
+            members
+        };
+        allocation.constants.extend(unallocated(&bank.constant, "constant"));
+        allocation.flags.extend(unallocated(&bank.flags, "flags"));
         allocation.orders.push((index, order));
-        allocation.constants.extend(constants);
         allocation.masks.extend(bank.mask.clone().map(|mask| (index, mask)));
     }
     allocation
@@ -308,6 +321,9 @@ impl Allocation {
         }
         for reg in self.constants {
             registers.regs[reg].constant = true;
+        }
+        for reg in self.flags {
+            registers.banks[registers.regs[reg].bank].flags.push(reg);
         }
         for (bank, name) in self.masks {
             let mask = registers.regs.find(&name, errors);

@@ -86,6 +86,8 @@ pub struct Expressions<'a> {
     facts: Vec<Expr>,
     nesting: Nesting,
     banks: &'a Names<Bank>,
+    /// Empty admits any.
+    pub features: Vec<String>,
     errors: &'a Diagnostics,
 }
 
@@ -130,7 +132,16 @@ impl<'a> Expressions<'a> {
                 errors,
             );
         }
-        Self { values, tables, facts: Vec::new(), nesting: Nesting::default(), banks, errors }
+        let features = policy.features.values().flat_map(words).map(|it| it.text).collect();
+        Self {
+            values,
+            tables,
+            facts: Vec::new(),
+            nesting: Nesting::default(),
+            banks,
+            features,
+            errors,
+        }
     }
 
     /// A boolean expression. Where none is written, it always holds.
@@ -282,6 +293,16 @@ impl<'a> Expressions<'a> {
         Some((condition, Bool))
     }
 
+    fn check_feature(&self, name: &Typed) {
+        if let Expr::Text(text) = &name.expr
+            && !self.features.is_empty()
+            && !self.features.contains(text)
+        {
+            let known = self.features.iter().map(String::as_str);
+            unknown::<()>("feature", &Word::new(text, name.span), known, self.errors);
+        }
+    }
+
     fn apply(&self, name: &Word, mut arguments: Vec<Typed>) -> Option<(Expr, Type)> {
         let Some(&(_, operator, parameters, result)) =
             FUNCTIONS.iter().find(|it| it.0 == name.text)
@@ -290,6 +311,9 @@ impl<'a> Expressions<'a> {
         };
         if name.text == "feature" && arguments.len() == 1 {
             arguments.push(Typed { expr: Expr::Bool(false), ty: Bool, span: name.span });
+        }
+        if name.text == "feature" {
+            self.check_feature(&arguments[0]);
         }
         if arguments.len() != parameters.len() {
             return self.errors.fail(

@@ -1,9 +1,11 @@
 //! Groups and instructions: their operands, ties and traits.
 
+use std::rc::Rc;
+
 use super::templates::{self, Templates};
-use super::{Context, addresses, folds, results, variants};
+use super::{Context, addresses, folds, numbers, results, variants};
 use crate::expand::{self, Clause, Declaration, Declarations};
-use crate::model::{Field, Group, Guard, Holds, Opcode, Operand, Role};
+use crate::model::{Field, Group, Guard, Holds, Numbers, Opcode, Operand, Role};
 use crate::names::{Names, nearest, unknown};
 use crate::source::{Diagnostics, Span, Word};
 
@@ -18,11 +20,13 @@ const EFFECTS: [&str; 7] =
 pub fn check(rules: &Declarations, context: Context) -> (Names<Group>, Names<Opcode>) {
     let errors = context.errors;
     let by_mode = classes_by_mode(rules, context);
-    let mut checker = Checker { context, by_mode, groups: Names::new("group") };
+    let numbers = numbers::declare(&rules.numbers, errors);
+    let mut checker = Checker { context, by_mode, numbers, groups: Names::new("group") };
     for declaration in &rules.groups {
         let group = checker.group(declaration);
         checker.groups.declare(&declaration.name, group, errors);
     }
+    checker.check_kinds_are_distinct();
 
     let mut opcodes = Names::new("opcode");
     let mut declared = Vec::new();
@@ -40,6 +44,7 @@ pub fn check(rules: &Declarations, context: Context) -> (Names<Group>, Names<Opc
         opcodes[index].address = addresses::first_in(&opcodes[index], &checker.groups);
     }
     add_rewrites(&declared, &mut opcodes, &checker.groups, context);
+    numbers::check_forms(&opcodes, errors);
     (checker.groups, opcodes)
 }
 
@@ -115,10 +120,22 @@ fn classes_by_mode(rules: &Declarations, context: Context) -> Names<Vec<usize>> 
 struct Checker<'a> {
     context: Context<'a>,
     by_mode: Names<Vec<usize>>,
+    numbers: Names<Rc<Numbers>>,
     groups: Names<Group>,
 }
 
 impl Checker<'_> {
+    fn check_kinds_are_distinct(&self) {
+        for (index, name) in self.numbers.names().enumerate() {
+            let is_built_in =
+                KINDS.iter().any(|(kind, _)| *kind == name) || numbers::of_width(name).is_some();
+            if is_built_in || self.groups.position(name).is_some() {
+                let message = format!("`{name}` is already a kind of operand");
+                self.context.errors.report(self.numbers.span(index), message, "rename this one");
+            }
+        }
+    }
+
     fn group(&self, declaration: &Declaration) -> Group {
         let errors = self.context.errors;
         if KINDS.iter().any(|(kind, _)| *kind == declaration.name.text) {
@@ -170,6 +187,7 @@ impl Checker<'_> {
         for (span, clause) in &declaration.clauses {
             match clause {
                 Clause::Register(register) => _ = self.tie(register, declaration, &mut opcode),
+                Clause::Narrowed { operand, kind } => _ = self.narrow(operand, kind, &mut opcode),
                 Clause::Clobbers(names) => add(&mut opcode.clobbers, names),
                 Clause::Reads(names) => add(&mut opcode.reads, names),
                 Clause::Trait(name) => _ = opcode.traits.insert(name.clone()),
@@ -234,6 +252,7 @@ impl Checker<'_> {
             holds,
             classes,
             tied_to: None,
+            numbers: None,
         }
     }
 
@@ -248,7 +267,8 @@ impl Checker<'_> {
     fn plain(&self, name: &Word, kind: &Word) -> Operand {
         let Context { registers, errors, .. } = self.context;
         let holds = KINDS.iter().find(|(it, _)| *it == kind.text).map(|(_, holds)| *holds);
-        let holds = holds.or_else(|| {
+        let numbers = self.numbers_named(kind);
+        let holds = holds.or(numbers.as_ref().map(|_| Holds::Immediate)).or_else(|| {
             if registers.classes.position(&kind.text).is_some() {
                 return errors.fail(
                     name.span,
@@ -257,7 +277,7 @@ impl Checker<'_> {
                 );
             }
             let known = KINDS.iter().map(|(it, _)| *it).chain(self.groups.names());
-            unknown("operand kind", kind, known, errors)
+            unknown("operand kind", kind, known.chain(self.kinds_of_number()), errors)
         });
         let holds = holds.unwrap_or(Holds::Anything);
         Operand {
@@ -267,7 +287,31 @@ impl Checker<'_> {
             classes: Vec::new(),
             faulty: false,
             tied_to: None,
+            numbers,
         }
+    }
+
+    fn numbers_named(&self, kind: &Word) -> Option<Rc<Numbers>> {
+        let declared = self.numbers.position(&kind.text).map(|it| self.numbers[it].clone());
+        declared.or_else(|| numbers::of_width(&kind.text))
+    }
+
+    /// For hints, with a few widths to stand for all.
+    fn kinds_of_number(&self) -> impl Iterator<Item = &str> {
+        self.numbers.names().chain(["simm12", "uimm8", "imm32"])
+    }
+
+    fn narrow(&self, name: &Word, kind: &Word, opcode: &mut Opcode) -> Option<()> {
+        let errors = self.context.errors;
+        let position = opcode.operand(name, errors)?;
+        let operand = &mut opcode.operands[position];
+        if operand.holds != Holds::Immediate || operand.numbers.is_some() {
+            let hint = "an instruction may give one kind to what its group declares as `imm`";
+            return errors.fail(name.span, format!("`{name}` is not a plain `imm`"), hint);
+        }
+        let unknown = || unknown("kind of immediate", kind, self.kinds_of_number(), errors);
+        operand.numbers = Some(self.numbers_named(kind).or_else(unknown)?);
+        Some(())
     }
 
     fn tie(
@@ -312,6 +356,7 @@ impl Checker<'_> {
         let has = |name| opcode.traits.contains(name);
         let branches =
             has("terminator") && opcode.operands.iter().any(|it| it.holds == Holds::Block);
+        let is_flags = |reg| self.context.registers.banks.values().any(|it| it.flags.contains(reg));
         let needs = match name {
             "copy" if roles != [Role::Def, Role::Use] || !opcode.clobbers.is_empty() => {
                 "a def, then a use, and nothing else"
@@ -344,6 +389,12 @@ impl Checker<'_> {
             "tail_call" if !has("terminator") || !has("barrier") => {
                 "the traits `terminator` and `barrier`"
             }
+            "calls" if has("remat") || has("copy") || has("tail_call") => {
+                "none of the traits `remat`, `copy` and `tail_call`"
+            }
+            "spoils_flags" if !opcode.clobbers.iter().any(is_flags) => {
+                "a bank's `flags` among its `clobbers`"
+            }
             "never_stored" if !has("remat") || has("loads") || roles != [Role::Def] => {
                 "the trait `remat` without `loads`, and a def as its only operand"
             }
@@ -366,10 +417,12 @@ impl Checker<'_> {
     /// Alone on its line, a misspelt trait reads as an instruction with no clauses.
     fn check_not_a_misspelt_trait(&self, Declaration { name, clauses, .. }: &Declaration) {
         let others = "copy undefined remat loads extends may_not_write wakes narrows tail_call \
-                      returns_twice never_stored opens_exclusive closes_exclusive";
+                      returns_twice never_stored opens_exclusive closes_exclusive spoils_flags";
         let traits = EFFECTS.into_iter().chain(others.split(' '));
-        if clauses.is_empty() && nearest(&name.text, traits.clone()).is_some() {
-            unknown::<()>("trait", name, traits, self.context.errors);
+        // Real opcodes such as `ecall` are near `calls`, so only its singular is suspect.
+        let is_near = name.text == "call" || nearest(&name.text, traits.clone()).is_some();
+        if clauses.is_empty() && is_near {
+            unknown::<()>("trait", name, traits.chain(["calls"]), self.context.errors);
         }
     }
 }

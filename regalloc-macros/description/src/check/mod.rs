@@ -11,6 +11,7 @@ mod expressions;
 mod folds;
 mod forms;
 mod instructions;
+mod numbers;
 mod policy;
 mod results;
 mod sets;

@@ -79,6 +79,7 @@ pub fn check(
     Policy {
         default_cpu,
         cpus,
+        features: expressions.features.clone(),
         facts: expressions.finish(),
         refusals,
         lost_in_text,

@@ -193,7 +193,9 @@ fn misfit(args: &[Arg], operands: &[Operand]) -> Option<String> {
         return Some(format!("has {} operand(s), but gets {}", operands.len(), args.len()));
     }
     args.iter().zip(operands).find_map(|(arg, operand)| {
+        let lacks = |number| operand.numbers.as_ref().is_some_and(|it| !it.holds((number, number)));
         let what = match (arg, operand.holds) {
+            (&Arg::Imm(number), _) if lacks(number) => &number.to_string(),
             (Arg::Dest | Arg::Source, _) if operand.role == Role::Other => "a register",
             (Arg::Reg(_), Holds::Immediate | Holds::Block) => "a register",
             (Arg::Imm(_), Holds::Register | Holds::Block) => "a number",

@@ -9,7 +9,7 @@ use crate::parse::manifest;
 
 impl ToTokens for Policy {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self { default_cpu, cpus, facts, reserving_fields, .. } = self;
+        let Self { default_cpu, cpus, features, facts, reserving_fields, .. } = self;
         let [refusals, lost_in_text] = [&self.refusals, &self.lost_in_text]
             .map(|rules| guarded(rules, |pieces| quote!(&[#(#pieces),*])));
         let modes = guarded(&self.modes, |&mode| id("ModeId", mode));
@@ -36,6 +36,7 @@ impl ToTokens for Policy {
         tokens.extend(quote!(Policy {
             default_cpu: #default_cpu,
             cpus: &[#(#cpus),*],
+            features: &[#(#features),*],
             facts: &[#(#facts),*],
             refusals: #refusals,
             lost_in_text: #lost_in_text,

@@ -11,8 +11,8 @@ use quote::{ToTokens, format_ident, quote};
 
 use super::{id, ids, number, option, packed};
 use crate::model::{
-    Address, Arg, FoldKey, Form, Guard, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Opcode, Operand,
-    Part, Registers, Role, Sum, Template, Variant,
+    Address, Arg, FoldKey, Form, Guard, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Numbers, Opcode,
+    Operand, Part, Registers, Role, Sum, Template, Variant, View,
 };
 use crate::names::Names;
 
@@ -130,9 +130,10 @@ impl<'a> Shared<'a> {
             let (bytes, order) = (bank.bytes, ids("Unit", &bank.order));
             let compact = ids("Unit", &bank.compact);
             let mask = option(bank.mask.map(|reg| id("RegId", reg)));
+            let (flags, views) = (ids("RegId", &bank.flags), &bank.views);
             quote!(Bank {
                 name: #name, first: #first, len: #len, lane_bytes: #bytes, order: #order,
-                compact: #compact, mask: #mask,
+                compact: #compact, mask: #mask, flags: #flags, views: &[#(#views),*],
             })
         });
         let sub_regs = registers.sub_regs.iter().map(|(name, &Part { lane, lanes, offset, bytes })| {
@@ -283,6 +284,7 @@ impl ToTokens for Operand {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let (name, classes) = (&self.name, ids("ClassId", &self.classes));
         let tied_to = option(self.tied_to.map(number));
+        let numbers = option(self.numbers.as_deref());
         let role = match self.role {
             Role::Use => quote!(Use),
             Role::Def => quote!(Def),
@@ -291,7 +293,23 @@ impl ToTokens for Operand {
         };
         tokens.extend(quote!(OperandInfo {
             name: #name, role: Role::#role, classes: #classes, tied_to: #tied_to,
+            numbers: #numbers,
         }));
+    }
+}
+
+impl ToTokens for Numbers {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let text = &self.text;
+        let ranges = self.ranges.iter().map(|(min, max)| quote!((#min, #max)));
+        tokens.extend(quote!(&Numbers { text: #text, ranges: &[#(#ranges),*] }));
+    }
+}
+
+impl ToTokens for View {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (offset, bytes, rest) = (self.offset, self.bytes, format_ident!("{}", self.rest));
+        tokens.extend(quote!(ViewInfo { offset: #offset, bytes: #bytes, rest: Rest::#rest }));
     }
 }
 

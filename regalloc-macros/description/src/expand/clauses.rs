@@ -10,6 +10,11 @@ pub fn read(node: &Node, scope: &Scope, errors: &Diagnostics) -> Clause {
     match node.rule() {
         Rule::register => Clause::Register(it.register()),
         Rule::plain => Clause::Plain { name: it.word(0), kind: it.word(1) },
+        Rule::narrowed => {
+            let (field, operand) = (it.word(0), it.word(1));
+            let operand = Word::new(format!("{field}.{operand}"), operand.span);
+            Clause::Narrowed { operand, kind: it.word(2) }
+        }
         Rule::clobbers => Clause::Clobbers(it.words().filter(|it| !it.text.is_empty()).collect()),
         Rule::reads => Clause::Reads(it.words().filter(|it| !it.text.is_empty()).collect()),
         Rule::fold | Rule::memory => Clause::Fold(Box::new(it.fold())),

@@ -7,6 +7,7 @@ use crate::source::{Diagnostics, Span, Word};
 pub struct Declarations {
     pub instructions: Vec<Declaration>,
     pub groups: Vec<Declaration>,
+    pub numbers: Vec<Numbers>,
     pub classes_by_mode: Vec<ClassByMode>,
     pub neighbour_rules: Vec<NeighbourRule>,
 }
@@ -47,6 +48,11 @@ pub enum Clause {
     /// An operand that is not a register, or a group.
     Plain {
         name: Word,
+        kind: Word,
+    },
+    /// `field.operand: kind`, which gives a number of a group a kind of this instruction's own.
+    Narrowed {
+        operand: Word,
         kind: Word,
     },
     Clobbers(Vec<Word>),
@@ -125,6 +131,20 @@ pub enum Argument {
     Fixed(Word),
     /// `operand ^ bits`
     Flipped(Word, Word),
+}
+
+/// `imm name = runs except runs`
+pub struct Numbers {
+    pub name: Word,
+    pub runs: Vec<Run>,
+    pub exceptions: Vec<Run>,
+}
+
+/// `first`, `first..last` or `first..last by step`
+pub struct Run {
+    pub first: Word,
+    pub last: Option<Word>,
+    pub step: Option<Word>,
 }
 
 pub struct ClassByMode {

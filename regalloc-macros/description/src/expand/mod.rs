@@ -126,6 +126,10 @@ impl<'a> Expander<'a> {
                 let class = ClassByMode { name: word(0), arms: arms.collect() };
                 self.declarations.classes_by_mode.push(class);
             }
+            Rule::numbers => {
+                let [runs, exceptions] = [1, 2].map(|at| self.runs(node.children().nth(at), scope));
+                self.declarations.numbers.push(Numbers { name: word(0), runs, exceptions });
+            }
             Rule::neighbours => {
                 let rule = NeighbourRule { name: word(0), when: word(1), others: word(2) };
                 self.declarations.neighbour_rules.push(rule);
@@ -187,6 +191,14 @@ impl<'a> Expander<'a> {
             }
         }
         rows
+    }
+
+    fn runs(&self, runs: Option<Node>, scope: &Scope) -> Vec<Run> {
+        let run = |run: Node| {
+            let word = |at| run.children().nth(at).map(|it| scope.fill(&it, self.errors));
+            Run { first: scope.fill(&run.child(0), self.errors), last: word(1), step: word(2) }
+        };
+        runs.iter().flat_map(Node::children).map(run).collect()
     }
 
     fn mode_arm(&self, arm: &Node, scope: &Scope) -> Vec<(Word, Word)> {

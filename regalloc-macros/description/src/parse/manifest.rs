@@ -74,6 +74,7 @@ pub struct Bank {
     pub order: Option<Word>,
     pub compact: Option<Word>,
     pub constant: Option<Word>,
+    pub flags: Option<Word>,
     pub mask: Option<Word>,
     #[serde(default)]
     pub views: Vec<View>,
@@ -92,6 +93,7 @@ pub struct View {
     pub index: Option<Word>,
     #[serde(default)]
     pub clears: bool,
+    pub rest: Option<Word>,
 }
 
 #[derive(Deserialize)]
@@ -178,6 +180,7 @@ pub struct SlotForm {
 pub struct Policy {
     pub default_cpu: Option<Word>,
     pub cpus: Table<Word>,
+    pub features: Table<Word>,
     pub lists: Table<Word>,
     pub tables: Table<IndexMap<String, toml::Value>>,
     pub facts: Table<Word>,

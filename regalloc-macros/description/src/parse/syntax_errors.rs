@@ -6,7 +6,7 @@ use super::Rule;
 use crate::source::{Diagnostics, Word};
 
 /// How each construct is written, by the word that begins it.
-const SPELLINGS: [(&str, &str); 14] = [
+const SPELLINGS: [(&str, &str); 15] = [
     ("list", "list widths = 8 16 32"),
     ("family", "family op in ADD SUB, w in @widths { ... }"),
     ("if", "if w == 8 { ... } else { ... }"),
@@ -14,6 +14,7 @@ const SPELLINGS: [(&str, &str); 14] = [
     ("group", "group place = use base: word?, offset: imm"),
     ("class", "class pointer by mode { small: word, big: long }"),
     ("rule", "rule name when an operand is in A, the others are in B"),
+    ("imm", "imm shift = 1 2 4..64 by 4 except 12"),
     ("slot", "slot (slot, 0)"),
     ("address", "address (base, offset) bits 12 symbol_bits 12"),
     ("fold", "fold b -> OPCODE"),
@@ -68,7 +69,7 @@ fn phrase(rule: Rule) -> Option<&'static str> {
         Rule::EOI => "the end",
         Rule::name | Rule::word | Rule::folded | Rule::variables | Rule::flipped => "a name",
         Rule::string => "a string",
-        Rule::integer => "a number",
+        Rule::integer | Rule::runs | Rule::run => "a number",
         Rule::item | Rule::items | Rule::file => "a declaration",
         Rule::clause | Rule::clauses => "a clause",
         Rule::members | Rule::row | Rule::splice => "a member",

@@ -216,7 +216,7 @@ fn opcode(
 }
 
 fn operand(role: Role, class: Option<ClassId>) -> OperandInfo {
-    OperandInfo { name: "operand", role, classes: leaked(class), tied_to: None }
+    OperandInfo { name: "operand", role, classes: leaked(class), tied_to: None, numbers: None }
 }
 
 fn other() -> OperandInfo {

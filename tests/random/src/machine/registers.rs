@@ -61,6 +61,8 @@ impl Registers {
             order: &[],
             compact: &[],
             mask: None,
+            flags: &[],
+            views: &[],
         });
         let shape = Shape { bank, lanes: 1, offset: 0, bytes: 1 };
         (self.flags, self.mask) =
@@ -95,6 +97,8 @@ impl Registers {
             order: order.leak(),
             compact,
             mask,
+            flags: &[],
+            views: &[],
         });
 
         let whole = Shape { bank, lanes: 1, offset: 0, bytes: lane_bytes };
