@@ -111,8 +111,8 @@ fn what_text_loses_is_refused() {
     let with = |line: &str, count| parse("ccc", start, &(table.clone() + &line.repeat(count)));
     assert_eq!(with("\n    HINT 0", 16_000), Ok(()));
     assert_eq!(with("\n    DBG_VALUE $x0", 17_000), Ok(()));
-    assert!(with("\n    HINT 0", 17_000).unwrap_err().contains("-fno-jump-tables"));
-    assert!(parse("ccc", start, &(table + assembly)).unwrap_err().contains("-fno-jump-tables"));
+    assert!(with("\n    HINT 0", 17_000).unwrap_err().contains("jump tables"));
+    assert!(parse("ccc", start, &(table + assembly)).unwrap_err().contains("jump tables"));
 
     let argument = format!("fixedStack: [{{ id: 0 }}]\n{start}");
     assert_eq!(parse("ccc", start, &argument), Ok(()));

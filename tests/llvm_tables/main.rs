@@ -11,6 +11,8 @@ mod amdgpu;
 mod cpus;
 #[cfg(feature = "riscv64")]
 mod riscv64;
+#[cfg(any(feature = "aarch64", feature = "amdgpu", feature = "riscv64", feature = "x86_64"))]
+mod typed;
 #[cfg(feature = "x86_64")]
 mod x86_64;
 

@@ -68,7 +68,8 @@ fn the_register_file_matches() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn opcodes_match() {
-    against(&LLVM).opcodes(|_| false).assert_none();
+    // The prologue sets its result before it saves anything, so the class is narrower than LLVM's.
+    against(&LLVM).opcodes(|name| name == "PLEA64r").assert_none();
 }
 
 #[test]

@@ -174,6 +174,7 @@ private:
                         {"implicit_uses", names(TRI, Desc.implicit_uses())},
                         {"terminator", Desc.isTerminator()},
                         {"barrier", Desc.isBarrier()},
+                        {"call", Desc.isCall()},
                         {"variadic", Desc.isVariadic()},
                         {"rematerializable", Desc.isRematerializable()},
                         {"loads", Desc.mayLoad()},

@@ -58,6 +58,7 @@ pub struct Opcode {
     pub implicit_uses: Vec<String>,
     pub terminator: bool,
     pub barrier: bool,
+    pub call: bool,
     pub variadic: bool,
     pub rematerializable: bool,
     pub loads: bool,

@@ -100,7 +100,10 @@ fn compare_traits(opcode: &OpcodeInfo, llvm: &Opcode, found: &mut Differences) {
     if has(Traits::REMAT) {
         let has_inputs = opcode.operands.iter().any(|it| it.role == Role::Use);
         found.equal(opcode.name, "remat", true, llvm.rematerializable || has_inputs && llvm.pure);
-        found.equal(opcode.name, "loads", has(Traits::LOADS), llvm.loads);
+        // What is never stored is repeated whatever it reads.
+        if !has(Traits::NEVER_STORED) {
+            found.equal(opcode.name, "loads", has(Traits::LOADS), llvm.loads);
+        }
     }
 }
 
