@@ -76,4 +76,10 @@ impl Allocation {
     pub fn frame_bytes(&self) -> u32 {
         self.frame_bytes
     }
+
+    /// All locations, the edits and the size of the frame, for tests of the checker to damage.
+    #[doc(hidden)]
+    pub fn parts_mut(&mut self) -> (&mut [Location], &mut Vec<(Point, Edit)>, &mut u32) {
+        (&mut self.locations, &mut self.edits, &mut self.frame_bytes)
+    }
 }

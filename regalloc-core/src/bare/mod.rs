@@ -38,6 +38,7 @@
 //! over a dozen opcodes that belong to no machine, and the result is read off its decisions.
 
 mod allocation;
+mod check;
 mod conflicts;
 mod function;
 mod lift;
@@ -48,6 +49,8 @@ mod operands;
 mod registers;
 
 pub use allocation::{Allocation, Edit, Location, Point};
+#[doc(hidden)]
+pub use check::check;
 pub use function::{Constraint, Function, Operand};
 pub use machine::{Description, Machine, Subset};
 pub use registers::{Reg, RegSet};
@@ -55,14 +58,14 @@ pub use registers::{Reg, RegSet};
 pub use crate::ir::{BlockId, InstId, VReg};
 pub use crate::tables::BankId;
 
-use crate::{Checker, Error};
+use crate::Error;
 use lower::Lowered;
 
 /// Allocates functions for one machine, reusing its memory from one to the next.
 pub struct Allocator {
     machine: Machine,
     engine: crate::Allocator,
-    checker: Option<Checker<'static>>,
+    is_checked: bool,
     lowered: Lowered,
     allocation: Allocation,
 }
@@ -73,17 +76,18 @@ impl Allocator {
         Self {
             machine,
             engine: machine.engine(),
-            checker: None,
+            is_checked: false,
             lowered: Lowered::default(),
             allocation: Allocation::default(),
         }
     }
 
-    /// Has the [`Checker`] prove each of the engine's allocations. A fault that it finds is an
+    /// Proves each result before it is returned: its locations, its edits and the size of its frame,
+    /// against the function as it was given. A fault is an
     /// [internal error](crate::ErrorKind::Internal).
     #[must_use]
     pub fn checked(self) -> Self {
-        Self { checker: Some(Checker::new(self.machine.target())), ..self }
+        Self { is_checked: true, ..self }
     }
 
     /// Finds a location for every operand of `function`. The result depends on nothing else.
@@ -93,16 +97,16 @@ impl Allocator {
     /// If the function is malformed, or an instruction's constraints cannot be met.
     pub fn allocate(&mut self, function: &Function) -> Result<&Allocation, Error> {
         self.lowered.fill(self.machine, function)?;
-        let Self { machine, engine, checker, lowered, allocation } = self;
+        let Self { machine, engine, is_checked, lowered, allocation } = self;
         let outcome = engine.allocate_strictly(&lowered.function, |events| {
-            if let Some(checker) = checker {
-                checker.check(&lowered.function, &events.stream()?)?;
-            }
             lift::lift(machine.0, function, lowered, events, allocation);
             Ok(())
         });
         outcome.map_err(|error| lift::relocate(function, lowered, error))?;
-        Ok(&self.allocation)
+        if *is_checked {
+            check(*machine, function, allocation)?;
+        }
+        Ok(allocation)
     }
 
     /// The function as the engine gets it, in text that [`mir::parse`](crate::mir::parse) reads

@@ -1,6 +1,7 @@
 //! Allocation from bare constraints, through its public interface.
 
 mod behaviours;
+mod checker;
 mod errors;
 mod generator;
 mod interpreter;

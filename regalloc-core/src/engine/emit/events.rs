@@ -3,12 +3,11 @@
 use super::code::Op;
 use super::edges::{Site, transfers};
 use super::{Decisions, Schedule};
-use crate::Error;
 use crate::engine::cfg::EdgeId;
 use crate::engine::context::Context;
 use crate::engine::moves::Transfer;
 use crate::engine::ssa::{StepKind, Value};
-use crate::ir::{Allocation, BlockId, InstId, Slot, SlotId};
+use crate::ir::{BlockId, InstId, Slot, SlotId};
 use crate::tables::Unit;
 
 /// For a function that has no masked bank, no edge that cannot be split, and no other forms of
@@ -90,10 +89,5 @@ impl Events<'_> {
     /// The instruction that a recipe repeats.
     pub fn repeated(&self, value: Value) -> InstId {
         self.cx.ssa.values[value].recipe.expect("the value has a recipe").inst
-    }
-
-    /// The same as an instruction stream, which the checker can read.
-    pub fn stream(&self) -> Result<Allocation, Error> {
-        super::write(self.cx, self.decisions, self.schedule)
     }
 }
