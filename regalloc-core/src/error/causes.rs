@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::ir::BlockId;
+use crate::ir::{BlockId, InstId};
 use crate::prelude::*;
 
 /// A broken rule of the IR or of the target's description.
@@ -34,6 +34,37 @@ pub enum Malformed {
         reg: &'static str,
         /// The operand's class.
         class: &'static str,
+    },
+    /// The operand's encoding has no room for a number.
+    #[error("{number} cannot be encoded: the operand takes {takes}")]
+    NotEncodable {
+        /// The number.
+        number: i64,
+        /// What there is room for.
+        takes: &'static str,
+    },
+    /// Flags are read that a call has overwritten, or an instruction that leaves them meaningless.
+    #[error("{reg} is read after instruction {} has destroyed it", by.index())]
+    FlagsDestroyed {
+        /// The register.
+        reg: &'static str,
+        /// The call or other instruction.
+        by: InstId,
+    },
+    /// A part is written as if the rest of its value were kept, which the machine does not do.
+    #[error(
+        "writing {index} overwrites the rest of the value: give that up with `.undef()`, or write \
+         a value of its own and combine the two"
+    )]
+    RestNotKept {
+        /// The sub-register index.
+        index: &'static str,
+    },
+    /// A part is read that is valid only if it was written as that part.
+    #[error("{index} of a value that is written whole cannot be read: convert or move the value")]
+    NotBoxed {
+        /// The sub-register index.
+        index: &'static str,
     },
 
     /// An edge passes nothing for a parameter of its target.
@@ -172,7 +203,8 @@ pub enum Conflict {
         /// The register that the later one asks for.
         reg: &'static str,
     },
-    /// A use that is read late is fixed to a register that its instruction clobbers.
+    /// A use that is read late is fixed to a register that its instruction clobbers, or an input of
+    /// a tail call to one that the epilogue restores.
     #[error("{reg} is clobbered while it is still to be read")]
     Clobbered {
         /// The register.

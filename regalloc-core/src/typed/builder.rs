@@ -53,8 +53,11 @@ pub struct Builder<M> {
 impl<M: Machine> Builder<M> {
     /// Starts a function in its entry block. The name is for dumps.
     pub fn new(name: &str, setup: &Setup<M>) -> Self {
+        let mut function = ir::Function::new(name, setup.untyped.clone());
+        function.setup.reserved.extend(&setup.left_out);
         let draft = Draft {
-            function: ir::Function::new(name, setup.untyped.clone()),
+            function,
+            reserved: setup.untyped.reserved.clone(),
             writer: Writer { owner: Owner::unique(), operands: Vec::new(), fault: None },
             insts: Vec::new(),
             bindings: Vec::new(),
@@ -162,6 +165,9 @@ impl<M: Machine> Builder<M> {
 
     /// Appends an instruction to the current block. What it returns adds fixed registers and
     /// indirect targets to it.
+    ///
+    /// An instruction that its description marks `calls` is a [call](Self::call). One that
+    /// `returns_twice`, and is no call, preserves no register. [`Pushed::preserves`] overrides both.
     pub fn push(&mut self, inst: M::Inst<Virtual>) -> Pushed<'_, M> {
         let draft = &mut self.draft;
         let (id, first) = (InstId::new(draft.insts.len()), draft.writer.operands.len());
@@ -182,7 +188,7 @@ impl<M: Machine> Builder<M> {
     }
 
     /// Like [`Self::push`], for a call that preserves the [`Setup`]'s callee-saved registers and
-    /// overwrites all others. [`Pushed`] has an example.
+    /// overwrites all others, whatever its description says. [`Pushed`] has an example.
     pub fn call(&mut self, inst: M::Inst<Virtual>) -> Pushed<'_, M> {
         self.push(inst).preserves_callee_saved()
     }

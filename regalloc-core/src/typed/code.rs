@@ -135,7 +135,7 @@ impl<M: Machine> Code<M> {
             insts: Vec::with_capacity(allocation.insts.len()),
             entries: Vec::new(),
             label_count,
-            frame: Frame::new(&lowered.ir, allocation),
+            frame: Frame::new(lowered, allocation),
         };
         for (position, &block) in allocation.layout.iter().enumerate() {
             let start = code.insts.len();

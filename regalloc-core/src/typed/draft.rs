@@ -3,15 +3,17 @@
 use super::codec::Writer;
 use super::fields::Owner;
 use super::{Block, Kind, Value};
-use crate::ir::{self, BlockId, MaskId, RegOperand, Register, Span, VReg};
+use crate::ir::{self, BlockId, Mask, MaskId, RegOperand, Register, Span, VReg};
 use crate::prelude::*;
-use crate::tables::{OpcodeId, RegId, Traits};
+use crate::tables::{OpcodeId, RegId, Target, Traits};
 use crate::{Entity, Error, Malformed};
 
 /// What has been said about a function. Blocks and instructions have the caller's numbers.
 pub(super) struct Draft {
     /// Has the declarations, and no code yet.
     pub function: ir::Function,
+    /// The registers that the caller or the policy has taken for its own.
+    pub reserved: Vec<RegId>,
     pub writer: Writer,
     pub insts: Vec<DraftInst>,
     pub bindings: Vec<Binding>,
@@ -93,6 +95,31 @@ impl Draft {
             self.note(Malformed::Foreign(Entity::Block).in_block(self.current_id()));
         }
         is_own.then_some(block.id)
+    }
+
+    /// The mask that preserves these registers, or else the function's callee-saved ones.
+    pub fn mask(&mut self, target: &Target, preserved: Option<&[RegId]>) -> MaskId {
+        let function = &mut self.function;
+        let preserved = preserved.unwrap_or(&function.setup.callee_saved);
+        let known = function.masks.iter().position(|mask| mask.preserved == preserved);
+        MaskId::new(known.unwrap_or_else(|| {
+            let named = target.masks.iter().find(|mask| mask.preserved == preserved);
+            let text = named.map_or("custom_mask", |mask| mask.name).to_owned();
+            function.masks.push(Mask { text, preserved: preserved.to_vec() });
+            function.masks.len() - 1
+        }))
+    }
+
+    /// Gives a mask to each call that states none. A second return that is not a call's finds
+    /// nothing in its registers.
+    pub fn supply_masks(&mut self, target: &Target) {
+        for inst in 0..self.insts.len() {
+            let DraftInst { traits, mask: None, .. } = self.insts[inst] else { continue };
+            if traits.intersects(Traits::CALLS | Traits::RETURNS_TWICE) {
+                let preserved = (!traits.contains(Traits::CALLS)).then_some(&[][..]);
+                self.insts[inst].mask = Some(self.mask(target, preserved));
+            }
+        }
     }
 
     pub fn resolve<K: Kind>(&self, param: Value<K>, value: Value<K>) -> Result<Pass, Malformed> {

@@ -42,7 +42,8 @@ impl fmt::Debug for Block {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Imm {
-    /// A number.
+    /// A number. One that the operand cannot encode is refused as
+    /// [`NotEncodable`](crate::Malformed::NotEncodable).
     Int(i64),
     /// Something that becomes a number later, from [`Builder::symbol`](super::Builder::symbol).
     Symbol(SymbolId),

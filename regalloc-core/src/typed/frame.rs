@@ -5,7 +5,8 @@ use core::cmp::Reverse;
 use fixedbitset::FixedBitSet;
 
 use super::Machine;
-use crate::ir::{self, Allocation, Operand, Register, SlotId};
+use super::function::Lowered;
+use crate::ir::{Allocation, Operand, Register, SlotId};
 use crate::prelude::*;
 use crate::tables::{RegId, RegInfo, Target};
 
@@ -32,7 +33,8 @@ impl<M: Machine> Frame<M> {
         self.align
     }
 
-    /// How many bytes above the start of the spill area a slot lies.
+    /// How many bytes above the start of the spill area a slot lies. The instruction's own offset
+    /// is 0, and it is for the encoder to reach a slot that lies beyond its range.
     ///
     /// # Panics
     ///
@@ -41,12 +43,13 @@ impl<M: Machine> Frame<M> {
         self.offsets[slot]
     }
 
-    /// The callee-saved registers that the code or its callees overwrite.
+    /// The callee-saved registers that the code or its callees overwrite. A
+    /// [reserved](super::Setup::reserve) one is never among them.
     pub fn saved(&self) -> &[M::Reg] {
         &self.saved
     }
 
-    pub(super) fn new(function: &ir::Function, allocation: &Allocation) -> Self {
+    pub(super) fn new(lowered: &Lowered, allocation: &Allocation) -> Self {
         // The most aligned come first, so that no gaps are needed.
         let slots = &allocation.slots;
         let mut order = Vec::from_iter(0..slots.len());
@@ -57,7 +60,7 @@ impl<M: Machine> Frame<M> {
             end = offsets[slot] + u32::from(slots[slot].bytes);
         }
         let align = order.first().map_or(1, |&slot| slots[slot].align.into());
-        let saved = overwritten(M::TARGET, function, allocation);
+        let saved = overwritten(M::TARGET, lowered, allocation);
         let saved = saved.filter_map(|reg| reg.try_into().ok()).collect();
         Self { size: end.next_multiple_of(align), align, offsets, saved }
     }
@@ -65,7 +68,7 @@ impl<M: Machine> Frame<M> {
 
 fn overwritten<'a>(
     target: &'a Target,
-    function: &'a ir::Function,
+    Lowered { ir: function, savable, .. }: &'a Lowered,
     allocation: &Allocation,
 ) -> impl Iterator<Item = RegId> + use<'a> {
     let mut units = FixedBitSet::with_capacity(target.unit_count());
@@ -80,7 +83,7 @@ fn overwritten<'a>(
             _ => {}
         }
     }
-    function.setup.callee_saved.iter().copied().filter(move |&reg| {
+    savable.iter().copied().filter(move |&reg| {
         let reg = &target.regs[reg];
         reg.units().any(|unit| units.contains(unit.index()))
             || masks.ones().any(|mask| !keeps(target, &function.masks[mask].preserved, reg))

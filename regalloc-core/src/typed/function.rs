@@ -6,7 +6,7 @@ use super::{Block, Machine};
 use crate::Error;
 use crate::ir::{self, BlockId, InstId};
 use crate::prelude::*;
-use crate::tables::Target;
+use crate::tables::{RegId, Target};
 
 /// A finished function for the target `M`, ready for an [`Allocator`](super::Allocator).
 #[derive(Clone, Debug)]
@@ -31,6 +31,8 @@ impl<M: Machine> Function<M> {
 #[derive(Clone, Debug)]
 pub(super) struct Lowered {
     pub ir: ir::Function,
+    /// The callee-saved registers that are not reserved, and so are the prologue's to save.
+    pub savable: Vec<RegId>,
     /// For each instruction of `ir`.
     pub sources: Vec<Source>,
     /// For each block of `ir`.

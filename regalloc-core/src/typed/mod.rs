@@ -33,6 +33,7 @@ mod code;
 #[doc(hidden)]
 pub mod codec;
 mod draft;
+mod features;
 mod fields;
 mod frame;
 mod function;

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::draft::{Binding, Draft, DraftBlock};
 use super::{Block, Kind, Machine, Value};
-use crate::ir::{BlockId, Flags, InstId, Mask, MaskId, Span};
+use crate::ir::{BlockId, Flags, InstId, Span};
 use crate::prelude::*;
-use crate::tables::{RegId, RegInfo, Target, Traits};
+use crate::tables::{RegId, RegInfo, Traits};
 use crate::{Conflict, Entity, Error, ErrorKind, Malformed};
 
 /// The instruction that was just pushed, while more can be said about it.
@@ -67,12 +67,12 @@ impl<'a, M: Machine> Pushed<'a, M> {
     /// description's conventions are in the target's module `mask`.
     pub fn preserves(self, regs: &[M::Reg]) -> Self {
         let regs = SmallVec::<[RegId; 64]>::from_iter(regs.iter().map(|&reg| reg.into()));
-        self.draft.insts[self.id].mask = Some(mask(M::TARGET, self.draft, Some(&regs)));
+        self.draft.insts[self.id].mask = Some(self.draft.mask(M::TARGET, Some(&regs)));
         self
     }
 
     pub(super) fn preserves_callee_saved(self) -> Self {
-        self.draft.insts[self.id].mask = Some(mask(M::TARGET, self.draft, None));
+        self.draft.insts[self.id].mask = Some(self.draft.mask(M::TARGET, None));
         self
     }
 
@@ -148,17 +148,4 @@ impl<M> fmt::Debug for Pushed<'_, M> {
 
 fn share_a_byte(a: &RegInfo, b: &RegInfo) -> bool {
     a.overlaps(b) && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes
-}
-
-/// The mask that preserves these registers, or else the function's callee-saved ones.
-fn mask(target: &Target, draft: &mut Draft, preserved: Option<&[RegId]>) -> MaskId {
-    let function = &mut draft.function;
-    let preserved = preserved.unwrap_or(&function.setup.callee_saved);
-    let known = function.masks.iter().position(|mask| mask.preserved == preserved);
-    MaskId::new(known.unwrap_or_else(|| {
-        let named = target.masks.iter().find(|mask| mask.preserved == preserved);
-        let text = named.map_or("custom_mask", |mask| mask.name).to_owned();
-        function.masks.push(Mask { text, preserved: preserved.to_vec() });
-        function.masks.len() - 1
-    }))
 }

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::Machine;
+use super::{Machine, features};
 use crate::prelude::*;
 use crate::tables::{self, Facts, RegId, RegInfo};
 use crate::{Error, Malformed};
@@ -28,6 +28,8 @@ use crate::{Error, Malformed};
 #[derive(Clone, Debug)]
 pub struct Setup<M> {
     pub(super) untyped: tables::Setup,
+    /// What [`Self::only`] keeps from the allocator, but not from the calling convention.
+    pub(super) left_out: Vec<RegId>,
     machine: PhantomData<M>,
 }
 
@@ -45,8 +47,10 @@ impl<M: Machine> Setup<M> {
     ///
     /// # Errors
     ///
-    /// [`Malformed::Setup`] if the description does not know the processor, or refuses a feature.
+    /// [`Malformed::Setup`] if the description does not know the processor or a feature, or refuses
+    /// one.
     pub fn for_cpu(name: &str, features: &[(&str, bool)]) -> Result<Self, Error> {
+        features::check(M::TARGET, features.iter().map(|&(name, _)| name))?;
         Self::from_facts(&Processor { name: Some(name), features })
     }
 
@@ -54,20 +58,25 @@ impl<M: Machine> Setup<M> {
     ///
     /// # Errors
     ///
-    /// [`Malformed::Setup`] if the description refuses such a function.
+    /// [`Malformed::Setup`] if the description refuses such a function, or does not know one of
+    /// [`Facts::features`].
     pub fn from_facts(facts: &dyn Facts) -> Result<Self, Error> {
+        features::check(M::TARGET, facts.features())?;
         let untyped = M::TARGET.setup(facts).map_err(Malformed::Setup)?;
-        Ok(Self { untyped, machine: PhantomData })
+        Ok(Self { untyped, left_out: Vec::new(), machine: PhantomData })
     }
 
-    /// Never allocates these registers, or any that overlaps them.
+    /// Never allocates these registers, or any that overlaps them. They are the caller's to look
+    /// after, so they are never among those that the frame [saves](super::Frame::saved).
     #[must_use]
     pub fn reserve(mut self, regs: &[M::Reg]) -> Self {
         self.untyped.reserved.extend(regs.iter().map(|&reg| reg.into()));
         self
     }
 
-    /// Reserves all the other registers of the banks that these are in.
+    /// Allocates no other register of the banks that these are in. One of the others counts as
+    /// reserved in a function that names it as a [fixed](super::Value::fixed) value. The rest are
+    /// still saved if the convention asks for it, as the return address is around a call.
     #[must_use]
     pub fn only(mut self, regs: &[M::Reg]) -> Self {
         let all = M::TARGET.regs;
@@ -79,7 +88,7 @@ impl<M: Machine> Setup<M> {
         others.retain(|&reg| all[reg].lanes == 1 && is_other(&all[reg]));
         others.sort_by_key(|&reg| all[reg].unit);
         others.dedup_by_key(|reg| all[*reg].unit);
-        self.untyped.reserved.extend(others);
+        self.left_out.extend(others);
         self
     }
 

@@ -53,8 +53,12 @@ impl<K: Kind> Value<K> {
         Value::<K::Machine>::stored_in(Storage::Fixed(reg.into())).cast()
     }
 
-    /// A part of a whole virtual register. Reading it needs no instruction, and writing it keeps
-    /// the rest.
+    /// A part of a whole virtual register. Reading it needs no instruction.
+    ///
+    /// Writing it keeps the rest where the machine does, as for a lane of a tuple or x86's 8 and 16
+    /// bits. Any other write is refused as [`Malformed::RestNotKept`], unless the rest is given up
+    /// with [`Self::undef`], or the function never writes or never reads it. A NaN-boxed part of a
+    /// value that is written whole cannot be read, which is [`Malformed::NotBoxed`].
     pub fn part<Part: Kind<Machine = K::Machine>>(
         self,
         index: <K::Machine as Machine>::SubReg,

@@ -74,7 +74,8 @@ impl<'a> Lowering<'a> {
         for inst in self.insts_of(block).iter().filter(leaves) {
             for operand in &draft.writer.operands[inst.operands.range()] {
                 if let Operand::Block(to) = *operand {
-                    self.edges.add(to);
+                    // A second return goes to the block's own address, past any code on the edge.
+                    self.edges.add(to).splittable &= !inst.traits.contains(Traits::RETURNS_TWICE);
                 }
             }
         }

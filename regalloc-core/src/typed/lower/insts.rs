@@ -1,6 +1,6 @@
 //! Writes a block's instructions, and the copies around them.
 
-use super::Lowering;
+use super::{Lowering, numbers};
 use crate::ir::{BlockId, Flags, Inst, InstId, Operand, RegOperand, Register, Span, VReg};
 use crate::prelude::*;
 use crate::tables::{Arg, OpcodeId, RegId, Role, Traits};
@@ -96,15 +96,19 @@ impl Lowering<'_> {
         position: usize,
         operand: Operand,
     ) -> Result<Operand, Malformed> {
+        let (described, mode) =
+            (&self.target.opcodes[opcode].operands[position], self.out.ir.setup.mode);
         match operand {
+            Operand::Imm(number) => {
+                numbers::check(self.target, described, mode, number).map(|()| operand)
+            }
             Operand::Block(to) => self.place_of(to).map(Operand::Block),
             Operand::Symbol(symbol) if !self.out.ir.has_symbol(symbol) => {
                 Err(Malformed::Unknown(Entity::Symbol))
             }
             Operand::Slot(_) | Operand::Displaced(..) => Err(Malformed::AllocatedOperand),
             Operand::Reg(value @ RegOperand { reg: Register::Physical(_), .. }) => {
-                let described = &self.target.opcodes[opcode].operands[position];
-                self.admit(value, described.class(self.out.ir.setup.mode)).map(|()| operand)
+                self.admit(value, described.class(mode)).map(|()| operand)
             }
             _ => Ok(operand),
         }

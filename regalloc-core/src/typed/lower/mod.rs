@@ -14,7 +14,11 @@
 
 mod edges;
 mod fixed;
+mod flags;
 mod insts;
+mod numbers;
+mod parts;
+mod saved;
 
 use core::mem;
 
@@ -46,12 +50,14 @@ pub(super) fn lower(
     if let Some(mistake) = draft.mistake.take() {
         return Err(named(target, &draft, mistake));
     }
+    draft.supply_masks(target);
     let layout = layout(&draft);
     let mut places = vec![None; draft.blocks.len()];
     for (place, &(block, _)) in layout.iter().enumerate() {
         places[block] = Some(BlockId::new(place));
     }
     let out = Lowered {
+        savable: saved::savable(target, &draft),
         ir: mem::take(&mut draft.function),
         sources: Vec::new(),
         labels: layout.iter().map(|&(id, _)| Block { owner: draft.owner(), id }).collect(),
@@ -66,7 +72,11 @@ pub(super) fn lower(
         lowering.block(block, next).map_err(|error| named(target, &draft, error))?;
     }
     let out = lowering.out;
-    every_use_is_defined(&out.ir).map_err(|error| out.explain(target, error))?;
+    every_use_is_defined(&out.ir)
+        .and_then(|()| flags::check(target, &out))
+        .and_then(|()| parts::check(target, &out.ir))
+        .map_err(|error| out.explain(target, error))?;
+    saved::check_tail_calls(target, &draft, &out).map_err(|error| named(target, &draft, error))?;
     Ok(out)
 }
 
