@@ -293,7 +293,7 @@ pub struct Policy {
     pub lost_in_text: Vec<(Expr, Vec<Expr>)>,
     pub modes: Vec<(Expr, usize)>,
     pub reserved: Vec<(Expr, Vec<usize>)>,
-    pub frame_scratch: Vec<(Expr, (Vec<usize>, Option<Expr>))>,
+    pub frame_scratch: Vec<(Expr, FrameScratch)>,
     pub stack_align: Option<Expr>,
     pub reserving_fields: Vec<String>,
     pub callee_saved: Vec<(Expr, Vec<usize>)>,
@@ -302,6 +302,9 @@ pub struct Policy {
     pub amendments: Vec<(Expr, (String, Vec<Expr>))>,
     pub spill_lanes: Option<(usize, usize, Expr)>,
 }
+
+/// The registers, and the size of the slots past which they are overwritten.
+pub type FrameScratch = (Vec<usize>, Option<Expr>);
 
 #[derive(Clone)]
 pub enum Expr {
