@@ -83,7 +83,7 @@ fn a_dropped_sum_leaves_neither_its_result_nor_its_flags() {
 fn a_known_address_replaces_a_base_and_its_offset() {
     x86(CHAIN, &[REPLACED]).is_accepted();
     x86(CHAIN, &[REPLACED, ("124", "100")]).is_rejected(Value, NOT_THE_ADDRESS);
-    x86(CHAIN, &[REPLACED, ("- %3 = SUB64ri32 %3, 8", "%3@rax = LOAD_STACK_GUARD")])
+    x86(CHAIN, &[REPLACED, ("- %3 = SUB64ri32 %3, 8", "%3@rax = RDFSBASE64")])
         .is_rejected(Value, "MOV64mi32 reads %3 from symbol");
 }
 
@@ -106,7 +106,7 @@ fn it_does_so_in_rewritten_and_repeated_instructions_too() {
 /// A store through `%3`, with this index and offset, to the `address` that replaces them.
 fn store(root: (&str, &str), index: &str, offset: i64, address: &str) -> Case {
     let code = format!(
-        "%5:gr64@rcx = LOAD_STACK_GUARD
+        "%5:gr64@rcx = RDFSBASE64
          MOV64mi32 %3, 1, {index}, {offset}, $noreg, 7 => [kept] MOV64mi32 {address}, $noreg, 7"
     );
     x86(CHAIN, &[root, ("<use>", &code)])
@@ -126,15 +126,15 @@ fn the_summed_offset_must_fit() {
     let frame = |sum: i64| {
         store(FRAME_ROOT, "$noreg", sum - 24, &format!("%fixed-stack.0, 1, $noreg, {sum}"))
     };
-    frame((1 << 31) - 1).is_accepted();
-    frame(-(1 << 31)).is_accepted();
-    frame(1 << 31).is_rejected(Form, "more than 32 bits");
+    frame((1 << 30) - 1).is_accepted();
+    frame(-(1 << 30)).is_accepted();
+    frame(1 << 30).is_rejected(Form, "more than 31 bits");
     let global =
         |sum: i64| store(GLOBAL_ROOT, "$noreg", sum - 20, &format!("$rip, 1, $noreg, &g + {sum}"));
     global((1 << 23) - 1).is_accepted();
     global(1 << 23).is_rejected(Form, "more than 24 bits");
-    x86(CHAIN, &[DISPLACED, ("28", "2147483652"), ("24", "2147483648")])
-        .is_rejected(Form, "more than 32 bits");
+    x86(CHAIN, &[DISPLACED, ("28", "1073741828"), ("24", "1073741824")])
+        .is_rejected(Form, "more than 31 bits");
 }
 
 /// Block 1 is laid out before the defs that reach it, and is a loop.

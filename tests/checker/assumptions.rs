@@ -47,10 +47,24 @@ fn a_frame_that_its_slots_make_large_gives_up_its_scratch_register() {
 }
 
 #[test]
+fn a_scratch_register_that_is_callee_saved_gets_saved() {
+    let reg = TARGET.reg_named("rbx").unwrap();
+    let taken = |it: &mut Function| {
+        it.setup.reserved.push(reg);
+        it.setup.frame_scratch.push(FrameScratch { reg, slots_over: 0 });
+    };
+    is_needed((&TARGET, &crowd(2, "")), taken, |_| {}, (Reserved, "would not save it"));
+}
+
+#[test]
 fn a_tail_calls_target_is_in_no_register_that_the_epilogue_restores() {
     let body = "bb.0:\nliveins: $rdi\n%0:gr64 = COPY $rdi\nTCRETURNri64 %0, 0, csr_64";
     let saves_rdi = |it: &mut Function| it.setup.callee_saved.extend(TARGET.reg_named("rdi"));
-    is_needed((&TARGET, body), saves_rdi, |_| {}, (Class, "the epilogue restores over %0 in $rdi"));
+    let restored = (Class, "the epilogue restores over %0 in $rdi");
+    let mut case = is_needed((&TARGET, body), saves_rdi, |_| {}, restored);
+    let call = case.find("TCRETURNri64");
+    case.reg_operand(call, 0).flags |= Flags::RENAMABLE;
+    case.is_rejected(Class, "a later pass may choose a callee-saved register");
 }
 
 #[test]

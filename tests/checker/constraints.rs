@@ -25,8 +25,8 @@ fn a_register_that_the_function_reserves_is_not_chosen() {
 
 #[test]
 fn the_stack_pointer_is_not_chosen() {
-    let mut case = around("%2:gr64 = LOAD_STACK_GUARD");
-    case.set_reg(case.find("LOAD_STACK_GUARD"), 0, case.named("rsp"));
+    let mut case = around("%2:gr64 = RDFSBASE64");
+    case.set_reg(case.find("RDFSBASE64"), 0, case.named("rsp"));
     case.is_rejected(Reserved, "$rsp was chosen");
 }
 
@@ -44,10 +44,10 @@ fn a_move_does_not_write_a_register_that_the_mode_lacks() {
 fn an_operand_is_in_its_described_class() {
     let mut case = Case::new(
         "bb.0:
-         %0:gr64 = LOAD_STACK_GUARD
+         %0:gr64 = RDFSBASE64
          TCRETURNri64 %0, 0, csr_64, implicit $rsp, implicit $ssp",
     );
-    case.set_reg(case.find("LOAD_STACK_GUARD"), 0, case.named("rbx"));
+    case.set_reg(case.find("RDFSBASE64"), 0, case.named("rbx"));
     case.set_reg(case.find("TCRETURNri64"), 0, case.named("rbx"));
     case.is_rejected(Class, "%0 in $rbx is outside the class gr64_tc");
 }
@@ -108,7 +108,7 @@ fn an_undescribed_opcode_has_ties_and_early_defs() {
 fn an_early_def_avoids_even_a_last_use() {
     let mut case = Case::new(
         "bb.0:
-         %0:gr64 = LOAD_STACK_GUARD
+         %0:gr64 = RDFSBASE64
          INLINEASM &\"\", 1, 11, def early-clobber %1:gr64, 9, %0
          RET 0",
     );
@@ -122,11 +122,11 @@ fn an_early_def_avoids_even_a_last_use() {
 fn a_use_avoids_a_physical_early_clobber() {
     let mut case = Case::new(
         "bb.0:
-         %0:gr64 = LOAD_STACK_GUARD
+         %0:gr64 = RDFSBASE64
          INLINEASM &\"\", 1, 9, %0, 12, implicit-def dead early-clobber $rdx
          RET 0",
     );
-    case.set_reg(case.find("LOAD_STACK_GUARD"), 0, case.named("rdx"));
+    case.set_reg(case.find("RDFSBASE64"), 0, case.named("rdx"));
     case.set_reg(case.find("INLINEASM"), 3, case.named("rdx"));
     case.is_rejected(Overlap, "$rdx is written early");
 }

@@ -13,7 +13,7 @@ fn folded(load: &str, user: &str) -> (Case, At) {
 
 fn folded_subtraction() -> (Case, At) {
     folded(
-        "%0:gr64 = LOAD_STACK_GUARD",
+        "%0:gr64 = RDFSBASE64",
         "%1:gr64 = MOV64rm $rsp, 1, $noreg, 0, $noreg
          %1:gr64 = SUB64rr %1, %0, implicit-def dead $eflags
          MOV64mi32 %1, 1, $noreg, 0, $noreg, 7",
@@ -56,7 +56,7 @@ fn a_folded_load_needs_its_alignment() {
 fn updated_in_slot(addition: &str, folded: &str) -> Case {
     let mut case = Case::new(&format!(
         "bb.0:
-         %0:gr64 = LOAD_STACK_GUARD
+         %0:gr64 = RDFSBASE64
          {CALL}
          {addition}, 1, implicit-def dead $eflags
          MOV64mi32 %0, 1, $noreg, 0, $noreg, 7

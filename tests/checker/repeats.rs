@@ -25,7 +25,7 @@ fn a_constant_goes_to_a_slot_by_one_of_its_own_folds() {
 
 #[test]
 fn only_a_constant_is_repeated_into_a_slot() {
-    let sum = "%1:gr64@rcx = LOAD_STACK_GUARD\n- %0:gr64 = COPY %1\n- %0 = ADD64ri32 %0, 5";
+    let sum = "%1:gr64@rcx = RDFSBASE64\n- %0:gr64 = COPY %1\n- %0 = ADD64ri32 %0, 5";
     x86(STORED, &[("- %0:gr64 = MOV64ri 5", sum), ("[stored 0] MOV", "[stored 2] ADD")])
         .is_rejected(Form, "repeats it, which is not allowed");
 }
@@ -60,8 +60,8 @@ fn equal_constants_stand_for_each_other() {
 /// The base moves from rax to rcx between the original and its repeat.
 const DERIVED: &str = "
     bb.0:
-    %0:gr64@rax = LOAD_STACK_GUARD
-    %1:gr64@rdx = LOAD_STACK_GUARD
+    %0:gr64@rax = RDFSBASE64
+    %1:gr64@rdx = RDFSBASE64
     - %2:gr64 = LEA64r %0, 2, %1, 4, $noreg
     + $rcx = COPY $rax
     bb.1:
@@ -97,7 +97,7 @@ fn a_repeat_needs_each_input_whole_and_in_its_own_position() {
 
 #[test]
 fn a_repeat_needs_the_value_that_the_original_read_and_not_the_name() {
-    for case in derived(&[("<between>", "%0@rsi = LOAD_STACK_GUARD")]) {
+    for case in derived(&[("<between>", "%0@rsi = RDFSBASE64")]) {
         case.is_accepted();
     }
     for case in derived(&[("<between>", "%0@rcx = NOT64r %0@rcx")]) {
@@ -107,7 +107,7 @@ fn a_repeat_needs_the_value_that_the_original_read_and_not_the_name() {
 
 #[test]
 fn a_repeat_yields_only_what_its_own_original_made() {
-    for case in derived(&[("<between>", "%2@rsi = LOAD_STACK_GUARD")]) {
+    for case in derived(&[("<between>", "%2@rsi = RDFSBASE64")]) {
         case.is_rejected(Value, "expected the result of instruction 3");
     }
 }
@@ -132,7 +132,7 @@ fn an_input_from_another_turn_of_a_loop_is_another_value() {
         - %1:gr64 = IMPLICIT_DEF
         bb.1:
         <early>
-        %0:gr64@rcx = LOAD_STACK_GUARD
+        %0:gr64@rcx = RDFSBASE64
         <late>
         FAKE_USE %1@rax
         - %1 = LEA64r %0, 1, $noreg, 4, $noreg
@@ -156,7 +156,7 @@ fn a_repeat_may_read_another_repeat() {
 #[test]
 fn a_repeat_that_feeds_itself_is_refused_in_finite_time() {
     let listing = "bb.0:
-        %0:gr64@rax = LOAD_STACK_GUARD
+        %0:gr64@rax = RDFSBASE64
         - %1:gr64 = LEA64r %0, 1, $noreg, 4, $noreg
         bb.1:
         + [repeat 1] $rax = LEA64r $rax, 1, $noreg, 4, $noreg
@@ -168,7 +168,7 @@ fn a_repeat_that_feeds_itself_is_refused_in_finite_time() {
 
 #[test]
 fn a_load_through_a_register_is_repeated_only_if_it_is_invariant() {
-    let listing = "%0:gr64@rcx = LOAD_STACK_GUARD
+    let listing = "%0:gr64@rcx = RDFSBASE64
         %1:gr64@rdx = MOV64rm %0@rcx, 1, $noreg, 0, $noreg :: (dereferenceable invariant load (s64))
         + [repeat 1] $rax = MOV64rm $rcx, 1, $noreg, 0, $noreg
         FAKE_USE %1@rax
@@ -184,8 +184,7 @@ fn what_is_tied_or_reads_a_changing_register_is_not_repeated() {
         ("%0@rax = LEA64r $rsp, 1, %0@rax, 0, $noreg", "$rax = LEA64r $rsp, 1, $rax, 0, $noreg"),
     ];
     for (original, repeat) in originals {
-        let listing =
-            format!("%0:gr64@rax = LOAD_STACK_GUARD\n{original}\n+ [repeat 1] {repeat}\nRET 0");
+        let listing = format!("%0:gr64@rax = RDFSBASE64\n{original}\n+ [repeat 1] {repeat}\nRET 0");
         x86(&listing, &[]).is_rejected(Form, "repeats it, which is not allowed");
     }
 }

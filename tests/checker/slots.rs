@@ -91,7 +91,7 @@ fn a_slot_must_suit_its_accesses() {
 fn a_function_that_returns_twice_shares_no_slot() {
     let one_value = |vreg: usize| {
         format!(
-            "%{vreg}:gr64 = LOAD_STACK_GUARD
+            "%{vreg}:gr64 = RDFSBASE64
              {CALL}
              MOV64mi32 %{vreg}, 1, $noreg, 0, $noreg, 7"
         )

@@ -30,7 +30,7 @@ fn no_instruction_with_an_effect_is_dropped() {
 fn a_copy_between_banks_is_not_dropped() {
     let mut case = Case::new(
         "bb.0:
-         %0:gr64 = LOAD_STACK_GUARD
+         %0:gr64 = RDFSBASE64
          %1:fr64 = COPY %0
          MOVSDmr $rsp, 1, $noreg, 0, $noreg, %1
          RET 0",
@@ -41,7 +41,7 @@ fn a_copy_between_banks_is_not_dropped() {
 
 #[test]
 fn a_copy_to_the_stack_pointer_is_not_dropped() {
-    let mut case = Case::new("bb.0:\n%0:gr64 = LOAD_STACK_GUARD\n$rsp = COPY %0\nRET 0");
+    let mut case = Case::new("bb.0:\n%0:gr64 = RDFSBASE64\n$rsp = COPY %0\nRET 0");
     case.remove(case.find("COPY"));
     case.is_rejected(Stream, "COPY is missing");
 }

@@ -208,7 +208,7 @@ fn a_copy_to_a_physical_register_must_happen() {
         "bb.0:
          liveins: $rdi
          %0:gr64 = COPY $rdi
-         $rax = LOAD_STACK_GUARD
+         $rax = RDFSBASE64
          $rax = COPY %0
          RET 0, $rax",
     );

@@ -7,8 +7,8 @@ use regalloc_core::CheckErrorKind::{Class, Form, Slot, Stream, Tie, Value};
 /// Defines `%0` in rax and `%1` in rcx, runs `code`, and reads `%0` from `result`.
 fn between(code: &str, result: &str) -> Case {
     let listing = format!(
-        "%0:gr64@rax = LOAD_STACK_GUARD
-         %1:gr64@rcx = LOAD_STACK_GUARD
+        "%0:gr64@rax = RDFSBASE64
+         %1:gr64@rcx = RDFSBASE64
          {code}
          FAKE_USE %0@{result}
          RET 0"

@@ -44,8 +44,8 @@ fn other_defs_promise_nothing() {
         "INLINEASM &a, 0, def %0:gr32@eax",
         "CDQ\n- %0:gr32 = COPY $eax",
         "%0:gr32@eax = MOV32rm ARGUMENT\n%0@eax = BSF32rr %0@eax, %0@eax",
-        "%1:gr64@rax = LOAD_STACK_GUARD\n- %0:gr32 = COPY %1.sub_32bit",
-        "%1:gr64@rax = LOAD_STACK_GUARD
+        "%1:gr64@rax = RDFSBASE64\n- %0:gr32 = COPY %1.sub_32bit",
+        "%1:gr64@rax = RDFSBASE64
          %1.sub_32bit@eax = MOV32rm ARGUMENT
          - %0:gr32 = COPY %1.sub_32bit",
     ];

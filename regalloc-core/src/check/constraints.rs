@@ -109,18 +109,19 @@ impl Walk<'_> {
     }
 
     fn check_outlives_epilogue(&self, pair: &Pair, reg: RegId) -> Checked {
-        let subject = self.subject;
-        let is_tail_call =
-            |id: InstId| subject.function.insts[id].traits.contains(Traits::TAIL_CALL);
-        let is_restored = |&saved: &RegId| share_unit(subject.reg(saved), subject.reg(reg));
-        if self.inst.is_some_and(is_tail_call)
-            && subject.function.setup.callee_saved.iter().any(is_restored)
-        {
-            let message =
-                format!("the epilogue restores over {} ahead of the tail call", self.show(pair));
-            return Err(self.fault(Class, message));
+        let function = self.subject.function;
+        if !self.inst.is_some_and(|id| function.insts[id].traits.contains(Traits::TAIL_CALL)) {
+            return Ok(());
         }
-        Ok(())
+        let is_restored = |&it: &RegId| share_unit(self.subject.reg(it), self.subject.reg(reg));
+        let problem = if function.setup.callee_saved.iter().any(is_restored) {
+            "the epilogue restores over"
+        } else if pair.flags.contains(Flags::RENAMABLE) {
+            "a later pass may choose a callee-saved register for"
+        } else {
+            return Ok(());
+        };
+        Err(self.fault(Class, format!("{problem} {} ahead of the tail call", self.show(pair))))
     }
 
     fn outside_class(&self, pair: &Pair, class: ClassId) -> CheckError {

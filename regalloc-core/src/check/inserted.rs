@@ -4,6 +4,7 @@
 use super::contents::At;
 use super::error::{CheckError, CheckErrorKind, Checked};
 use super::machine::{byte_range, share_unit};
+use super::scratch;
 use super::sources::{Cell, Pieces, Source};
 use super::subject::physical;
 use super::template::{Holes, ends_harmlessly};
@@ -147,7 +148,8 @@ impl Walk<'_> {
         let template = self.subject.target.undefined;
         let holes = template.and_then(|t| self.recognise(&[t], core::slice::from_ref(inst)));
         let reg = holes.and_then(|holes| holes.dest).ok_or_else(|| self.unknown_form(inst))?;
-        if self.subject.is_reserved(reg) {
+        if self.subject.is_reserved(reg) && !scratch::needs_saving(self.subject).any(|it| it == reg)
+        {
             self.check_allocatable(reg)?;
         }
         self.clobber(reg);

@@ -96,6 +96,7 @@ mod recipes;
 mod repeats;
 mod report;
 mod rewrites;
+mod scratch;
 mod sharing;
 mod sources;
 mod spill_lanes;
@@ -161,6 +162,7 @@ impl<'t> Checker<'t> {
         demands.prove(subject, contents).map_err(|broken| demands.explain(subject, broken))?;
         spill_lanes::check(subject, &blocks)?;
         exclusive::check(subject, &blocks)?;
+        scratch::check(subject)?;
         sharing::check(subject, contents, demands.slot_reads())
     }
 }

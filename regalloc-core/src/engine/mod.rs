@@ -98,12 +98,11 @@ impl Allocator {
     ) -> Result<T, Error> {
         let result = self.run_once(function, attempt)?;
         let setup = &function.setup;
-        if setup.scratch_for(result.borrow().slot_bytes()).next().is_none() {
+        if setup.scratch_for(result.borrow().slot_bytes()).all(|it| setup.reserved.contains(&it)) {
             return Ok(result);
         }
         let mut function = function.clone();
-        let Setup { reserved, frame_scratch, .. } = &mut function.setup;
-        reserved.extend(frame_scratch.drain(..).map(|scratch| scratch.reg));
+        function.setup.reserved.extend(setup.frame_scratch.iter().map(|scratch| scratch.reg));
         self.run_once(&function, attempt)
     }
 

@@ -20,19 +20,20 @@ pub struct Setup {
     pub occupancy: Vec<OccupancyStep>,
     /// Where slots go that do not go to memory.
     pub spill_lanes: Option<SpillLanes>,
-    /// The registers that become reserved if the slots make the frame large.
+    /// What the prologue or the epilogue may overwrite.
     pub frame_scratch: Vec<FrameScratch>,
     /// The most alignment that a slot can have: a power of two.
     pub stack_align: Option<u8>,
 }
 
-/// A register that the prologue or the epilogue of a large frame overwrites. A later pass decides
-/// where those go, so it may then hold no value anywhere.
+/// A register that the prologue or the epilogue overwrites if the frame is large. A later pass decides
+/// where those go, so it may then hold no value anywhere. If it is callee-saved, it is marked as
+/// written at the function's start, so that the same pass saves it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FrameScratch {
     /// The register.
     pub reg: RegId,
-    /// The frame is large if its slots take more bytes than this.
+    /// The frame is large if its slots take more bytes than this, or if the register is reserved.
     pub slots_over: u32,
 }
 
@@ -45,8 +46,10 @@ impl Setup {
 
     /// The registers that a frame with so many bytes of slots overwrites.
     pub(crate) fn scratch_for(&self, slot_bytes: u64) -> impl Iterator<Item = RegId> {
-        let large = self.frame_scratch.iter().filter(move |it| slot_bytes > it.slots_over.into());
-        large.map(|it| it.reg)
+        let is_taken = move |it: &&FrameScratch| {
+            slot_bytes > it.slots_over.into() || self.reserved.contains(&it.reg)
+        };
+        self.frame_scratch.iter().filter(is_taken).map(|it| it.reg)
     }
 }
 
@@ -150,13 +153,10 @@ impl Target {
             if !evaluator.holds(when)? {
                 continue;
             }
-            match slots_over.as_ref().map(|bytes| evaluator.size(bytes)).transpose()? {
-                None => setup.reserved.extend(*regs),
-                Some(slots_over) => {
-                    let scratch = regs.iter().map(|&reg| FrameScratch { reg, slots_over });
-                    setup.frame_scratch.extend(scratch);
-                }
-            }
+            let slots_over = slots_over.as_ref().map(|bytes| evaluator.size(bytes)).transpose()?;
+            setup.reserved.extend(regs.iter().filter(|_| slots_over.is_none()));
+            let slots_over = slots_over.unwrap_or(0);
+            setup.frame_scratch.extend(regs.iter().map(|&reg| FrameScratch { reg, slots_over }));
         }
         if let Some(bytes) = &self.policy.stack_align {
             setup.stack_align = Some(1 << evaluator.size(bytes)?.clamp(1, 128).ilog2());

@@ -104,6 +104,9 @@ impl Writer<'_> {
         let start = self.out.allocation.insts.len();
         let mut live_ins = cx.physical.live_ins(cx.function, cx.machine, block, node);
         self.queue.awake = cx.cfg.nodes[node].awake;
+        if block.index() == 0 {
+            self.out.claim_frame_scratch();
+        }
         if let &[edge] = cx.cfg.preds(node)
             && self.sites[edge] == Site::Entry
         {

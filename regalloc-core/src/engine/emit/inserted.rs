@@ -66,6 +66,17 @@ impl Rewriter<'_> {
         true
     }
 
+    /// A later pass saves only the callee-saved registers that it sees written.
+    pub(super) fn claim_frame_scratch(&mut self) {
+        let (setup, mark) = (&self.cx.machine.setup, self.cx.machine.target.undefined);
+        let saved = setup.scratch_for(0).filter(|reg| setup.callee_saved.contains(reg));
+        for (dest, mark) in saved.filter_map(|reg| Some((reg, mark?))) {
+            let first = self.allocation.operands.len();
+            self.generate(mark, Holes { dest, ..Holes::default() }, Origin::Undefined);
+            self.forbid_renaming(first);
+        }
+    }
+
     fn mark_undefined(&mut self, bank: BankId, unit: Unit, bytes: u8) {
         let machine = self.cx.machine;
         if let (Some(mark), Some(dest)) =

@@ -5,13 +5,13 @@ use super::code::Code;
 use crate::engine::context::Context;
 use crate::engine::liveness::NextUse;
 use crate::engine::recolour::Untying;
-use crate::engine::ssa::{Port, Step, StepId, Value};
+use crate::engine::ssa::{Port, Step, StepId, StepKind, Value};
 use crate::ir::{
     AllocatedInst, Allocation, BlockId, Flags, InstId, Operand, Origin, RegOperand, Register,
     SlotId, Span,
 };
 use crate::prelude::*;
-use crate::tables::{Arg, OpcodeId, RegId, Role, Template};
+use crate::tables::{Arg, OpcodeId, RegId, Role, Template, Traits};
 
 pub(super) struct Rewriter<'a> {
     pub cx: &'a Context<'a>,
@@ -53,6 +53,12 @@ impl<'a> Rewriter<'a> {
             return self.rematerialise(value, self.decisions.colouring.bases[port], true);
         }
         self.assign_all(step, inst);
+        // Copy propagation would put a callee-saved register back in.
+        if step.kind == StepKind::Leave
+            && cx.function.insts[inst].traits.contains(Traits::TAIL_CALL)
+        {
+            self.forbid_renaming(start);
+        }
         let untying = self.decisions.colouring.untyings[id];
         if fold.is_none() && untying.is_none() && !step.is_extended && !step.known_base.is_defined()
         {
@@ -125,6 +131,15 @@ impl<'a> Rewriter<'a> {
                 cx.function.operands[original.start + position].as_reg().filter(|it| !it.is_def());
             let undefined = undefined.map_or(Flags::empty(), |it| it.flags & Flags::UNDEF);
             self.assign(start + position, &cx.ssa.ports[id], reg, true).flags |= undefined;
+        }
+    }
+
+    /// Keeps later passes from choosing other registers for the operands from `first` on.
+    pub(super) fn forbid_renaming(&mut self, first: usize) {
+        for operand in &mut self.allocation.operands[first..] {
+            if let Operand::Reg(operand) = operand {
+                operand.flags -= Flags::RENAMABLE;
+            }
         }
     }
 

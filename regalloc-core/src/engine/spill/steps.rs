@@ -209,7 +209,19 @@ impl Spiller<'_> {
 
     /// How many values of `bank` should stay in registers through the step.
     fn room(&mut self, step: StepId, folded: Option<PortId>, bank: BankId) -> Result<usize, Error> {
-        Ok(self.full_room(step, folded, bank)?.saturating_sub(self.unwanted[bank]))
+        let room = self.full_room(step, folded, bank)?;
+        let spared = room.saturating_sub(self.unwanted[bank]);
+        if self.cx.exclusive.ahead_of(step).is_none() {
+            return Ok(spared);
+        }
+        let resident = self.registers.resident[bank].iter();
+        Ok(spared.max(resident.filter(|&&it| self.cannot_be_stored(step, it)).count().min(room)))
+    }
+
+    /// Whether a value was defined during an exclusive access that is still under way.
+    fn cannot_be_stored(&self, step: StepId, value: Value) -> bool {
+        let (exclusive, access) = (self.cx.exclusive, self.cx.exclusive.ahead_of(step));
+        access.is_some() && exclusive.at_def(self.cx.ssa, value) == access
     }
 
     /// How many could.
@@ -241,10 +253,9 @@ impl Spiller<'_> {
         let resident = self.registers.resident[bank].iter();
         let mut offers: Offers =
             resident.map(|&value| (value, self.eviction_cost(&outlook, value))).collect();
-        if let Some(access) = self.cx.exclusive.ahead_of(step) {
-            // These have had no place for a store yet.
-            let is_new = |value| self.cx.exclusive.at_def(self.cx.ssa, value) == Some(access);
-            offers.iter_mut().filter(|offer| is_new(offer.0)).for_each(|offer| offer.1 = f32::MAX);
+        if self.cx.exclusive.ahead_of(step).is_some() {
+            let bound = offers.iter_mut().filter(|offer| self.cannot_be_stored(step, offer.0));
+            bound.for_each(|offer| offer.1 = f32::MAX);
         }
         offers
     }

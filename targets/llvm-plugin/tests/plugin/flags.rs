@@ -8,6 +8,8 @@ use regalloc_harness::flags::{Outcome, Run};
 use regalloc_harness::{Case, Scratch};
 
 const SEEDS: Range<u64> = 0..300;
+/// Each of these has found a fault that is too rare for the sample.
+const RARE: [u64; 6] = [688, 915, 1916, 3166, 3355, 3829];
 /// More would mean that the programs or the tools are broken, and that little is tested.
 const MOST_SKIPPED: usize = 10;
 
@@ -18,7 +20,8 @@ pub fn cases() -> Vec<Case> {
 fn sample(scratch: &Scratch) -> Result<()> {
     let run = Run { plug_in: Path::new(scratch.allocator), root: &scratch.directory };
     let (mut failures, mut skipped) = (Vec::new(), 0);
-    for verdict in run.verdicts(SEEDS, |_| true, |_| ()) {
+    let ranges = RARE.map(|seed| seed..seed + 1).into_iter().chain([SEEDS]);
+    for verdict in ranges.flat_map(|seeds| run.verdicts(seeds, |_| true, |_| ())) {
         match verdict.outcome {
             Ok(outcome) => skipped += usize::from(outcome == Outcome::Skipped),
             Err(error) => failures.push(format!("{error:#}")),
