@@ -114,11 +114,9 @@ fn is_allocated_correctly(build: Build, scratch: &Scratch) -> Result<()> {
 
     let compile = Tool::new("compile").arg(&source).args(["-S", "-o", "compiled.s"]);
     let compile = compile.args(["--mcpu", gpu.cpu, "--"]).args(gpu.wave_flags());
-    scratch.regalloc(compile.args(build.flags()))?;
+    // With the wrong options LLVM silently drops scalar spills, which its verifier notices.
+    scratch.regalloc(compile.args(build.flags()).args(["-mllvm", "-verify-machineinstrs"]))?;
     scratch.run(gpu.assemble(Path::new("compiled.s")))?;
-    // With the wrong flags llc silently drops some, and only `ours.s` has been through its verifier.
-    let lane_writes = |file| scratch.read(file).map(|text| text.matches("v_writelane").count());
-    ensure!(lane_writes("compiled.s")? == lane_writes("ours.s")?, "`compile` lost scalar spills");
     let straight = scratch.run(gpu.llc(ir).args(["-o", "-"]))?.stdout;
     compare_descriptors(&scratch.read("compiled.s")?, &straight)
 }

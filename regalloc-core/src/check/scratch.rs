@@ -3,6 +3,7 @@
 use super::error::{CheckErrorKind::Reserved, Checked};
 use super::subject::{Subject, physical};
 use crate::ir::{BlockId, Flags};
+use crate::prelude::*;
 use crate::tables::RegId;
 
 pub(super) fn needs_saving(subject: &Subject) -> impl Iterator<Item = RegId> {

@@ -209,13 +209,11 @@ impl Spiller<'_> {
 
     /// How many values of `bank` should stay in registers through the step.
     fn room(&mut self, step: StepId, folded: Option<PortId>, bank: BankId) -> Result<usize, Error> {
-        let room = self.full_room(step, folded, bank)?;
-        let spared = room.saturating_sub(self.unwanted[bank]);
-        if self.cx.exclusive.ahead_of(step).is_none() {
-            return Ok(spared);
-        }
-        let resident = self.registers.resident[bank].iter();
-        Ok(spared.max(resident.filter(|&&it| self.cannot_be_stored(step, it)).count().min(room)))
+        let must_stay = |&value: &Value| self.cannot_be_stored(step, value);
+        let needs_all = self.cx.exclusive.ahead_of(step).is_some()
+            && self.registers.resident[bank].iter().any(must_stay);
+        let unwanted = if needs_all { 0 } else { self.unwanted[bank] };
+        Ok(self.full_room(step, folded, bank)?.saturating_sub(unwanted))
     }
 
     /// Whether a value was defined during an exclusive access that is still under way.
