@@ -56,8 +56,12 @@ fn ir_becomes_assembly_for_the_processor_named() {
 #[ignore = "needs LLVM 22"]
 fn an_error_in_the_source_is_passed_on() {
     let folder = Folder::with(&[("in.c", PROGRAM), ("out.o", "precious")]);
+    let date = || folder.0.path().join("out.o").metadata().unwrap().modified().unwrap();
+    let old_date = date();
     folder.run(&["compile", "in.c", "-o", "out.o"]).fails(1, "undeclared identifier 'FACTOR'");
-    assert_eq!(folder.read("out.o"), "precious");
+    // With this flag, clang overwrites the file in place.
+    folder.run(&["compile", "in.c", "-o", "out.o", "--", "-fno-temp-file"]).fails(1, "'FACTOR'");
+    assert_eq!((folder.read("out.o").as_str(), date()), ("precious", old_date));
     assert_eq!(folder.names(), ["in.c", "out.o"]);
 }
 

@@ -59,6 +59,16 @@ fn what_text_loses_can_still_be_replayed() {
 }
 
 #[test]
+#[cfg(feature = "aarch64")]
+fn a_tail_call_that_grows_the_stack_is_refused_whatever_its_convention() {
+    let header =
+        "frameInfo: { hasTailCall: true }\nfixedStack: [{ id: 0, offset: -48, size: 8 }]\n";
+    let text = document(header, "bb.0:\nTCRETURNdi &g, -48");
+    let error = regalloc_core::mir::parse(&regalloc_targets::aarch64::TARGET, &text).unwrap_err();
+    assert_has(&error.to_string(), "MIR text loses how many bytes of arguments");
+}
+
+#[test]
 fn a_label_that_llc_could_not_read_loses_its_name() {
     let output = allocated(&document("", "bb.0.then branch (align 16):\nRET 0"));
     assert_has(&output, "  bb.0 (align 16):");
@@ -80,4 +90,13 @@ fn an_ordered_access_is_never_repeated_whatever_the_description_says() {
     assert!(repeats(""));
     assert!(!repeats(":: (volatile dereferenceable invariant load (s64) from got)"));
     assert!(!repeats(":: (load acquire (s64) from got)"));
+}
+
+#[cfg(feature = "riscv64")]
+#[test]
+fn a_clobber_of_inline_assembly_is_not_live_into_the_function() {
+    let folder =
+        Folder::with(&[("in.mir", include_str!("../hazards/early_clobber_is_not_live.mir"))]);
+    let run = folder.run_program(env!("CARGO_BIN_EXE_regalloc-riscv64"), &["alloc", "in.mir"], "");
+    assert_has(&run.quiet(), "liveins: $x10\n");
 }

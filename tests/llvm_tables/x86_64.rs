@@ -69,7 +69,10 @@ fn the_register_file_matches() {
 #[ignore = "needs LLVM 22"]
 fn opcodes_match() {
     // The prologue sets its result before it saves anything, so the class is narrower than LLVM's.
-    against(&LLVM).opcodes(|name| name == "PLEA64r").assert_none();
+    // So are those of Windows's tail calls, for the jumps that they become on other systems.
+    against(&LLVM)
+        .opcodes(|name| name == "PLEA64r" || name.starts_with("TCRETURN_WIN"))
+        .assert_none();
 }
 
 #[test]

@@ -72,7 +72,8 @@ void FactFinder::addAttributes(const MachineFunction &MF) {
   SmallVector<Module::ModuleFlagEntry> Flags;
   MF.getFunction().getParent()->getModuleFlagsMetadata(Flags);
   for (const Module::ModuleFlagEntry &Flag : Flags)
-    if (auto *Number = mdconst::dyn_extract_or_null<ConstantInt>(Flag.Val))
+    if (auto *Number = mdconst::dyn_extract_or_null<ConstantInt>(Flag.Val);
+        Number && !Number->isZero())
       Attributes.push_back({Flag.Key->getString(), Saver.save(Twine(Number->getLimitedValue()))});
   const TargetMachine &TM = MF.getTarget();
   if (!TM.getTargetCPU().empty())

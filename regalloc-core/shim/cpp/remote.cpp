@@ -5,7 +5,7 @@
 
 #include <llvm/Support/Errno.h>
 
-#include <unistd.h>
+#include <sys/socket.h>
 
 namespace regalloc::abi {
 
@@ -13,11 +13,11 @@ struct Allocator {
   int Channel;
   std::vector<uint64_t> Answer;
 
-  /// `Call` is `read` or `write`, either of which may stop short.
+  /// `Call` is `send` or `recv`, either of which may stop short.
   template <typename Function, typename Byte>
   void transfer(Function Call, Byte *Bytes, size_t Words) const {
     for (size_t Left = Words * sizeof(uint64_t); Left != 0;) {
-      ssize_t Done = sys::RetryAfterSignal(-1, Call, Channel, Bytes, Left);
+      ssize_t Done = sys::RetryAfterSignal(-1, Call, Channel, Bytes, Left, MSG_NOSIGNAL);
       if (Done <= 0)
         reportFatalUsageError("regalloc: the process that allocates has gone");
       Bytes += Done;
@@ -26,11 +26,11 @@ struct Allocator {
   }
 
   void send(const uint64_t *Start, size_t Count) const {
-    transfer(::write, reinterpret_cast<const char *>(Start), Count);
+    transfer(::send, reinterpret_cast<const char *>(Start), Count);
   }
 
   void receive(uint64_t *Start, size_t Count) const {
-    transfer(::read, reinterpret_cast<char *>(Start), Count);
+    transfer(::recv, reinterpret_cast<char *>(Start), Count);
   }
 };
 

@@ -62,7 +62,8 @@ MachineInstr &unfold(MachineInstr &Call) {
 
 void settle(MachineInstr *Call) {
   auto Uses = virtualUses(*Call);
-  if (Uses.size() > 1 && candidates(*Uses.front()).size() <= Uses.size())
+  // A description may rule out a candidate, and the prologue another.
+  if (Uses.size() > 1 && candidates(*Uses.front()).size() < Uses.size() + 2)
     Uses = virtualUses(*(Call = &unfold(*Call)));
   if (Uses.size() != 1 || Uses.front()->getSubReg() != 0 || Uses.front()->isUndef())
     return;

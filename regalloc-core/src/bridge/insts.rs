@@ -44,21 +44,24 @@ pub fn complete_inst(
     Ok(())
 }
 
-/// A call that carries a marker may be one whose callee LLVM will check, with registers that most
-/// masks give up anyway.
+/// A call that carries a marker may be one whose callee LLVM will check.
 #[cold]
 fn add_cfi_scratch(target: &Target, function: &mut Function, first: usize) {
-    let Some(mask) = function.operands[first..].iter().find_map(|operand| match *operand {
-        Operand::Mask(mask) => Some(&function.masks[mask].preserved),
-        _ => None,
-    }) else {
+    if !function.operands[first..].iter().any(|operand| matches!(operand, Operand::Mask(_))) {
         return;
-    };
-    let is_kept =
-        |&&reg: &&RegId| mask.iter().any(|&it| target.regs[it].overlaps(&target.regs[reg]));
-    let scratch = target.llvm.iter().flat_map(|llvm| llvm.cfi_scratch).filter(is_kept);
-    let flags = Flags::IMPLICIT | Flags::DEF | Flags::DEAD;
-    function.operands.extend(scratch.map(|&reg| Operand::physical(reg, flags)));
+    }
+    for &reg in target.llvm.iter().flat_map(|llvm| llvm.cfi_scratch) {
+        let writes_it = |operand: &Operand| match *operand {
+            Operand::Reg(RegOperand { reg: Register::Physical(it), flags, .. }) => {
+                flags.contains(Flags::DEF) && target.regs[it].overlaps(&target.regs[reg])
+            }
+            _ => false,
+        };
+        if !function.operands[first..].iter().any(writes_it) {
+            let flags = Flags::IMPLICIT | Flags::DEF | Flags::DEAD;
+            function.operands.push(Operand::physical(reg, flags));
+        }
+    }
 }
 
 /// Whether this implicit operand is among `operands`. LLVM may have narrowed it to its first lanes,

@@ -79,14 +79,20 @@ impl Staged {
 /// What a path held before another program was let loose on it.
 pub(super) struct Keepsake {
     path: PathBuf,
-    /// While it is open it lasts, even if it loses its name.
-    old: Option<File>,
+    /// A copy without a name, and what was known of the original.
+    old: Option<(File, fs::Metadata)>,
 }
 
 impl Keepsake {
     pub fn of(path: &Path) -> Result<Self, Failure> {
         let path = if path.is_symlink() { behind_links(path) } else { path.to_owned() };
-        let old = path.exists().then(|| File::open(&path)).transpose();
+        let copy = || {
+            let (mut old, mut copy) =
+                (File::open(&path)?, tempfile::tempfile_in(folder_of(&path))?);
+            io::copy(&mut old, &mut copy)?;
+            io::Result::Ok((copy, old.metadata()?))
+        };
+        let old = path.is_file().then(copy).transpose();
         Ok(Self { old: old.map_err(|error| cannot_write(&path, &error))?, path })
     }
 
@@ -94,17 +100,16 @@ impl Keepsake {
         &self.path
     }
 
-    /// Puts back the old file with its date, lest a build take it for new, or else removes what is there.
+    /// Puts back the old file with its date, lest a build take it for new, or else removes a new one.
     pub fn restore(self) -> Result<(), Failure> {
         let restore = || match &self.old {
-            None if self.path.exists() => fs::remove_file(&self.path),
+            None if self.path.is_file() => fs::remove_file(&self.path),
             None => Ok(()),
-            Some(old) => {
-                let (name, metadata) = (name_beside(old, &self.path)?, old.metadata()?);
-                fs::set_permissions(&name, metadata.permissions())?;
+            Some((copy, metadata)) => {
+                let name = name_beside(copy, &self.path)?;
                 File::open(&name)?.set_modified(metadata.modified()?)?;
-                // Between two names of one file this does nothing, and dropping `name` removes it.
-                fs::rename(&name, &self.path)
+                fs::set_permissions(&name, metadata.permissions())?;
+                Ok(name.persist(&self.path)?)
             }
         };
         restore().map_err(|error| cannot_write(&self.path, &error))

@@ -15,7 +15,7 @@ pub(super) struct IrIndex<'a> {
     /// For each function, the text between `define` and its name, the name, and all that follows.
     definitions: FxHashMap<Cow<'a, [u8]>, [&'a str; 3]>,
     groups: FxHashMap<&'a str, Vec<Attribute<'a>>>,
-    /// The module's flags that are numbers. They count as attributes of every function.
+    /// The module's flags that are numbers other than 0. They count as attributes of every function.
     flags: Vec<Attribute<'a>>,
 }
 
@@ -90,7 +90,7 @@ fn module_flags(text: &str) -> impl Iterator<Item = Attribute<'_>> {
         let at = memchr::memmem::find(text.as_bytes(), format!(" {node} = !{{").as_bytes())?;
         let (_, rest) = text[at..].lines().next()?.split_once("!\"")?;
         let (name, value) = rest.split_once("\", i")?;
-        Some((name, value.split([' ', '}']).nth(1)?))
+        Some((name, value.split([' ', '}']).nth(1).filter(|&number| number != "0")?))
     })
 }
 

@@ -159,7 +159,7 @@ impl<'a> Export<'a> {
         out: &mut Outcome,
     ) -> Result<bool, String> {
         let (old, new) = (self.function.operands_of(source), self.allocation.operands_of(inst));
-        // The import may have added operands, which LLVM does without.
+        // The import may have added operands. Of those, LLVM needs only the registers lost.
         let given = self.input.insts[source].operands.range().len();
         let first = out.operands.len();
         for (position, (&old, &new)) in old[..given].iter().zip(new).enumerate() {
@@ -176,7 +176,9 @@ impl<'a> Export<'a> {
                 }
             }
         }
-        for &added in &new[old.len()..] {
+        let is_lost =
+            |it: &&Operand| matches!(it, Operand::Reg(it) if it.flags.contains(Flags::DEAD));
+        for &added in old[given..].iter().filter(is_lost).chain(&new[old.len()..]) {
             let operand = self.operand(self.output.operand(added))?;
             out.operands.push(llvm::Operand { other: NONE, ..operand });
         }

@@ -17,7 +17,7 @@ pub struct HandOff {
     pub llc_flags: &'static [&'static str],
     /// More of those, for both runs where the function goes through text.
     pub text_flags: &'static [&'static str],
-    /// What LLVM overwrites ahead of a call to check its callee's type, whatever the call's mask says.
+    /// What a call is given as clobbers of its own, beside its mask, if LLVM checks its callee's type.
     pub cfi_scratch: &'static [RegId],
     /// The flag that stops the first run.
     pub cut: &'static str,

@@ -71,8 +71,9 @@ impl Job {
     }
 }
 
-const NO_CODE: &str = "generates no machine code with these flags, as with -flto, -emit-llvm or -E, \
-                       so there is nothing to allocate. For -flto, give the linker the plug-in";
+const NO_CODE: &str = "has not asked for any registers. With flags such as -flto, -emit-llvm and -E it \
+                       generates no machine code, and with -fembed-bitcode it does so without \
+                       plug-ins. For -flto, give the linker the plug-in";
 
 /// Answers one request. Each message is led by its number of words.
 fn exchange(

@@ -54,7 +54,7 @@ impl Compile {
         self.check_cpu(target, hand_off)?;
         let targets = [target];
         let session = Session::new(&targets, Ok(self.options(hand_off)?));
-        if !needs_clang || output::is_stream(&self.output) {
+        if !needs_clang || output::is_stream(&self.output) && self.output != *"/dev/null" {
             let to = Path::new(STANDARD_STREAM);
             let job = if needs_clang { self.clang(hand_off, to)? } else { self.llc(hand_off)? };
             return Output::stage(&self.output, job.run(session)?)?.commit();
@@ -124,6 +124,12 @@ impl Compile {
     fn llc(&self, hand_off: &HandOff) -> Result<Job, Failure> {
         let llc = Tool::find("llc", "llvm", self.llvm.as_deref())?;
         let (mut command, ir) = (llc.command(), input::read(&self.input)?);
+        if ir.trim_ascii().is_empty() {
+            return Err(Failure::new(
+                Blame::Input,
+                format!("{} is empty", input::name(&self.input)),
+            ));
+        }
         command.args(hand_off.llc_flags).args(self.mcpu.iter().map(|cpu| format!("-mcpu={cpu}")));
         command.args(lacks_triple(&ir).then(|| format!("-mtriple={}", hand_off.triple)));
         command.arg(if self.assembly { "-filetype=asm" } else { "-filetype=obj" });
@@ -149,5 +155,6 @@ fn unmistakable(path: &Path) -> PathBuf {
 
 /// llc takes IR text that names no machine to be for the one that it runs on.
 fn lacks_triple(ir: &[u8]) -> bool {
-    str::from_utf8(ir).is_ok_and(|text| !text.contains("target triple"))
+    str::from_utf8(ir)
+        .is_ok_and(|text| !text.lines().any(|it| it.trim_start().starts_with("target triple")))
 }

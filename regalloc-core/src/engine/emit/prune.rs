@@ -196,7 +196,7 @@ fn back_over_ports(cx: &Context, decisions: &Decisions, id: StepId, flow: &mut F
     }
     if step.fixed != FixedId::NONE {
         let units = &cx.fixed(id).units;
-        flow.live = (flow.live - units.written) | units.closed_before;
+        flow.live = (flow.live - units.written) | units.live_before;
         flow.written |= units.written;
     }
     let folded = decisions.plan.folds[id].map(|folded| folded.port);

@@ -17,6 +17,8 @@ entity! {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FixedUnits {
+    /// What the step or a later one reads by name.
+    pub live_before: UnitSet,
     /// No value may be moved into these ahead of the step: they are live, or written early.
     pub closed_before: UnitSet,
     /// The step's results may not go into these: they are written, or live afterwards.

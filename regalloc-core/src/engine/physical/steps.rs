@@ -23,6 +23,7 @@ impl Physical {
             return fixed;
         }
         let mut units = FixedUnits {
+            live_before: *self.pinned(before),
             closed_before: *self.pinned(before),
             closed_after: *self.pinned(after),
             ..FixedUnits::default()

@@ -9,7 +9,7 @@ use regalloc_harness::{Case, Scratch};
 
 const SEEDS: Range<u64> = 0..300;
 /// Each of these has found a fault that is too rare for the sample.
-const RARE: [u64; 6] = [688, 915, 1916, 3166, 3355, 3829];
+const RARE: [u64; 9] = [688, 915, 1916, 3166, 3355, 3829, 5183, 8844, 9062];
 /// More would mean that the programs or the tools are broken, and that little is tested.
 const MOST_SKIPPED: usize = 10;
 

@@ -3,6 +3,7 @@
 
 use super::Program;
 use super::signature::Signature;
+use super::types::Type;
 use crate::Level;
 use crate::flags::target::Target;
 
@@ -38,9 +39,12 @@ impl Program<'_> {
     }
 
     /// Under a limit, arguments must leave a register to copy through. These conventions pass
-    /// integers in nearly all.
+    /// integers in nearly all, and a far call takes a base and an index.
     pub fn most_parameters(&self, convention: Option<&str>) -> usize {
+        let calls_through_two =
+            self.settings.target == Target::X86_64 && self.settings.has("-mcmodel=large");
         match (self.settings.max_registers, convention) {
+            (Some(most), _) if calls_through_two => most - 3,
             (Some(most), Some("preserve_none" | "regcall")) => most - 2,
             _ => usize::MAX,
         }
@@ -49,6 +53,12 @@ impl Program<'_> {
     /// Under a limit, the same goes for floats and vectors in every convention.
     pub fn most_float_parameters(&self) -> usize {
         self.settings.max_registers.map_or(usize::MAX, |most| most - 2)
+    }
+
+    /// RISC-V's loop around a byte takes six registers at once, and an argument may hold another.
+    pub fn allows_atomic(&self, ty: Type) -> bool {
+        let has_few = self.settings.max_registers.is_some_and(|most| most < 7);
+        !(self.settings.target == Target::RiscV64 && ty == Type::U8 && has_few)
     }
 
     /// x86-64's loop that probes while it aligns the stack does not satisfy the verifier.
@@ -62,6 +72,10 @@ impl Program<'_> {
             // The epilogue would restore over the arguments.
             (Target::X86_64, Some("preserve_most" | "preserve_all")) => {
                 signature.parameters.is_empty()
+            }
+            // A vector is passed by a pointer into the frame that is given up.
+            (Target::X86_64, Some("ms_abi")) if signature.parameters.contains(&Type::U32x4) => {
+                false
             }
             // Arguments on the stack are beyond these.
             (Target::X86_64, Some(_)) => signature.parameters.len() < 4,

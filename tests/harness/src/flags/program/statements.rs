@@ -146,6 +146,9 @@ impl<'a, 'settings> Function<'a, 'settings> {
 
     fn atomic(&mut self) {
         let (word, new) = (self.word(), self.word());
+        if !self.program.allows_atomic(word.ty) {
+            return;
+        }
         let (ty, cell) = (word.ty, self.program.cells.next(word.ty));
         let order = self.dice().pick(&["__ATOMIC_RELAXED", "__ATOMIC_ACQUIRE", "__ATOMIC_SEQ_CST"]);
         if self.dice().percent(40) {
