@@ -73,28 +73,16 @@ fn spills_and_reloads_are_llvms() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn every_processor_is_accepted_or_refused_for_sve_or_sme() {
-    let mut supported = Vec::new();
-    for (cpu, features) in &LLVM.processors {
-        let cpu = format!(r#""target-cpu"="{cpu}""#);
-        match ["sve", "sme"].into_iter().find(|name| has(features, name)) {
-            Some(name) => {
-                let error = refusal(LINUX, Case::with(&cpu));
-                assert!(error.contains(&name.to_uppercase()), "{cpu}: {error}");
-                supported.push(Case::with(format!(r#"{cpu} "target-features"="-sve,-sme""#)));
-            }
-            None => supported.push(Case::with(cpu)),
-        }
-    }
-    assert_as_in_llvm(&supported);
+fn every_processor_is_accepted() {
+    let cases = LLVM.processors.keys().map(|cpu| Case::with(format!(r#""target-cpu"="{cpu}""#)));
+    assert_as_in_llvm(&Vec::from_iter(cases));
 }
 
 #[test]
-fn scalable_vectors_are_refused_by_name() {
-    for (features, name) in [("+sve", "SVE"), ("+sve2", "SVE"), ("+sme", "SME"), ("+sme2", "SME")] {
-        let error = refusal(LINUX, Case::with_features(features));
-        assert!(error.contains(&format!("{name} is not described")), "{error}");
-    }
+fn a_switch_of_streaming_mode_is_refused_by_name() {
+    let text = cpus::module(LINUX, &["MSRpstatesvcrImm1 1, 1", "RET_ReallyLR"], &[Case::default()]);
+    let error = mir::parse(&TARGET, &text).unwrap_err().to_string();
+    assert!(error.contains("streaming mode"), "{error}");
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn frames_and_conventions_take_what_they_do_in_llvm() {
         "frameInfo: { maxAlignment: 32 }",
         "frameInfo: { isFrameAddressTaken: true }",
     ];
-    let conventions = ["ccc", "fastcc", "ghccc", "preserve_mostcc"];
+    let conventions = ["ccc", "fastcc", "ghccc", "graalcc", "preserve_mostcc"];
     let mut cases = cpus::frames(&attributes, &headers);
     cases.extend(conventions.map(|convention| Case::default().in_convention(convention)));
     against(&LLVM).reservations(&module(&cases)).assert_none();
@@ -77,18 +77,23 @@ fn frames_and_conventions_take_what_they_do_in_llvm() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn no_described_processor_goes_beyond_rv64gc() {
-    let richest = &LLVM.processors["sifive-u54"];
-    for &cpu in TARGET.policy.cpus {
-        let mut features = LLVM.processors[cpu].iter().filter(|it| !it.starts_with("optimized-"));
-        assert!(features.all(|feature| richest.contains(feature)), "{cpu}");
-    }
+fn features_reserve_what_llvm_reserves() {
+    let fixed = (1..=31).map(|n| Case::with_features(&format!("+d,+reserve-x{n}")));
+    against(&LLVM).reservations(&module(&Vec::from_iter(fixed))).assert_none();
 }
 
 #[test]
-fn other_extensions_are_refused_by_name() {
-    let parse = |features| mir::parse(&TARGET, &module(&[Case::with_features(features)]));
-    assert!(parse("+64bit,+m,+d,-zba,+v,-v").is_ok());
-    let error = parse("+64bit,+m,+v,-zba,+zfinx").unwrap_err().to_string();
-    assert!(error.contains("also uses v, zfinx"), "{error}");
+fn the_embedded_base_has_sixteen_registers() {
+    let functions = mir::parse(&TARGET, &module(&[Case::with_features("+e")])).unwrap();
+    let is_reserved = |name| functions[0].setup.reserved.contains(&TARGET.reg_named(name).unwrap());
+    assert_eq!(["x15", "x16", "x31"].map(is_reserved), [false, true, true]);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn every_processor_is_accepted() {
+    for cpu in LLVM.processors.keys() {
+        let case = Case::with(format!(r#""target-cpu"="{cpu}" "target-features"="+v,+zba""#));
+        mir::parse(&TARGET, &module(&[case])).expect(cpu);
+    }
 }

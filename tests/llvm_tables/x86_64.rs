@@ -138,6 +138,14 @@ fn every_processor_gets_its_mode_or_is_refused() {
 }
 
 #[test]
+fn the_x32_abi_is_refused_by_name() {
+    for triple in ["x86_64-unknown-linux-gnux32", "x86_64-unknown-linux-muslx32"] {
+        let error = mir::parse(&TARGET, &cpus::module(triple, &["RET 0"], &[Case::default()]));
+        assert!(error.unwrap_err().to_string().contains("x32 ABI"), "{triple}");
+    }
+}
+
+#[test]
 #[ignore = "needs LLVM 22"]
 fn features_override_the_processor() {
     let features = "+avx +avx2 +fma +f16c +avx512f +avx512vl +avx512bw +avx512dq +avx512cd +avx10.1 \
