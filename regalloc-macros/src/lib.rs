@@ -20,6 +20,23 @@ pub fn tables(input: TokenStream) -> TokenStream {
     invoke(input, Output::Tables)
 }
 
+/// The bytes of the shared library that cargo has built of the crate with this name, for a program that
+/// installs it. They are empty in a mere check, which builds none.
+///
+/// Stable cargo does not say where that library is, but it lies beside the one that rustc is given.
+#[doc(hidden)]
+#[proc_macro]
+pub fn shared_library(name: TokenStream) -> TokenStream {
+    let prefix = format!("{name}=");
+    let given = std::env::args().find_map(|it| it.strip_prefix(&prefix).map(str::to_owned));
+    let code = match given.as_deref().map(|path| path.rsplit_once('.')) {
+        Some(Some((_, "rmeta"))) => "&[]".to_owned(),
+        Some(Some((stem, _))) => format!("include_bytes!({:?})", format!("{stem}.so")),
+        _ => format!("compile_error!(\"`{name}` is not among the crates that rustc is given\")"),
+    };
+    code.parse().expect("it is an expression")
+}
+
 fn invoke(input: TokenStream, output: Output) -> TokenStream {
     // Not CARGO_MANIFEST_DIR, which tools that build a file outside its package will move.
     let invoking_file = proc_macro::Span::call_site().local_file();

@@ -125,7 +125,9 @@ fn one_accumulator_too_many_is_spilled_outside_the_inner_loop() {
 }
 
 #[test]
-fn the_tied_result_of_an_undescribed_opcode_shares_with_no_other_use() {
-    let body = format!("{}\n%1:gr64 = COPY %0\n%1 = UNDESCRIBED %1, %0", load(0));
-    Case::new(&body).allocate().assert_adds(Added { moves: 1, ..NOTHING });
+fn an_undescribed_opcode_has_early_defs_only_where_it_says_so() {
+    for (flag, moves) in [("", 0), ("early-clobber", 1)] {
+        let body = format!("{}\n%1:gr64 = COPY %0\n{flag} %1 = UNDESCRIBED %1, %0", load(0));
+        Case::new(&body).allocate().assert_adds(Added { moves, ..NOTHING });
+    }
 }

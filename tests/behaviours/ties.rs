@@ -116,12 +116,12 @@ fn tied_physical_registers_must_be_one() {
 }
 
 #[test]
-fn an_undescribed_opcode_reads_and_writes_the_same_part_of_a_register_or_is_refused() {
-    with_a_surviving_first_use("%2.sub_32bit = NEW %2.sub_32bit, implicit-def %2").allocate();
+fn an_undescribed_opcode_ties_only_the_same_part_of_a_register() {
+    let code =
+        with_a_surviving_first_use("%2.sub_32bit = NEW %2.sub_32bit, implicit-def %2").allocate();
+    assert_eq!(code.added().moves, 1, "{code}");
     for operation in ["undef %2.sub_16bit = NEW %2.sub_32bit", "%2 = NEW %2.sub_8bit"] {
-        let error = with_a_surviving_first_use(operation).error();
-        assert!(
-            matches!(&error.kind, ErrorKind::Unsupported(it) if it.contains("different parts"))
-        );
+        let code = with_a_surviving_first_use(operation).allocate();
+        assert_eq!(code.added().moves, 0, "{code}");
     }
 }

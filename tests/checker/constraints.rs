@@ -94,14 +94,39 @@ fn a_tie_of_inline_assembly_holds() {
 }
 
 #[test]
-fn an_undescribed_opcode_has_ties_and_early_defs() {
-    let mut tied = around("%0:gr64, %2:gr64 = MYSTERY %0, %1");
+fn an_undescribed_opcode_has_ties_and_the_early_defs_that_it_shows() {
+    let mut tied = around("%0:gr64, early-clobber %2:gr64 = MYSTERY %0, %1");
     let (mut early, mystery) = (tied.clone(), tied.first(|inst| inst.opcode.is_none()));
     tied.set_reg(mystery, 0, tied.named("r11"));
     tied.is_rejected(Tie, "is tied to");
     let used = early.reg(mystery, 3);
     early.set_reg(mystery, 1, used);
     early.is_rejected(Overlap, "is written early");
+}
+
+#[test]
+fn what_an_undescribed_opcode_reads_twice_is_in_one_register() {
+    let mut case = around("MYSTERY %1, %1");
+    let mystery = case.first(|inst| inst.opcode.is_none());
+    let (copy, original) = (case.named("r11"), case.reg(mystery, 0));
+    case.set_reg(mystery, 1, copy);
+    case.emit_move(mystery, copy, original);
+    case.is_rejected(Tie, "%1 in $r11 is tied to %1");
+}
+
+#[test]
+#[cfg(feature = "aarch64")]
+fn a_lane_that_assembly_names_is_where_its_class_has_it() {
+    for inst in ["MYSTERY 0, 0,", "INLINEASM &\"\", 1,"] {
+        let body =
+            format!("bb.0:\n{inst} def undef %0.qsub0:qq_with_qsub0_in_fpr128_lo\nRET_ReallyLR");
+        let mut case = Case::with(&regalloc_targets::aarch64::TARGET, &body, |_| {});
+        let at = case.first(|_| true);
+        case.set_reg(at, 2, case.named("q15"));
+        case.is_accepted();
+        case.set_reg(at, 2, case.named("q16"));
+        case.is_rejected(Class, "outside the class");
+    }
 }
 
 #[test]

@@ -100,11 +100,11 @@ fn a_dump_keeps_the_occupancy_steps_and_the_spill_lanes() {
 }
 
 #[test]
-fn an_undescribed_opcode_is_refused_under_the_mask_only() {
-    for body in ["%0:vgpr_32 = V_NEW 1\n", "$exec_lo = S_NEW 1\n", "S_NEW implicit $exec\n"] {
-        alloc(&kernel("", "", body), &[]).fails(1, "under the execution mask cannot be guessed");
+fn an_undescribed_opcode_is_refused_only_if_it_writes_the_mask() {
+    for body in ["$exec_lo = S_NEW 1\n", "V_NEW implicit-def $exec\n"] {
+        alloc(&kernel("", "", body), &[]).fails(1, "to the execution mask cannot be guessed");
     }
-    alloc(&kernel("", "", "%0:sreg_32 = S_NEW 1\n"), &[]).fails(0, "allocated conservatively");
+    alloc(&kernel("", "", "%0:vgpr_32 = V_NEW 1, implicit $exec\n"), &[]).fails(0, "lacks `V_NEW`");
 }
 
 #[test]

@@ -63,14 +63,45 @@ fn nothing_that_is_added_goes_unexplained() {
 }
 
 #[test]
-fn one_of_several_functions_must_be_named() {
-    let text = document("", LOOP) + &document("", "bb.0:\nRET 0").replace("name: f", "name: other");
+fn several_functions_are_listed_dearest_first() {
+    let text =
+        document("", "bb.0:\nRET 0").replace("name: f", "name: <other>") + &document("", LOOP);
     let folder = Folder::with(&[("in.mir", &text), ("none.mir", "")]);
-    let explain = |flags: &[&str]| folder.run(&[&["explain", "-o", "-"], flags].concat());
-    explain(&["in.mir"]).fails(2, "--function must name one; the largest are f, other");
-    explain(&["in.mir", "--function", "otter"]).fails(1, "the nearest are other, f");
+    let explain = |flags: &[&str]| folder.run(&[&["explain"], flags].concat());
+    let list = explain(&["in.mir", "-o", "list.html"]).quiet();
+    let rows = Vec::from_iter(list.lines().skip(1).map(|it| Vec::from_iter(it.split_whitespace())));
+    assert_eq!(
+        rows,
+        [["21.0", "1", "1", "1", "0", "0", "f"], ["0", "0", "0", "0", "0", "0", "<other>"]]
+    );
+    assert_has(&folder.read("list.html"), "0  &lt;other&gt;\n");
+    explain(&["in.mir", "--function", "<otter>"]).fails(1, "the nearest are <other>, f");
     explain(&["none.mir"]).fails(1, "has no functions");
-    assert_has(&explain(&["in.mir", "--function", "other"]).quiet(), "<h1>other</h1>");
+    explain(&["in.mir", "-g"]).fails(2, "do not apply");
+    assert_has(&explain(&["in.mir", "--function", "f"]).quiet(), "<h1>f</h1>");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn source_has_its_lines_and_variables() {
+    let source = "long g(long);\nint idle() { return 0; }\nlong busy(long kept) {\n  \
+                  try { asm volatile(\"\" ::: \"rbx\", \"rbp\", \"r12\", \"r13\", \"r14\", \"r15\", \"rdi\");\n  \
+                  long total = kept * 3;\n  g(0); // <b>\n  return total; } catch (...) { return 1; }\n}\n";
+    let folder = Folder::with(&[("in.cpp", source)]);
+    let explain = |flags: &[&str]| {
+        folder.run(&[&["explain", "in.cpp", "--max-registers", "2"], flags].concat()).quiet()
+    };
+    let list = explain(&[]);
+    assert!(list.find("busy(long)") < list.find("idle()") && list.contains("busy(long)"), "{list}");
+
+    let page = explain(&["-g", "--function", "busy"]);
+    assert_has(&page, "in.cpp:6: g(0); // &lt;b&gt;");
+    assert_has(&page, "<title>total (%");
+    assert!(reasons(&page).iter().all(|it| it.contains(", in.cpp:")), "{page}");
+    let plain = explain(&["--function", "_Z4busyl"]);
+    assert!(!plain.contains("in.cpp") && !plain.contains("total ("), "{plain}");
+    assert_eq!(reasons(&plain).len(), reasons(&page).len());
+    assert_eq!(folder.names(), ["in.cpp"]);
 }
 
 #[test]

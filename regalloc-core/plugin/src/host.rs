@@ -1,4 +1,4 @@
-//! Ways of running the compiler in which it loads us and never calls.
+//! Ways of running the compiler in which it loads us and never calls, or may not call next time.
 //!
 //! LLVM tells a plug-in of nothing but the pipelines that it builds. That it will build none can
 //! only be seen from the command line.
@@ -8,6 +8,17 @@ use std::{env, fs};
 
 /// With these, nobody expects code.
 const NO_CODE: [&str; 4] = ["-E", "-M", "-MM", "-fsyntax-only"];
+
+const LTO: &str = "with -flto the linker generates the code, so nothing is allocated here. Give the \
+                   plug-in to the linker instead: -fuse-ld=lld -Wl,-mllvm,-load=LIBRARY";
+const DEVICE_LINK: &str = "with -fgpu-rdc the device's linker generates its code, so nothing is allocated \
+                           for it here. Link with -Xoffload-linker -plugin-opt=-load=LIBRARY";
+const BITCODE: &str = "clang stops at bitcode here, so nothing is allocated. In place of -fembed-bitcode, \
+                       whose second step loads no plug-in, use -Xclang -fembed-bitcode=all";
+const NEW_MANAGER: &str =
+    "the new pass manager takes no plug-ins for code generation, so nothing is allocated";
+const BLIND_CACHE: &str = "the ThinLTO cache does not see --load-pass-plugin, and mixes our code with \
+                           that of LLVM's allocator. Use -Wl,-mllvm,-load=LIBRARY in its place";
 
 pub fn warn_if_bypassed() {
     let arguments = env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
@@ -25,21 +36,23 @@ fn expand(argument: String) -> Vec<String> {
     }
 }
 
+/// The arguments are those of clang's driver, of its compiler proper, of llc or of lld.
 fn bypass(arguments: &[String]) -> Option<&'static str> {
     let has = |flags: &[&str]| arguments.iter().any(|it| flags.contains(&it.as_str()));
-    let last_lto = arguments.iter().filter_map(|argument| match argument.split('=').next()? {
+    let mentions = |text: &str| arguments.iter().any(|it| it.contains(text));
+    let switches = arguments.iter().filter_map(|argument| match argument.split('=').next()? {
         "-flto" => Some(true),
         "-fno-lto" => Some(false),
         _ => None,
     });
-    if { last_lto }.next_back() == Some(true) && !has(&NO_CODE) {
-        Some(
-            "with -flto the linker generates the code, so nothing is allocated here. Give the \
-             plug-in to the linker instead: -fuse-ld=lld -Wl,--load-pass-plugin=LIBRARY",
-        )
-    } else if has(&["-enable-new-pm", "--enable-new-pm"]) {
-        Some("the new pass manager takes no plug-ins for code generation, so nothing is allocated")
-    } else {
-        None
-    }
+    let is_for_device = has(&["-fcuda-is-device", "--cuda-device-only", "--offload-device-only"]);
+    let warnings = [
+        (has(&["-fgpu-rdc"]) && is_for_device && !has(&["-S"]), DEVICE_LINK),
+        ({ switches }.next_back() == Some(true), LTO),
+        // With the second, as under -save-temps, a later step goes on with us.
+        (has(&["-emit-llvm-bc"]) && !has(&["-disable-llvm-passes"]), BITCODE),
+        (has(&["-enable-new-pm", "--enable-new-pm"]), NEW_MANAGER),
+        (mentions("thinlto-cache-dir") && !mentions("-load="), BLIND_CACHE),
+    ];
+    warnings.into_iter().find(|it| it.0 && !has(&NO_CODE)).map(|it| it.1)
 }

@@ -70,7 +70,7 @@ struct PassPlugin {
     before_code_generation: Option<extern "C" fn()>,
 }
 
-/// lld loads only what calls itself a pass plug-in. Being loaded is all that we need.
+/// `--load-pass-plugin` takes only what calls itself a pass plug-in. Being loaded is all that we need.
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
 extern "C" fn pass_plugin() -> PassPlugin {
     extern "C" fn register_nothing(_: *mut c_void) {}

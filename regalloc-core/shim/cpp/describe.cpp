@@ -30,7 +30,9 @@ uint32_t flagsOf(const MachineInstr &MI) {
   bool IsUnique = MI.getPreInstrSymbol() || MI.getPostInstrSymbol() || MI.getHeapAllocMarker() ||
                   MI.getCFIType() != 0 || MI.getDeactivationSymbol();
   return (MI.isTerminator() ? abi::Terminator : 0U) | (IsUnique ? abi::Unique : 0U) |
-         (MI.isBundled() ? abi::Bundled : 0U) | (MI.isCall() && MI.isReturn() ? abi::TailCall : 0U);
+         (MI.isBundled() ? abi::Bundled : 0U) |
+         (MI.isCall() && MI.isReturn() ? abi::TailCall : 0U) |
+         (MI.isTerminator() && MI.isBarrier() ? abi::Barrier : 0U);
 }
 
 uint8_t flagsOf(const MachineOperand &MO) {
@@ -79,9 +81,9 @@ void Snapshot::take(MachineFunction &Function, Request &Out) {
 }
 
 void Snapshot::discard() {
-  for (MachineInstr *MI : SourceInsts)
+  for (MachineInstr *&MI : SourceInsts)
     if (!MI->getParent())
-      MF->deleteMachineInstr(MI);
+      MF->deleteMachineInstr(std::exchange(MI, nullptr));
 }
 
 void Snapshot::addBlock(MachineBasicBlock &MBB) {

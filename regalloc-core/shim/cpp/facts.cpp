@@ -60,6 +60,8 @@ void FactFinder::describe(const MachineFunction &MF, uint64_t LargestCallFrame, 
   Out.array(TargetInfo);
   Out.list(Attributes);
   Out.list(Fields);
+  static_assert(sizeof(FeatureBitset) * CHAR_BIT == MAX_SUBTARGET_FEATURES, "it is plain words");
+  Out.one(MF.getSubtarget().getFeatureBits());
   Out.array(MF.getRegInfo().getReservedRegs().getData());
   Out.array(calleeSaved(MF));
   Out.one<uint32_t>(MF.getSubtarget().getFrameLowering()->getStackAlign().value());

@@ -37,7 +37,7 @@ void regalloc_close(Allocator *);
 
 } // namespace abi
 
-enum class RequestKind : uint8_t { Open, Names, Allocate };
+enum class RequestKind : uint8_t { Open, Names, Registers, Allocate };
 
 class Request {
 public:
@@ -117,9 +117,9 @@ struct Plan {
   std::string Error = From.text().str(), Lacking = From.text().str();
   Boundary Cut{From}, Resume{From};
   std::vector<Flag> Flags = From.list<Flag>();
-  std::string SaveIn = From.text().str();
+  std::string SaveIn = From.text().str(), Version = From.text().str();
   bool FallsBack = From.one<bool>(), Insists = From.one<bool>(), Reports = From.one<bool>(),
-       WantsTargetInfo = From.one<bool>();
+       WantsTargetInfo = From.one<bool>(), WantsTexts = From.one<bool>();
 };
 
 struct Slot {
@@ -132,7 +132,7 @@ struct Outcome {
   Answer From;
   StringRef Error = From.text();
   uint32_t Culprit = From.one<uint32_t>();
-  ArrayRef<uint32_t> Undescribed = From.array<uint32_t>();
+  bool IsFault = From.one<bool>(), WantsRegisters = From.one<bool>();
   ArrayRef<abi::EditedBlock> Blocks = From.array<abi::EditedBlock>();
   ArrayRef<abi::Edit> Edits = From.array<abi::Edit>();
   ArrayRef<abi::Operand> Operands = From.array<abi::Operand>();

@@ -3,13 +3,9 @@
 #include "shim.h"
 
 #include <llvm/CodeGen/MIRPrinter.h>
-#include <llvm/CodeGen/MachineDominators.h>
 #include <llvm/CodeGen/MachineFunctionPass.h>
-#include <llvm/CodeGen/MachineLoopInfo.h>
 #include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/CodeGen/MachineRegisterInfo.h>
-#include <llvm/CodeGen/TargetInstrInfo.h>
-#include <llvm/CodeGen/TargetRegisterInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Module.h>
@@ -25,35 +21,15 @@ namespace {
 /// A file's name takes no more of a function's.
 constexpr size_t MostOfName = 100;
 
-/// The names of a target's things, in the order of their numbers.
-Request namesOf(const TargetSubtargetInfo &Target) {
-  const TargetInstrInfo &TII = *Target.getInstrInfo();
-  const TargetRegisterInfo &TRI = *Target.getRegisterInfo();
-  Request Names(RequestKind::Names);
-  auto Add = [&](unsigned Count, auto NameOf) {
-    std::string Lines;
-    for (unsigned Number = 0; Number < Count; ++Number)
-      (Lines += NameOf(Number)) += '\n';
-    Names.array(Lines);
-  };
-  Add(TII.getNumOpcodes(), [&](unsigned It) { return TII.getName(It); });
-  Add(TRI.getNumRegs(), [&](unsigned It) { return TRI.getName(It); });
-  Add(TRI.getNumRegClasses(),
-      [&](unsigned It) { return TRI.getRegClassName(TRI.getRegClass(It)); });
-  Add(TRI.getNumSubRegIndices(), [&](unsigned It) { return It ? TRI.getSubRegIndexName(It) : ""; });
-  return Names;
-}
-
-void say(const MachineFunction &MF, DiagnosticSeverity Severity, const Twine &Message,
-         const DebugLoc &Where = {}) {
-  const Function &F = MF.getFunction();
-  F.getContext().diagnose(DiagnosticInfoUnsupported(F, "regalloc: " + Message, Where, Severity));
-}
-
-/// Other schemes enter a pad with other registers intact, or as a function of its own.
-bool unwindsByTables(const MachineFunction &MF) {
-  return MF.getTarget().getMCAsmInfo()->getExceptionHandlingType() == ExceptionHandling::DwarfCFI &&
-         !MF.hasEHFunclets();
+/// Other schemes than tables enter a pad with other registers intact, or as a function of its own.
+StringRef unsupportedExceptions(const MachineFunction &MF) {
+  ExceptionHandling Scheme = MF.getTarget().getMCAsmInfo()->getExceptionHandlingType();
+  if ((Scheme == ExceptionHandling::DwarfCFI && !MF.hasEHFunclets()) ||
+      none_of(MF, std::mem_fn(&MachineBasicBlock::isEHPad)))
+    return "";
+  return Scheme == ExceptionHandling::WinEH
+             ? "Windows's exceptions are not supported"
+             : "exceptions that are not unwound by DWARF tables are not supported";
 }
 
 /// After an error LLVM still runs its later passes, none of which expects a function that has no
@@ -74,49 +50,66 @@ public:
   StringRef getPassName() const override { return "regalloc"; }
 
   void getAnalysisUsage(AnalysisUsage &Usage) const override {
-    // Most functions keep their graph. The others have these computed again below.
-    Usage.addPreserved<MachineDominatorTreeWrapperPass>();
-    Usage.addPreserved<MachineLoopInfoWrapperPass>();
-    Usage.addRequired<MachineDominatorTreeWrapperPass>();
+    // That is true of a function that we leave alone. The bypass makes it true of the others.
+    Usage.setPreservesAll();
     MachineFunctionPass::getAnalysisUsage(Usage);
   }
 
   bool runOnMachineFunction(MachineFunction &MF) override {
+    if (Shared.IsMisplaced)
+      return false;
     if (Shared.Seen++ == 0)
       Shared.ask(namesOf(MF.getSubtarget()));
+    IsChanged = false;
+    if (StringRef Cause = unsupportedExceptions(MF); !Cause.empty())
+      return fail(MF, Cause, nullptr, false);
     MF.getRegInfo().freezeReservedRegs();
-    settleTailCalls(MF);
-    Request Input(RequestKind::Allocate);
-    Source.take(MF, Input);
-    Facts.describe(MF, Source.LargestCallFrame, Shared.Plan.WantsTargetInfo, Input);
-    if (!unwindsByTables(MF) && any_of(MF, std::mem_fn(&MachineBasicBlock::isEHPad)))
-      return fail(MF, "not supported: exceptions that are not unwound by DWARF tables", nullptr);
-    regalloc::Outcome Outcome{Shared.ask(Input)};
+    IsChanged = settleTailCalls(MF);
+    regalloc::Outcome Outcome{allocate(MF, true)};
     if (!Outcome.Error.empty())
-      return fail(MF, Outcome.Error,
-                  Outcome.Culprit == abi::None ? nullptr : Source.SourceInsts[Outcome.Culprit]);
+      return fail(MF, Outcome.Error, culpritOf(Outcome), Outcome.IsFault);
 
-    for (uint32_t Opcode : Outcome.Undescribed)
-      say(MF, DS_Warning,
-          "the description lacks `" + MF.getSubtarget().getInstrInfo()->getName(Opcode) +
-              "`, so it is allocated conservatively");
-    if (apply(Source, Outcome))
-      refreshAnalyses(MF);
+    bool KeepsGraph = !apply(Source, Outcome);
+    if (!KeepsGraph)
+      MF.RenumberBlocks();
     if (!Outcome.TargetInfo.empty())
       if (std::string Error = Facts.amend(MF, Outcome.TargetInfo); !Error.empty())
         reportFatalInternalError("regalloc: LLVM refuses the target's record: " + Twine(Error));
     forgetVirtualRegs(MF);
-    ++Shared.Allocated;
+    remark(MF);
+    Shared.Ledger.noteAllocated(MF, Shared.Plan.Version);
+    Shared.Bypass.enter(MF.getFunction(), *this, KeepsGraph);
     return true;
   }
 
 private:
-  void refreshAnalyses(MachineFunction &MF) {
-    MF.RenumberBlocks();
-    MachineDominatorTree &Dominators = getAnalysis<MachineDominatorTreeWrapperPass>().getDomTree();
-    Dominators.recalculate(MF);
-    if (auto *Loops = getAnalysisIfAvailable<MachineLoopInfoWrapperPass>())
-      Loops->getLI().calculate(Dominators);
+  /// Returns the answer that holds the outcome.
+  Answer allocate(MachineFunction &MF, bool MayRepair) {
+    Request Input(RequestKind::Allocate);
+    Source.take(MF, Input);
+    Facts.describe(MF, Source.LargestCallFrame, Shared.Plan.WantsTargetInfo, Input);
+    Input.one(Shared.Plan.WantsTexts);
+    if (Shared.Plan.WantsTexts)
+      describeTexts(Source, Input);
+    Answer Reply = Shared.ask(Input);
+    if (regalloc::Outcome{Reply}.WantsRegisters) {
+      Shared.ask(registersOf(*MF.getSubtarget().getRegisterInfo()));
+      Reply = Shared.ask(Input);
+    }
+    regalloc::Outcome Outcome{Reply};
+    if (Outcome.Error.empty())
+      return Reply;
+    Source.discard();
+    const MachineInstr *Culprit = culpritOf(Outcome);
+    bool MayHelp = !Outcome.IsFault && Culprit && (Culprit->isPHI() || Culprit->isInlineAsm());
+    if (!MayRepair || !MayHelp || !repair(MF))
+      return Reply;
+    IsChanged = true;
+    return allocate(MF, false);
+  }
+
+  const MachineInstr *culpritOf(const regalloc::Outcome &Outcome) const {
+    return Outcome.Culprit == abi::None ? nullptr : Source.SourceInsts[Outcome.Culprit];
   }
 
   static void forgetVirtualRegs(MachineFunction &MF) {
@@ -129,32 +122,35 @@ private:
     MF.getProperties().setNoVRegs().resetIsSSA();
   }
 
-  bool fail(MachineFunction &MF, StringRef Cause, const MachineInstr *Culprit) {
-    bool FallsBack = Shared.Plan.FallsBack;
+  /// A fault of our own is an error in any case.
+  bool fail(MachineFunction &MF, StringRef Cause, const MachineInstr *Culprit, bool IsFault) {
+    std::string Saved = Shared.Plan.SaveIn.empty() ? "" : save(MF);
+    if (Shared.Plan.FallsBack && !IsFault) {
+      std::string Why = (Cause + (Saved.empty() ? "" : ", ") + Saved).str();
+      Shared.Ledger.noteLeft(MF, Shared.Plan.Version, Why);
+      if (IsChanged)
+        refreshAnalyses(MF.getFunction(), *this);
+      return IsChanged;
+    }
     std::string Message;
     raw_string_ostream Stream(Message);
-    Stream << "cannot allocate `" << MF.getName() << "`: " << Cause;
-    if (Culprit && Culprit->getParent())
+    Stream << "regalloc: cannot allocate `" << MF.getName() << "`: " << Cause;
+    if (Culprit)
       Culprit->print(Stream << "\n  at ", /*IsStandalone=*/true, /*SkipOpers=*/false,
                      /*SkipDebugLoc=*/true, /*AddNewLine=*/false);
-    Stream << "\n  " << save(MF);
-    if (FallsBack)
-      Stream << "\n  LLVM's greedy allocator takes it instead";
-    else if (!Shared.Plan.Insists)
-      Stream << "\n  set REGALLOC_FALLBACK=1 to leave it to LLVM's greedy allocator";
-    say(MF, FallsBack ? DS_Warning : DS_Error, Message,
-        Culprit ? Culprit->getDebugLoc() : DebugLoc());
-    Source.discard();
-    if (!FallsBack)
-      abandon(MF);
+    Stream << "\n  " << (Saved.empty() ? "set REGALLOC_SAVE=FOLDER to save it as MIR" : Saved);
+    if (!IsFault && !Shared.Plan.Insists)
+      Stream << "\n  set REGALLOC_FALLBACK=1 to leave it to LLVM's allocator";
+    const Function &F = MF.getFunction();
+    F.getContext().diagnose(
+        DiagnosticInfoUnsupported(F, Message, Culprit ? Culprit->getDebugLoc() : DebugLoc()));
+    abandon(MF);
     return true;
   }
 
   /// Returns what to tell the user.
   std::string save(MachineFunction &MF) {
     StringRef Folder = Shared.Plan.SaveIn;
-    if (Folder.empty())
-      return "set REGALLOC_SAVE=FOLDER to save it as MIR";
     // Many files of a build may have a function of this name.
     const Module &M = *MF.getFunction().getParent();
     std::string Name = MF.getName().take_front(MostOfName).str();
@@ -182,6 +178,8 @@ private:
   Session &Shared;
   Snapshot Source;
   FactFinder Facts;
+  /// The function in hand was changed to suit us.
+  bool IsChanged = false;
 };
 
 } // namespace

@@ -1,9 +1,9 @@
-// Puts our pass into each pipeline that LLVM builds, in place of its allocator.
+// Puts our pass into each pipeline that LLVM builds, ahead of its allocator.
 //
 // LLVM calls a plug-in before a target adds its passes, and lets it replace those that are added by
 // name. The allocators are not: each target makes its own, up to three of them. So the target is
-// given a stand-in for the pass manager, which passes on everything but the run of passes that the
-// description's hand-off names. The analyses that only those need are then never scheduled.
+// given a stand-in for the pass manager, which watches for the run of passes that the description's
+// hand-off names, and lays the bypass round it.
 
 #include "shim.h"
 
@@ -79,56 +79,49 @@ public:
       Manager.add(createAllocation(Shared));
       IsInstalled = true;
       IsEarly = !IsResumed;
-      FollowsUs = true;
+      IsBypassed = true;
     }
-    bool IsReplaced = IsCut && !IsResumed;
     // These have nothing to do behind us, yet would have analyses computed for them.
     bool IsIdle = Name == "stack-slot-coloring" || Name == "regallocscoringpass";
-    FollowsUs &= IsReplaced || IsIdle || Name == "machineverifier";
-    if (!Shared.Plan.FallsBack && (IsReplaced || (IsIdle && FollowsUs)))
-      delete Next;
-    else
-      Manager.add(Next);
+    if (IsBypassed && IsResumed && !IsIdle) {
+      Manager.add(Shared.Bypass.createEnd());
+      IsBypassed = false;
+    }
+    Manager.add(Next);
   }
 
   bool doInitialization(Module &M) override {
     bool Completes = TargetPassConfig::willCompleteCodeGenPipeline();
-    if (IsInstalled && (!IsEarly || (!IsResumed && Completes)))
-      reportFatalUsageError("regalloc: an option has changed LLVM's own allocators, so there is no "
-                            "telling which passes to replace");
-    if (!Shared.Plan.Error.empty())
-      say(M, DS_Error, Shared.Plan.Error);
-    else if (!Optimises || IsInstalled)
-      return false;
-    else if (Shared.Plan.Lacking.empty())
-      say(M, Shared.Plan.Insists ? DS_Error : DS_Warning,
-          "this pipeline has no greedy allocator to replace, so nothing is allocated");
-    else if (Shared.Plan.Insists)
-      say(M, DS_Error, Shared.Plan.Lacking);
-    else if (Shared.Plan.FallsBack)
-      say(M, DS_Warning, Shared.Plan.Lacking + "; LLVM's allocator takes its place");
-    else
-      say(M, DS_Error,
-          Shared.Plan.Lacking + "; set REGALLOC_FALLBACK=1 to leave it to LLVM's allocator");
+    Shared.IsMisplaced = IsInstalled && (!IsEarly || (!IsResumed && Completes));
+    std::string Problem = Shared.Plan.Error;
+    if (Problem.empty() && Optimises && !Shared.Plan.FallsBack && !obstacle().empty())
+      Problem = obstacle().str() +
+                (Shared.Plan.Insists ? "" : "; set REGALLOC_FALLBACK=1 to leave that to LLVM");
+    if (!Problem.empty())
+      M.getContext().diagnose(DiagnosticInfoGeneric("regalloc: " + Problem));
     return false;
   }
 
   bool doFinalization(Module &M) override {
-    if (!Shared.Plan.Reports)
-      return false;
     auto HasCode = [](const Function &F) { return !F.isDeclarationForLinker(); };
-    size_t Count = IsInstalled ? Shared.Seen : count_if(M, HasCode);
-    // In one piece, since other compilers may be writing too.
-    errs() << ("regalloc: " + M.getModuleIdentifier() + ": allocated " + Twine(Shared.Allocated) +
-               " of " + Twine(Count) + " functions" + (Optimises ? "" : " (-O0 is left to LLVM)") +
-               "\n")
-                  .str();
+    size_t Count = obstacle().empty() ? Shared.Seen : count_if(M, HasCode);
+    std::string Why = obstacle().empty() ? Shared.Ledger.causes() : obstacle().str();
+    bool FellBack = Optimises && Shared.Plan.FallsBack && Count != 0 && !Why.empty();
+    if (FellBack || Shared.Plan.Reports)
+      Shared.Ledger.print(M, Count, Why);
     return false;
   }
 
 private:
-  static void say(Module &M, DiagnosticSeverity Severity, const Twine &Message) {
-    M.getContext().diagnose(DiagnosticInfoGeneric("regalloc: " + Message, Severity));
+  /// Why no function of the module is ours, or empty.
+  StringRef obstacle() const {
+    if (!Optimises)
+      return "-O0 is left to LLVM";
+    if (!Shared.Plan.Lacking.empty())
+      return Shared.Plan.Lacking;
+    if (!IsInstalled)
+      return "this pipeline has no greedy allocator to replace";
+    return Shared.IsMisplaced ? "an option has changed LLVM's own allocators" : "";
   }
 
   /// What the user has set stays.
@@ -150,8 +143,8 @@ private:
   bool IsInstalled = false, IsResumed = false;
   /// Our pass went in ahead of the place to resume at, as it must.
   bool IsEarly = false;
-  /// No pass that stays has been added since ours.
-  bool FollowsUs = false;
+  /// The passes that are being added are not for the functions that we allocate.
+  bool IsBypassed = false;
 };
 
 /// We bring our own LLVM along, so a program that has another would run on without us.

@@ -38,6 +38,7 @@ enum InstFlags : uint32_t {
   Bundled = 1 << 2,
   Probe = 1 << 3,
   TailCall = 1 << 4,
+  Barrier = 1 << 5,
 };
 
 struct Inst {
@@ -63,6 +64,10 @@ struct Block {
 
 struct VirtualReg {
   uint32_t Class, Hint;
+};
+
+struct Part {
+  uint16_t Whole, Index, Reg;
 };
 
 enum class SymbolKind : uint8_t { Other, Object, VariableObject, JumpTable };

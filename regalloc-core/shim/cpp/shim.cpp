@@ -1,9 +1,16 @@
 // The parts are compiled as one unit, since LLVM's headers take far longer than they do.
 
 #include "apply.cpp"
+#include "bypass.cpp"
 #include "debug.cpp"
 #include "describe.cpp"
 #include "facts.cpp"
+#include "ledger.cpp"
+#include "machine.cpp"
+#include "options.cpp"
 #include "pass.cpp"
 #include "pipeline.cpp"
+#include "remarks.cpp"
+#include "repairs.cpp"
 #include "tail_calls.cpp"
+#include "texts.cpp"

@@ -7,6 +7,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/MapVector.h>
 #include <llvm/CodeGen/MIRParser/MIParser.h>
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/IR/Function.h>
@@ -14,6 +15,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +35,57 @@ template <typename T> abi::Span since(size_t Start, const std::vector<T> &Items)
   return {static_cast<uint32_t>(Start), static_cast<uint32_t>(Items.size())};
 }
 
+using Pairs = std::vector<std::pair<StringRef, StringRef>>;
+
+/// Those of our options that the command line has, without the start that their names share.
+Pairs givenOptions();
+
+/// The names of a target's things, in the order of their numbers.
+Request namesOf(const TargetSubtargetInfo &Target);
+/// The members of its classes, and the parts of its registers.
+Request registersOf(const TargetRegisterInfo &TRI);
+
+/// Takes the functions that we have allocated past LLVM's allocator.
+class Bypass {
+public:
+  /// The pass that follows the last one to be skipped.
+  Pass *createEnd();
+  void enter(Function &F, Pass &Ours, bool KeepsGraph);
+
+private:
+  class End;
+
+  bool HasEnd = false;
+  /// That of the function which is on its way.
+  std::optional<GlobalValue::LinkageTypes> Linkage;
+  /// The analyses that its allocation has not outdated.
+  SmallVector<Pass *> Valid;
+};
+
+/// Tells the analyses that are kept at a pass that a function has changed.
+void refreshAnalyses(Function &F, Pass &Here);
+
+/// Who allocated the functions of a module.
+class Ledger {
+public:
+  void noteAllocated(MachineFunction &MF, StringRef Version);
+  void noteLeft(MachineFunction &MF, StringRef Version, StringRef Cause);
+  /// Why functions were left to LLVM, or empty.
+  std::string causes() const;
+  /// The module's one line.
+  void print(const Module &M, size_t Functions, StringRef Why) const;
+
+private:
+  struct Group {
+    unsigned Count = 0;
+    std::string First;
+  };
+
+  unsigned Allocated = 0;
+  /// By cause.
+  MapVector<std::string, Group, std::map<std::string, unsigned>> Left;
+};
+
 /// What the passes of one pipeline share.
 class Session {
   std::unique_ptr<abi::Allocator, decltype(&abi::regalloc_close)> Allocator{abi::regalloc_open(),
@@ -41,6 +94,7 @@ class Session {
   Answer open(StringRef Triple) {
     Request Opening(RequestKind::Open);
     Opening.array(Triple);
+    Opening.list(givenOptions());
     return ask(Opening);
   }
 
@@ -52,15 +106,23 @@ public:
   }
 
   regalloc::Plan Plan;
-  unsigned Seen = 0, Allocated = 0;
+  regalloc::Bypass Bypass;
+  regalloc::Ledger Ledger;
+  unsigned Seen = 0;
+  /// Our pass is not where it must be, and does nothing.
+  bool IsMisplaced = false;
 };
 
 Pass *createAllocation(Session &Shared);
 
-/// Gives each tail call its register, where only one will do.
-void settleTailCalls(MachineFunction &MF);
+/// Gives each tail call its register, where only one will do. Returns whether there was such.
+bool settleTailCalls(MachineFunction &MF);
 
-using Pairs = std::vector<std::pair<StringRef, StringRef>>;
+/// Removes what may have kept a function from being allocated. Returns whether there was any.
+bool repair(MachineFunction &MF);
+
+/// Reports the spills, reloads and copies of an allocated function, if the user asks for that.
+void remark(MachineFunction &MF);
 
 /// A function's attributes and header, and the target's own record of it.
 class FactFinder {
@@ -140,6 +202,8 @@ private:
   std::vector<abi::Span> JumpTables;
   std::vector<abi::Variable> Variables;
 };
+
+void describeTexts(const Snapshot &Source, Request &Out);
 
 /// Makes the function of `Source` into the allocated one. Returns whether its graph has changed.
 bool apply(const Snapshot &Source, const Outcome &Edits);

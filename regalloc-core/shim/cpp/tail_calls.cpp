@@ -60,30 +60,35 @@ MachineInstr &unfold(MachineInstr &Call) {
   return Unfolded;
 }
 
-void settle(MachineInstr *Call) {
+/// Returns whether it has changed anything.
+bool settle(MachineInstr *Call) {
   auto Uses = virtualUses(*Call);
   // A description may rule out a candidate, and the prologue another.
-  if (Uses.size() > 1 && candidates(*Uses.front()).size() < Uses.size() + 2)
+  bool IsCrowded = Uses.size() > 1 && candidates(*Uses.front()).size() < Uses.size() + 2;
+  if (IsCrowded)
     Uses = virtualUses(*(Call = &unfold(*Call)));
   if (Uses.size() != 1 || Uses.front()->getSubReg() != 0 || Uses.front()->isUndef())
-    return;
+    return IsCrowded;
   MachineOperand &Use = *Uses.front();
-  if (auto Free = candidates(Use); Free.size() == 1) {
-    const TargetInstrInfo &TII = *Call->getMF()->getSubtarget().getInstrInfo();
-    BuildMI(*Call->getParent(), Call, Call->getDebugLoc(), TII.get(TargetOpcode::COPY),
-            Free.front())
-        .addReg(Use.getReg());
-    Use.setReg(Free.front());
-  }
+  auto Free = candidates(Use);
+  if (Free.size() != 1)
+    return IsCrowded;
+  const TargetInstrInfo &TII = *Call->getMF()->getSubtarget().getInstrInfo();
+  BuildMI(*Call->getParent(), Call, Call->getDebugLoc(), TII.get(TargetOpcode::COPY), Free.front())
+      .addReg(Use.getReg());
+  Use.setReg(Free.front());
+  return true;
 }
 
 } // namespace
 
-void settleTailCalls(MachineFunction &MF) {
+bool settleTailCalls(MachineFunction &MF) {
+  bool Changed = false;
   for (MachineBasicBlock &MBB : MF)
     if (auto First = MBB.getFirstTerminator();
         First != MBB.end() && First->isReturn() && First->isCall())
-      settle(&*First);
+      Changed |= settle(&*First);
+  return Changed;
 }
 
 } // namespace regalloc

@@ -79,6 +79,7 @@ bitflags::bitflags! {
         /// in case that does not keep its number.
         const PROBE = 1 << 3;
         const TAIL_CALL = 1 << 4;
+        const BARRIER = 1 << 5;
     }
 }
 
@@ -136,6 +137,15 @@ pub struct VirtualReg {
     pub class: u32,
     /// A physical register, or 0.
     pub hint: u32,
+}
+
+/// The register that a sub-register index names in another.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Part {
+    pub whole: u16,
+    pub index: u16,
+    pub reg: u16,
 }
 
 #[repr(u8)]

@@ -7,10 +7,13 @@ use crate::message::{Message, Reader};
 use crate::records::*;
 
 pub enum Request<'a> {
-    /// LLVM builds a pipeline for this triple. The answer is a [`Plan`].
-    Open(&'a str),
+    /// LLVM builds a pipeline for this triple, and its command line gives us these options. The
+    /// answer is a [`Plan`].
+    Open(&'a str, Vec<(&'a str, &'a [u8])>),
     /// It comes ahead of a pipeline's first function. The answer is empty.
     Names(Names),
+    /// It comes once an outcome [wants it](Outcome::wants_registers). The answer is empty.
+    Registers(Registers<'a>),
     /// The answer is an [`Outcome`].
     Allocate(Box<Function<'a>>),
 }
@@ -19,8 +22,9 @@ impl<'a> Request<'a> {
     pub fn read(words: &'a [u64]) -> Self {
         let from = &mut Reader(words);
         match from.one::<u8>() {
-            0 => Self::Open(from.text()),
+            0 => Self::Open(from.text(), from.list(|from| (from.text(), from.array()))),
             1 => Self::Names(Names::read(from)),
+            2 => Self::Registers(Registers::read(from)),
             _ => Self::Allocate(Box::new(Function::read(from))),
         }
     }
@@ -44,19 +48,23 @@ pub struct Plan<'a> {
     pub error: &'a str,
     /// Why we cannot allocate for this triple, or empty.
     pub lacking: &'a str,
-    /// Our pass takes the place of those in between.
+    /// The functions that we allocate skip the passes in between.
     pub cut: Boundary<'a>,
     pub resume: Boundary<'a>,
     /// The options of LLVM to set.
     pub flags: Vec<Pair<'a>>,
     /// The folder for the MIR of functions that fail, or empty.
     pub save_in: &'a [u8],
+    /// What an object records of its allocator.
+    pub version: &'a str,
     pub falls_back: bool,
-    /// No function may go to an allocator of LLVM's, not even without optimisation.
+    /// We allocate even without optimisation, and the user cannot ask to fall back.
     pub insists: bool,
     pub reports: bool,
     /// Whether [`Facts::target_info`] and its fields are worth the trouble.
     pub wants_target_info: bool,
+    /// Likewise for [`Function::texts`].
+    pub wants_texts: bool,
 }
 
 impl Plan<'_> {
@@ -72,7 +80,9 @@ impl Plan<'_> {
             [name, value].into_iter().for_each(|it| to.text(it))
         });
         to.array(self.save_in);
-        for switch in [self.falls_back, self.insists, self.reports, self.wants_target_info] {
+        to.text(self.version);
+        let Self { falls_back, insists, reports, wants_target_info, wants_texts, .. } = *self;
+        for switch in [falls_back, insists, reports, wants_target_info, wants_texts] {
             to.one(switch);
         }
     }
@@ -85,12 +95,54 @@ pub struct Names {
     pub regs: String,
     pub classes: String,
     pub sub_regs: String,
+    pub features: String,
 }
 
 impl Names {
     fn read(from: &mut Reader) -> Self {
-        let [opcodes, regs, classes, sub_regs] = [(); 4].map(|()| from.text().to_owned());
-        Self { opcodes, regs, classes, sub_regs }
+        let [opcodes, regs, classes, sub_regs, features] = [(); 5].map(|()| from.text().to_owned());
+        Self { opcodes, regs, classes, sub_regs, features }
+    }
+}
+
+/// LLVM's registers.
+pub struct Registers<'a> {
+    /// The members of each class, and the bytes that it spills.
+    pub classes: Vec<(&'a [u16], u32)>,
+    pub parts: &'a [Part],
+}
+
+impl<'a> Registers<'a> {
+    fn read(from: &mut Reader<'a>) -> Self {
+        Self { classes: from.list(|from| (from.array(), from.one())), parts: from.array() }
+    }
+}
+
+/// How a person would name the parts of a function.
+pub struct Texts<'a> {
+    /// Its name in the source language.
+    pub name: &'a str,
+    pub symbols: Vec<&'a str>,
+    /// For each instruction.
+    pub sources: Vec<Source<'a>>,
+}
+
+/// What debug information says of an instruction. What it does not say is empty, or 0.
+pub struct Source<'a> {
+    pub file: &'a str,
+    pub line: u32,
+    /// The variable that a debug instruction says its register is.
+    pub variable: &'a str,
+}
+
+impl<'a> Texts<'a> {
+    fn read(from: &mut Reader<'a>) -> Self {
+        let source = |from: &mut Reader<'a>| Source {
+            file: from.text(),
+            line: from.one(),
+            variable: from.text(),
+        };
+        Self { name: from.text(), symbols: from.list(Reader::text), sources: from.list(source) }
     }
 }
 
@@ -111,6 +163,8 @@ pub struct Facts<'a> {
     pub attributes: Vec<Pair<'a>>,
     /// The values of its MIR header, by their dotted paths.
     pub fields: Vec<Pair<'a>>,
+    /// A bit for each feature that is on, whether the processor or another feature brings it.
+    pub features: &'a [u64],
     /// A bit for each register that LLVM reserves.
     pub reserved: &'a [usize],
     pub callee_saved: &'a [u16],
@@ -132,6 +186,7 @@ impl<'a> Facts<'a> {
             target_info: from.text(),
             attributes: from.list(|from| (from.text(), from.text())),
             fields: from.list(|from| (from.text(), from.text())),
+            features: from.array(),
             reserved: from.array(),
             callee_saved: from.array(),
             stack_align: from.one(),
@@ -158,6 +213,7 @@ pub struct Function<'a> {
     /// In the order of their instructions.
     pub variables: &'a [Variable],
     pub facts: Facts<'a>,
+    pub texts: Option<Texts<'a>>,
 }
 
 impl<'a> Function<'a> {
@@ -177,6 +233,7 @@ impl<'a> Function<'a> {
             jump_table_entries: from.array(),
             variables: from.array(),
             facts: Facts::read(from),
+            texts: from.one::<bool>().then(|| Texts::read(from)),
         }
     }
 }
@@ -195,8 +252,10 @@ pub struct Outcome {
     pub error: String,
     /// The instruction that the error is about.
     pub culprit: Option<u32>,
-    /// The opcodes that the description lacks, each the first time that it is met.
-    pub undescribed: Vec<u32>,
+    /// The error is the allocator's own.
+    pub is_fault: bool,
+    /// Nothing has become of it yet: the shim is to send the [`Registers`], and then ask again.
+    pub wants_registers: bool,
     /// In layout order.
     pub blocks: Vec<EditedBlock>,
     pub edits: Vec<Edit>,
@@ -215,7 +274,8 @@ impl Outcome {
     pub fn write(&self, to: &mut Message) {
         to.text(&self.error);
         to.one(self.culprit.unwrap_or(NONE));
-        to.array(&self.undescribed);
+        to.one(self.is_fault);
+        to.one(self.wants_registers);
         to.array(&self.blocks);
         to.array(&self.edits);
         to.array(&self.operands);

@@ -20,8 +20,9 @@ macro_rules! files {
 
 /// The name and text of each file.
 pub const SOURCE: &[(&str, &str)] = &files![
-    "apply.cpp" "debug.cpp" "describe.cpp" "facts.cpp" "message.h" "pass.cpp" "pipeline.cpp"
-    "records.h" "remote.cpp" "shim.cpp" "shim.h" "tail_calls.cpp"
+    "apply.cpp" "bypass.cpp" "debug.cpp" "describe.cpp" "facts.cpp" "ledger.cpp" "machine.cpp"
+    "message.h" "options.cpp" "pass.cpp" "pipeline.cpp" "records.h" "remarks.cpp" "remote.cpp"
+    "repairs.cpp" "shim.cpp" "shim.h" "tail_calls.cpp" "texts.cpp"
 ];
 
 /// Writes the source into a folder.

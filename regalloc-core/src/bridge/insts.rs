@@ -84,21 +84,21 @@ fn finds_implicit(target: &Target, operands: &mut [Operand], reg: RegId, flags: 
     narrowed.map(|part| *part = reg).is_some()
 }
 
-/// Nothing can be assumed of an instruction that may act on parked threads, or wake them.
-pub fn refuse_undescribed_under_masks<'n>(
+/// Nothing can be assumed of an instruction that may park threads, or wake them.
+pub fn refuse_undescribed_mask_writes<'n>(
     target: &Target,
     function: &Function,
     name_of: impl FnOnce(InstId) -> &'n str,
 ) -> Result<(), (InstId, String)> {
     let is_refused = |&inst: &InstId| {
         let mut regs = function.operands_of(inst).iter().filter_map(Operand::as_reg);
-        function.insts[inst].opcode.is_none() && regs.any(|it| function.is_under_mask(target, it))
+        function.insts[inst].opcode.is_none() && regs.any(|it| it.writes_mask(target))
     };
     let Some(inst) = (0..function.insts.len()).map(InstId::new).find(is_refused) else {
         return Ok(());
     };
     let message = format!(
-        "the description of {} lacks `{}`, and what it does under the execution mask cannot be \
+        "the description of {} lacks `{}`, and what it does to the execution mask cannot be \
          guessed",
         target.name,
         name_of(inst)

@@ -26,9 +26,9 @@ mod output;
 mod unwinding;
 
 pub use edges::{branch_targets, fall_through, last_inst};
-pub use facts::{Attribute, FunctionFacts};
+pub use facts::{Attribute, Features, FunctionFacts};
 pub use inheritance::{Inheritance, SlotAccess};
-pub use insts::{Access, Place, complete_inst, refuse_undescribed_under_masks};
+pub use insts::{Access, Place, complete_inst, refuse_undescribed_mask_writes};
 pub use jump_tables::JumpTable;
 pub use masks::preserved_by;
 pub use outline::{Outline, Piece, PieceKind};

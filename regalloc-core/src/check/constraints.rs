@@ -4,7 +4,7 @@ use super::error::{CheckError, CheckErrorKind::*, Checked};
 use super::machine::share_unit;
 use super::pairing::Pair;
 use super::walk::Walk;
-use crate::ir::{Flags, InstId, Operand, Register, SlotId, VReg};
+use crate::ir::{Flags, Operand, Register, SlotId, VReg};
 use crate::prelude::*;
 use crate::tables::{BankId, ClassId, RegId, Role, Traits};
 
@@ -22,6 +22,8 @@ impl Walk<'_> {
             }
             if pair.input.is_def() {
                 self.check_def(pairs, number, reg, described)?;
+            } else if !described {
+                self.check_twins(&pairs[..number], pair)?;
             }
         }
         self.check_neighbours(pairs)
@@ -129,20 +131,24 @@ impl Walk<'_> {
         self.fault(Class, format!("{} is outside the class {class}", self.show(pair)))
     }
 
-    /// The lanes of a tuple live apart, so a part of one need not lie as it would in the whole.
+    /// The lanes of a tuple live apart, so a part of one need not lie as it would in the whole. It
+    /// must where the class may be what keeps it encodable: in an undescribed instruction, or beside
+    /// a number, as in inline assembly.
     fn needs_no_alignment(&self, pair: &Pair) -> bool {
-        let lane_by_lane = |id: InstId| {
-            self.subject.function.insts[id].traits.intersects(Traits::COPY | Traits::UNDEFINED)
-        };
-        pair.input.sub.is_some() && (pair.view.lanes == 1 || self.inst.is_some_and(lane_by_lane))
+        let function = self.subject.function;
+        let Some(id) = self.inst else { return pair.input.sub.is_some() && pair.view.lanes == 1 };
+        let inst = &function.insts[id];
+        let has_number = || function.operands_of(id).iter().any(|it| matches!(it, Operand::Imm(_)));
+        let is_loose = pair.view.lanes == 1 && inst.opcode.is_some() && !has_number();
+        pair.input.sub.is_some()
+            && (is_loose || inst.traits.intersects(Traits::COPY | Traits::UNDEFINED))
     }
 
     /// Compares one def with each of the other operands.
     fn check_def(&self, pairs: &[Pair], number: usize, reg: RegId, described: bool) -> Checked {
         let (def, written) = (&pairs[number], self.subject.reg(reg));
         let early = def.input.flags.contains(Flags::EARLY_CLOBBER)
-            || def.described.is_some_and(|(_, info)| info.role == Role::EarlyDef)
-            || (!described && def.is_virtual());
+            || def.described.is_some_and(|(_, info)| info.role == Role::EarlyDef);
         for (_, other) in pairs.iter().enumerate().filter(|&(other, _)| other != number) {
             let Some(info) = other.reg().map(|reg| self.subject.reg(reg)) else {
                 if other.input.is_def() && other.input.reg == def.input.reg {
@@ -157,10 +163,12 @@ impl Walk<'_> {
             let same_vreg = def.input.reg == other.input.reg;
             let in_step = written.unit.index() + usize::from(other.view.lane)
                 == info.unit.index() + usize::from(def.view.lane);
-            let reads = !other.input.is_def();
+            let (reads, same_part) = (!other.input.is_def(), def.input.sub == other.input.sub);
             let (kind, problem) = if reads && is_tied(other, def) {
                 (Tie, (written.unit != info.unit).then_some("is tied to"))
-            } else if same_vreg && if reads { !described } else { share_lane(def, other) } {
+            } else if same_vreg
+                && if reads { !described && same_part } else { share_lane(def, other) }
+            {
                 (Tie, (!in_step).then_some("is tied to"))
             } else if !share_unit(written, info) || (same_vreg && in_step) {
                 continue;
@@ -176,6 +184,18 @@ impl Walk<'_> {
             }
         }
         Ok(())
+    }
+
+    /// What an undescribed instruction reads twice is in one register.
+    fn check_twins(&self, earlier: &[Pair], read: &Pair) -> Checked {
+        let name =
+            |it: &Pair| (it.input.reg, it.input.sub, it.input.flags & (Flags::DEF | Flags::UNDEF));
+        match earlier.iter().find(|it| name(it) == name(read) && it.reg() != read.reg()) {
+            Some(twin) => {
+                Err(self.fault(Tie, format!("{} is tied to {}", self.show(read), self.show(twin))))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Only explicit operands are encoded, so only they are neighbours.

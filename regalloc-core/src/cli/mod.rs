@@ -35,7 +35,7 @@ enum Command {
     Compile(compile::Compile),
     /// Show the target, or one of its opcodes, classes or registers
     Describe(describe::Describe),
-    /// Write a page that shows one function's allocation, and the reason for all that was added
+    /// List what allocation adds to each function, or write a page with the reasons for one
     Explain(explain::Explain),
 }
 

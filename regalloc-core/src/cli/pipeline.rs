@@ -89,13 +89,13 @@ impl Pipeline<'_> {
         Ok(summary)
     }
 
-    /// One warning for each opcode, at its first use.
+    /// One warning for each opcode that may be misspelt, at its first use.
     fn warn_of_undescribed(&self, summary: &Summary<'_>) {
         for (opcode, Uses { first: (place, at), count }) in &summary.undescribed {
             let times = if *count == 1 { "once".into() } else { format!("{count} times") };
             let message = format!(
-                "the description of {} lacks `{opcode}` (used {times}), so it is allocated \
-                 conservatively",
+                "the description of {} lacks `{opcode}` (used {times}); if that is no slip, it \
+                 is allocated by the classes of its registers",
                 self.target.name
             );
             failure::warn(*place, &Diagnostic { message, ..at.clone() });
@@ -194,7 +194,7 @@ impl<'p> Worker<'p> {
             summary.stats.push(FunctionStats { name, counts, registers, occupancy });
         }
         summary.names.push(function.name.clone());
-        for &opcode in input.undescribed_opcodes() {
+        for &opcode in input.undescribed_opcodes().iter().filter(|_| module.is_by_hand()) {
             let first = || (place, Diagnostic::new(module.text(), opcode, String::new()));
             let uses = summary.undescribed.entry(opcode.to_owned());
             uses.or_insert_with(|| Uses { first: first(), count: 0 }).count += 1;

@@ -14,6 +14,7 @@ pub(super) struct Counts {
     /// Of the input, debug information aside.
     instructions: u64,
     /// Those that were inserted, swaps included, and the input's copies that remain.
+    undescribed: u64,
     moves: u64,
     spills: u64,
     reloads: u64,
@@ -44,6 +45,7 @@ impl Counts {
         let real = function.insts.iter().filter(|inst| !inst.traits.contains(Traits::DEBUG));
         let mut counts = Self {
             instructions: real.count() as u64,
+            undescribed: function.insts.iter().filter(|inst| inst.opcode.is_none()).count() as u64,
             slot_bytes: allocation.slots.iter().map(|slot| u64::from(slot.bytes)).sum(),
             registers_used: units_used(target, function, allocation) as u64,
             ..Self::default()
@@ -70,6 +72,7 @@ impl Counts {
     fn plus(self, other: Self) -> Self {
         Self {
             instructions: self.instructions + other.instructions,
+            undescribed: self.undescribed + other.undescribed,
             moves: self.moves + other.moves,
             spills: self.spills + other.spills,
             reloads: self.reloads + other.reloads,

@@ -1,6 +1,6 @@
 //! The allocator's input.
 
-use super::{MaskId, Operand, RegOperand, Register, Span, SymbolId, VReg};
+use super::{MaskId, Operand, Register, Span, SymbolId, VReg};
 use crate::entity::entity;
 use crate::prelude::*;
 use crate::tables::{ClassId, OpcodeId, RegId, Setup, Target, Traits};
@@ -69,7 +69,7 @@ pub struct Successor {
 #[non_exhaustive]
 pub struct Inst {
     /// `None` if the description lacks it. Its operands then keep their virtual registers'
-    /// classes, a virtual register that is both read and written is tied, and other defs are early.
+    /// classes, and those that name the same part of one virtual register get one register.
     pub opcode: Option<OpcodeId>,
     /// The opcode's traits, and those of this instance.
     pub traits: Traits,
@@ -197,16 +197,6 @@ impl Function {
     /// The instructions of a block.
     pub fn insts_of(&self, block: BlockId) -> impl DoubleEndedIterator<Item = InstId> + use<> {
         self.blocks[block].insts.range().map(InstId::new)
-    }
-
-    /// Whether an operand is an execution mask, or in a bank that is under one.
-    pub(crate) fn is_under_mask(&self, target: &Target, operand: &RegOperand) -> bool {
-        let reg = &target.regs[match operand.reg {
-            Register::Physical(reg) => reg,
-            Register::Virtual(vreg) => target.classes[self.vregs[vreg].class].regs[0],
-        }];
-        let mut masks = target.banks.iter().filter_map(|bank| bank.mask);
-        target.banks[reg.bank].mask.is_some() || masks.any(|mask| target.regs[mask].overlaps(reg))
     }
 
     /// Every physical register operand.

@@ -2,7 +2,7 @@
 
 use super::BlockId;
 use crate::entity::entity;
-use crate::tables::{RegId, SubRegId};
+use crate::tables::{RegId, SubRegId, Target};
 
 entity! {
     /// A virtual register. It may be written any number of times.
@@ -101,6 +101,13 @@ impl RegOperand {
     #[inline]
     pub fn is_implicit(&self) -> bool {
         self.flags.contains(Flags::IMPLICIT)
+    }
+
+    /// Whether it is a def of the execution mask of some bank.
+    pub(crate) fn writes_mask(&self, target: &Target) -> bool {
+        let Register::Physical(reg) = self.reg else { return false };
+        let mut masks = target.banks.iter().filter_map(|bank| bank.mask);
+        self.is_def() && masks.any(|mask| target.regs[mask].overlaps(&target.regs[reg]))
     }
 }
 

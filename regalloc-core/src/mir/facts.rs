@@ -5,7 +5,7 @@ use super::attributes::Definition;
 use super::diagnostic::{Fault, Parsed, fail};
 use super::module::Module;
 use super::yaml::{Kind, Node};
-use crate::bridge::FunctionFacts;
+use crate::bridge::{Features, FunctionFacts};
 use crate::tables::{
     BankId, Facts, FrameScratch, ModeId, OccupancyStep, RegId, Setup, SpillLanes, Target,
 };
@@ -60,7 +60,8 @@ pub(super) fn ask<'a, T>(
     };
     let Definition { keywords, attributes, .. } = &definition;
     let cpu = module.options.cpu.as_deref();
-    let facts = FunctionFacts { cpu, triple, keywords, attributes, fields: &fields };
+    let features = Features::Mentioned(&module.target.policy);
+    let facts = FunctionFacts { cpu, features, triple, keywords, attributes, fields: &fields };
     question(module.target, &facts).map_err(|message| Fault::new(name.text(), message))
 }
 

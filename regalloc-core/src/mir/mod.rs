@@ -29,6 +29,8 @@ mod yaml;
 pub use diagnostic::Diagnostic;
 pub use function::MirFunction;
 pub use module::{Module, Options, Source};
+#[cfg(feature = "cli")]
+pub(crate) use write::line;
 pub use write::{dump, listing};
 
 use crate::ir::Function;

@@ -115,6 +115,12 @@ impl<'a> Module<'a> {
         self.ir.is_none() && self.starts.is_empty()
     }
 
+    /// Whether llc did not print the file.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_by_hand(&self) -> bool {
+        !self.is_from_llc
+    }
+
     /// A warning, if the IR defines functions that are not among those that were `allocated`.
     #[cfg(feature = "cli")]
     pub(crate) fn bodiless(&self, allocated: &[String]) -> Option<Diagnostic> {
@@ -146,7 +152,7 @@ impl<'a> Module<'a> {
     }
 
     /// The text of a function's document.
-    pub(crate) fn document(&self, index: usize) -> &'a str {
+    fn document(&self, index: usize) -> &'a str {
         &self.text
             [self.starts[index]..self.starts.get(index + 1).copied().unwrap_or(self.text.len())]
     }
@@ -224,7 +230,7 @@ impl<'a> Module<'a> {
     pub(super) fn physical(&self, text: &'a str) -> Parsed<'a, RegId> {
         match text.strip_prefix('$').and_then(|name| self.names.regs.get(name)) {
             Some(&reg) => Ok(reg),
-            None => fail!(text, "{} has no register `{text}`", self.target.name),
+            None => fail!(text, "{}", self.target.lacks("register", text)),
         }
     }
 
@@ -235,7 +241,7 @@ impl<'a> Module<'a> {
             None if name == "_" => {
                 fail!(name, "instructions have not been selected yet{}", self.advice())
             }
-            None => fail!(name, "{} has no register class `{name}`", self.target.name),
+            None => fail!(name, "{}", self.target.lacks("register class", name)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! From the shim's arrays to a [`Function`]. Instructions and symbols keep their positions.
 
-use crate::bridge::{self, Access, FunctionFacts, JumpTable, Outline};
+use crate::bridge::{self, Access, Features, FunctionFacts, JumpTable, Outline};
 use crate::ir::{
     BlockId, Flags, Function, InstId, MaskId, Operand, RegOperand, Register, Successor, SymbolId,
     VReg,
@@ -18,6 +18,8 @@ pub struct Import<'a> {
     pub target: &'static Target,
     pub numbers: &'a Numbers,
     pub names: &'a Names,
+    /// The function's features, in the order of their names.
+    pub features: &'a [String],
     pub input: &'a llvm::Function<'a>,
 }
 
@@ -30,7 +32,7 @@ impl Import<'_> {
         let pads = self.add_blocks(&mut function)?;
         let name_of =
             |inst: InstId| name_at(&self.names.opcodes, input.insts[inst].opcode as usize);
-        bridge::refuse_undescribed_under_masks(self.target, &function, name_of)
+        bridge::refuse_undescribed_mask_writes(self.target, &function, name_of)
             .map_err(|(inst, cause)| Failure::at(inst, cause))?;
 
         let tables = input.jump_tables.iter().zip(0..).map(|(entries, id)| {
@@ -50,6 +52,7 @@ impl Import<'_> {
         let facts = &self.input.facts;
         let mut setup = self.target.setup(&FunctionFacts {
             cpu: None,
+            features: Features::Enabled(self.features),
             triple: facts.triple,
             keywords: facts.keywords,
             attributes: &facts.attributes,
@@ -76,15 +79,16 @@ impl Import<'_> {
                 (class != NONE).then(|| numbers.class(names, class as usize)).transpose()?;
             let vreg = function.add_vreg(class.unwrap_or(ClassId::new(0)));
             if hint != 0 {
-                function.vregs[vreg].preferred = numbers.reg(names, hint as usize).ok();
+                function.vregs[vreg].preferred = numbers.described_reg(hint as usize);
             }
         }
-        for symbol in input.symbols.iter() {
+        for (position, symbol) in input.symbols.iter().enumerate() {
+            let text = input.texts.as_ref().map_or(SYMBOL, |texts| texts.symbols[position]);
             // With target flags, it may stand for an entry of a table or a part of itself.
             if symbol.kind == SymbolKind::Object && !symbol.has_target_flags {
-                function.add_address(SYMBOL);
+                function.add_address(text);
             } else {
-                function.add_symbol(SYMBOL);
+                function.add_symbol(text);
             }
         }
         for (position, mask) in input.masks.iter().enumerate() {
@@ -148,10 +152,10 @@ impl Import<'_> {
         traits.set(Traits::LOADS, !memory.is_empty());
         traits.set(Traits::TAIL_CALL, inst.flags.contains(InstFlags::TAIL_CALL));
         traits.set(Traits::UNIQUE, inst.flags.contains(InstFlags::UNIQUE));
-        traits.set(
-            Traits::TERMINATOR,
-            opcode.is_none() && inst.flags.contains(InstFlags::TERMINATOR),
-        );
+        if opcode.is_none() {
+            traits.set(Traits::TERMINATOR, inst.flags.contains(InstFlags::TERMINATOR));
+            traits.set(Traits::BARRIER, inst.flags.contains(InstFlags::BARRIER));
+        }
         bridge::complete_inst(self.target, function, opcode, first, traits)
     }
 

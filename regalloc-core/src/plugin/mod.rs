@@ -14,6 +14,7 @@ mod debug;
 mod export;
 mod failure;
 mod import;
+mod learning;
 mod numbers;
 mod options;
 mod pipeline;
@@ -21,4 +22,5 @@ mod session;
 mod target_info;
 
 pub use options::Options;
+pub use pipeline::{Observer, Sighting};
 pub use session::{Session, Tally};

@@ -1,5 +1,7 @@
 //! LLVM's numbers and the description's, matched by name once for each pipeline.
 
+use std::cell::Cell;
+
 use crate::prelude::FxHashMap;
 use crate::tables::{ClassId, OpcodeId, RegId, SubRegId, Target};
 
@@ -7,7 +9,9 @@ use crate::bridge;
 use regalloc_shim::{Mask, NONE, Names};
 
 pub struct Numbers {
-    target: &'static Target,
+    pub target: &'static Target,
+    /// Set when a register, a class or an index is asked for that the target lacks.
+    pub has_missed: Cell<bool>,
     pub opcodes: Matching,
     pub regs: Matching,
     pub classes: Matching,
@@ -49,9 +53,14 @@ impl Matching {
         Some(self.ours[number]).filter(|&position| position != NONE).map(|it| it as usize)
     }
 
+    /// LLVM's numbers and names that match none of ours.
+    pub fn lacking<'n>(&self, names: &'n str) -> impl Iterator<Item = (usize, &'n str)> {
+        names.lines().enumerate().filter(|&(number, _)| self.ours[number] == NONE)
+    }
+
     #[cold]
-    fn lacks(&self, who: &str, name: &str) -> String {
-        format!("{who} has no {} `{name}`", self.kind)
+    fn llvm_lacks(&self, name: &str) -> String {
+        format!("LLVM has no {} `{name}`", self.kind)
     }
 }
 
@@ -66,6 +75,7 @@ impl Numbers {
         let sub_regs = target.sub_regs.iter().map(|it| it.name);
         Self {
             target,
+            has_missed: Cell::new(false),
             opcodes: Matching::new("opcode", opcodes, &names.opcodes),
             regs: Matching::new("register", target.regs.iter().map(|it| it.name), &names.regs),
             classes: Matching::new("register class", classes, &names.classes),
@@ -76,7 +86,10 @@ impl Numbers {
 
     #[inline]
     fn find(&self, matching: &Matching, names: &str, number: usize) -> Result<usize, String> {
-        let lacks = || matching.lacks(self.target.name, &name_at(names, number).to_lowercase());
+        let lacks = || {
+            self.has_missed.set(true);
+            self.target.lacks(matching.kind, &name_at(names, number).to_lowercase())
+        };
         matching.ours(number).ok_or_else(lacks)
     }
 
@@ -107,7 +120,7 @@ impl Numbers {
     #[inline]
     pub fn llvm_opcode(&self, opcode: OpcodeId) -> Result<u32, String> {
         match self.opcodes.theirs[opcode.index()] {
-            NONE => Err(self.opcodes.lacks("LLVM", self.target.opcodes[opcode].name)),
+            NONE => Err(self.opcodes.llvm_lacks(self.target.opcodes[opcode].name)),
             number => Ok(number),
         }
     }
@@ -115,7 +128,7 @@ impl Numbers {
     #[inline]
     pub fn llvm_reg(&self, reg: RegId) -> Result<u32, String> {
         match self.regs.theirs[reg.index()] {
-            NONE => Err(self.regs.lacks("LLVM", self.target.regs[reg].name)),
+            NONE => Err(self.regs.llvm_lacks(self.target.regs[reg].name)),
             number => Ok(number),
         }
     }

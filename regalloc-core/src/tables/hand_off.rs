@@ -3,7 +3,7 @@
 use super::{BankId, RegId};
 
 /// How to stop llc before its allocator and resume it after.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct HandOff {
     /// The triple to compile for.
     pub triple: &'static str,
@@ -35,6 +35,8 @@ pub struct HandOff {
     pub plugin_flags: &'static [&'static str],
     /// The header fields that LLVM adds to what it has, so the plug-in must not give them again.
     pub cumulative_fields: &'static [&'static str],
+    /// What the description leaves out, each with how the names of its registers and classes begin.
+    pub left_out: &'static [(&'static str, &'static [&'static str])],
 }
 
 /// What LLVM must be told about the slots of one bank.

@@ -17,13 +17,13 @@ pub use hand_off::*;
 pub use instructions::*;
 pub use policy::Facts;
 #[doc(hidden)]
-pub use policy::{Amendment, Budget, Expr, Guarded, Operator, Policy};
+pub use policy::{Amendment, Budget, Expr, Guarded, Implications, Operator, Policy};
 pub use registers::*;
 pub use rewrites::*;
 pub use setup::*;
 
 /// A whole machine.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Target {
     /// The name in the description, as in `regalloc-<name>`.
     pub name: &'static str,
@@ -74,6 +74,18 @@ impl Target {
     /// The bank with this name.
     pub fn bank_named(&self, name: &str) -> Option<BankId> {
         self.banks.iter().position(|bank| bank.name == name).map(BankId::new)
+    }
+
+    /// The message for a register, class or index that the description lacks.
+    #[cfg(feature = "mir")]
+    #[cold]
+    pub(crate) fn lacks(&self, kind: &str, name: &str) -> String {
+        let bare = name.trim_start_matches('$');
+        let mut left_out = self.llvm.iter().flat_map(|llvm| llvm.left_out);
+        match left_out.find(|(_, prefixes)| prefixes.iter().any(|it| bare.starts_with(it))) {
+            Some((what, _)) => format!("{what} is not supported ({kind} `{name}`)"),
+            None => format!("{} has no {kind} `{name}`", self.name),
+        }
     }
 
     /// How many units all banks have together.

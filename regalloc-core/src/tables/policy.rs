@@ -16,6 +16,11 @@ pub trait Facts {
     fn features(&self) -> Vec<&str> {
         Vec::new()
     }
+    /// Whether [`Self::feature`] answers for the processor too, so that it need not be a known one.
+    #[doc(hidden)]
+    fn knows_every_feature(&self) -> bool {
+        false
+    }
     /// The value of a function attribute; empty for one that has no value.
     fn attribute(&self, name: &str) -> Option<&str>;
     /// Whether the function's definition has this keyword, such as a calling convention.
@@ -30,7 +35,7 @@ pub trait Facts {
 }
 
 /// The rules that choose a [`Setup`](super::Setup).
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Policy {
     /// The processor of a function that names none.
     pub default_cpu: &'static str,
@@ -38,6 +43,8 @@ pub struct Policy {
     pub cpus: &'static [&'static str],
     /// The features that the typed API may name. Empty admits any.
     pub features: &'static [&'static str],
+    /// The features that switch others on or off with them.
+    pub implications: &'static [Implications],
     /// The named expressions. Each refers only to earlier ones.
     pub facts: &'static [Expr],
     /// The first that holds refuses the function, with these pieces joined as the reason.
@@ -73,6 +80,7 @@ impl Policy {
         default_cpu: "",
         cpus: &[],
         features: &[],
+        implications: &[],
         facts: &[],
         refusals: &[],
         lost_in_text: &[],
@@ -87,6 +95,31 @@ impl Policy {
         amendments: &[],
         spill_lanes: None,
     };
+
+    /// Whether a feature is on, by the last of the `switches` that bears on it.
+    pub(crate) fn feature<'a>(
+        &self,
+        name: &str,
+        mut switches: impl DoubleEndedIterator<Item = (&'a str, bool)>,
+    ) -> Option<bool> {
+        let related = self.implications.iter().find(|it| it.feature == name);
+        let decides = |&(switch, is_on): &(&str, bool)| {
+            let others = related.map(|it| if is_on { it.implied_by } else { it.implies });
+            switch == name || others.is_some_and(|others| others.contains(&switch))
+        };
+        switches.rfind(decides).map(|(_, is_on)| is_on)
+    }
+}
+
+/// How a feature stands to others, directly or not.
+#[derive(Debug)]
+pub struct Implications {
+    /// Its name.
+    pub feature: &'static str,
+    /// Switching one of these off switches it off.
+    pub implies: &'static [&'static str],
+    /// Switching one of these on switches it on.
+    pub implied_by: &'static [&'static str],
 }
 
 /// A header field that must be set for LLVM to finish a function rightly from text.
@@ -117,7 +150,7 @@ pub struct Guarded<T> {
 }
 
 /// A boolean, an integer, a text or a list of texts, computed from [`Facts`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Expr {
     /// A boolean.

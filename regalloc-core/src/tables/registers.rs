@@ -72,7 +72,7 @@ impl fmt::Debug for Unit {
 }
 
 /// Units between which a value can move freely.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Bank {
     /// The name in the description.
     pub name: &'static str,
@@ -126,7 +126,7 @@ impl Bank {
 }
 
 /// A physical register.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RegInfo {
     /// The name in MIR, without the `$`.
     pub name: &'static str,
@@ -159,7 +159,7 @@ impl RegInfo {
 }
 
 /// A part of a virtual register.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SubRegInfo {
     /// The name in MIR.
     pub name: &'static str,
@@ -178,7 +178,7 @@ pub struct SubRegInfo {
 /// As an operand's class it may mix banks and shapes: the operand gets a member that has the shape
 /// of the virtual register it names. As a virtual register's class, its first member gives that
 /// shape.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ClassInfo {
     /// The name in MIR.
     pub name: &'static str,

@@ -80,7 +80,9 @@ impl Target {
     pub fn setup(&self, facts: &dyn Facts) -> Result<Setup, String> {
         let policy = &self.policy;
         let mut evaluator = Evaluator::new(policy, facts);
-        if !policy.cpus.is_empty() && !policy.cpus.contains(&evaluator.cpu) {
+        let goes_by_cpu =
+            !facts.knows_every_feature() || self.llvm.as_ref().is_some_and(|it| it.needs_cpu);
+        if goes_by_cpu && !policy.cpus.is_empty() && !policy.cpus.contains(&evaluator.cpu) {
             let (cpu, known) = (evaluator.cpu, policy.cpus.join(", "));
             return Err(format!("unknown CPU `{cpu}`; {} knows {known}", self.name));
         }

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::{Machine, features};
 use crate::prelude::*;
-use crate::tables::{self, Facts, RegId, RegInfo};
+use crate::tables::{self, Facts, Policy, RegId, RegInfo};
 use crate::{Error, Malformed};
 
 /// The part of the machine `M` that a function may use. One serves any number of functions.
@@ -40,7 +40,7 @@ impl<M: Machine> Setup<M> {
     ///
     /// [`Malformed::Setup`] if the description refuses that one.
     pub fn baseline() -> Result<Self, Error> {
-        Self::from_facts(&Processor { name: None, features: &[] })
+        Self::from_facts(&Processor { policy: &M::TARGET.policy, name: None, features: &[] })
     }
 
     /// For a processor, with some of its features switched on or off.
@@ -51,7 +51,7 @@ impl<M: Machine> Setup<M> {
     /// one.
     pub fn for_cpu(name: &str, features: &[(&str, bool)]) -> Result<Self, Error> {
         features::check(M::TARGET, features.iter().map(|&(name, _)| name))?;
-        Self::from_facts(&Processor { name: Some(name), features })
+        Self::from_facts(&Processor { policy: &M::TARGET.policy, name: Some(name), features })
     }
 
     /// For a function with attributes that the policy asks about, such as a GPU's work-group size.
@@ -102,6 +102,7 @@ impl<M: Machine> Setup<M> {
 
 /// A plain function, of which only the processor is known.
 struct Processor<'a> {
+    policy: &'a Policy,
     name: Option<&'a str>,
     features: &'a [(&'a str, bool)],
 }
@@ -112,7 +113,7 @@ impl Facts for Processor<'_> {
     }
 
     fn feature(&self, name: &str) -> Option<bool> {
-        self.features.iter().rfind(|(feature, _)| *feature == name).map(|&(_, is_on)| is_on)
+        self.policy.feature(name, self.features.iter().copied())
     }
 
     fn features(&self) -> Vec<&str> {

@@ -288,6 +288,7 @@ pub struct Policy {
     pub default_cpu: String,
     pub cpus: Vec<String>,
     pub features: Vec<String>,
+    pub implications: Vec<Implications>,
     pub facts: Vec<Expr>,
     pub refusals: Vec<(Expr, Vec<Expr>)>,
     pub lost_in_text: Vec<(Expr, Vec<Expr>)>,
@@ -301,6 +302,13 @@ pub struct Policy {
     pub occupancy: Option<Expr>,
     pub amendments: Vec<(Expr, (String, Vec<Expr>))>,
     pub spill_lanes: Option<(usize, usize, Expr)>,
+}
+
+/// How a feature stands to others, directly or not.
+pub struct Implications {
+    pub feature: String,
+    pub implies: Vec<String>,
+    pub implied_by: Vec<String>,
 }
 
 /// The registers, and the size of the slots past which they are overwritten.

@@ -34,7 +34,7 @@ impl Scratch {
         fs::read_to_string(self.directory.join(file)).with_context(|| format!("cannot read {file}"))
     }
 
-    /// Runs a command of ours, which must not warn: not of an undescribed opcode, nor of anything.
+    /// Runs a command of ours, which must not warn.
     pub fn regalloc(&self, command: Tool) -> Result<()> {
         let printed = self.run(command.under(Tool::new(self.allocator)))?;
         ensure!(printed.stderr.is_empty(), "the allocator warned:\n{}", printed.stderr);
@@ -50,6 +50,7 @@ impl Scratch {
         self.regalloc(Tool::new("alloc").arg(mir.as_ref()).args(outputs).args(most))?;
         let mut stats: serde_json::Value = serde_json::from_str(&self.read("stats.json")?)?;
         ensure!(stats["total"]["check_ns"].as_u64() > Some(0), "the checker did not run");
+        ensure!(stats["total"]["undescribed"] == 0, "the description lacks an opcode of the MIR");
         let allocated = self.read("allocated.mir")?;
         if let Some(line) = machine_code(&allocated).find(|line| names_a_virtual_register(line)) {
             bail!("a virtual register is left in\n{line}");

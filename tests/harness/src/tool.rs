@@ -52,10 +52,12 @@ impl Tool {
         self.under(Tool::new("timeout").args(["--verbose", "--foreground", "600"]))
     }
 
-    /// Runs the command in `directory`. It is an error if it fails.
+    /// Runs the command in `directory`. It is an error if it fails. The plug-in is strict unless the
+    /// command itself says otherwise, so that nothing passes on the strength of LLVM's allocator.
     pub fn run(&self, directory: &Path) -> Result<Printed> {
         let output = Command::new(&self.words[0])
             .args(&self.words[1..])
+            .env("REGALLOC_FALLBACK", "0")
             .current_dir(directory)
             .stdin(Stdio::null())
             .output()

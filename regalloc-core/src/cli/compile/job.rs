@@ -26,12 +26,12 @@ impl Job {
         let (status, stdout) = (self.serve(&mut session)).map_err(|error| {
             Failure::new(Blame::Input, format!("cannot run {program}: {error}"))
         })?;
-        let Tally { pipelines, allocated, refused, faults, warned } = session.tally;
+        let Tally { pipelines, allocated, refused, faults } = session.tally;
         let (blame, problem) = match status.success() {
             true if pipelines > 0 => return Ok(stdout),
             true => (Blame::Usage, NO_CODE.to_owned()),
             false if faults > 0 => (Blame::Ours, format!("failed ({status})")),
-            false if refused + warned == 0 && allocated > 0 && self.succeeds_without_us() => {
+            false if refused == 0 && allocated > 0 && self.succeeds_without_us() => {
                 (Blame::Ours, format!("failed ({status}), but not with its own allocator"))
             }
             false => (Blame::Input, format!("failed ({status})")),

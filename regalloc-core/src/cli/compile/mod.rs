@@ -3,158 +3,46 @@
 //! They load the same shim as a plug-in has, so no function goes through text, and the object is the
 //! one that the plug-in gives.
 
+mod build;
 mod job;
 mod shim;
 mod tool;
 
-use super::failure::{Blame, Failure};
-use super::input::{self, Language, STANDARD_STREAM};
+pub(super) use build::Build;
+
+use super::failure::Failure;
+use super::input::STANDARD_STREAM;
 use super::output::{self, Keepsake, Output};
-use crate::plugin::{Options, Session};
-use crate::tables::{HandOff, Target};
-use job::Job;
-use std::ffi::OsString;
-use std::num::NonZeroU16;
+use crate::plugin::Session;
+use crate::tables::Target;
 use std::path::{Path, PathBuf};
-use tool::Tool;
 
 #[derive(clap::Args)]
 pub(super) struct Compile {
-    /// The source, or - for LLVM IR on standard input
-    #[arg(value_name = "IN.{c,cpp,cl,ll,bc}")]
-    input: PathBuf,
     /// Where to write the object, or - for standard output
     #[arg(short, value_name = "OUT.o")]
     output: PathBuf,
     /// Write assembly in place of an object
     #[arg(short = 'S')]
     assembly: bool,
-    /// The processor
-    #[arg(long, value_name = "CPU")]
-    mcpu: Option<String>,
-    /// Allocate at most this many registers of each bank, to put ordinary code under pressure
-    #[arg(long, value_name = "N")]
-    max_registers: Option<NonZeroU16>,
-    /// The folder of LLVM's programs [default: search PATH]
-    #[arg(long, value_name = "FOLDER")]
-    llvm: Option<PathBuf>,
-    /// More flags for clang
-    #[arg(last = true, value_name = "CLANG_FLAGS")]
-    clang_flags: Vec<OsString>,
+    #[command(flatten)]
+    build: Build,
 }
 
 impl Compile {
     pub fn run(&self, target: &'static Target) -> Result<(), Failure> {
-        let Some(hand_off) = &target.llvm else {
-            let message = format!("LLVM has no back end for {}; use `alloc`", target.name);
-            return Err(Failure::new(Blame::Usage, message));
-        };
-        output::keep_apart(&self.input, &self.output)?;
-        let needs_clang = self.needs_clang()?;
-        self.check_cpu(target, hand_off)?;
-        let targets = [target];
-        let session = Session::new(&targets, Ok(self.options(hand_off)?));
-        if !needs_clang || output::is_stream(&self.output) && self.output != *"/dev/null" {
-            let to = Path::new(STANDARD_STREAM);
-            let job = if needs_clang { self.clang(hand_off, to)? } else { self.llc(hand_off)? };
-            return Output::stage(&self.output, job.run(session)?)?.commit();
+        let Self { output: to, assembly, build } = self;
+        output::keep_apart(&build.input, to)?;
+        let (hand_off, targets) = (build.hand_off(target)?, [target]);
+        let session = Session::new(&targets, Ok(build.options(hand_off)?));
+        if !build.needs_clang()? || output::is_stream(to) && *to != *"/dev/null" {
+            return Output::stage(to, build.printing(hand_off, *assembly)?.run(session)?)?.commit();
         }
         // clang names other files after its output, so it must write that itself.
-        let old = Keepsake::of(&self.output)?;
-        match self.clang(hand_off, old.path())?.run(session) {
+        let old = Keepsake::of(to)?;
+        match build.clang(hand_off, old.path(), *assembly)?.run(session) {
             Ok(printed) => Output::stage(Path::new(STANDARD_STREAM), printed)?.commit(),
             Err(failure) => old.restore().and(Err(failure)),
         }
     }
-
-    fn options(&self, hand_off: &HandOff) -> Result<Options, Failure> {
-        let given = Options::from_environment().map_err(|it| Failure::new(Blame::Usage, it))?;
-        Ok(Options {
-            checks: true,
-            falls_back: false,
-            insists: true,
-            max_registers: self.max_registers.or(given.max_registers),
-            only_cpu: self.mcpu.clone().filter(|_| hand_off.needs_cpu),
-            ..given
-        })
-    }
-
-    /// Comes before LLVM runs, which would only warn and carry on for some other processor.
-    fn check_cpu(&self, target: &Target, hand_off: &HandOff) -> Result<(), Failure> {
-        let (name, known) = (target.name, target.policy.cpus.join(", "));
-        match self.mcpu.as_deref() {
-            None if hand_off.needs_cpu => {
-                let message = format!("an object for {name} needs --mcpu, one of {known}");
-                Err(Failure::new(Blame::Usage, message))
-            }
-            Some("native") if !hand_off.needs_cpu => Ok(()),
-            Some(cpu) if !known.is_empty() && !target.policy.cpus.contains(&cpu) => {
-                let message = format!("unknown CPU `{cpu}`; {name} knows {known}");
-                Err(Failure::new(Blame::Input, message))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn needs_clang(&self) -> Result<bool, Failure> {
-        let name = self.input.display();
-        let problem = match Language::of(&self.input) {
-            Some(Language::Source) => return Ok(true),
-            Some(Language::Mir) => format!("{name} is MIR, which the `alloc` command takes"),
-            None if self.input != *STANDARD_STREAM => format!(
-                "cannot tell what {name} holds: its name must end in .c, .cpp, .cl, .ll or .bc"
-            ),
-            _ if self.clang_flags.is_empty() => return Ok(false),
-            _ => format!("{name} is IR, so clang's flags do not apply"),
-        };
-        Err(Failure::new(Blame::Usage, problem))
-    }
-
-    fn clang(&self, hand_off: &HandOff, output: &Path) -> Result<Job, Failure> {
-        let clang = Tool::find("clang", "clang", self.llvm.as_deref())?;
-        let mut command = clang.command();
-        command.arg(format!("--target={}", hand_off.triple));
-        command.args(self.mcpu.iter().map(|cpu| format!("{}{cpu}", hand_off.clang_cpu_flag)));
-        command.args(hand_off.clang_flags).args(&self.clang_flags);
-        command.arg(if self.assembly { "-S" } else { "-c" }).arg(unmistakable(&self.input));
-        command.arg("-o").arg(unmistakable(output));
-        Ok(Job { command, load: self.load("-fplugin=", &clang)?, stdin: Vec::new() })
-    }
-
-    fn llc(&self, hand_off: &HandOff) -> Result<Job, Failure> {
-        let llc = Tool::find("llc", "llvm", self.llvm.as_deref())?;
-        let (mut command, ir) = (llc.command(), input::read(&self.input)?);
-        if ir.trim_ascii().is_empty() {
-            return Err(Failure::new(
-                Blame::Input,
-                format!("{} is empty", input::name(&self.input)),
-            ));
-        }
-        command.args(hand_off.llc_flags).args(self.mcpu.iter().map(|cpu| format!("-mcpu={cpu}")));
-        command.args(lacks_triple(&ir).then(|| format!("-mtriple={}", hand_off.triple)));
-        command.arg(if self.assembly { "-filetype=asm" } else { "-filetype=obj" });
-        command.args(["-o", STANDARD_STREAM]);
-        // An object has its source's name, which for IR that states none is the file's.
-        let is_file = !output::is_stream(&self.input);
-        command.args(is_file.then(|| unmistakable(&self.input)));
-        let stdin = if is_file { Vec::new() } else { ir };
-        Ok(Job { command, load: self.load("-load=", &llc)?, stdin })
-    }
-
-    fn load(&self, flag: &str, host: &Tool) -> Result<OsString, Failure> {
-        let library = shim::library(host, self.llvm.as_deref())?;
-        Ok(OsString::from_iter([flag.as_ref(), library.as_os_str()]))
-    }
-}
-
-/// LLVM would take some names for a flag, or for a file of flags.
-fn unmistakable(path: &Path) -> PathBuf {
-    let is_misleading = path != STANDARD_STREAM && path.to_string_lossy().starts_with(['-', '@']);
-    Path::new(if is_misleading { "." } else { "" }).join(path)
-}
-
-/// llc takes IR text that names no machine to be for the one that it runs on.
-fn lacks_triple(ir: &[u8]) -> bool {
-    str::from_utf8(ir)
-        .is_ok_and(|text| !text.lines().any(|it| it.trim_start().starts_with("target triple")))
 }

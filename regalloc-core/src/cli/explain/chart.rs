@@ -107,7 +107,7 @@ impl<'a> Chart<'a> {
         let column = self.units.partition_point(|it| it.0 < tenancy.unit);
         let (x, y, width) = (column * self.column_width, span.start, self.column_width - 1);
         let (name, height) = (self.report.name(tenancy.value), span.len().saturating_sub(1));
-        let hue = rustc_hash::FxBuildHasher.hash_one(name) % 360;
+        let hue = rustc_hash::FxBuildHasher.hash_one(&name) % 360;
         write!(
             out,
             "<rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" fill=\"hsl({hue} 60% 78%)\">"
@@ -115,7 +115,7 @@ impl<'a> Chart<'a> {
         write!(
             out,
             "<title>{} in {}</title></rect>",
-            Escaped(name),
+            Escaped(&name),
             Escaped(self.units[column].1)
         )?;
         if self.column_width == COLUMN_WIDTH && height > name.len() * CHARACTER_WIDTH {

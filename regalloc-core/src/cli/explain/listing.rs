@@ -1,6 +1,7 @@
 //! Each block's code before and after allocation, line by line beside its chart.
 
 use super::chart::{Chart, LINE_HEIGHT};
+use super::legend::SourceLine;
 use super::{Escaped, Frequency, Report};
 use crate::engine::explain::Reason;
 use crate::ir::{BlockId, InstId};
@@ -10,9 +11,10 @@ use std::fmt::{self, Display, Formatter};
 /// That of a block's heading, in pixels.
 const HEADING_HEIGHT: usize = 25;
 
-/// A dropped instruction has no row, and an inserted one has no input.
-#[derive(Clone, Copy)]
-pub(super) struct Line {
+/// A dropped instruction has no row, an inserted one has no input, and a line of source has neither.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Line<'a> {
+    source: Option<SourceLine<'a>>,
     input: Option<InstId>,
     pub row: Option<usize>,
 }
@@ -34,7 +36,7 @@ impl<'a> Listing<'a> {
     }
 
     /// Debug instructions are left out.
-    fn lines(&self, block: BlockId) -> Vec<Line> {
+    fn lines(&self, block: BlockId) -> Vec<Line<'a>> {
         let (function, allocation) =
             (self.report.input.function(), &self.report.explanation.allocation);
         let own = function.blocks.get(block.index()).map_or(0..0, |block| block.insts.range());
@@ -54,18 +56,33 @@ impl<'a> Listing<'a> {
             }
             while let Some(passed) = inputs.next_if(|&next| next_kept.is_some_and(|it| next < it.1))
             {
-                lines.push(Line { input: Some(passed), row: None });
+                lines.push(Line { input: Some(passed), ..Line::default() });
             }
             lines.push(Line {
                 input: inputs.next_if(|&next| Some(next) == source(row)),
                 row: Some(row),
+                source: None,
             });
         }
-        lines.extend(inputs.map(|input| Line { input: Some(input), row: None }));
+        lines.extend(inputs.map(|input| Line { input: Some(input), ..Line::default() }));
         lines.retain(|line| {
             line.input.is_none_or(|it| !function.insts[it].traits.contains(Traits::DEBUG))
         });
-        lines
+        self.with_source(lines)
+    }
+
+    /// Each run of instructions from one line of source is headed by that line.
+    fn with_source(&self, lines: Vec<Line<'a>>) -> Vec<Line<'a>> {
+        let (mut all, mut last) = (Vec::with_capacity(lines.len()), None);
+        for line in lines {
+            let source = line.input.and_then(|inst| self.report.input.source(inst));
+            if source.is_some() && source != last {
+                all.push(Line { source, ..Line::default() });
+                last = source;
+            }
+            all.push(line);
+        }
+        all
     }
 
     fn write_block(&self, out: &mut Formatter, block: BlockId) -> fmt::Result {
@@ -79,11 +96,12 @@ impl<'a> Listing<'a> {
         self.write_heading(out, block)?;
         writeln!(out, "<div class=\"row\"><pre>")?;
         for line in &lines {
-            writeln!(
-                out,
-                "{}",
-                Escaped(line.input.map_or("", |it| self.report.input.source_line(it)))
-            )?;
+            if let Some(SourceLine { file, number, text }) = line.source {
+                let (file, text) = (Escaped(file), Escaped(text.replace('\t', " ")));
+                write!(out, "<span class=\"source\">{file}:{number}: {text}</span>")?;
+            }
+            let input = line.input.map(|inst| self.report.input.input_line(inst));
+            writeln!(out, "{}", Escaped(input.unwrap_or_default()))?;
         }
         writeln!(out, "</pre><pre>")?;
         for line in &lines {
@@ -113,7 +131,8 @@ impl<'a> Listing<'a> {
 
     fn write_row(&self, out: &mut Formatter, row: usize) -> fmt::Result {
         let (report, allocation) = (&self.report, &self.report.explanation.allocation);
-        let text = Escaped(report.input.allocated_line(allocation, &allocation.insts[row]));
+        let text =
+            Escaped(report.input.allocated_line(report.target, allocation, &allocation.insts[row]));
         let Some(reason) = self.reasons[row] else { return text.fmt(out) };
         let (kind, why) = (report.kind(reason), Escaped(report.why(reason)));
         write!(out, "<a id=\"i{row}\" class=\"{kind}\" title=\"{why}\">{text}</a>")

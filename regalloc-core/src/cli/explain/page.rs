@@ -2,6 +2,8 @@
 
 use super::listing::Listing;
 use super::{Escaped, Report};
+use crate::ir::Function;
+use crate::tables::Traits;
 use std::fmt::{self, Display, Formatter};
 
 /// Only the blocks that are on the screen are laid out, which keeps a large function usable.
@@ -30,21 +32,32 @@ section { content-visibility: auto; scroll-margin-top: 60px }
 :target:not(section) { outline: 2px solid #1c2330 }
 .spill { background: #fbd5d5 } .reload { background: #fde2bd } .fold { background: #fbf2c0 }
 .move { background: #d6e6fb } .rematerialisation { background: #d3f0d9 }
+.source { color: #566072; font-weight: 600 }
 .curve { fill: #9db8dd } .heat { fill: #e9a35c }
 .limit { stroke: #c0262d } .step { stroke: #566072; stroke-dasharray: 3 3 }
 ";
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
+/// All up to the heading.
+pub(super) fn write_head(out: &mut Formatter, title: &str) -> fmt::Result {
+    let title = Escaped(title);
+    writeln!(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">")?;
+    writeln!(out, "<meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">")?;
+    writeln!(out, "<title>{title}</title>\n<style>{STYLE}</style>\n<h1>{title}</h1>")
+}
+
 impl Display for Report<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let (name, target) = (Escaped(&self.input.function().name), self.target.name);
-        writeln!(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">")?;
-        writeln!(out, "<meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">")?;
-        writeln!(out, "<title>{name}</title>\n<style>{STYLE}</style>\n<h1>{name}</h1>")?;
-        let (blocks, insts) =
-            (self.input.function().blocks.len(), self.input.function().insts.len());
-        writeln!(out, "<p>{}: {insts} instructions in {blocks} blocks. ", Escaped(target))?;
+        write_head(out, self.input.title())?;
+        let Function { blocks, insts, .. } = self.input.function();
+        let insts = insts.iter().filter(|inst| !inst.traits.contains(Traits::DEBUG)).count();
+        let blocks = blocks.len();
+        writeln!(
+            out,
+            "<p>{}: {insts} instructions in {blocks} blocks. ",
+            Escaped(self.target.name)
+        )?;
         self.write_totals(out)?;
         writeln!(out, "<h2>Pressure and frequency</h2>")?;
         writeln!(out, "<p>From the first block to the last. A click leads to the code.</p>")?;

@@ -1,11 +1,15 @@
 //! Why each spill, reload, rematerialisation, move and fold is there, and what it costs.
 
+use super::legend::SourceLine;
 use super::{Escaped, Frequency, Report};
 use crate::engine::explain::{Cause, Eviction, Reason, Why};
 use crate::ir::{InstId, Origin};
 use std::fmt::{self, Formatter};
 
-const KINDS: [&str; 5] = ["spill", "reload", "rematerialisation", "move", "fold"];
+pub(super) const KINDS: [&str; 5] = ["spill", "reload", "rematerialisation", "move", "fold"];
+
+/// How far an addition looks for a source line, in rows.
+const REACH: usize = 64;
 
 impl Report<'_> {
     /// One of [`KINDS`], which are also the classes that colour the lines.
@@ -33,12 +37,24 @@ impl Report<'_> {
         reasons
     }
 
+    /// How many there are of one of [`KINDS`], and what they cost.
+    pub(super) fn total(&self, kind: &str) -> (usize, f32) {
+        let own = self.distinct_reasons().into_iter().filter(|reason| self.kind(reason) == kind);
+        own.fold((0, 0.0), |(count, cost), it| (count + 1, cost + self.cost(it)))
+    }
+
+    /// The line of the nearest instruction of its block that has one, those that follow first.
+    fn source_of(&self, reason: &Reason) -> Option<SourceLine<'_>> {
+        let allocation = &self.explanation.allocation;
+        let (rows, here) = (allocation.blocks[reason.block].insts.range(), reason.rows.start);
+        let near = (here..rows.end).take(REACH).chain((rows.start..here).rev().take(REACH));
+        near.filter_map(|row| allocation.insts[row].origin.in_place_of())
+            .find_map(|it| self.input.source(it))
+    }
+
     pub(super) fn write_totals(&self, out: &mut Formatter) -> fmt::Result {
-        let reasons = self.distinct_reasons();
         for kind in KINDS {
-            let own = reasons.iter().filter(|reason| self.kind(reason) == kind);
-            let (count, cost) =
-                own.fold((0, 0.0), |(count, cost), it| (count + 1, cost + self.cost(it)));
+            let (count, cost) = self.total(kind);
             let plural = if count == 1 { "" } else { "s" };
             writeln!(
                 out,
@@ -57,14 +73,18 @@ impl Report<'_> {
         reasons.sort_by(|a, b| self.cost(b).total_cmp(&self.cost(a)));
         writeln!(
             out,
-            "<div class=\"reasons\"><table><tr><th class=\"number\">Cost<th>What<th>Block<th>Why"
+            "<div class=\"reasons\"><table><tr><th class=\"number\">Cost<th>What<th>Where<th>Why"
         )?;
         for reason in reasons {
             let (cost, kind, row) =
                 (Frequency(self.cost(reason)), self.kind(reason), reason.rows.start);
             write!(out, "<tr><td class=\"number\">{cost}<td><span class=\"{kind}\">{kind}</span>")?;
             let (block, why) = (self.input.block_name(reason.block), Escaped(self.why(reason)));
-            writeln!(out, "<td><a href=\"#i{row}\">{block}</a><td>{why}")?;
+            write!(out, "<td><a href=\"#i{row}\">{block}</a>")?;
+            if let Some(SourceLine { file, number, .. }) = self.source_of(reason) {
+                write!(out, ", {}:{number}", Escaped(file))?;
+            }
+            writeln!(out, "<td>{why}")?;
         }
         writeln!(out, "</table></div>")
     }
@@ -111,7 +131,7 @@ impl Report<'_> {
                 format!("{value} is a known address, which takes the place of its computation")
             }
         };
-        purpose + &reason.eviction.map_or(".".into(), |eviction| self.eviction(value, eviction))
+        purpose + &reason.eviction.map_or(".".into(), |eviction| self.eviction(&value, eviction))
     }
 
     fn eviction(&self, value: &str, Eviction { block, cause, others }: Eviction) -> String {

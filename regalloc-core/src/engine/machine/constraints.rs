@@ -97,6 +97,8 @@ pub(crate) enum Wanted {
     Members(ClassId, Shape),
     /// One part of each member of a class.
     Parts(ClassId, SubRegId),
+    /// A part of one lane, in any lane of any member: alone, it need not lie as it would in a tuple.
+    AnyLane(ClassId, SubRegId),
     /// What is left of a constraint within a class.
     Within(ConstraintId, ClassId),
     /// What two constraints of one shape have in common.
@@ -174,15 +176,14 @@ impl Machine {
         let members = |class: ClassId| target.classes[class].regs.iter().copied();
         match wanted {
             Wanted::Members(class, shape) => self.tabulate(shape, members(class)),
-            Wanted::Parts(class, sub) => {
+            Wanted::Parts(class, sub) | Wanted::AnyLane(class, sub) => {
                 let all =
                     self.constraint(Wanted::Like(Shape::of_operand(target, class, Some(sub))));
-                let (sub, members) =
-                    (&target.sub_regs[sub], members(class).map(|it| &target.regs[it]));
-                // A single lane need not be where it would be in an aligned tuple.
-                let bases = match sub.lanes {
-                    1 => members.flat_map(RegInfo::units).collect(),
-                    _ => members.map(|it| it.unit.plus(sub.lane.into())).collect(),
+                let (lane, members) =
+                    (target.sub_regs[sub].lane, members(class).map(|it| &target.regs[it]));
+                let bases = match wanted {
+                    Wanted::AnyLane(..) => members.flat_map(RegInfo::units).collect(),
+                    _ => members.map(|it| it.unit.plus(lane.into())).collect(),
                 };
                 self.narrowed(all, bases)
             }

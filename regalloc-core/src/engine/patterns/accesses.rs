@@ -21,6 +21,8 @@ pub(crate) struct Access {
     pub constraint: ConstraintId,
     /// If it is tied, the position of the first use that shares its register, maybe its own.
     pub tie: Option<u32>,
+    /// In an undescribed instruction, the position of an earlier use of the same register.
+    pub twin: Option<u16>,
     pub bank: BankId,
     /// Its bank is under an execution mask.
     pub masked: bool,
@@ -168,12 +170,12 @@ impl Sample<'_> {
         let (is_def, is_undefined) = (operand.is_def(), operand.flags.contains(Flags::UNDEF));
         let updates = is_def && self.updates(vreg, operand) && !self.defines_whole(vreg);
         let early = operand.flags.contains(Flags::EARLY_CLOBBER)
-            || self.described(position).is_some_and(|operand| operand.role == Role::EarlyDef)
-            || self.opcode.is_none();
+            || self.described(position).is_some_and(|operand| operand.role == Role::EarlyDef);
         Access {
             position: position as u32,
             constraint: ConstraintId::default(),
             tie: None,
+            twin: self.twin(position, vreg, operand),
             bank: whole.bank,
             masked: target.banks[whole.bank].mask.is_some(),
             named,
@@ -225,6 +227,13 @@ impl Sample<'_> {
         self.find(vreg, |other| other.is_def() && other.sub == operand.sub)
     }
 
+    /// Nothing says whether an undescribed opcode needs two such uses in one register, so it gets that.
+    fn twin(&self, position: usize, vreg: VReg, operand: &RegOperand) -> Option<u16> {
+        let manner = |it: &RegOperand| (it.sub, it.flags & (Flags::DEF | Flags::UNDEF));
+        let first = self.find(vreg, |other| manner(other) == manner(operand))?;
+        first.try_into().ok().filter(|_| self.opcode.is_none() && first < position)
+    }
+
     /// The position of an implicit use of the whole tuple that `part` is part of. An instruction
     /// that indexes registers names its base this way, so the part cannot be a copy.
     fn enclosing_use(&self, vreg: VReg, part: &RegOperand) -> Option<usize> {
@@ -241,6 +250,13 @@ impl Sample<'_> {
             return None;
         }
         self.find(vreg, |other| other.is_def() && !other.is_implicit())
+    }
+
+    /// Whether the class of a virtual register may be all that keeps an operand encodable. It is so for
+    /// an undescribed opcode, and for inline assembly, which has numbers among its free operands.
+    fn is_encoded(&self) -> bool {
+        self.opcode.is_none()
+            || self.operands.iter().any(|it| matches!(it, Operand::Imm(_) | Operand::NoReg))
     }
 
     fn neighbour_rules(&self) -> Imposed {
@@ -268,7 +284,15 @@ impl Sample<'_> {
     ) -> ConstraintId {
         let (target, mode) = (self.machine.target, self.machine.setup.mode);
         let described = self.described(position).and_then(|operand| operand.class(mode));
-        let mut id = self.machine.constraint(Wanted::operand(target, described, own, operand.sub));
+        let mut id =
+            self.machine.constraint(match Wanted::operand(target, described, own, operand.sub) {
+                Wanted::Parts(class, sub)
+                    if !self.is_encoded() && target.sub_regs[sub].lanes == 1 =>
+                {
+                    Wanted::AnyLane(class, sub)
+                }
+                exact => exact,
+            });
         for &(class, _) in imposed.iter().filter(|&&(_, exempt)| exempt != position) {
             let bank = self.machine.constraints[id].shape.bank;
             if target.classes[class].regs.iter().any(|&reg| target.regs[reg].bank == bank) {

@@ -44,7 +44,6 @@ impl Physical {
 
 fn add_writes(function: &Function, machine: &Machine, units: &mut FixedUnits, inst: InstId) {
     let allocatable = &machine.registers.allocatable;
-    let is_unknown = function.insts[inst].opcode.is_none();
     for operand in function.operands_of(inst) {
         match *operand {
             Operand::Mask(mask) => {
@@ -57,7 +56,7 @@ fn add_writes(function: &Function, machine: &Machine, units: &mut FixedUnits, in
                 let Register::Physical(reg) = def.reg else { continue };
                 let written = || machine.target.regs[reg].units();
                 units.written.extend(written().filter(|&unit| allocatable.contains(unit)));
-                if is_unknown || def.flags.contains(Flags::EARLY_CLOBBER) {
+                if def.flags.contains(Flags::EARLY_CLOBBER) {
                     units.closed_before.extend(written());
                 }
             }

@@ -110,7 +110,10 @@ impl Importer<'_> {
         let id = match access.tie.map(|first| first as usize) {
             Some(first) if first == access.position() => None,
             Some(first) => Some(self.ssa.port_of[site.first_operand + first]),
-            None => self.port_reading(site, access, reads),
+            None => match access.twin {
+                Some(first) => Some(self.ssa.port_of[site.first_operand + usize::from(first)]),
+                None => self.port_reading(site, access, reads),
+            },
         };
         let id = id.filter(|&port| self.narrow(port, access.constraint))?;
         let port = &mut self.ssa.ports[id];

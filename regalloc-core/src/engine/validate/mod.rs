@@ -164,33 +164,15 @@ fn instruction(
     let opcode = opcode.transpose()?;
     match opcode {
         Some(opcode) => operands::against_description(opcode, id, operands)?,
-        None => undescribed(target, function, operands).map_err(|kind| kind.at(id))?,
+        None => undescribed(target, operands).map_err(|kind| kind.at(id))?,
     }
     operands::ties(target, opcode, id, operands)
 }
 
-fn undescribed(
-    target: &Target,
-    function: &Function,
-    operands: &[Operand],
-) -> Result<(), ErrorKind> {
-    if operands.iter().filter_map(Operand::as_reg).any(|reg| function.is_under_mask(target, reg)) {
-        let cause = "an undescribed opcode that involves an execution mask or a bank under one";
-        return Err(ErrorKind::Unsupported(cause.to_owned()));
-    }
-    if reads_and_writes_different_parts(operands) {
-        let cause = "an undescribed opcode that reads and writes different parts of one register";
+fn undescribed(target: &Target, operands: &[Operand]) -> Result<(), ErrorKind> {
+    if operands.iter().filter_map(Operand::as_reg).any(|reg| reg.writes_mask(target)) {
+        let cause = "an undescribed opcode that writes an execution mask";
         return Err(ErrorKind::Unsupported(cause.to_owned()));
     }
     Ok(())
-}
-
-/// The text does not show whether such parts have to stay in one register, and no tie says that.
-fn reads_and_writes_different_parts(operands: &[Operand]) -> bool {
-    let named = |is_def| virtual_operands(operands).filter(move |it| it.2.is_def() == is_def);
-    named(true).any(|(_, vreg, def)| {
-        let is_explicit_too = || named(true).any(|it| it.1 == vreg && !it.2.is_implicit());
-        let only_encloses = def.is_implicit() && def.sub.is_none() && is_explicit_too();
-        !only_encloses && named(false).any(|(_, other, used)| other == vreg && used.sub != def.sub)
-    })
 }

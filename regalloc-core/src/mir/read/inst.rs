@@ -115,12 +115,12 @@ impl<'a> Reader<'_, 'a> {
         Traits::from_name(&name.to_ascii_uppercase())
     }
 
-    pub(super) fn refuse_undescribed_under_masks(&self) -> Parsed<'a, ()> {
+    pub(super) fn refuse_undescribed_mask_writes(&self) -> Parsed<'a, ()> {
         if self.spelling.undescribed.is_empty() {
             return Ok(());
         }
         let name_of = |inst: InstId| self.spelling.insts[inst].opcode;
-        bridge::refuse_undescribed_under_masks(self.module.target, &self.function, name_of)
+        bridge::refuse_undescribed_mask_writes(self.module.target, &self.function, name_of)
             .map_err(|(inst, refusal)| Fault::new(name_of(inst), refusal))
     }
 

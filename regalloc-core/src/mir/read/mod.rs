@@ -66,7 +66,7 @@ pub(super) fn function<'a>(
     reader.read_blocks()?;
     reader.resolve_labels()?;
     reader.vregs.finish(&mut reader.function)?;
-    reader.refuse_undescribed_under_masks()?;
+    reader.refuse_undescribed_mask_writes()?;
     let tables = reader.read_jump_tables(header)?;
     reader.connect_blocks()?;
     if !document.closed {

@@ -201,7 +201,7 @@ impl<'a> Reader<'_, 'a> {
             let index = self.cursor.word();
             sub = self.module.names.sub_regs.get(index).copied();
             if sub.is_none() {
-                fail!(index, "{} has no sub-register index `{index}`", self.module.target.name);
+                fail!(index, "{}", self.module.target.lacks("sub-register index", index));
             }
         }
         let has_class = !self.cursor.looking_at("::") && self.cursor.eat(":");

@@ -1,9 +1,11 @@
 //! Single lines and names of a function, for a report.
 
 use super::printer::{Frame, Printer};
-use crate::ir::{AllocatedInst, Allocation, BlockId, Flags, InstId, Operand};
+use crate::ir::{AllocatedInst, Allocation, BlockId, Flags, Function, InstId, Operand};
 use crate::mir::MirFunction;
 use crate::mir::diagnostic::range_in;
+use crate::mir::spelling::Spelling;
+use crate::tables::{OpcodeId, Target};
 
 impl<'a> MirFunction<'a> {
     /// As in `bb.3`, also for a block that the allocator added.
@@ -39,15 +41,32 @@ impl<'a> MirFunction<'a> {
     /// An allocated instruction, likewise, and without `renamable`.
     pub(crate) fn allocated_line(&self, allocation: &Allocation, inst: &AllocatedInst) -> String {
         let Self { target, function, spelling, .. } = self;
-        let mut operands = allocation.operands_of(inst).to_vec();
+        let name = inst.origin.in_place_of().map_or("", |source| self.opcode_name(source));
+        let printer = Printer { target, function, spelling, out: String::new() };
+        printer.line((inst.opcode, name), allocation.operands_of(inst))
+    }
+}
+
+/// The same for a function that did not come from text. The name serves an undescribed opcode.
+pub(crate) fn line(
+    target: &Target,
+    function: &Function,
+    opcode: (Option<OpcodeId>, &str),
+    operands: &[Operand],
+) -> String {
+    let spelling = &Spelling::default();
+    Printer { target, function, spelling, out: String::new() }.line(opcode, operands)
+}
+
+impl Printer<'_> {
+    fn line(mut self, (opcode, name): (Option<OpcodeId>, &str), operands: &[Operand]) -> String {
+        let mut operands = operands.to_vec();
         for operand in &mut operands {
             if let Operand::Reg(reg) = operand {
                 reg.flags.remove(Flags::RENAMABLE);
             }
         }
-        let name = inst.origin.in_place_of().map_or("", |source| self.opcode_name(source));
-        let mut printer = Printer { target, function, spelling, out: String::new() };
-        printer.inst(inst.opcode, &operands, &Frame { name, ..Frame::default() });
-        printer.out.trim_start().to_owned()
+        self.inst(opcode, &operands, &Frame { name, ..Frame::default() });
+        self.out.trim_start().to_owned()
     }
 }

@@ -18,3 +18,5 @@ mod printer;
 pub use body::listing;
 pub(super) use document::document;
 pub use dump::dump;
+#[cfg(feature = "cli")]
+pub(crate) use lines::line;

@@ -8,6 +8,7 @@ mod assignments;
 mod banks;
 mod coverage;
 mod expressions;
+mod features;
 mod folds;
 mod forms;
 mod instructions;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::expressions::Expressions;
+use super::features;
 use super::sets::Sets;
 use crate::model::{Expr, Mode, Policy, Registers};
 use crate::names::{Names, unknown, words};
@@ -80,6 +81,7 @@ pub fn check(
         default_cpu,
         cpus,
         features: expressions.features.clone(),
+        implications: features::implications(written, &expressions.features, errors),
         facts: expressions.finish(),
         refusals,
         lost_in_text,

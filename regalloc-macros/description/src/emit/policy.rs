@@ -4,12 +4,12 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
 use super::{id, ids, option};
-use crate::model::{Expr, HandOff, Policy};
+use crate::model::{Expr, HandOff, Implications, Policy};
 use crate::parse::manifest;
 
 impl ToTokens for Policy {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self { default_cpu, cpus, features, facts, reserving_fields, .. } = self;
+        let Self { default_cpu, cpus, features, implications, facts, reserving_fields, .. } = self;
         let [refusals, lost_in_text] = [&self.refusals, &self.lost_in_text]
             .map(|rules| guarded(rules, |pieces| quote!(&[#(#pieces),*])));
         let modes = guarded(&self.modes, |&mode| id("ModeId", mode));
@@ -37,6 +37,7 @@ impl ToTokens for Policy {
             default_cpu: #default_cpu,
             cpus: &[#(#cpus),*],
             features: &[#(#features),*],
+            implications: &[#(#implications),*],
             facts: &[#(#facts),*],
             refusals: #refusals,
             lost_in_text: #lost_in_text,
@@ -50,6 +51,17 @@ impl ToTokens for Policy {
             occupancy: #occupancy,
             amendments: #amendments,
             spill_lanes: #spill_lanes,
+        }));
+    }
+}
+
+impl ToTokens for Implications {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { feature, implies, implied_by } = self;
+        tokens.extend(quote!(Implications {
+            feature: #feature,
+            implies: &[#(#implies),*],
+            implied_by: &[#(#implied_by),*],
         }));
     }
 }
@@ -107,8 +119,13 @@ impl ToTokens for HandOff {
             plugin_flags,
             cumulative_fields,
             cfi_scratch: _,
+            left_out,
         } = &self.written;
         let cfi_scratch = ids("RegId", &self.cfi_scratch);
+        let left_out = left_out.iter().map(|(what, prefixes)| {
+            let prefixes = prefixes.split_whitespace();
+            quote!((#what, &[#(#prefixes),*]))
+        });
         let whole_wave_field = option(whole_wave_field.as_ref());
         let slots = slots.iter().zip(&self.slot_banks).map(|(kind, &bank)| {
             let bank = id("BankId", bank);
@@ -131,6 +148,7 @@ impl ToTokens for HandOff {
             slots: &[#(#slots),*],
             plugin_flags: &[#(#plugin_flags),*],
             cumulative_fields: &[#(#cumulative_fields),*],
+            left_out: &[#(#left_out),*],
         }));
     }
 }

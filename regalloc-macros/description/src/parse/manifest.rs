@@ -181,6 +181,7 @@ pub struct Policy {
     pub default_cpu: Option<Word>,
     pub cpus: Table<Word>,
     pub features: Table<Word>,
+    pub implied_by: Table<Word>,
     pub lists: Table<Word>,
     pub tables: Table<IndexMap<String, toml::Value>>,
     pub facts: Table<Word>,
@@ -268,6 +269,8 @@ pub struct HandOff {
     #[serde(default)]
     pub cumulative_fields: Vec<String>,
     pub cfi_scratch: Option<Word>,
+    #[serde(default)]
+    pub left_out: IndexMap<String, String>,
 }
 
 #[derive(Clone, Deserialize)]

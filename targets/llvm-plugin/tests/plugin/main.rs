@@ -3,17 +3,26 @@
 //! The tests run with `--include-ignored`: a fixed sample, or all of them if `REGALLOC_TEST_FULL`
 //! is set.
 
+mod assembly;
+mod caches;
 mod compile;
 mod corpus;
 mod debug_info;
+mod fallback;
 mod features;
 mod flags;
 mod hazards;
+mod installer;
 mod kernels;
 mod messages;
+mod processors;
+mod remarks;
 mod rig;
 mod rust;
+mod undescribed;
+mod unusual;
 mod unwinding;
+mod verdicts;
 
 use std::env;
 use std::path::Path;
@@ -23,15 +32,23 @@ use regalloc_harness::Case;
 
 fn main() -> ExitCode {
     let cases = [
+        assembly::cases(),
+        caches::cases(),
         compile::cases(),
         corpus::cases(),
         debug_info::cases(),
+        fallback::cases(),
         features::cases(),
         flags::cases(),
         hazards::cases(),
+        installer::cases(),
         kernels::cases(),
         messages::cases(),
+        processors::cases(),
+        remarks::cases(),
         rust::cases(),
+        undescribed::cases(),
+        unusual::cases(),
         unwinding::cases(),
     ];
     let this = env::current_exe().expect("the test knows where it is");

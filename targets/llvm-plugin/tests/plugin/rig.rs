@@ -40,6 +40,12 @@ pub fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests").join(path)
 }
 
+/// clang with these flags for a file of `tests/unusual`, and with warnings as errors.
+pub fn unusual(file: &str, flags: &str) -> Tool {
+    let clang = llvm::tool("clang").args(["-O2", "-Werror", "-Wno-override-module"]);
+    clang.args(flags.split_whitespace()).arg(shared("unusual").join(file))
+}
+
 /// clang for one of our own programs, which may include `pressure.h`.
 pub fn clang(source: &Path, platform: Platform) -> Tool {
     let is_cpp = source.extension().is_some_and(|extension| extension == "cpp");
@@ -78,7 +84,7 @@ impl Rig for Scratch {
     }
 
     fn allocate_all(&self, tool: Tool) -> Result<usize> {
-        let options = ["REGALLOC_REPORT=1", "REGALLOC_CHECK=", "REGALLOC_FALLBACK="];
+        let options = ["REGALLOC_REPORT=1", "REGALLOC_CHECK=", "REGALLOC_FALLBACK=0"];
         let messages = self.run(with_options(tool, &options))?.stderr;
         let mut total = 0;
         for line in messages.lines() {

@@ -5,6 +5,7 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 use regalloc_harness::{Case, Scratch, Tool};
 
+use crate::installer::INSTALLER;
 use crate::rig::{NATIVE, Rig, program, with_options};
 
 const MANUAL: &str = include_str!("../../../../docs/plugin.md");
@@ -19,8 +20,9 @@ pub fn cases() -> Vec<Case> {
 
 fn documented_command(scratch: &Scratch) -> Result<()> {
     let line = MANUAL.lines().find(|line| line.trim_start().starts_with("RUSTFLAGS="));
+    let installer = format!("$({INSTALLER} --into .");
     let line =
-        line.context("the manual has no such command")?.replace("LIBRARY", scratch.allocator);
+        line.context("the manual has no such command")?.replace("$(regalloc-llvm", &installer);
     fs::create_dir(scratch.directory.join("src"))?;
     fs::write(scratch.directory.join("Cargo.toml"), MANIFEST)?;
     fs::copy(program("probes.rs"), scratch.directory.join("src/main.rs"))?;

@@ -15,7 +15,7 @@ pub enum Compiler<'a> {
     PlugIn(&'a Path),
 }
 
-/// With what every build needs. Among the warnings that it hides is that of an undescribed opcode.
+/// With what every build needs.
 pub fn clang(platform: Platform) -> Tool {
     let flags = ["-c", "-w", "-ffp-contract=off", "-fno-crash-diagnostics"];
     llvm::tool("clang").arg(platform.clang_flag()).args(flags)

@@ -1,5 +1,5 @@
 //! The ways from a program to an object whose registers are ours. The checker and LLVM's verifier
-//! are on, and a warning, as of an undescribed opcode, is a failure.
+//! are on, and a warning is a failure.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
