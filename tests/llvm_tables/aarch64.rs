@@ -16,11 +16,13 @@ fn comparison() -> Comparison<'static> {
     Comparison::new(&TARGET, &LLVM, |_| None)
 }
 
-/// The classes of SVE, SME, FP8 and 64-byte accesses, and those that no operand asks for.
+/// The classes of SVE, SME and FP8, those that no operand asks for, and most that LLVM infers for
+/// a tuple when one of its registers is constrained.
 fn is_left_out_class(name: &str) -> bool {
-    let extensions = ["zpr", "ppr", "pnr", "mpr", "ztr", "matrixindex", "0to7", "gpr64x8"];
+    let extensions = ["zpr", "ppr", "pnr", "mpr", "ztr", "0to7"];
     let unused = ["fixed_regs", "sponly", "in_gpr32arg", "in_gpr64arg"];
-    extensions.iter().chain(&unused).any(|it| name.contains(it))
+    let inferred = ["gpr64x8class_with", "pairsclass_with_sube32_in_matrix", "in_gpr64_with_sub_32"];
+    extensions.iter().chain(&unused).chain(&inferred).any(|it| name.contains(it))
 }
 
 /// The masks of SVE and SME, and of other systems.
@@ -153,6 +155,20 @@ fn frames_reserve_what_llvm_reserves() {
     ];
     let headers = frames.map(|frame| format!("frameInfo: {{ {frame} }}"));
     assert_as_in_llvm(&cpus::frames(&FRAME_ATTRIBUTES, &headers));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn scalable_vectors_reserve_what_llvm_reserves() {
+    let mut attributes = ["+sve", "+sve2", "+sme"].map(|it| Case::with_features(it).attributes).to_vec();
+    attributes.extend(["neoverse-v2", "apple-m4"].map(|cpu| format!(r#""target-cpu"="{cpu}""#)));
+    for features in ["+sme", "+sme,+sve"] {
+        let mode = |it| format!(r#""target-features"="{features}" "aarch64_pstate_sm_{it}""#);
+        attributes.extend(["enabled", "compatible", "body"].map(mode));
+    }
+    attributes.push(r#""aarch64_pstate_sm_compatible""#.into());
+    let attributes = Vec::from_iter(attributes.iter().map(String::as_str));
+    comparison().reservations(&module(LINUX, &cpus::frames(&attributes, &[""]))).assert_none();
 }
 
 #[test]

@@ -109,9 +109,9 @@ fn registers_and_masks_match() {
 fn classes_match() {
     let mut llvm = Machine { classes: LLVM.classes.clone(), ..Machine::default() };
     assert!(llvm.classes.remove("vreg_1").unwrap().members.is_empty());
-    // The classes of trap handlers and of later processors, and most that LLVM infers for a tuple
+    // The classes of trap handlers and of scalar halves, and most that LLVM infers for a tuple
     // when one of its lanes is constrained.
-    let left_out = ["ttmp", "lo256", "_with_", "lo16", "sgpr_hi16", "pseudo"];
+    let left_out = ["ttmp", "_with_", "lo16", "sgpr_hi16", "pseudo"];
     against(&llvm).classes(|name| left_out.iter().any(|it| name.contains(it))).assert_none();
 }
 

@@ -5,28 +5,27 @@ use std::sync::LazyLock;
 use regalloc_core::mir;
 use regalloc_targets::riscv64::TARGET;
 
-use crate::compare::Comparison;
+use crate::compare::{Comparison, Coverage};
 use crate::cpus::{self, Case, FRAME_ATTRIBUTES};
 use crate::probe::{self, Machine};
 
-static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "generic-rv64", ""));
+static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "generic-rv64", "+zfh"));
 
 fn against(llvm: &Machine) -> Comparison<'_> {
     Comparison::new(&TARGET, llvm, |_| None)
 }
 
-/// The classes of vectors, tiles and other sizes of float, of floats in integer registers, and of
-/// the operands of compressed and vendors' instructions, which are chosen after allocation.
+/// The classes of vectors, tiles and quadruple precision, and of the operands of compressed and
+/// vendors' instructions and of the shadow stack, which are chosen after allocation.
 fn is_left_out_class(name: &str) -> bool {
-    let marks =
-        ["fpr16", "fpr128", "gprf", "gprall", "gprx", "nox31", "x2", "x7", "sr07", "_with_"];
+    let marks = ["fpr128", "gprall", "gprx0", "gprx1", "gprx5", "nox31", "x2", "sr07", "_with_"];
     name.starts_with(['v', 'z', 't']) || name == "sp" || marks.iter().any(|it| name.contains(it))
 }
 
-/// The masks of other ABIs, of interrupt handlers, which no one calls, and of interprocedural
+/// The masks of vector calls, of interrupt handlers, which no one calls, and of interprocedural
 /// allocation.
 fn is_left_out_mask(name: &str) -> bool {
-    ["_v", "_rve", "lp64e", "lp64f", "interrupt", "ipra"].iter().any(|it| name.contains(it))
+    ["_v", "_rve", "interrupt", "ipra"].iter().any(|it| name.contains(it))
 }
 
 fn module(cases: &[Case]) -> String {
@@ -47,6 +46,22 @@ fn opcodes_folds_and_spills_match() {
     comparison.folds().assert_none();
     comparison.slot_forms().assert_none();
     comparison.slot_opcodes().assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_count_of_opcodes_leaves_out_the_refused_and_the_unknown() {
+    let Coverage { described, in_llvm } = against(&LLVM).coverage();
+    let refused = TARGET.opcodes.iter().filter(|it| it.refusal.is_some()).count();
+    assert!(refused > 0);
+    assert_eq!(described, TARGET.opcodes.len() - refused);
+    // Most of LLVM's are for vectors, and it counts them without being asked about any.
+    assert!(in_llvm > 2 * described);
+    let unasked = probe::registers(&TARGET, "generic-rv64");
+    assert_eq!(against(&unasked).coverage(), Coverage { described: 0, in_llvm });
+
+    let shown = Coverage { described: 912, in_llvm: 23_005 }.to_string();
+    assert_eq!(shown, "912 of LLVM's 23,005 are described");
 }
 
 #[test]
@@ -80,6 +95,18 @@ fn frames_and_conventions_take_what_they_do_in_llvm() {
 fn features_reserve_what_llvm_reserves() {
     let fixed = (1..=31).map(|n| Case::with_features(&format!("+d,+reserve-x{n}")));
     against(&LLVM).reservations(&module(&Vec::from_iter(fixed))).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn vectors_take_a_base_pointer_where_they_do_in_llvm() {
+    let features = ["+d", "+d,+v", "+d,+zve32x", "+d,+zve64d", "+rva23u64"];
+    let mut attributes = features.map(|it| Case::with_features(it).attributes).to_vec();
+    attributes.push(r#""target-cpu"="sifive-x280""#.into());
+    let attributes = Vec::from_iter(attributes.iter().map(String::as_str));
+    let sizes = ["", "maxCallFrameSize: 0", "maxCallFrameSize: 16"];
+    let headers = sizes.map(|size| format!("frameInfo: {{ {size} }}"));
+    against(&LLVM).reservations(&module(&cpus::frames(&attributes, &headers))).assert_none();
 }
 
 #[test]

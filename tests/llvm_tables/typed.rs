@@ -44,7 +44,7 @@ macro_rules! targets {
 
 // The exceptions have conventions of their own, or become calls only later in LLVM.
 targets! {
-    "aarch64" aarch64 ["TLSDESC_CALLSEQ"];
+    "aarch64" aarch64 ["TLSDESC_AUTH_CALLSEQ", "TLSDESC_CALLSEQ"];
     "amdgpu" amdgpu [];
     "riscv64" riscv64 ["PseudoTLSDESCCall"];
     "x86_64" x86_64 ["FENTRY_CALL", "TLS_addr64", "TLS_base_addr64"];

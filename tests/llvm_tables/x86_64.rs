@@ -32,10 +32,9 @@ fn access_bytes(assembly: &str) -> Option<u8> {
     })
 }
 
-/// The classes of x32, MMX, AMX, VP2INTERSECT and privileged code.
+/// The classes of x32, MMX, AMX and privileged code.
 fn is_left_out_class(name: &str) -> bool {
     name.contains("low32_addr")
-        || name.contains("pair")
         || ["vr64", "tile", "control_reg", "debug_reg"].contains(&name)
 }
 

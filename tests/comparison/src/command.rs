@@ -27,6 +27,10 @@ struct Options {
     /// Features, beyond any in the description's `llc_flags`
     #[arg(long, value_name = "+A,-B", default_value = "", allow_hyphen_values = true)]
     mattr: String,
+
+    /// Only count the opcodes that are described
+    #[arg(long, conflicts_with = "files")]
+    count: bool,
 }
 
 /// Compares `target` as the command line asks.
@@ -49,12 +53,16 @@ fn run(target: &Target, options: &Options) -> Result<usize> {
     let mode =
         mir::parse(target, &empty).context("the policy refuses the subtarget")?[0].setup.mode;
     let comparison = Comparison::new(target, &llvm, |_| None).in_mode(mode);
+    println!("opcodes: {}", comparison.coverage());
+    if options.count {
+        return Ok(0);
+    }
 
     // A description may leave out classes and masks: the reader refuses MIR that names them.
     let mut count = report("registers", comparison.registers());
     count += report("classes", comparison.classes(|_| true));
     count += report("call masks", comparison.masks(|_| true));
-    count += report("opcodes", comparison.opcodes(|_| false));
+    count += report("their operands and traits", comparison.opcodes(|_| false));
     count += report("folds", comparison.folds());
     count += report("variants", comparison.variants());
     count += report("slot widths", comparison.slot_forms());

@@ -98,6 +98,7 @@ public:
                         {"classes", classes(Wanted)},
                         {"masks", masks()},
                         {"processors", processors(MF.getTarget())},
+                        {"opcode_count", TII.getNumOpcodes()},
                         {"opcodes", opcodes(Wanted, true)}};
   }
 

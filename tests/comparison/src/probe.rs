@@ -24,6 +24,8 @@ pub struct Machine {
     pub masks: BTreeMap<String, Vec<String>>,
     /// The features of each processor.
     pub processors: BTreeMap<String, Vec<String>>,
+    /// How many opcodes the back end has, for all of its subtargets.
+    pub opcode_count: usize,
     /// Only those that the description names.
     pub opcodes: BTreeMap<String, Opcode>,
 }

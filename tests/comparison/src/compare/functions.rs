@@ -46,6 +46,10 @@ impl Comparison<'_> {
         let mut reserved = self.described(&llvm.reserved);
         // A tuple is reserved if one of its lanes is.
         reserved.retain(|it| self.is_allocated(it) && self.target.regs[self.regs[it].0].lanes == 1);
+        // Some back ends reserve a register without naming its parts.
+        let whole = reserved.iter().filter_map(|&it| self.llvm.registers.get(it));
+        let parts = Vec::from_iter(whole.flat_map(|it| it.parts.values()).map(String::as_str));
+        reserved.extend(parts.into_iter().filter(|it| self.is_allocated(it)));
         let mut ours = &self.sharing_a_unit(&setup.reserved) - &lacking;
         ours.retain(|name| self.is_allocated(name));
         found.same_names(name, "reserved", &ours, &(&reserved - &lacking));

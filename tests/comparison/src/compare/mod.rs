@@ -13,6 +13,8 @@ use regalloc_core::tables::{Arg, ModeId, OpcodeInfo, RegId, Role, Target, Templa
 
 use crate::probe::{Machine, Origin, Rewrite};
 
+pub use opcodes::Coverage;
+
 const NAMES_SHOWN: usize = 8;
 
 /// A description in one mode, beside LLVM's view of a subtarget that has this mode.

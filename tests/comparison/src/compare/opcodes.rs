@@ -1,6 +1,7 @@
 //! Operands, implicit registers and traits.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use regalloc_core::tables::{ClassId, OpcodeInfo, OperandInfo, Role, Traits};
 
@@ -15,7 +16,37 @@ struct Choices<'a> {
     equal: BTreeSet<(ClassId, &'a str)>,
 }
 
+/// How many of LLVM's opcodes a description has.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Coverage {
+    /// Without those that it only refuses.
+    pub described: usize,
+    /// With the many that LLVM makes only after allocation, or for other processors.
+    pub in_llvm: usize,
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [described, all] = [self.described, self.in_llvm].map(with_commas);
+        write!(formatter, "{described} of LLVM's {all} are described")
+    }
+}
+
+fn with_commas(number: usize) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", with_commas(thousands), number % 1000),
+    }
+}
+
 impl<'a> Comparison<'a> {
+    /// Counts the opcodes on both sides.
+    pub fn coverage(&self) -> Coverage {
+        let accepted = self.target.opcodes.iter().filter(|it| it.refusal.is_none());
+        let described = accepted.filter(|it| self.llvm.opcodes.contains_key(it.name)).count();
+        Coverage { described, in_llvm: self.llvm.opcode_count }
+    }
+
     /// Every opcode must be declared as LLVM declares it, with the widest classes that it allows.
     /// Those that the subtarget lacks can be `left_out`.
     pub fn opcodes(&self, left_out: impl Fn(&str) -> bool) -> Differences {

@@ -6,6 +6,9 @@ use regalloc_core::tables::{RegInfo, SubRegInfo, Unit};
 
 use super::{Comparison, Differences, Names};
 
+/// The size of an index for which a back end states none.
+const UNKNOWN_BITS: usize = u16::MAX as usize;
+
 impl Comparison<'_> {
     /// Registers must overlap, and have parts, exactly where LLVM's do.
     pub fn registers(&self) -> Differences {
@@ -15,7 +18,9 @@ impl Comparison<'_> {
         for index in self.target.sub_regs {
             if let Some(llvm) = found.known(index.name, self.llvm.sub_registers.get(index.name)) {
                 let bits = 8 * usize::from(index.bytes) * usize::from(index.lanes);
-                found.equal(index.name, "the size in bits", bits, llvm.bits);
+                if llvm.bits != UNKNOWN_BITS {
+                    found.equal(index.name, "the size in bits", bits, llvm.bits);
+                }
                 // Not every back end gives lanes an offset. Their places are checked as parts.
                 if (index.lane, index.lanes) == (0, 1) {
                     let offset = 8 * usize::from(index.offset);
