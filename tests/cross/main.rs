@@ -23,6 +23,8 @@ const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 struct Case {
     name: String,
     in_sample: bool,
+    /// Whether qemu can run what the test builds.
+    runs: bool,
     test: Test,
 }
 
@@ -30,7 +32,7 @@ type Test = Box<dyn FnOnce(&Scratch, Platform) -> Result<()> + Send>;
 
 impl Case {
     fn into_trial(self, target: &'static Target, asked_for: bool) -> Trial {
-        let Case { name, in_sample, test } = self;
+        let Case { name, in_sample, runs, test } = self;
         let name = format!("{}::{name}", target.name);
         let directory = Path::new(SCRATCH).join("cross").join(name.replace("::", "."));
         Trial::ignorable_test(name, move || {
@@ -43,19 +45,24 @@ impl Case {
             Scratch { directory, allocator: target.allocator }
                 .for_test(|scratch| test(&scratch, target.platform()?))
                 .map_err(|error| format!("{error:#}"))?;
-            Ok(Completion::Completed)
+            Ok(if runs {
+                Completion::Completed
+            } else {
+                Completion::ignored_with("built and verified, but qemu cannot run it")
+            })
         })
         // Otherwise the test ignores itself, which shows the reason.
         .with_ignored_flag(asked_for)
     }
 }
 
-/// Takes the last allocation through LLVM's verifier to an executable named `program`.
-fn verify_and_link(scratch: &Scratch, platform: Platform) -> Result<()> {
+/// Takes the last allocation through LLVM's verifier to `program.s`.
+fn verify(scratch: &Scratch, platform: Platform, more: &[&str]) -> Result<()> {
     // LLVM's own assembler loses the labels of `asm goto` when it resumes from text.
     let flags = ["-verify-machineinstrs", "-no-integrated-as", "-o", "program.s"];
-    scratch.run(platform.resume_allocated(Path::new("allocated.mir")).args(flags))?;
-    scratch.run(platform.link("program.s")).map(drop)
+    scratch
+        .run(platform.resume_allocated(Path::new("allocated.mir")).args(flags).args(more))
+        .map(drop)
 }
 
 fn main() -> ExitCode {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use regalloc_harness::{CROSS, Platform};
 
-use crate::features::Feature;
+use crate::features::{Emulator, Feature};
 
 pub struct Target {
     /// Of its row in [`CROSS`].
@@ -18,6 +18,13 @@ impl Target {
         let cross = CROSS.iter().find(|cross| cross.name == self.name);
         cross.map(Platform::Cross).context("the harness has no row for this target")
     }
+}
+
+#[cfg(feature = "riscv64")]
+const fn with_landing_pads(feature: Feature) -> Feature {
+    let flags =
+        &["-menable-experimental-extensions", "-march=rv64gc_zicfilp1p0", "-fcf-protection=branch"];
+    feature.variant("_zicfilp").with(flags).with_llc(&["-mattr=+experimental-zicfilp"])
 }
 
 pub static TARGETS: &[Target] = &[
@@ -50,6 +57,35 @@ pub static TARGETS: &[Target] = &[
                 "riscv64_asm",
                 &["regdef-ec", "tiedto", "GPRC", "GPRPair", "INLINEASM_BR"],
             ),
+            Feature::new(
+                "riscv64_extensions",
+                &["SH3ADD", "RORI", "BSET", "SEXT_B", "FMUL_H", "FCVT_D_H"],
+            )
+            .with(&["-march=rv64gc_zba_zbb_zbs_zfh"])
+            .on(Emulator::Cpu("rv64,Zfh=true"))
+            .in_sample(),
+            Feature::new(
+                "riscv64_extensions",
+                &["CZERO_EQZ", "FLI_D", "FROUND_D", "PREFETCH_R", "FCVT_S_H"],
+            )
+            .variant("_zfa")
+            .with(&["-march=rv64gcb_zcb_zfa_zfhmin_zicbop_zicond"])
+            .on(Emulator::Lacking),
+            // The C library's headers are installed only for the ABI with floating-point registers.
+            Feature::new("riscv64_extensions", &["FMUL_H_INX", "FMUL_S_INX", "FMUL_D_INX"])
+                .variant("_zfinx")
+                .with(&[
+                    "-march=rv64imac_zdinx_zhinx",
+                    "-U__riscv_float_abi_soft",
+                    "-D__riscv_float_abi_double",
+                ])
+                .with_llc(&["-mattr=-f,-d,+zdinx,+zhinx"])
+                .on(Emulator::Lacking),
+            with_landing_pads(Feature::new(
+                "shared_jump_table",
+                &["PseudoBRINDX7", "PseudoBRINDX7"],
+            )),
+            with_landing_pads(Feature::new("tail_calls", &["PseudoTAILIndirectNonX7"])),
         ],
     },
     #[cfg(feature = "aarch64")]
@@ -76,7 +112,10 @@ pub static TARGETS: &[Target] = &[
             Feature::new("local_block", &["local-offset", "LOAD_STACK_GUARD"])
                 .with(&["-fstack-protector-strong"])
                 .in_sample(),
-            Feature::new("aarch64_asm", &["regdef-ec", "tiedto", "FPR128_lo", "INLINEASM_BR"]),
+            Feature::new(
+                "aarch64_asm",
+                &["regdef-ec", "tiedto", "FPR128_lo", "GPR32_8_11", "INLINEASM_BR"],
+            ),
             Feature::new(
                 "aarch64_operands",
                 &["STRXpost", "STLXRX", "CMP_SWAP_128", "CASPALX", "JumpTableDest"],
@@ -87,6 +126,23 @@ pub static TARGETS: &[Target] = &[
                 .in_sample(),
             Feature::new("neon_lists", &["LD4Fourv8b", "ST3Threev16b", "LD3i8", "TBLv16i8Four"])
                 .in_sample(),
+            Feature::new(
+                "pointer_authentication",
+                &["= PAC ", "AUTPAC", "PACGA", "BLRA ", " BRA ", "AUTH_TCRETURN"],
+            )
+            .with(&[
+                "-march=armv8.3-a",
+                "-Xclang=-fptrauth-intrinsics",
+                "-Xclang=-fptrauth-calls",
+                "-Xclang=-fptrauth-indirect-gotos",
+                "-Xclang=-fptrauth-returns",
+            ])
+            .in_sample(),
+            Feature::new("memory_tagging", &["IRG", "GMI", "ADDG", "SUBP", "STGi", "LDG"])
+                .with(&["-march=armv8.5-a+memtag"]),
+            Feature::new("wide_accesses", &["LD64B", "ST64B ", "ST64BV0", "GPR64x8Class"])
+                .with(&["-march=armv8.7-a+ls64"])
+                .on(Emulator::Lacking),
         ],
     },
 ];

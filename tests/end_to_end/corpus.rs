@@ -18,6 +18,7 @@ pub fn cases() -> Vec<Case> {
     let case = |program: &'static Program, level| Case {
         name: format!("corpus::{}", program.name),
         level,
+        runs_here: level.runs_here(),
         in_sample: level == Level::V1 && !SLOW.contains(&program.name)
             || SAMPLE.contains(&(program.name, level)),
         test: Box::new(move |workspace| behaves_as_the_reference(program, workspace)),

@@ -17,6 +17,8 @@ struct Feature {
     name: &'static str,
     lowest_level: Level,
     flags: &'static [&'static str],
+    /// What it needs beyond its level, as clang's `-m` flag and the host's check name it.
+    extension: Option<&'static str>,
     reference_optimisation: &'static str,
     /// What the MIR must mention, as often as it is listed, or LLVM has optimised the point away.
     evidence: &'static [&'static str],
@@ -24,7 +26,14 @@ struct Feature {
 
 impl Feature {
     const fn new(name: &'static str, evidence: &'static [&'static str]) -> Self {
-        Self { name, lowest_level: Level::V1, flags: &[], reference_optimisation: "-O2", evidence }
+        Self {
+            name,
+            lowest_level: Level::V1,
+            flags: &[],
+            extension: None,
+            reference_optimisation: "-O2",
+            evidence,
+        }
     }
 
     const fn from(self, lowest_level: Level) -> Self {
@@ -35,6 +44,10 @@ impl Feature {
         Self { flags, ..self }
     }
 
+    const fn needs(self, extension: &'static str) -> Self {
+        Self { extension: Some(extension), ..self }
+    }
+
     const fn with_unoptimised_reference(self) -> Self {
         Self { reference_optimisation: "-O0", ..self }
     }
@@ -43,10 +56,15 @@ impl Feature {
         program(self.name).with_extension("c")
     }
 
-    fn flags(&self) -> impl Iterator<Item = &str> {
+    fn flags(&self) -> impl Iterator<Item = String> {
         // A loop that fails to unroll, and so takes the pressure away, is a warning.
         let common = ["-O2", "-fPIC", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror"];
-        common.into_iter().chain(self.flags.iter().copied())
+        let flags = common.into_iter().chain(self.flags.iter().copied()).map(String::from);
+        flags.chain(self.extension.map(|name| format!("-m{name}")))
+    }
+
+    fn runs_here(&self, level: Level) -> bool {
+        level.runs_here() && self.extension.is_none_or(host_has)
     }
 
     /// Completes a clang command with the flags for this program.
@@ -55,9 +73,19 @@ impl Feature {
     }
 }
 
+fn host_has(extension: &str) -> bool {
+    match extension {
+        #[cfg(target_arch = "x86_64")]
+        "avx512fp16" => std::is_x86_feature_detected!("avx512fp16"),
+        #[cfg(target_arch = "x86_64")]
+        "avx512vp2intersect" => std::is_x86_feature_detected!("avx512vp2intersect"),
+        _ => false,
+    }
+}
+
 const DEBUG_INFO: Feature = Feature::new("debug_info", &["DBG_"]).with(&["-g"]);
 
-static FEATURES: [Feature; 20] = [
+static FEATURES: [Feature; 23] = [
     Feature::new("irreducible_loops", &[]),
     Feature::new("jump_tables", &["%jump-table.1", "JMP64r"]),
     Feature::new("shared_jump_table", &["%jump-table.0", "JMP64r", "JMP64r"]),
@@ -77,6 +105,13 @@ static FEATURES: [Feature; 20] = [
     Feature::new("calling_conventions", &["csr_win64", "CustomRegMask", "noneregs"]),
     Feature::new("avx2", &["VPGATHERDDY", "VFMADD"]).from(Level::V3),
     Feature::new("avx512", &["vk16wm", "vk64", "VPGATHERDDZ", "VPHADDW"]).from(Level::V4),
+    Feature::new("embedded_rounding", &["VMULPSZrrbk", "PSZrb", "VADDSSZrrb_Int"]).from(Level::V4),
+    Feature::new("half_precision", &["VSUBSHZrr", "VSUBPHZrrk", "VFMULCPHZ", "VCVTPH2PDZ"])
+        .from(Level::V4)
+        .needs("avx512fp16"),
+    Feature::new("mask_pairs", &["VP2INTERSECTDZ", "sub_mask_1"])
+        .from(Level::V4)
+        .needs("avx512vp2intersect"),
     Feature::new("atomics", &["LXADD64", "LCMPXCHG64", "LCMPXCHG16B"]),
     DEBUG_INFO,
 ];
@@ -88,6 +123,7 @@ pub fn cases() -> Vec<Case> {
             cases.push(Case {
                 name: format!("features::{}", feature.name),
                 level,
+                runs_here: feature.runs_here(level),
                 in_sample: level == feature.lowest_level || level == Level::V4,
                 test: Box::new(|workspace| behaves_as_the_reference(feature, workspace)),
             });
@@ -96,6 +132,7 @@ pub fn cases() -> Vec<Case> {
     let single = |name: &str, test: fn(&Workspace) -> Result<()>| Case {
         name: format!("features::{name}"),
         level: Level::V1,
+        runs_here: Level::V1.runs_here(),
         in_sample: true,
         test: Box::new(test),
     };
@@ -111,7 +148,7 @@ fn program(file: &str) -> PathBuf {
 fn behaves_as_the_reference(feature: &Feature, workspace: &Workspace) -> Result<()> {
     let clang = feature.configure(llvm::link(feature.source()), workspace.level);
     workspace.run(clang.arg(feature.reference_optimisation))?;
-    let reference = output(workspace)?;
+    let reference = output(workspace, feature.runs_here(workspace.level))?;
 
     cut(feature, workspace)?;
     let (_, stats) = workspace.allocate("cut.mir")?;
@@ -137,9 +174,9 @@ fn cut(feature: &Feature, workspace: &Workspace) -> Result<String> {
 }
 
 /// What the executable prints, if this processor can run it.
-fn output(workspace: &Workspace) -> Result<Option<String>> {
+fn output(workspace: &Workspace, runs_here: bool) -> Result<Option<String>> {
     let run = || Ok(workspace.run(Tool::new("./program"))?.stdout);
-    workspace.level.runs_here().then(run).transpose()
+    runs_here.then(run).transpose()
 }
 
 fn expect(workspace: &Workspace, reference: Option<&str>) -> Result<()> {
@@ -169,7 +206,7 @@ fn rust_behaves_as_the_reference(workspace: &Workspace) -> Result<()> {
         .args(["--edition=2024", "--crate-name=program", "-Dwarnings", "-O", "-Cpanic=abort"])
         .args(["-Clto=fat", "-Ccodegen-units=1", "--emit=llvm-ir,link"]);
     workspace.run(rustc)?;
-    let reference = output(workspace)?;
+    let reference = output(workspace, workspace.level.runs_here())?;
 
     workspace
         .run(llvm::remove_unwinding(Path::new("program.ll")).args(["-S", "-o", "plain.ll"]))?;

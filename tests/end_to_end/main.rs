@@ -20,6 +20,7 @@ use workspace::Workspace;
 struct Case {
     name: String,
     level: Level,
+    runs_here: bool,
     in_sample: bool,
     /// Builds and verifies a program, and runs it if the processor can.
     test: Test,
@@ -29,7 +30,7 @@ type Test = Box<dyn FnOnce(&Workspace) -> Result<()> + Send>;
 
 impl Case {
     fn into_trial(self, asked_for: bool) -> Trial {
-        let Case { name, level, in_sample, test } = self;
+        let Case { name, level, runs_here, in_sample, test } = self;
         let name = format!("{name}::{level}");
         Trial::ignorable_test(name.clone(), move || {
             if !asked_for {
@@ -39,7 +40,7 @@ impl Case {
                 return Ok(Completion::ignored_with("needs tests/run --full"));
             }
             Workspace::with(&name, level, test).map_err(|error| format!("{error:#}"))?;
-            Ok(if level.runs_here() {
+            Ok(if runs_here {
                 Completion::Completed
             } else {
                 Completion::ignored_with("built and verified, but this processor cannot run it")

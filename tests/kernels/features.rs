@@ -31,7 +31,7 @@ struct Feature {
     evidence: &'static [&'static str],
 }
 
-const FEATURES: [Feature; 7] = [
+const FEATURES: [Feature; 10] = [
     Feature { name: "branches", gpus: EVERY_GPU, evidence: &["S_OR_SAVEEXEC", "S_CBRANCH_EXECNZ"] },
     Feature { name: "calls", gpus: EVERY_GPU, evidence: &["SI_CALL", "SI_TCRETURN"] },
     Feature { name: "divergent_calls", gpus: EVERY_GPU, evidence: &["SI_CALL", "S_AND_SAVEEXEC"] },
@@ -47,6 +47,13 @@ const FEATURES: [Feature; 7] = [
     },
     Feature { name: "halves", gpus: EVERY_GPU, evidence: &["_F16"] },
     Feature { name: "wmma", gpus: &[GFX1100], evidence: &["V_WMMA"] },
+    Feature { name: "neighbours", gpus: EVERY_GPU, evidence: &["_dpp"] },
+    Feature { name: "traps", gpus: EVERY_GPU, evidence: &["S_TRAP", "INLINEASM"] },
+    Feature {
+        name: "loads_into_lds",
+        gpus: &[GFX900, GFX90A, GFX942, GFX1030],
+        evidence: &["BUFFER_LOAD_DWORD_LDS", "GLOBAL_LOAD_LDS"],
+    },
 ];
 
 const MFMA: Feature = Feature { name: "mfma", gpus: &[GFX90A, GFX942], evidence: &["V_MFMA"] };

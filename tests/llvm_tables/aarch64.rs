@@ -21,7 +21,8 @@ fn comparison() -> Comparison<'static> {
 fn is_left_out_class(name: &str) -> bool {
     let extensions = ["zpr", "ppr", "pnr", "mpr", "ztr", "0to7"];
     let unused = ["fixed_regs", "sponly", "in_gpr32arg", "in_gpr64arg"];
-    let inferred = ["gpr64x8class_with", "pairsclass_with_sube32_in_matrix", "in_gpr64_with_sub_32"];
+    let inferred =
+        ["gpr64x8class_with", "pairsclass_with_sube32_in_matrix", "in_gpr64_with_sub_32"];
     extensions.iter().chain(&unused).chain(&inferred).any(|it| name.contains(it))
 }
 
@@ -160,7 +161,8 @@ fn frames_reserve_what_llvm_reserves() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn scalable_vectors_reserve_what_llvm_reserves() {
-    let mut attributes = ["+sve", "+sve2", "+sme"].map(|it| Case::with_features(it).attributes).to_vec();
+    let mut attributes =
+        ["+sve", "+sve2", "+sme"].map(|it| Case::with_features(it).attributes).to_vec();
     attributes.extend(["neoverse-v2", "apple-m4"].map(|cpu| format!(r#""target-cpu"="{cpu}""#)));
     for features in ["+sme", "+sme,+sve"] {
         let mode = |it| format!(r#""target-features"="{features}" "aarch64_pstate_sm_{it}""#);

@@ -34,8 +34,7 @@ fn access_bytes(assembly: &str) -> Option<u8> {
 
 /// The classes of x32, MMX, AMX and privileged code.
 fn is_left_out_class(name: &str) -> bool {
-    name.contains("low32_addr")
-        || ["vr64", "tile", "control_reg", "debug_reg"].contains(&name)
+    name.contains("low32_addr") || ["vr64", "tile", "control_reg", "debug_reg"].contains(&name)
 }
 
 /// The masks of 32-bit code, of other systems, and of interprocedural allocation.

@@ -21,6 +21,7 @@ NOINLINE uint64_t constraints(uint64_t seed) {
                      : "+r"(named)
                      :
                      : "x9", "x21", "lr", "v8", "cc");
+    __asm__("add %w0, %w0, %w1" : "+Uci"(live.half[1]) : "Ucj"(live.half[2]));
     uint64_t borrow;
     __asm__("cmp %1, %2" : "=@cclo"(borrow) : "r"(named), "r"(early));
     stir(&live, early + named + borrow + product[3]);
