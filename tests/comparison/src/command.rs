@@ -62,7 +62,7 @@ fn run(target: &Target, options: &Options) -> Result<usize> {
     let mut count = report("registers", comparison.registers());
     count += report("classes", comparison.classes(|_| true));
     count += report("call masks", comparison.masks(|_| true));
-    count += report("their operands and traits", comparison.opcodes(|_| false));
+    count += report("opcodes", comparison.opcodes(|_| false));
     count += report("folds", comparison.folds());
     count += report("variants", comparison.variants());
     count += report("slot widths", comparison.slot_forms());
