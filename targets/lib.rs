@@ -31,7 +31,7 @@ pub mod amdgpu {
     regalloc_macros::tables!("amdgpu/target.toml");
 }
 
-/// 64-bit RISC-V: RV64GC.
+/// 64-bit RISC-V, with its scalar extensions.
 #[cfg(feature = "riscv64")]
 pub mod riscv64 {
     #[cfg(feature = "typed")]

@@ -45,7 +45,8 @@ pub static TARGETS: &[Target] = &[
                 "large_frames",
                 &["size: 65536", "variable-sized", "isReturnAddressTaken: true"],
             )
-            .with(&["-fstack-clash-protection", "-fstack-protector-strong"]),
+            // Text loses probes beside a dynamic allocation.
+            .with(&["-fstack-protector-strong"]),
             Feature::new(
                 "operations",
                 &["LoadNand64", "LoadUMax32", "LoadMin32", "FNMSUB_S", "FCVT_LU_D", "ReadFRM"],

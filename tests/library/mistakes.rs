@@ -246,8 +246,9 @@ fn a_class_that_the_setup_leaves_empty_is_a_conflict() {
 }
 
 #[test]
+#[cfg(all(feature = "typed", feature = "aarch64"))]
 fn a_processor_that_is_not_described_is_refused_by_name() {
-    let error = Setup::<Machine>::for_cpu("abacus", &[]).unwrap_err();
+    let error = Setup::<regalloc_targets::aarch64::Machine>::for_cpu("abacus", &[]).unwrap_err();
     assert!(
         matches!(error.kind, ErrorKind::Malformed(Malformed::Setup(why)) if why.contains("abacus"))
     );

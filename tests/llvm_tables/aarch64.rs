@@ -175,6 +175,17 @@ fn scalable_vectors_reserve_what_llvm_reserves() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn every_feature_reserves_what_it_implies() {
+    let header = "frameInfo: { maxCallFrameSize: 0 }\nstack: [{ id: 0, type: variable-sized, alignment: 1 }]";
+    // Text is not told of extra callee-saved registers, nor of the disassembler's `all`.
+    let names =
+        TARGET.policy.features.iter().filter(|it| !it.starts_with("call-saved") && **it != "all");
+    let case = |name| Case { header: header.into(), ..Case::with_features(&format!("+{name}")) };
+    comparison().reservations(&module(LINUX, &Vec::from_iter(names.map(case)))).assert_none();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn calling_conventions_save_what_llvm_saves() {
     let conventions = "ccc fastcc coldcc tailcc ghccc graalcc swiftcc swifttailcc win64cc \
                        aarch64_vector_pcs preserve_mostcc preserve_allcc preserve_nonecc";

@@ -100,7 +100,7 @@ fn features_reserve_what_llvm_reserves() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn vectors_take_a_base_pointer_where_they_do_in_llvm() {
-    let features = ["+d", "+d,+v", "+d,+zve32x", "+d,+zve64d", "+rva23u64"];
+    let features = ["+d", "+d,+v", "+d,+zve32x", "+d,+zve64d", "+rva23u64", "+d,+zvkn"];
     let mut attributes = features.map(|it| Case::with_features(it).attributes).to_vec();
     attributes.push(r#""target-cpu"="sifive-x280""#.into());
     let attributes = Vec::from_iter(attributes.iter().map(String::as_str));

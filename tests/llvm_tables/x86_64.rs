@@ -145,9 +145,14 @@ fn the_x32_abi_is_refused_by_name() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn features_override_the_processor() {
-    let features = "+avx +avx2 +fma +f16c +avx512f +avx512vl +avx512bw +avx512dq +avx512cd +avx10.1 \
-                    -avx512vl -avx512bw -avx512f -fma -f16c -avx2 -avx +avx512f,-avx512f,+avx";
+fn every_feature_overrides_the_processor_with_what_it_implies() {
+    let is_refused = |name: &str| {
+        ["bit-mode", "64bit", "egpr", "retpoline", "lvi-cfi"].iter().any(|it| name.contains(it))
+    };
+    let names = TARGET.policy.features.iter().filter(|it| !is_refused(it));
+    let switches = String::from_iter(names.map(|name| format!("+{name} -{name} ")));
+    let features =
+        switches + "+avx512f,-avx512f,+avx -avx,+avx512vnni +avx10.1,-avx512bw +avx512bw,-fma";
     let mut cases = Vec::new();
     for cpu in ["x86-64", "x86-64-v3", "x86-64-v4", "knl"] {
         cases.extend(features.split_whitespace().map(|features| {

@@ -32,15 +32,6 @@ StringRef unsupportedExceptions(const MachineFunction &MF) {
              : "exceptions that are not unwound by DWARF tables are not supported";
 }
 
-/// After an error LLVM still runs its later passes, none of which expects a function that has no
-/// registers. They skip one whose code is said to be elsewhere, and those that look at the whole
-/// module find it empty.
-void abandon(MachineFunction &MF) {
-  for (MachineBasicBlock &MBB : MF)
-    MBB.erase(MBB.begin(), MBB.end());
-  MF.getFunction().setLinkage(GlobalValue::AvailableExternallyLinkage);
-}
-
 class Allocation final : public MachineFunctionPass {
 public:
   static inline char ID;
@@ -122,16 +113,21 @@ private:
     MF.getProperties().setNoVRegs().resetIsSSA();
   }
 
-  /// A fault of our own is an error in any case.
+  /// LLVM's allocator takes the function even after an error, since later passes still run.
   bool fail(MachineFunction &MF, StringRef Cause, const MachineInstr *Culprit, bool IsFault) {
     std::string Saved = Shared.Plan.SaveIn.empty() ? "" : save(MF);
-    if (Shared.Plan.FallsBack && !IsFault) {
-      std::string Why = (Cause + (Saved.empty() ? "" : ", ") + Saved).str();
-      Shared.Ledger.noteLeft(MF, Shared.Plan.Version, Why);
-      if (IsChanged)
-        refreshAnalyses(MF.getFunction(), *this);
-      return IsChanged;
-    }
+    if (Shared.Plan.FallsBack && !IsFault)
+      Shared.Ledger.noteLeft(MF, Shared.Plan.Version,
+                             (Cause + (Saved.empty() ? "" : ", ") + Saved).str());
+    else
+      reportError(MF, Cause, Culprit, Saved, !IsFault && !Shared.Plan.Insists);
+    if (IsChanged)
+      refreshAnalyses(MF.getFunction(), *this);
+    return IsChanged;
+  }
+
+  static void reportError(MachineFunction &MF, StringRef Cause, const MachineInstr *Culprit,
+                          StringRef Saved, bool CouldFallBack) {
     std::string Message;
     raw_string_ostream Stream(Message);
     Stream << "regalloc: cannot allocate `" << MF.getName() << "`: " << Cause;
@@ -139,13 +135,11 @@ private:
       Culprit->print(Stream << "\n  at ", /*IsStandalone=*/true, /*SkipOpers=*/false,
                      /*SkipDebugLoc=*/true, /*AddNewLine=*/false);
     Stream << "\n  " << (Saved.empty() ? "set REGALLOC_SAVE=FOLDER to save it as MIR" : Saved);
-    if (!IsFault && !Shared.Plan.Insists)
+    if (CouldFallBack)
       Stream << "\n  set REGALLOC_FALLBACK=1 to leave it to LLVM's allocator";
     const Function &F = MF.getFunction();
     F.getContext().diagnose(
         DiagnosticInfoUnsupported(F, Message, Culprit ? Culprit->getDebugLoc() : DebugLoc()));
-    abandon(MF);
-    return true;
   }
 
   /// Returns what to tell the user.

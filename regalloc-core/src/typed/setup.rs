@@ -22,7 +22,7 @@ use crate::{Error, Malformed};
 ///     .reserve(&[Reg::x8, Reg::x27])
 ///     .callee_saved(mask::csr_ilp32_lp64);
 ///
-/// assert!(Setup::<Machine>::for_cpu("sifive-u54", &[("v", true)]).is_err());
+/// assert!(Setup::<Machine>::for_cpu("sifive-u54", &[("vector", true)]).is_err());
 /// # Ok::<(), regalloc_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]

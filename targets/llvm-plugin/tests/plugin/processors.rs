@@ -1,5 +1,6 @@
 //! No list of processors stands between a user and a build.
 
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -29,18 +30,28 @@ pub fn cases() -> Vec<Case> {
 }
 
 fn every_processor(scratch: &Scratch, target: &str, files: &[(&str, &str)]) -> Result<()> {
-    let clang = llvm::tool("clang").arg(format!("--target={target}-linux-gnu"));
+    // Debian's C library has this header only for the usual ABI, and nothing in it matters here.
+    fs::create_dir(scratch.directory.join("gnu"))?;
+    fs::write(scratch.directory.join("gnu/stubs-lp64.h"), "")?;
+    let clang = llvm::tool("clang").args([&format!("--target={target}-linux-gnu"), "-O3", "-I."]);
+    let (clang, sources) = (clang.args(["-Werror", "-w"]), sources(files)?);
+    write_neutral_ir(scratch, clang.clone().args(self::sources(&SAMPLE)?))?;
     let (mut processors, mut wholly_ours) = (0, 0);
-    let sources = sources(files)?;
     for cpu in listed(scratch, clang.clone())? {
-        // The driver spells out features, and lets through only processors with 64 bits.
         let flag = format!("{}={cpu}", if target == "x86_64" { "-march" } else { "-mcpu" });
-        let build = clang.clone().args([&flag, "-O3", "-Werror", "-w"]);
-        if scratch.run(build.clone().args(["-fsyntax-only", "-x", "c", "/dev/null"])).is_err() {
-            continue;
-        }
-        let build = scratch.in_clang(build.arg("-c").args(&sources));
-        let said = scratch.run(with_options(build, &BY_DEFAULT))?.stderr;
+        let llc = llvm::compile("neutral.ll".as_ref()).arg(format!("-mcpu={cpu}"));
+        let said = match scratch.run(clang.clone().args([&flag, "-E", "-dM", "-xc", "/dev/null"])) {
+            Ok(macros) if macros.stdout.contains("__LP64__") => {
+                by_default(scratch, clang.clone().args([&flag, "-c"]).args(&sources))?
+            }
+            // Only llc takes some names, and it fails on those that lack 64 bits.
+            Err(_) if scratch.run(llc.clone()).is_ok() => {
+                scratch
+                    .run(with_options(llc.args(["-load", scratch.allocator]), &BY_DEFAULT))?
+                    .stderr
+            }
+            _ => continue,
+        };
         let is_excused = |cause: &str| EXCUSES.iter().any(|it| cause.contains(it));
         ensure!(said.lines().flat_map(|it| it.split("; `")).all(is_excused), "{cpu}: {said}");
         ensure!(!said.contains("more causes"), "{cpu}: {said}");
@@ -50,6 +61,23 @@ fn every_processor(scratch: &Scratch, target: &str, files: &[(&str, &str)]) -> R
     println!("{target}: on {wholly_ours} of {processors} processors, every function is ours");
     ensure!(wholly_ours >= 10, "hardly a processor was tried");
     Ok(())
+}
+
+/// IR whose functions name no processor, nor an ABI.
+fn write_neutral_ir(scratch: &Scratch, clang: Tool) -> Result<()> {
+    let ir = scratch.run(clang.args(["-S", "-emit-llvm", "-o", "-"]))?.stdout;
+    Ok(fs::write(scratch.directory.join("neutral.ll"), ir.replace("\"target-", "\"unused-"))?)
+}
+
+/// Returns what the compiler says. LLVM's verifier is on unless it rejects stock's code too, as for Atom.
+fn by_default(scratch: &Scratch, stock: Tool) -> Result<String> {
+    let run = |build| anyhow::Ok(scratch.run(with_options(build, &BY_DEFAULT))?.stderr);
+    run(scratch.in_clang(stock.clone())).or_else(|error| {
+        match run(stock.clone().args(["-mllvm", "-verify-machineinstrs"])) {
+            Ok(_) => Err(error),
+            Err(_) => run(stock.arg(format!("-fplugin={}", scratch.allocator))),
+        }
+    })
 }
 
 fn listed(scratch: &Scratch, clang: Tool) -> Result<Vec<String>> {
