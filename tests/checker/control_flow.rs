@@ -102,6 +102,27 @@ fn an_unsplittable_edge_is_not_split() {
 }
 
 #[test]
+fn a_jump_is_not_led_round_a_block_that_checks_its_target() {
+    let body = "bb.0:
+        successors: %bb.1
+        %0:gr64 = RDFSBASE64
+        JMP64r %0
+        bb.1:
+        CMP64ri32 %0, %bb.1, implicit-def $eflags
+        RET 0";
+    let (entry, target, new) = (BlockId::new(0), BlockId::new(1), BlockId::new(2));
+    let mut case = Case::new(body);
+    case.function.blocks[entry].successors[0].splittable = true;
+    let mut block = case.allocation.blocks[target].clone();
+    (block.insts, block.split_edge) = (Default::default(), Some((entry, target)));
+    block.successors = case.allocation.blocks[entry].successors.clone();
+    case.allocation.blocks.push(block);
+    case.allocation.layout.insert(1, new);
+    case.allocation.blocks[entry].successors[0].block = new;
+    case.is_rejected(ControlFlow, "block 1 can tell that the jump went to 2");
+}
+
+#[test]
 fn the_code_on_an_edge_counts() {
     let (mut case, new) = split_triangle();
     let address = case.reg(case.find("MOV64mi32"), 0);

@@ -102,6 +102,11 @@ fn source_has_its_lines_and_variables() {
     assert!(!plain.contains("in.cpp") && !plain.contains("total ("), "{plain}");
     assert_eq!(reasons(&plain).len(), reasons(&page).len());
     assert_eq!(folder.names(), ["in.cpp"]);
+
+    let (program, ir) =
+        (env!("CARGO_BIN_EXE_regalloc-x86_64"), "define void @_Z2ttIiEvT_() { ret void }");
+    let page = folder.run_program(program, &["explain", "-", "--function", "tt<int>"], ir).quiet();
+    assert_has(&page, "<h1>void tt&lt;int&gt;(int)</h1>");
 }
 
 #[test]

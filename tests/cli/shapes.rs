@@ -1,4 +1,4 @@
-//! The functions that `tests/bench-scaling` measures, at small sizes and untimed.
+//! The functions that `tests/bench scaling` measures, at small sizes and untimed.
 
 use std::thread;
 

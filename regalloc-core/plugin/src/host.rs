@@ -9,16 +9,24 @@ use std::{env, fs};
 /// With these, nobody expects code.
 const NO_CODE: [&str; 4] = ["-E", "-M", "-MM", "-fsyntax-only"];
 
-const LTO: &str = "with -flto the linker generates the code, so nothing is allocated here. Give the \
-                   plug-in to the linker instead: -fuse-ld=lld -Wl,-mllvm,-load=LIBRARY";
-const DEVICE_LINK: &str = "with -fgpu-rdc the device's linker generates its code, so nothing is allocated \
-                           for it here. Link with -Xoffload-linker -plugin-opt=-load=LIBRARY";
+/// With these, the code is for a GPU beside the host.
+const DEVICE: [&str; 4] = [
+    "-fcuda-is-device",
+    "-fopenmp-is-target-device",
+    "--cuda-device-only",
+    "--offload-device-only",
+];
+
+const LTO: &str = "with -flto the linker generates the code, so nothing is allocated unless the link has \
+                   a flag of its own. `regalloc-llvm lto` prints it";
+const DEVICE_LINK: &str = "the device's linker generates its code, so nothing is allocated for the device \
+                           unless that link has a flag of its own. `regalloc-llvm offload` prints it";
 const BITCODE: &str = "clang stops at bitcode here, so nothing is allocated. In place of -fembed-bitcode, \
                        whose second step loads no plug-in, use -Xclang -fembed-bitcode=all";
 const NEW_MANAGER: &str =
     "the new pass manager takes no plug-ins for code generation, so nothing is allocated";
 const BLIND_CACHE: &str = "the ThinLTO cache does not see --load-pass-plugin, and mixes our code with \
-                           that of LLVM's allocator. Use -Wl,-mllvm,-load=LIBRARY in its place";
+                           that of LLVM's allocator. `regalloc-llvm lto` prints a flag that it sees";
 
 pub fn warn_if_bypassed() {
     let arguments = env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
@@ -45,12 +53,14 @@ fn bypass(arguments: &[String]) -> Option<&'static str> {
         "-fno-lto" => Some(false),
         _ => None,
     });
-    let is_for_device = has(&["-fcuda-is-device", "--cuda-device-only", "--offload-device-only"]);
+    let is_lto = { switches }.next_back() == Some(true);
+    // With the second, as under -save-temps, a later step goes on with us.
+    let stops_at_bitcode = has(&["-emit-llvm-bc"]) && !has(&["-disable-llvm-passes"]);
+    let is_for_device = has(&DEVICE) && !has(&["-S"]);
     let warnings = [
-        (has(&["-fgpu-rdc"]) && is_for_device && !has(&["-S"]), DEVICE_LINK),
-        ({ switches }.next_back() == Some(true), LTO),
-        // With the second, as under -save-temps, a later step goes on with us.
-        (has(&["-emit-llvm-bc"]) && !has(&["-disable-llvm-passes"]), BITCODE),
+        (is_for_device && (is_lto || stops_at_bitcode || has(&["-fgpu-rdc"])), DEVICE_LINK),
+        (is_lto && !mentions("-load="), LTO),
+        (stops_at_bitcode, BITCODE),
         (has(&["-enable-new-pm", "--enable-new-pm"]), NEW_MANAGER),
         (mentions("thinlto-cache-dir") && !mentions("-load="), BLIND_CACHE),
     ];

@@ -92,7 +92,7 @@ private:
       return Reply;
     Source.discard();
     const MachineInstr *Culprit = culpritOf(Outcome);
-    bool MayHelp = !Outcome.IsFault && Culprit && (Culprit->isPHI() || Culprit->isInlineAsm());
+    bool MayHelp = Culprit && (Culprit->isPHI() || (Outcome.IsCrowded && Culprit->isInlineAsm()));
     if (!MayRepair || !MayHelp || !repair(MF))
       return Reply;
     IsChanged = true;

@@ -6,6 +6,7 @@
 #include <llvm/CodeGen/MachineInstrBuilder.h>
 #include <llvm/CodeGen/MachineRegisterInfo.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
+#include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 
 namespace regalloc {
@@ -41,14 +42,28 @@ SmallVector<MCPhysReg> bystanders(const MachineInstr &Asm, const LivePhysRegs &A
   return to_vector(make_filter_range(After, IsBystander));
 }
 
+/// The class that holds most of `Reg` on this subtarget, and then has most other members. LLVM's
+/// own widest class has the narrowest values, such as one float of a vector register.
+const TargetRegisterClass *classFor(MCPhysReg Reg, const TargetSubtargetInfo &Target) {
+  const TargetRegisterInfo &TRI = *Target.getRegisterInfo();
+  auto IsLegal = [&](MVT Type) { return Target.getTargetLowering()->isTypeLegal(Type); };
+  auto Rank = [&](const TargetRegisterClass *It) {
+    return std::pair(TRI.getSpillSize(*It), It->getNumRegs());
+  };
+  const TargetRegisterClass *Best = nullptr;
+  for (const TargetRegisterClass *Class : TRI.regclasses())
+    if (Class->isAllocatable() && Class->contains(Reg) && (!Best || Rank(Best) < Rank(Class)) &&
+        std::any_of(TRI.legalclasstypes_begin(*Class), TRI.legalclasstypes_end(*Class), IsLegal))
+      Best = Class;
+  return Best;
+}
+
 void shelter(MCPhysReg Reg, MachineInstr &Asm) {
   MachineFunction &MF = *Asm.getMF();
-  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
-  const TargetRegisterClass *Widest = nullptr;
-  for (const TargetRegisterClass *Class : TRI.regclasses())
-    if (Class->isAllocatable() && Class->contains(Reg) && (!Widest || Class->hasSubClass(Widest)))
-      Widest = Class;
-  Register Value = MF.getRegInfo().createVirtualRegister(Widest);
+  const TargetRegisterClass *Class = classFor(Reg, MF.getSubtarget());
+  if (!Class)
+    return;
+  Register Value = MF.getRegInfo().createVirtualRegister(Class);
   MachineBasicBlock &MBB = *Asm.getParent();
   BuildMI(MBB, Asm, DebugLoc(), copyIn(MF), Value).addReg(Reg);
   BuildMI(MBB, std::next(Asm.getIterator()), DebugLoc(), copyIn(MF), Reg).addReg(Value);

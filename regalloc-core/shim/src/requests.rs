@@ -254,6 +254,8 @@ pub struct Outcome {
     pub culprit: Option<u32>,
     /// The error is the allocator's own.
     pub is_fault: bool,
+    /// The error is that the culprit's operands do not all get registers.
+    pub is_crowded: bool,
     /// Nothing has become of it yet: the shim is to send the [`Registers`], and then ask again.
     pub wants_registers: bool,
     /// In layout order.
@@ -275,6 +277,7 @@ impl Outcome {
         to.text(&self.error);
         to.one(self.culprit.unwrap_or(NONE));
         to.one(self.is_fault);
+        to.one(self.is_crowded);
         to.one(self.wants_registers);
         to.array(&self.blocks);
         to.array(&self.edits);

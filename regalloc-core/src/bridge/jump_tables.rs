@@ -12,6 +12,8 @@
 //!
 //! Changing an entry redirects every jump that uses the table. So an edge through a table may be
 //! split only if the table lists just the jump's successors and no other jump can be using it.
+//! Nor may it lead to a block whose address is taken, which may check that the jump went there, as
+//! speculative load hardening does.
 
 use super::edges::{branch_targets, indirect_jump};
 use crate::ir::{BlockId, Function, InstId, Operand, RegOperand, Register, SymbolId, VReg};
@@ -45,6 +47,7 @@ pub(super) fn mark_edges(function: &mut Function, tables: &mut [JumpTable], tabl
         return;
     }
     let users = Users::find(function, table_of);
+    let addressed = function.addressed_blocks();
     for table in tables {
         let Some(&[block]) = users.jumps.get(&table.id).map(Vec::as_slice) else { continue };
         let entries: FxHashSet<_> = table.entries.iter().copied().collect();
@@ -58,7 +61,9 @@ pub(super) fn mark_edges(function: &mut Function, tables: &mut [JumpTable], tabl
         {
             table.owner = Some(block);
             for edge in successors {
-                edge.splittable = entries.contains(&edge.block) != named.contains(&edge.block);
+                let is_listed = entries.contains(&edge.block);
+                edge.splittable = is_listed != named.contains(&edge.block)
+                    && !(is_listed && addressed.contains(&edge.block));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::error::{CheckErrorKind::ControlFlow, Checked};
 use super::subject::Subject;
-use crate::ir::{Allocation, BlockId, Function, InstId, Origin};
+use crate::ir::{Allocation, BlockId, Function, InstId, Operand, Origin};
 use crate::prelude::*;
 use crate::tables::Traits;
 use fixedbitset::FixedBitSet;
@@ -93,9 +93,30 @@ fn check_edges(subject: &Subject, block: BlockId, reached: &mut FixedBitSet) -> 
         if !old.splittable || landing(function, old.block).is_some() {
             return fault(block, format!("the edge to block {to} cannot be split, but is"));
         }
+        if is_indirect(function, block) && knows_its_address(function, old.block) {
+            return fault(
+                block,
+                format!("block {to} can tell that the jump went to {via} instead"),
+            );
+        }
         reached.insert(via);
     }
     Ok(())
+}
+
+/// Whether a block takes its own address, as one does that checks the target of the jump to it.
+fn knows_its_address(function: &Function, block: BlockId) -> bool {
+    let mut insts = function.insts_of(block).filter(|&it| !function.insts[it].is_terminator());
+    insts.any(|inst| function.operands_of(inst).contains(&Operand::Block(block)))
+}
+
+/// Whether a block ends in a jump that names no target.
+fn is_indirect(function: &Function, block: BlockId) -> bool {
+    let last = function.insts_of(block).rfind(|&it| function.insts[it].is_terminator());
+    let jump = last.filter(|&it| function.insts[it].traits.contains(Traits::BARRIER));
+    jump.is_some_and(|it| {
+        !function.operands_of(it).iter().any(|it| matches!(it, Operand::Block(_)))
+    })
 }
 
 /// The label at which control enters `block`, if it does not simply come to its start.

@@ -5,10 +5,10 @@
 //! into the memory that the last one left.
 
 use super::failure::{Blame, Failure, Place};
-use crate::mir::{Diagnostic, Source};
+use crate::mir::{self, Diagnostic, Source};
 use memchr::memmem;
 use std::fs::{self, File};
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, Cursor, Read};
 use std::path::Path;
 
 pub(super) const STANDARD_STREAM: &str = "-";
@@ -45,6 +45,14 @@ impl Language {
             "mir" => Some(Self::Mir),
             _ => None,
         }
+    }
+
+    /// Standard input has no name, so its start must tell. That is left for the next reader.
+    pub fn of_standard_input(path: &Path) -> Option<Self> {
+        let mut stdin = (path == STANDARD_STREAM).then(|| io::stdin().lock())?;
+        let start = stdin.fill_buf().ok()?;
+        let is_ir = start.starts_with(b"BC\xc0\xde") || mir::is_ir(&String::from_utf8_lossy(start));
+        Some(if is_ir { Self::Ir } else { Self::Mir })
     }
 }
 

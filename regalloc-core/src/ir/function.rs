@@ -199,6 +199,15 @@ impl Function {
         self.blocks[block].insts.range().map(InstId::new)
     }
 
+    /// The blocks that an instruction names without branching to them.
+    #[cfg(feature = "mir")]
+    pub(crate) fn addressed_blocks(&self) -> FxHashSet<BlockId> {
+        let others = self.insts.iter().filter(|inst| !inst.is_terminator());
+        let named =
+            |operand: &Operand| if let Operand::Block(it) = operand { Some(*it) } else { None };
+        others.flat_map(|inst| &self.operands[inst.operands.range()]).filter_map(named).collect()
+    }
+
     /// Every physical register operand.
     pub(crate) fn physical_regs(&self) -> impl Iterator<Item = RegId> {
         self.operands.iter().filter_map(|operand| match operand.as_reg()?.reg {

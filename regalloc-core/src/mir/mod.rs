@@ -28,6 +28,8 @@ mod yaml;
 
 pub use diagnostic::Diagnostic;
 pub use function::MirFunction;
+#[cfg(feature = "cli")]
+pub(crate) use module::is_ir;
 pub use module::{Module, Options, Source};
 #[cfg(feature = "cli")]
 pub(crate) use write::line;

@@ -258,6 +258,12 @@ fn first_content(document: &str) -> Option<&str> {
         .find(|line| !is_blank(line))
 }
 
+/// Whether a file that starts so is LLVM IR.
+#[cfg(feature = "cli")]
+pub(crate) fn is_ir(start: &str) -> bool {
+    first_content(start).is_some_and(looks_like_ir)
+}
+
 fn looks_like_ir(line: &str) -> bool {
     [";", "source_filename", "target ", "define ", "declare "].iter().any(|s| line.starts_with(s))
 }

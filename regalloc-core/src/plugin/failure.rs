@@ -8,6 +8,8 @@ pub struct Failure {
     pub inst: Option<InstId>,
     /// It is a fault of the allocator's.
     pub is_ours: bool,
+    /// An instruction's operands do not all get registers.
+    pub is_crowded: bool,
 }
 
 impl Failure {
@@ -16,20 +18,21 @@ impl Failure {
     }
 
     pub fn ours(cause: &str) -> Self {
-        Self { cause: format!("internal error: {cause}"), inst: None, is_ours: true }
+        Self { is_ours: true, ..format!("internal error: {cause}").into() }
     }
 }
 
 impl From<String> for Failure {
     fn from(cause: String) -> Self {
-        Self { cause, inst: None, is_ours: false }
+        Self { cause, inst: None, is_ours: false, is_crowded: false }
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let is_ours = matches!(error.kind, ErrorKind::Internal(_));
-        Self { cause: error.kind.to_string(), inst: error.inst, is_ours }
+        let is_crowded = matches!(error.kind, ErrorKind::Conflict(_));
+        Self { cause: error.kind.to_string(), inst: error.inst, is_ours, is_crowded }
     }
 }
 

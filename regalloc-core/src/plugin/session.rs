@@ -92,10 +92,16 @@ impl<'t> Session<'t> {
                 self.tally.allocated += usize::from(!outcome.wants_registers);
                 outcome
             }
-            Err(Failure { cause, inst, is_ours }) => {
+            Err(Failure { cause, inst, is_ours, is_crowded }) => {
                 *if is_ours { &mut self.tally.faults } else { &mut self.tally.refused } += 1;
                 let culprit = inst.map(|inst| inst.index() as u32);
-                Outcome { error: cause, culprit, is_fault: is_ours, ..Outcome::default() }
+                Outcome {
+                    error: cause,
+                    culprit,
+                    is_fault: is_ours,
+                    is_crowded,
+                    ..Outcome::default()
+                }
             }
         }
     }

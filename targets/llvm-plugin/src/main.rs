@@ -21,6 +21,9 @@ struct Arguments {
     /// What the flag is for
     #[arg(value_enum, default_value = "clang")]
     host: Host,
+    /// Also give an option where caches see it, such as fallback=0
+    #[arg(long, value_name = "OPTION=VALUE")]
+    set: Vec<String>,
     /// The folder that keeps the library [default: $XDG_DATA_HOME/regalloc or ~/.local/share/regalloc]
     #[arg(long, value_name = "FOLDER")]
     into: Option<PathBuf>,
@@ -32,8 +35,8 @@ enum Host {
     Clang,
     /// Linking with clang and -flto
     Lto,
-    /// Linking HIP with -fgpu-rdc
-    GpuRdc,
+    /// Linking a GPU's code: HIP with -fgpu-rdc or the new driver, and OpenMP's offloading
+    Offload,
     /// RUSTFLAGS
     Cargo,
     /// llc
@@ -48,11 +51,26 @@ impl Host {
         match self {
             Self::Clang => "-fplugin=",
             Self::Lto => "-fuse-ld=lld -Wl,-mllvm,-load=",
-            Self::GpuRdc => "-Xoffload-linker -plugin-opt=-load=",
+            Self::Offload => "-Xoffload-linker -plugin-opt=-load=",
             Self::Cargo => "-Clinker-plugin-lto -Clink-arg=-Wl,--load-pass-plugin=",
             Self::Llc => "-load=",
             Self::Path => "",
         }
+    }
+
+    /// The flags that give LLVM an option of ours, if there is a way.
+    fn option(self, setting: &str) -> Option<String> {
+        let option = format!("-regalloc-{setting}");
+        Some(match self {
+            // A plain -mllvm would also reach the assembler and the linker, which do not load us.
+            Self::Clang => format!(
+                "--start-no-unused-arguments -Xclang=-mllvm -Xclang={option} --end-no-unused-arguments"
+            ),
+            Self::Lto => format!("-Wl,-mllvm,{option}"),
+            Self::Offload => format!("-Xoffload-linker -plugin-opt={option}"),
+            Self::Llc => option,
+            Self::Cargo | Self::Path => return None,
+        })
     }
 }
 
@@ -62,7 +80,7 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn run(Arguments { host, into }: Arguments) -> Result<(), String> {
+fn run(Arguments { host, set, into }: Arguments) -> Result<(), String> {
     let folder =
         into.or_else(default_folder).ok_or("there is no home; name a folder with --into")?;
     let folder = path::absolute(folder).map_err(|error| format!("--into: {error}"))?;
@@ -74,10 +92,18 @@ fn run(Arguments { host, into }: Arguments) -> Result<(), String> {
             "a flag cannot hold the path `{folder}`; name a plainer one with --into"
         ));
     }
+    let option = |setting: &String| match setting.chars().all(|it| is_plain(it) || it == '=') {
+        true => {
+            host.option(setting).ok_or("here options can only come from the environment".to_owned())
+        }
+        false => Err(format!("a flag cannot hold `{setting}`")),
+    };
+    let options =
+        set.iter().map(|it| Ok(format!(" {}", option(it)?))).collect::<Result<String, String>>()?;
     let library = install(&folder).map_err(|error| {
         format!("cannot write in {}: {error}; name another folder with --into", folder.display())
     })?;
-    let printed = writeln!(io::stdout(), "{}{}", host.flags(), library.display());
+    let printed = writeln!(io::stdout(), "{}{}{options}", host.flags(), library.display());
     printed.map_err(|error| format!("cannot print the flag: {error}"))
 }
 

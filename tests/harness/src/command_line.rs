@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use crate::Tool;
+use crate::{Tool, built};
 
 /// The options that the benchmarks have.
 #[derive(clap::Args)]
@@ -25,17 +25,18 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// The allocator's command line, short of its input and output. By default it runs the
-    /// executable `name` beside this one.
-    pub fn alloc(&self, name: &str) -> Result<Tool> {
-        let beside = env::current_exe()?.with_file_name(name);
-        let allocator = path::absolute(self.allocator.as_ref().unwrap_or(&beside))?;
+    /// A target's command line, short of its input and output.
+    pub fn alloc(&self, target: &str) -> Result<Tool> {
+        let allocator = match &self.allocator {
+            Some(given) => path::absolute(given)?,
+            None => built::allocator(target)?,
+        };
         Ok(Tool::new(allocator).arg("alloc").args(&self.alloc_arguments))
     }
 
-    /// Whether `--allocator` gives an executable of this name.
-    pub fn is_named(&self, name: &str) -> bool {
-        self.allocator.as_ref().is_some_and(|path| path.ends_with(name))
+    /// Whether `--allocator` gives the executable of this target.
+    pub fn is_for(&self, target: &str) -> bool {
+        self.allocator.as_ref().is_some_and(|path| path.ends_with(format!("regalloc-{target}")))
     }
 }
 

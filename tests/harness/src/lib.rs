@@ -14,6 +14,7 @@
 
 pub mod amdgpu;
 mod build;
+pub mod built;
 mod cache;
 mod cases;
 mod command_line;

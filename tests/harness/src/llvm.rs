@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use anyhow::{Context, Result};
+
 use crate::Tool;
 
 /// One of LLVM 22's programs, under its Debian name.
@@ -49,6 +51,18 @@ pub fn link(input: impl AsRef<Path>) -> Tool {
     tool("clang").arg(input.as_ref()).args(["-fuse-ld=lld", "-o", "program"]).args(libraries)
 }
 
+/// The size of an object's code.
+pub fn code_bytes(object: &str, directory: &Path) -> Result<u64> {
+    let sections = tool("llvm-size").args(["-A", object]).run(directory)?.stdout;
+    text_bytes(&sections).context("llvm-size shows no code")
+}
+
+fn text_bytes(sections: &str) -> Option<u64> {
+    let code = sections.lines().filter(|line| line.starts_with(".text"));
+    let bytes = code.map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok());
+    bytes.sum::<Option<u64>>().filter(|&bytes| bytes > 0)
+}
+
 /// Reads the last column of a row of `-time-passes`, such as `0.09 ( 75.0%)   0.17 ( 78.3%)  Name`.
 pub fn wall_time(report: &str, pass: &str) -> Option<f64> {
     let mut rows = report.lines().filter_map(|line| line.rsplit_once("%)"));
@@ -59,6 +73,12 @@ pub fn wall_time(report: &str, pass: &str) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn code_size_is_that_of_all_text_sections() {
+        let sections = "section size addr\n.text 100 0\n.rodata 7 0\n.text.unlikely. 20 0\n";
+        assert_eq!(text_bytes(sections), Some(120));
+    }
 
     #[test]
     fn a_pass_is_found_by_its_whole_name() {

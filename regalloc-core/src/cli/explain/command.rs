@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Explain {
-    /// Source or IR, as for `compile`; MIR from just before allocation; or - for MIR on standard input
+    /// Source or IR, as for `compile`; MIR from just before allocation; or - for IR or MIR on standard input
     #[arg(value_name = "IN.{c,cpp,cl,ll,bc,mir}")]
     input: PathBuf,
     /// Where to write the page, or - for standard output
@@ -45,7 +45,7 @@ impl Explain {
         let to = self.output.as_deref().unwrap_or(stdout);
         output::keep_apart(&self.input, to)?;
         let (file, mut survey) = (input::name(&self.input), Survey::new(self.function.as_deref()));
-        match Language::of(&self.input) {
+        match Language::of(&self.input).or_else(|| Language::of_standard_input(&self.input)) {
             #[cfg(unix)]
             Some(language @ (Language::Source | Language::Ir)) => {
                 self.survey_compiled(target, language, &mut survey)?;

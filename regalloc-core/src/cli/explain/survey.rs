@@ -40,9 +40,12 @@ impl<'a> Survey<'a> {
     }
 
     /// Whether the function that goes by these names is to be [added](Self::add). A name in C++ may be
-    /// given without its parameters.
+    /// given without its parameters and its result.
     pub fn wants(&mut self, symbol: &str, title: &str) -> bool {
-        let names = [symbol, title, title.split('(').next().unwrap_or(title)];
+        let head = title.rfind('(').map_or(title, |parameters| &title[..parameters]);
+        let before_arguments = head.find('<').unwrap_or(head.len());
+        let bare = head[..before_arguments].rfind(' ').map_or(head, |result| &head[result + 1..]);
+        let names = [symbol, title, bare, head];
         let is_wanted = self.wanted.is_none_or(|wanted| names.contains(&wanted));
         self.passed.extend((!is_wanted).then(|| names[2].to_owned()));
         is_wanted
@@ -79,7 +82,9 @@ impl<'a> Survey<'a> {
                 return Ok((self.page.filter(|_| !is_several), Ranking(self.entries)));
             }
             Some(wanted) if !self.passed.is_empty() => {
-                self.passed.sort_by_cached_key(|name| strsim::levenshtein(name, wanted));
+                self.passed
+                    .sort_by_cached_key(|name| (strsim::levenshtein(name, wanted), name.clone()));
+                self.passed.dedup();
                 let nearest = first_few(self.passed);
                 format!(
                     "has no function `{wanted}` that is allocated here; the nearest are {nearest}"

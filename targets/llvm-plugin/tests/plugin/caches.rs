@@ -26,7 +26,7 @@ fn ccache(scratch: &Scratch) -> Result<()> {
     };
     let plugin = &format!("-fplugin={}", scratch.allocator);
     let (stock, ours) = (build(&[])?, build(&[plugin])?);
-    let tight = build(&[plugin, "-mllvm", "-regalloc-max-registers=5"])?;
+    let tight = build(&[plugin, "-Xclang=-mllvm", "-Xclang=-regalloc-max-registers=5"])?;
     ensure!(stock != ours && ours != tight, "the cache has answered for other flags");
     ensure!(build(&[])? == stock, "stock clang gets our code");
     let counts = scratch
@@ -46,13 +46,18 @@ fn thin_lto(scratch: &Scratch) -> Result<()> {
         anyhow::Ok(strings.lines().any(|it| it.starts_with("regalloc ")))
     };
     let ours = link.clone().args(flags(scratch, "lto")?);
-    let turns = [link.clone(), ours.clone(), link.clone(), ours.clone()].map(is_ours);
+    let turns = [link.clone(), ours.clone(), link.clone(), ours].map(is_ours);
     ensure!(matches!(turns, [Ok(false), Ok(true), Ok(false), Ok(true)]), "{turns:?}");
-    says(scratch, ours.arg("-Wl,-mllvm,-regalloc-report"), &[], &["regalloc: in.o: allocated"])?;
+    says(
+        scratch,
+        link.clone().args(flags(scratch, "lto --set report=1")?),
+        &[],
+        &["regalloc: in.o: allocated"],
+    )?;
 
     let blind =
         link.arg(format!("-Wl,--load-pass-plugin={},--thinlto-cache-dir=cold", scratch.allocator));
-    says(scratch, blind, &[], &["ThinLTO cache does not see", "-Wl,-mllvm,-load="])
+    says(scratch, blind, &[], &["ThinLTO cache does not see", "regalloc-llvm lto"])
 }
 
 fn device_link(scratch: &Scratch) -> Result<()> {
@@ -61,8 +66,13 @@ fn device_link(scratch: &Scratch) -> Result<()> {
         "buffer_to_lds.hip",
         &format!("{DEVICE} -nogpuinc --gpu-bundle-output -c -o device.o"),
     );
-    says(scratch, scratch.in_clang(compile), &[], &["nothing is allocated", "-Xoffload-linker"])?;
+    says(
+        scratch,
+        scratch.in_clang(compile),
+        &[],
+        &["nothing is allocated", "regalloc-llvm offload"],
+    )?;
     let link =
         llvm::tool("clang").args(DEVICE.split(' ')).args(["-O2", "--hip-link", "-w", "device.o"]);
-    scratch.allocate_all(link.args(["-o", "device.out"]).args(flags(scratch, "gpu-rdc")?)).map(drop)
+    scratch.allocate_all(link.args(["-o", "device.out"]).args(flags(scratch, "offload")?)).map(drop)
 }

@@ -101,7 +101,7 @@ fn bypasses(scratch: &Scratch) -> Result<()> {
             scratch,
             with(&[flag]),
             &[],
-            &["warning", "nothing is allocated", "-Wl,-mllvm,-load="],
+            &["warning", "nothing is allocated", "regalloc-llvm lto"],
         )?;
     }
     scratch.allocate_all(with(&["-flto", "-fno-lto"])).map(drop)

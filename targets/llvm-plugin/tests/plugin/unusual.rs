@@ -1,9 +1,11 @@
 //! What stock clang takes, we take: in strict mode, and with warnings as errors.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use regalloc_harness::{Case, Scratch, llvm};
 
-use crate::rig::{NATIVE, Rig, shared, unusual};
+use crate::rig::{NATIVE, Rig, clang, program, shared, unusual};
 
 const HIP: &str = "-x hip -nogpulib -nogpuinc --cuda-device-only --offload-arch=gfx942";
 
@@ -30,9 +32,19 @@ pub fn cases() -> Vec<Case> {
     };
     let others = [
         Case::new("unusual::features_imply_others", implied_features),
-        Case::new("unusual::load_hardening_runs_right", load_hardening),
+        Case::new("unusual::halves_are_spilled_as_the_processor_can", halves_are_spilled),
     ];
-    files.into_iter().map(compiles).chain(others).collect()
+    let hardened =
+        ["computed_goto.c", "jump_tables.c", "shared_jump_table.c", "setjmp.c", "tail_calls.c"];
+    let hardened = hardened.map(|it| shared("end_to_end/programs").join(it)).into_iter();
+    let hardened = hardened.chain([shared("unusual/slh.c"), program("throws.cpp")]);
+    let programs = hardened.map(|it| (it, "-mspeculative-load-hardening"));
+    let runs = |(source, flags): (PathBuf, &'static str)| {
+        let name = format!("unusual::runs::{}", source.file_name().unwrap_or_default().display());
+        Case::new(name, move |it| runs_right(it, &source, flags))
+    };
+    let runs = programs.chain([(shared("unusual/asm_beside_vector.c"), "")]).map(runs);
+    files.into_iter().map(compiles).chain(others).chain(runs).collect()
 }
 
 fn implied_features(scratch: &Scratch) -> Result<()> {
@@ -43,11 +55,23 @@ fn implied_features(scratch: &Scratch) -> Result<()> {
     Ok(())
 }
 
-/// LLVM's verifier rejects what its own hardening makes of this.
-fn load_hardening(scratch: &Scratch) -> Result<()> {
-    scratch.run(unusual("slh.c", "-O0 -o program"))?;
+/// LLVM's verifier is off, since it rejects what LLVM's own hardening makes.
+fn runs_right(scratch: &Scratch, source: &Path, flags: &str) -> Result<()> {
+    let build = clang(source, NATIVE).args(["-o", "program"]);
+    scratch.run(build.clone().arg("-O0"))?;
     let reference = scratch.output(NATIVE)?.stdout;
-    let build = unusual("slh.c", "-mspeculative-load-hardening -o program");
+    let build = build.arg("-O2").args(flags.split_whitespace());
     scratch.allocate_all(build.arg(format!("-fplugin={}", scratch.allocator)))?;
     scratch.output(NATIVE)?.expect(&reference)
+}
+
+/// The assembler refuses an instruction that the processor lacks.
+fn halves_are_spilled(scratch: &Scratch) -> Result<()> {
+    for extension in ["xandesbfhcvt", "zfbfmin"] {
+        let flags = format!("--target=riscv64-linux-gnu -march=rv64gc_{extension}");
+        scratch.allocate_all(scratch.in_clang(unusual("half_across_calls.c", &flags).arg("-S")))?;
+        scratch
+            .run(llvm::tool("clang").args(flags.split(' ')).args(["-c", "half_across_calls.s"]))?;
+    }
+    Ok(())
 }

@@ -1,195 +1,46 @@
-//! Compares our allocator with greedy on the corpus. `docs/performance.md` gives the method.
+//! Every benchmark. `docs/performance.md` gives their methods.
 
-mod ablation;
-mod listing;
-mod plugin;
-mod profile;
-mod quality;
-mod report;
-mod run_time;
-mod speed;
-mod statistics;
+mod amdgpu;
+mod cross;
+mod ratchet;
+mod scaling;
+mod x86_64;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use clap::Parser;
-use clap::builder::{PossibleValuesParser, RangedI64ValueParser};
-use rayon::prelude::*;
-use regalloc_harness::{
-    Corpus, Level, PROGRAMS, Pair, Program, Subject, Tool, exit_code, target_directory,
-};
+use clap::{Parser, Subcommand};
+use regalloc_harness::exit_code;
 
-use quality::Quality;
-use statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
-
-/// Compare regalloc-x86_64 with LLVM's greedy allocator, both resumed from the same MIR.
+/// Compare our allocators with LLVM's greedy, both resumed from the same MIR. With no subcommand, on
+/// x86-64.
 #[derive(Parser)]
-#[command(name = "tests/bench", bin_name = "tests/bench")]
-struct Options {
-    /// The programs to measure [default: all]
-    #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().map(|program| program.name)))]
-    programs: Vec<String>,
-
-    /// The x86-64 level to compile for
-    #[arg(long, default_value = "v1")]
-    level: Level,
-
-    /// Skip run time, allocation time and peak memory
-    #[arg(long, conflicts_with_all = ["run_time", "speed"])]
-    quick: bool,
-
-    /// Show only allocation time and peak memory
-    #[arg(long, group = "report")]
-    speed: bool,
-
-    /// Charge executed instructions to functions and blocks, worst first (implies --quick)
-    #[arg(long, group = "report")]
-    profile: bool,
-
-    /// Show only the run time
-    #[arg(long, group = "report")]
-    run_time: bool,
-
-    /// Show only what each of these techniques is worth [default: all]
-    #[arg(long, group = "report", num_args = 0.., value_name = "TECHNIQUE")]
-    ablate: Option<Vec<String>>,
-
-    /// Show only the plug-in's code beside that of the text path, and llc's time with it
-    #[arg(long, group = "report", value_name = "LIBRARY")]
-    plugin: Option<PathBuf>,
-
-    /// How many functions a profile shows for each program
-    #[arg(long, default_value_t = 10, value_name = "N")]
-    top: usize,
-
-    /// Run each workload this many times with each allocator
-    #[arg(long, default_value_t = 41, value_name = "N", value_parser = rounds())]
-    rounds: u32,
-
+#[command(name = "tests/bench", bin_name = "tests/bench", args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    benchmark: Option<Benchmark>,
     #[command(flatten)]
-    subject: Subject,
+    x86_64: x86_64::Options,
 }
 
-fn rounds() -> RangedI64ValueParser<u32> {
-    clap::value_parser!(u32).range(i64::from(FEWEST_SAMPLES)..=i64::from(MOST_SAMPLES))
-}
-
-/// A program that both allocators have compiled.
-struct Measured {
-    program: &'static Program,
-    mir: PathBuf,
-    workload: Tool,
-    /// Holds our build and both listings.
-    directory: PathBuf,
-    quality: Pair<Quality>,
-}
-
-struct Bench {
-    corpus: Corpus,
-    level: Level,
-    /// Our allocator's command line, short of its input and output.
-    alloc: Tool,
-    directory: PathBuf,
-}
-
-impl Bench {
-    fn new(options: &Options) -> Result<Self> {
-        ensure!(options.level != Level::V4, "valgrind cannot run AVX-512");
-        ensure!(options.level.runs_here(), "this machine cannot run {}", options.level);
-        let target = target_directory()?;
-        Ok(Self {
-            corpus: Corpus::open(&target)?,
-            level: options.level,
-            alloc: options.subject.alloc("regalloc-x86_64")?,
-            directory: target.join("bench"),
-        })
-    }
-
-    fn measure(&self, program: &'static Program) -> Result<Measured> {
-        let build = self.corpus.build(program, self.level)?;
-        let mir = build.mir()?;
-        let directory = self.directory.join(build.label());
-        let greedy = quality::of_greedy(self.corpus.cache(), &build, &mir)?;
-        let ours = quality::of_ours(&self.alloc, &build, &mir, &directory)?;
-        ours.listing.write(&directory.join("ours.txt"))?;
-        greedy.listing.write(&directory.join("greedy.txt"))?;
-        Ok(Measured {
-            program,
-            mir,
-            workload: build.workload(),
-            directory,
-            quality: Pair { ours, greedy },
-        })
-    }
-}
-
-/// Measures each item. One that fails is reported, and spares the others.
-fn in_parallel<T: Sync, U: Send>(
-    items: &[T],
-    label: impl Fn(&T) -> String + Sync,
-    measure: impl Fn(&T) -> Result<U> + Sync,
-) -> Vec<Option<U>> {
-    let attempt = |(index, item): (usize, &T)| {
-        let outcome = measure(item);
-        match &outcome {
-            Ok(_) => eprintln!("measured {}", label(item)),
-            Err(error) => eprintln!("{} failed: {error:#}", label(item)),
-        }
-        (index, outcome.ok())
-    };
-    // The large programs are listed late. Starting with them keeps the threads busy to the end.
-    let queue = items.iter().enumerate().rev().par_bridge();
-    queue.map(attempt).collect::<BTreeMap<_, _>>().into_values().collect()
+#[derive(Subcommand)]
+enum Benchmark {
+    /// OpenCL kernels on AMDGPU
+    Amdgpu(amdgpu::Options),
+    /// RISC-V and AArch64
+    Cross(cross::Options),
+    /// How time and memory grow with ever larger functions of each shape
+    Scaling(scaling::Options),
+    /// Fail if a fixed sample's code has become worse, or the engine slower, by counts alone
+    Ratchet(ratchet::Options),
 }
 
 fn main() -> ExitCode {
-    exit_code(run(&Options::parse()))
-}
-
-fn run(options: &Options) -> Result<()> {
-    let bench = Bench::new(options)?;
-    let techniques = options.ablate.as_ref().map(|it| ablation::techniques(&bench.alloc, it));
-    let techniques = techniques.transpose()?;
-    let chosen = |program: &&Program| {
-        options.programs.is_empty() || options.programs.iter().any(|name| name == program.name)
-    };
-    let programs: Vec<_> = PROGRAMS.iter().filter(chosen).collect();
-    if options.speed {
-        return speed::compare(&bench, &programs, options.subject.runs);
-    }
-    let measured = in_parallel(&programs, |it| it.name.to_owned(), |it| bench.measure(it));
-    let measured: Vec<_> = measured.into_iter().flatten().collect();
-    ensure!(!measured.is_empty(), "every program failed");
-
-    match (techniques, &options.plugin) {
-        (Some(techniques), _) => ablation::run(&bench, &measured, &techniques)?,
-        (_, Some(library)) => plugin::compare(&bench, &measured, library, options)?,
-        (None, None) => compare(options, &bench, &measured)?,
-    }
-    let failed = programs.len() - measured.len();
-    ensure!(failed == 0, "{failed} of {} programs failed", programs.len());
-    Ok(())
-}
-
-/// Prints the tables that set us beside greedy. Times are taken one at a time, so that nothing of
-/// ours competes for the machine.
-fn compare(options: &Options, bench: &Bench, measured: &[Measured]) -> Result<()> {
-    if options.profile {
-        measured.iter().for_each(|program| profile::print(program, options.top));
-    }
-    if !options.run_time {
-        report::print_quality(measured);
-    }
-    if options.quick || options.profile {
-        return Ok(());
-    }
-    run_time::print(measured, &run_time::measure(measured, options.rounds)?);
-    if !options.run_time {
-        let programs: Vec<_> = measured.iter().map(|row| row.program).collect();
-        speed::compare(bench, &programs, options.subject.runs)?;
-    }
-    Ok(())
+    let Arguments { benchmark, x86_64 } = Arguments::parse();
+    exit_code(match benchmark {
+        None => x86_64::run(&x86_64),
+        Some(Benchmark::Amdgpu(options)) => amdgpu::run(&options),
+        Some(Benchmark::Cross(options)) => cross::run(&options),
+        Some(Benchmark::Scaling(options)) => scaling::run(&options),
+        Some(Benchmark::Ratchet(options)) => ratchet::run(&options),
+    })
 }

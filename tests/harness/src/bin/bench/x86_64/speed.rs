@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 use regalloc_harness::{Program, Race, Speed, llvm};
 
-use crate::Bench;
+use super::Bench;
 
 /// The rows of `-time-passes` that make up greedy: the allocator, the analyses that it needs and
 /// the passes that finish its work. On x86-64 the first instance only allocates AMX tiles.

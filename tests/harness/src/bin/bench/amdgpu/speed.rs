@@ -6,7 +6,7 @@ use anyhow::Result;
 use regalloc_harness::amdgpu::Unit;
 use regalloc_harness::{Race, Speed};
 
-use crate::Bench;
+use super::Bench;
 
 /// The rows of `-time-passes` that make up greedy. It runs for SGPRs, for whole-wave registers and
 /// for VGPRs, and rebuilds some of its analyses each time.

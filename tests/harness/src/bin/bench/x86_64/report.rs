@@ -2,9 +2,9 @@
 
 use regalloc_harness::{PROGRAMS, Table};
 
-use crate::quality::Quality;
-use crate::statistics::geometric_mean;
-use crate::{Measured, Pair};
+use super::quality::Quality;
+use super::statistics::geometric_mean;
+use super::{Measured, Pair};
 
 /// A figure that gets three columns: ours, greedy's and their ratio.
 struct Metric {

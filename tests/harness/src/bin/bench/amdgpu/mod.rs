@@ -6,20 +6,16 @@ mod speed;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
 use rayon::prelude::*;
 use regalloc_harness::amdgpu::{Corpus, SUITES, Suite, Unit};
-use regalloc_harness::{Cache, Subject, Tool, exit_code, target_directory};
+use regalloc_harness::{Cache, Subject, Tool, target_directory};
 
 use quality::Compared;
 
-/// Compare regalloc-amdgpu with LLVM's greedy allocator, both resumed from the same MIR.
-#[derive(Parser)]
-#[command(name = "tests/bench-amdgpu", bin_name = "tests/bench-amdgpu")]
-struct Options {
+#[derive(clap::Args)]
+pub struct Options {
     /// Measure the files whose names, such as darktable-gfx900-tight-blurs, contain all of these
     filters: Vec<String>,
 
@@ -58,7 +54,7 @@ struct Bench {
 
 impl Bench {
     fn new(options: &Options) -> Result<Self> {
-        let (target, alloc) = (target_directory()?, options.subject.alloc("regalloc-amdgpu")?);
+        let (target, alloc) = (target_directory()?, options.subject.alloc("amdgpu")?);
         Ok(Self { corpus: Corpus::open(&target)?, alloc, directory: target.join("bench") })
     }
 
@@ -79,11 +75,7 @@ impl Bench {
     }
 }
 
-fn main() -> ExitCode {
-    exit_code(run(&Options::parse()))
-}
-
-fn run(options: &Options) -> Result<()> {
+pub fn run(options: &Options) -> Result<()> {
     let chosen = |unit: &Unit| options.filters.iter().all(|part| unit.to_string().contains(part));
     let units: Vec<_> = SUITES.iter().flat_map(Suite::units).filter(chosen).collect();
     ensure!(!units.is_empty(), "no file's name contains all of {:?}", options.filters);

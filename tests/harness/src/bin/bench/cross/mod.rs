@@ -6,14 +6,12 @@ mod mir;
 mod report;
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
 use rayon::prelude::*;
 use regalloc_harness::{
-    CROSS, Cache, Corpus, Cross, Pair, Platform, Program, Tool, exit_code, target_directory,
+    CROSS, Cache, Corpus, Cross, Pair, Platform, Program, Tool, built, target_directory,
 };
 
 use count::Counts;
@@ -22,10 +20,8 @@ use count::Counts;
 /// yet merged or moved blocks.
 const STOP: &str = "-stop-after=prologepilog";
 
-/// Compare our allocators for the cross targets with LLVM's greedy, resumed from the same MIR.
-#[derive(Parser)]
-#[command(name = "tests/bench-cross", bin_name = "tests/bench-cross")]
-struct Options {
+#[derive(clap::Args)]
+pub struct Options {
     /// The targets [default: all]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     targets: Vec<String>,
@@ -49,11 +45,7 @@ struct Measured {
     functions: Vec<(String, Pair<Counts>)>,
 }
 
-fn main() -> ExitCode {
-    exit_code(run(&Options::parse()))
-}
-
-fn run(options: &Options) -> Result<()> {
+pub fn run(options: &Options) -> Result<()> {
     let targets = choose("target", CROSS.iter(), |cross| cross.name, &options.targets)?;
     let programs = choose("program", Program::portable(), |it| it.name, &options.programs)?;
     let corpus = Corpus::open(&target_directory()?)?;
@@ -101,18 +93,14 @@ fn measure(
     let greedy = corpus.cache().product(&format!("{}-greedy", build.label()), &[greedy])?;
     fs::copy(greedy.join("greedy.mir"), directory.join("greedy.mir"))?;
 
-    let alloc = Tool::new(allocator(cross)?).args(["alloc", "cut.mir", "-o", "allocated.mir"]);
+    let alloc =
+        Tool::new(built::allocator(cross.name)?).args(["alloc", "cut.mir", "-o", "allocated.mir"]);
     alloc.args(alloc_arguments).run(&directory)?;
     let finish = platform.resume_allocated(Path::new("allocated.mir"));
     finish.args([STOP, "-o", "ours.mir"]).run(&directory)?;
 
     let frequencies = frequency::report(corpus.cache(), &build.label(), &cut)?;
     Ok(Measured { program: program.name, functions: count_both(&directory, &frequencies)? })
-}
-
-/// The executable beside this one.
-fn allocator(cross: &Cross) -> Result<PathBuf> {
-    Ok(std::env::current_exe()?.with_file_name(format!("regalloc-{}", cross.name)))
 }
 
 fn count_both(directory: &Path, report: &str) -> Result<Vec<(String, Pair<Counts>)>> {

@@ -3,18 +3,14 @@
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use regalloc_harness::shapes::{SHAPES, Shape};
-use regalloc_harness::{Subject, Table, Tool, Totals, exit_code, target_directory};
+use regalloc_harness::{Subject, Table, Tool, Totals, target_directory};
 
-/// Allocate and check ever larger functions of each shape, and show what each step in size costs.
-#[derive(Parser)]
-#[command(name = "tests/bench-scaling", bin_name = "tests/bench-scaling")]
-struct Options {
+#[derive(clap::Args)]
+pub struct Options {
     /// The shapes to measure [default: all, or those for the target that --allocator names]
     #[arg(value_parser = PossibleValuesParser::new(SHAPES.iter().map(|shape| shape.name)))]
     shapes: Vec<String>,
@@ -52,11 +48,7 @@ struct Cost {
     figures: [f64; FIGURES.len()],
 }
 
-fn main() -> ExitCode {
-    exit_code(run(&Options::parse()))
-}
-
-fn run(options: &Options) -> Result<()> {
+pub fn run(options: &Options) -> Result<()> {
     let directory = target_directory()?.join("bench/scaling");
     fs::create_dir_all(&directory)?;
     let titles = FIGURES.iter().flat_map(|title| [title, "growth"]);
@@ -94,9 +86,9 @@ fn run(options: &Options) -> Result<()> {
 impl Options {
     fn chosen_shapes(&self) -> Vec<&'static Shape> {
         let is_chosen = |shape: &&Shape| match self.shapes[..] {
-            [] => !SHAPES.iter().any(|other| {
-                other.target != shape.target && self.subject.is_named(&executable(other))
-            }),
+            [] => !SHAPES
+                .iter()
+                .any(|other| other.target != shape.target && self.subject.is_for(other.target)),
             _ => self.shapes.iter().any(|name| name == shape.name),
         };
         SHAPES.iter().filter(is_chosen).collect()
@@ -116,7 +108,7 @@ impl Options {
 
     /// The first run is held to the limits. The others are timed, and so have nothing around them.
     fn measure(&self, shape: &Shape, mir: &Path, directory: &Path) -> Result<Cost> {
-        let alloc = self.subject.alloc(&executable(shape))?.arg(mir);
+        let alloc = self.subject.alloc(shape.target)?.arg(mir);
         let alloc = alloc.args(["-o", "/dev/null", "--jobs", "1"]).args(Totals::FLAGS);
         let time = ["--verbose", "--foreground", &self.time_limit.to_string()];
         let memory = format!("--as={}", u64::from(self.memory_limit) << 30);
@@ -133,10 +125,6 @@ impl Options {
         }
         Ok(best)
     }
-}
-
-fn executable(shape: &Shape) -> String {
-    format!("regalloc-{}", shape.target)
 }
 
 fn row(shape: &Shape, size: u32, cost: Option<&Cost>, smaller: Option<&Cost>) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use std::iter::Sum;
 
-use crate::mir::{Function, Slot};
+use super::mir::{Function, Slot};
 
 /// Opcodes that emit nothing, by their first letters.
 const SILENT: [&str; 6] = ["KILL", "IMPLICIT_DEF", "DBG_", "CFI_", "LIFETIME_", "MEMBARRIER"];
@@ -111,7 +111,7 @@ body: |
     $x10 = XOR $x10, $x12
     $x12 = XOR $x10, $x13
 ...";
-        let counts = Counts::of(&crate::mir::functions(text)[0], &[1.0, 10.0]);
+        let counts = Counts::of(&crate::cross::mir::functions(text)[0], &[1.0, 10.0]);
         let expected =
             Counts { spills: 1.0, reloads: 10.0, moves: 40.0, saves: 1.0, instructions: 72.0 };
         assert_eq!(counts, expected);

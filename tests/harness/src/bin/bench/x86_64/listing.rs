@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::quality::Events;
+use super::quality::Events;
 
 /// Stands for the blocks that have no name in the IR, such as split edges.
 const UNNAMED: &str = "(unnamed)";

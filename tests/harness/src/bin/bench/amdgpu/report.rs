@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use regalloc_harness::{Pair, Table};
 
-use crate::Measured;
-use crate::quality::{Compared, Quality};
+use super::Measured;
+use super::quality::{Compared, Quality};
 
 type Figure = fn(&Quality) -> u64;
 /// By how much a kernel is worse than it should be.

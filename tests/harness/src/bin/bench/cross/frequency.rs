@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use regalloc_harness::{Cache, llvm};
 
-use crate::mir::{Block, Function};
+use super::mir::{Block, Function};
 
 /// What LLVM prints about the frequencies in a MIR file.
 pub fn report(cache: &Cache, label: &str, mir: &Path) -> Result<String> {
@@ -77,7 +77,7 @@ fn inflow(function: &Function, known: &HashMap<usize, f64>) -> HashMap<usize, f6
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mir::functions;
+    use crate::cross::mir::functions;
 
     #[test]
     fn a_split_edge_gets_its_share_and_the_other_blocks_keep_their_figures() {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use regalloc_harness::{Build, Cache, Tool, fingerprint, llvm};
 
-use crate::listing::Listing;
+use super::listing::Listing;
 
 const ALLOCATED: &str = "allocated.mir";
 const ASSEMBLY: &str = "program.s";
@@ -142,8 +142,7 @@ fn read(directory: &Path) -> Result<Quality> {
     let mut by_line = vec![Events::default(); assembly.lines().count()];
     let total = read_counts(&fs::read_to_string(directory.join(COUNTS))?, &mut by_line)
         .with_context(|| format!("cannot understand {COUNTS} in {}", directory.display()))?;
-    let sections = llvm::tool("llvm-size").args(["-A", OBJECT]).run(directory)?.stdout;
-    let code_bytes = code_bytes(&sections).context("llvm-size shows no code")?;
+    let code_bytes = llvm::code_bytes(OBJECT, directory)?;
     let (figures, listing) = (Figures { total, code_bytes }, Listing::new(assembly, by_line));
     Ok(Quality { figures, listing, directory: directory.to_owned() })
 }
@@ -177,12 +176,6 @@ fn read_counts(text: &str, by_line: &mut [Events]) -> Option<Events> {
     None
 }
 
-fn code_bytes(sections: &str) -> Option<u64> {
-    let code = sections.lines().filter(|line| line.starts_with(".text"));
-    let bytes = code.map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok());
-    bytes.sum::<Option<u64>>().filter(|&bytes| bytes > 0)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -195,11 +188,5 @@ mod tests {
         let total = read_counts(text, &mut by_line);
         assert_eq!(total, Some(Events { instructions: 107, accesses: 107 }));
         assert_eq!(by_line, [Events::default(), Events { instructions: 7, accesses: 7 }]);
-    }
-
-    #[test]
-    fn code_size_is_that_of_all_text_sections() {
-        let sections = "section size addr\n.text 100 0\n.rodata 7 0\n.text.unlikely. 20 0\n";
-        assert_eq!(code_bytes(sections), Some(120));
     }
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use regalloc_harness::{Table, Tool};
 
-use crate::quality::{self, Figures};
-use crate::statistics::geometric_mean;
-use crate::{Bench, Measured, in_parallel};
+use super::quality::{self, Figures};
+use super::statistics::geometric_mean;
+use super::{Bench, Measured, in_parallel};
 
 const COLUMNS: [fn(&Figures) -> u64; 3] =
     [|it| it.total.instructions, |it| it.total.accesses, |it| it.code_bytes];

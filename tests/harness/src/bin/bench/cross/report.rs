@@ -2,8 +2,8 @@
 
 use regalloc_harness::{Pair, Table};
 
-use crate::Measured;
-use crate::count::Counts;
+use super::Measured;
+use super::count::Counts;
 
 type Figure = fn(&Counts) -> f64;
 

@@ -9,9 +9,9 @@ use std::{fs, thread};
 use anyhow::{Context, Result};
 use regalloc_harness::{Pair, Table, Tool, llvm};
 
-use crate::quality::{self, Figures};
-use crate::statistics::{Median, geometric_mean};
-use crate::{Bench, Measured, Options, in_parallel};
+use super::quality::{self, Figures};
+use super::statistics::{Median, geometric_mean};
+use super::{Bench, Measured, Options, in_parallel};
 
 const TITLES: [&str; 3] = ["instructions", "accesses", "code size"];
 

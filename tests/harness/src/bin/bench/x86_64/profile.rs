@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regalloc_harness::Table;
 
-use crate::listing::{Charge, Function};
-use crate::{Measured, Pair};
+use super::listing::{Charge, Function};
+use super::{Measured, Pair};
 
 const BLOCKS_SHOWN: usize = 4;
 const NAME_WIDTH: usize = 44;
