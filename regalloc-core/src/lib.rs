@@ -19,6 +19,7 @@ pub mod bridge;
 mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod debug;
 mod engine;
 mod entity;
 mod error;
@@ -32,7 +33,7 @@ mod prelude;
 pub mod tables;
 pub mod typed;
 
-pub use check::{CheckError, CheckErrorKind, Checker, check, debug};
+pub use check::{CheckError, CheckErrorKind, Checker, check};
 pub use engine::Allocator;
 #[doc(hidden)]
 pub use engine::Technique;

@@ -8,12 +8,12 @@ mod amdgpu;
 mod calls;
 mod control_flow;
 mod encodings;
-mod interpreter;
 mod manual;
 mod mistakes;
-mod program;
 mod random;
 mod registers;
+mod simulation;
+mod vocabulary;
 #[cfg(all(feature = "typed", feature = "x86_64"))]
 mod x86_64;
 

@@ -8,10 +8,10 @@ use regalloc_core::ir::{Operand, SlotId, SymbolId};
 use regalloc_core::typed::{Allocator, Block, Builder, Function, Imm, Optional, Origin, Value};
 use regalloc_core::{ErrorKind, mir};
 
-use crate::program::Program;
 use crate::riscv64::class::{fpr64, gpr};
 use crate::riscv64::{Inst, Machine, Reg, SubReg, TARGET, group};
-use crate::{builder, interpreter, observe, setup};
+use crate::vocabulary::{build, program};
+use crate::{builder, observe, setup, simulation};
 
 /// Some of each kind, so that few values fit and calls leave fewer still.
 const REGS: [Reg; 8] = [Reg::x10, Reg::x11, Reg::x8, Reg::x12, Reg::x9, Reg::x5, Reg::x18, Reg::x6];
@@ -26,16 +26,13 @@ fn random_programs_compute_what_their_source_does() {
     let (mut origins, mut redirected) = (HashSet::new(), 0);
     for seed in 0..400 {
         let mut rng = Rng::with_seed(seed);
-        let (program, mut builder) = (Program::new(&mut rng), builder_with_few_registers(&mut rng));
-        let computed = program.build(&mut builder, &mut |_, _, _| {});
+        let (program, mut builder) = (program(&mut rng), builder_with_few_registers(&mut rng));
+        let labels = build(&program, &mut builder, &mut |_, _, _| {});
         let first_new_label = builder.block();
         let function = builder.finish().unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         let code = allocator.allocate(&function);
         let code = code.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        for argument in [-7, 0, 1234] {
-            let shown = interpreter::run(&code, &computed, argument);
-            assert_eq!(shown, program.evaluate(argument), "seed {seed}, argument {argument}");
-        }
+        assert_eq!(simulation::run(&program, &labels, &code), Ok(()), "seed {seed}");
         assert_replays(&function, seed);
         origins.extend(code.insts().iter().map(|placed| discriminant(&placed.origin)));
         let entries = code.blocks().flat_map(|block| block.table);
@@ -69,8 +66,8 @@ fn random_misuse_of_the_builder_is_an_error_and_never_a_panic() {
     let (mut causes, mut accepted) = (HashSet::new(), 0);
     for seed in 0..3000 {
         let mut rng = Rng::with_seed(seed);
-        let (program, mut builder) = (Program::new(&mut rng), builder_with_few_registers(&mut rng));
-        program.build(&mut builder, &mut |builder, values, labels| {
+        let (program, mut builder) = (program(&mut rng), builder_with_few_registers(&mut rng));
+        build(&program, &mut builder, &mut |builder, values, labels| {
             if rng.u8(..12) == 0 {
                 let values = [values, values, values, &[foreign_value, builder.value()]].concat();
                 let labels = [labels, labels, &[foreign_block, builder.block()]].concat();

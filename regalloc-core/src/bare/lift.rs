@@ -4,50 +4,83 @@ use core::cmp::Reverse;
 
 use super::allocation::{Allocation, Edit, Location, Point};
 use super::function::Function;
-use super::lower::{Lowered, Site};
+use super::lower::{Lowered, Site, exchanged};
 use super::machine::Tables;
 use super::opcodes::{GOTO, STASH, is_callers};
-use super::operands::exchanged;
 use crate::Error;
 use crate::engine::{Event, Events, Move, Place, Source, Transfer};
 use crate::ir::{BlockId, InstId, Operand, Register, SlotId, Span};
 use crate::prelude::*;
 use crate::tables::Unit;
 
+/// The memory that lifting works in.
+#[derive(Debug, Default)]
+pub(super) struct LiftBuffers {
+    /// For each block. Empty if no edge has a stub.
+    entries: Vec<Entries>,
+    /// For each slot, how often it has been named, and in the end its offset.
+    namings: Vec<u32>,
+    /// The slots that have been named, as they lie in the frame.
+    order: Vec<usize>,
+}
+
+/// The ways into a block.
+#[derive(Clone, Copy, Debug, Default)]
+struct Entries {
+    count: u32,
+    /// The stub on the last of them, if it has one.
+    stub: Option<BlockId>,
+}
+
 pub(super) fn lift(
     machine: &'static Tables,
     input: &Function,
     lowered: &Lowered,
     events: &Events,
+    buffers: &mut LiftBuffers,
     out: &mut Allocation,
 ) {
     out.insts.clear();
     out.insts.resize(input.insts.len(), None);
     out.locations.clear();
     out.edits.clear();
-    let sole_stubs = sole_stubs(input, lowered, events);
-    let namings = vec![0; events.slots().len()];
+    let LiftBuffers { entries, namings, order } = buffers;
+    count_entries(input, lowered, events, entries);
+    namings.clear();
+    namings.resize(events.slots().len(), 0);
     let mut lifter = Lifter { machine, input, lowered, events, namings, unplaced: 0, out };
-    (0..input.blocks.len()).for_each(|block| lifter.block(BlockId::new(block), &sole_stubs));
-    lifter.lay_out_frame();
+    (0..input.blocks.len()).for_each(|block| lifter.block(BlockId::new(block), entries));
+    lifter.lay_out_frame(order);
 }
 
-/// For each block that has just one way in, the stub on that edge. Empty if no edge has one.
-fn sole_stubs(input: &Function, lowered: &Lowered, events: &Events) -> Vec<Option<BlockId>> {
+fn count_entries(input: &Function, lowered: &Lowered, events: &Events, entries: &mut Vec<Entries>) {
+    entries.clear();
     if lowered.function.blocks.len() == input.blocks.len() {
-        return Vec::new();
+        return;
     }
-    let mut entries = vec![(0u32, None); input.blocks.len()];
-    entries[0].0 = 1;
+    entries.resize(input.blocks.len(), Entries::default());
+    entries[0].count = 1;
     for from in (0..input.blocks.len()).map(BlockId::new).filter(|&it| events.can_be_reached(it)) {
-        for (edge, first) in
-            input.edges_of(from).iter().zip(&lowered.function.blocks[from].successors)
-        {
-            entries[edge.to] =
-                (entries[edge.to].0 + 1, Some(first.block).filter(|&it| it != edge.to));
+        let successors = &lowered.function.blocks[from].successors;
+        for (edge, first) in input.edges_of(from).iter().zip(successors) {
+            entries[edge.to].count += 1;
+            entries[edge.to].stub = Some(first.block).filter(|&it| it != edge.to);
         }
     }
-    entries.into_iter().map(|(count, stub)| stub.filter(|_| count == 1)).collect()
+}
+
+/// Where the operand at this position among the lowered function's is.
+#[inline(always)]
+fn location(machine: &Tables, events: &Events, position: usize, operand: &Operand) -> Location {
+    let unit = match operand {
+        Operand::Reg(operand) => match operand.reg {
+            Register::Virtual(_) => events.unit_of(position),
+            Register::Physical(reg) => Unit::new(reg.index()),
+        },
+        Operand::Imm(offset) => return Location::Stack(*offset as u32),
+        _ => unreachable!("lowering puts all other operands last"),
+    };
+    Location::Reg(machine.regs[unit])
 }
 
 struct Lifter<'a> {
@@ -56,19 +89,21 @@ struct Lifter<'a> {
     lowered: &'a Lowered,
     events: &'a Events<'a>,
     /// How often each slot has been named.
-    namings: Vec<u32>,
+    namings: &'a mut [u32],
     /// The edits from here on wait for the next instruction that is kept.
     unplaced: usize,
     out: &'a mut Allocation,
 }
 
 impl Lifter<'_> {
-    fn block(&mut self, block: BlockId, sole_stubs: &[Option<BlockId>]) {
+    fn block(&mut self, block: BlockId, entries: &[Entries]) {
         let (input, events) = (self.input, self.events);
         if !events.can_be_reached(block) {
             return;
         }
-        let sole_stub = |block: BlockId| sole_stubs.get(block.index()).copied().flatten();
+        // A stub on the only way into a block counts as the start of that block.
+        let sole_stub =
+            |block: BlockId| entries.get(block.index()).filter(|it| it.count == 1)?.stub;
         // Until the next instruction that is kept is known, edits are taken to precede the last.
         let branch = InstId::new(input.blocks[block].insts.range().end - 1);
         self.unplaced = self.out.edits.len();
@@ -111,10 +146,10 @@ impl Lifter<'_> {
             .for_each(|edit| edit.0 = Point::Before(site.inst));
         self.unplaced = self.out.edits.len();
         let (start, count) = (self.out.locations.len(), self.input.insts[site.inst].operands.len());
-        for operand in first..first + count {
-            let location = self.location(operand);
-            self.out.locations.push(location);
-        }
+        let operands = self.lowered.function.operands[first..first + count].iter().enumerate();
+        let (machine, events) = (self.machine, self.events);
+        let locations = operands.map(|(nth, it)| location(machine, events, first + nth, it));
+        self.out.locations.extend(locations);
         if let Some(slot) = slot {
             self.out.locations[start] = self.place(Place::Slot(slot));
         }
@@ -128,7 +163,9 @@ impl Lifter<'_> {
     fn copy(&self, inst: InstId) -> Option<Edit> {
         let inst = self.lowered.function.insts[inst];
         let first = Some(inst.operands.range().start).filter(|_| inst.opcode != Some(GOTO))?;
-        let (own, other) = (self.location(first), self.location(first + 1));
+        let operands = &self.lowered.function.operands;
+        let [own, other] =
+            [first, first + 1].map(|at| location(self.machine, self.events, at, &operands[at]));
         let Location::Reg(reg) = own else { unreachable!("a register comes first") };
         let bank = self.machine.target.regs[self.machine.id_of(reg)?].bank;
         let (from, to) = if inst.opcode == Some(STASH) { (own, other) } else { (other, own) };
@@ -140,7 +177,9 @@ impl Lifter<'_> {
             Transfer::Move(Move { to, from: Source::Place(from), bank, .. }) => {
                 Some(Edit::Move { from: self.place(from), to: self.place(to), bank })
             }
-            Transfer::Move(Move { to: Place::Unit(unit), from: Source::Recipe(value), .. }) => {
+            Transfer::Move(Move {
+                to: Place::Register(unit), from: Source::Recipe(value), ..
+            }) => {
                 let inst = self.lowered.sites[self.events.repeated(value)].inst;
                 Some(Edit::Repeat { inst, to: self.machine.regs[unit] })
             }
@@ -149,24 +188,11 @@ impl Lifter<'_> {
         }
     }
 
-    #[inline]
-    fn location(&self, position: usize) -> Location {
-        let unit = match self.lowered.function.operands[position] {
-            Operand::Reg(operand) => match operand.reg {
-                Register::Virtual(_) => self.events.unit_of(position),
-                Register::Physical(reg) => Unit::new(reg.index()),
-            },
-            Operand::Imm(offset) => return Location::Stack(offset as u32),
-            _ => unreachable!("lowering puts all other operands last"),
-        };
-        Location::Reg(self.machine.regs[unit])
-    }
-
     /// Until the frame is laid out, a slot goes by its number, counted from the operands' end.
     #[inline]
     fn place(&mut self, place: Place) -> Location {
         match place {
-            Place::Unit(unit) => Location::Reg(self.machine.regs[unit]),
+            Place::Register(unit) => Location::Reg(self.machine.regs[unit]),
             Place::Slot(slot) => {
                 self.namings[slot] += 1;
                 Location::Stack(self.lowered.operand_area + slot.index() as u32)
@@ -175,13 +201,14 @@ impl Lifter<'_> {
     }
 
     /// The slots that are named most often come first, since small offsets have short encodings.
-    fn lay_out_frame(self) {
+    fn lay_out_frame(self, order: &mut Vec<usize>) {
         let Self { namings, out, events, lowered: &Lowered { operand_area: start, .. }, .. } = self;
-        let mut order: Vec<usize> = (0..namings.len()).filter(|&slot| namings[slot] > 0).collect();
+        order.clear();
+        order.extend((0..namings.len()).filter(|&slot| namings[slot] > 0));
         order.sort_unstable_by_key(|&slot| (Reverse(namings[slot]), slot));
-        let mut offsets = namings;
+        let offsets = namings;
         out.frame_bytes = start;
-        for &slot in &order {
+        for &slot in &*order {
             let bytes = events.slots()[slot].bytes.into();
             offsets[slot] = out.frame_bytes.next_multiple_of(bytes);
             out.frame_bytes = offsets[slot] + bytes;

@@ -45,7 +45,6 @@ mod lift;
 mod lower;
 mod machine;
 mod opcodes;
-mod operands;
 mod registers;
 
 pub use allocation::{Allocation, Edit, Location, Point};
@@ -59,14 +58,17 @@ pub use crate::ir::{BlockId, InstId, VReg};
 pub use crate::tables::BankId;
 
 use crate::Error;
-use lower::Lowered;
+use lift::LiftBuffers;
+use lower::{Lowered, Lowerer};
 
 /// Allocates functions for one machine, reusing its memory from one to the next.
 pub struct Allocator {
     machine: Machine,
     engine: crate::Allocator,
     is_checked: bool,
+    lowerer: Lowerer,
     lowered: Lowered,
+    lift_buffers: LiftBuffers,
     allocation: Allocation,
 }
 
@@ -77,7 +79,9 @@ impl Allocator {
             machine,
             engine: machine.engine(),
             is_checked: false,
-            lowered: Lowered::default(),
+            lowerer: Lowerer::default(),
+            lowered: Lowered::new(machine.0),
+            lift_buffers: LiftBuffers::default(),
             allocation: Allocation::default(),
         }
     }
@@ -96,11 +100,10 @@ impl Allocator {
     ///
     /// If the function is malformed, or an instruction's constraints cannot be met.
     pub fn allocate(&mut self, function: &Function) -> Result<&Allocation, Error> {
-        self.lowered.fill(self.machine, function)?;
-        let Self { machine, engine, is_checked, lowered, allocation } = self;
+        let Self { machine, engine, is_checked, lowerer, lowered, lift_buffers, allocation } = self;
+        lowerer.lower(*machine, function, lowered)?;
         let outcome = engine.allocate_strictly(&lowered.function, |events| {
-            lift::lift(machine.0, function, lowered, events, allocation);
-            Ok(())
+            lift::lift(machine.0, function, lowered, events, lift_buffers, allocation);
         });
         outcome.map_err(|error| lift::relocate(function, lowered, error))?;
         if *is_checked {
@@ -117,7 +120,7 @@ impl Allocator {
     /// If the function is so malformed that it does not reach the engine.
     #[cfg(feature = "mir")]
     pub fn dump(&mut self, function: &Function) -> Result<alloc::string::String, Error> {
-        self.lowered.fill(self.machine, function)?;
+        self.lowerer.lower(self.machine, function, &mut self.lowered)?;
         Ok(crate::mir::dump(self.machine.target(), &self.lowered.function))
     }
 }

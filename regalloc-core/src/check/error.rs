@@ -66,4 +66,4 @@ impl fmt::Display for CheckError {
     }
 }
 
-pub(super) type Checked<T = ()> = Result<T, CheckError>;
+pub(crate) type Checked<T = ()> = Result<T, CheckError>;

@@ -43,12 +43,12 @@
 //! The allocation is right if the least fixed point holds no broken demand.
 //!
 //! A commuted, three-address, extended or folded form only changes which place goes with which
-//! name ([`rewrites`]). An implicit def that the form lacks writes the name and not the place.
+//! name ([`operands::rewrites`]). An implicit def that the form lacks writes the name and not the place.
 //!
 //! # Results that are made from other values
 //!
 //! Two kinds of demand are not settled where they reach a def, but go on as demands on what the def
-//! read ([`derived`]):
+//! read ([`prove::derived`]):
 //!
 //! - `n ~ i(q)` becomes "`i` made `n`, and read what `q` holds". This follows `n` and `q` back
 //!   until `n` reaches its def, which must be `i` with some input `b`, and is then `b ~ q`. So it
@@ -61,8 +61,8 @@
 //! # Threads
 //!
 //! A demand on a masked bank speaks of one thread, and follows that thread's edges. The rules above
-//! hold for it as long as it runs the inserted code that it passes ([`parking`]), and nothing
-//! writes its registers while it is parked ([`whole_wave`]). A scalar is the wave's and changes
+//! hold for it as long as it runs the inserted code that it passes ([`rules::parking`]), and nothing
+//! writes its registers while it is parked ([`walk::whole_wave`]). A scalar is the wave's and changes
 //! while a thread is parked, so it never stands in for a masked name.
 //!
 //! # The method
@@ -70,122 +70,31 @@
 //! Each block is run once, forwards, in terms of what names and places held at its start. That
 //! checks the constraints on each instruction, settles most demands on the spot, and leaves a
 //! summary of the block. The open demands are then taken backwards through the summaries, each
-//! through each block at most once ([`sweeps`]). So only what is read costs anything, no liveness is needed,
+//! through each block at most once ([`prove::sweeps`]). So only what is read costs anything, no liveness is needed,
 //! and no instruction is visited twice.
 //!
-//! A demand can also be put as a question, which is how [`debug`] finds where a value is.
+//! A demand can also be put as a question, which is how [`crate::debug`] finds where a value is.
+//!
+//! # The folders
+//!
+//! Each uses only those above it.
+//!
+//! | Folder       | Holds                                                                  |
+//! |--------------|------------------------------------------------------------------------|
+//! | [`model`]    | The machine, the function and the allocation, as the checker sees them |
+//! | [`rules`]    | Rules on the whole function that follow no value                       |
+//! | [`operands`] | Rules on one instruction that follow no value                          |
+//! | [`prove`]    | The lattice, and the way of demands backwards through the blocks       |
+//! | [`walk`]     | The transfer rules, applied to one block                               |
 
-mod addresses;
-mod bounds;
-mod cfg;
-mod constraints;
-mod contents;
-pub mod debug;
-mod demands;
-mod derived;
-mod dropped;
-mod entries;
+mod checker;
 mod error;
-mod exclusive;
-mod inserted;
-mod kept;
-mod machine;
-mod pairing;
-mod parking;
-mod recipes;
-mod repeats;
-mod report;
-mod rewrites;
-mod scratch;
-mod sharing;
-mod sources;
-mod spill_lanes;
-mod subject;
-mod summaries;
-mod sweeps;
-mod template;
-mod view;
-mod walk;
-mod whole_wave;
-mod zeros;
+pub(crate) mod model;
+mod operands;
+pub(crate) mod prove;
+pub(crate) mod rules;
+pub(crate) mod walk;
 
+pub use checker::{Checker, check};
+pub(crate) use error::Checked;
 pub use error::{CheckError, CheckErrorKind};
-
-use crate::ir::{Allocation, BlockId, Function};
-use crate::prelude::*;
-use crate::tables::Target;
-use contents::Contents;
-use demands::Demands;
-use error::Checked;
-use machine::Machine;
-use recipes::Recipes;
-use subject::Subject;
-use walk::Walk;
-use whole_wave::Residents;
-
-/// Checks one allocation. For many, a [`Checker`] is faster.
-pub fn check(
-    target: &Target,
-    function: &Function,
-    allocation: &Allocation,
-) -> Result<(), CheckError> {
-    Checker::new(target).check(function, allocation)
-}
-
-/// Checks allocations for one target, reusing its tables and buffers.
-pub struct Checker<'t> {
-    machine: Machine<'t>,
-    state: State,
-}
-
-impl<'t> Checker<'t> {
-    /// A checker for `target`.
-    pub fn new(target: &'t Target) -> Self {
-        Self { machine: Machine::new(target), state: State::default() }
-    }
-
-    /// Proves that `allocation` is right for `function`, or reports the first fault found.
-    ///
-    /// The function itself is trusted: it must be one that the allocator accepts.
-    pub fn check(
-        &mut self,
-        function: &Function,
-        allocation: &Allocation,
-    ) -> Result<(), CheckError> {
-        let subject = &Subject::new(&self.machine, function, allocation);
-        let blocks = self.state.reset(subject, 0)?;
-        for &block in &blocks {
-            Walk::new(subject, &mut self.state, block).finish()?;
-        }
-        let State { contents, demands, .. } = &mut self.state;
-        contents.finish_function(subject);
-        demands.prove(subject, contents).map_err(|broken| demands.explain(subject, broken))?;
-        spill_lanes::check(subject, &blocks)?;
-        exclusive::check(subject, &blocks)?;
-        scratch::check(subject)?;
-        sharing::check(subject, contents, demands.slot_reads())
-    }
-}
-
-/// What is known of the function in hand.
-#[derive(Default)]
-struct State {
-    recipes: Recipes,
-    residents: Residents,
-    contents: Contents,
-    demands: Demands,
-}
-
-impl State {
-    /// Applies the rules that a walk relies on, and returns the blocks that can be reached.
-    fn reset(&mut self, subject: &Subject, spare_names: usize) -> Checked<Vec<BlockId>> {
-        bounds::check(subject)?;
-        let blocks = cfg::check(subject)?;
-        let waterfalls = parking::check(subject, &blocks)?;
-        self.residents = Residents::find(subject, &blocks)?;
-        self.recipes.reset(subject, &blocks);
-        self.contents.reset(subject, spare_names);
-        self.demands.reset(subject, &waterfalls);
-        Ok(blocks)
-    }
-}

@@ -1,6 +1,5 @@
 //! How large a function may be. Each limit is checked before the memory behind it is taken.
 
-use super::{Error, ErrorKind};
 use core::fmt;
 
 /// A bound on the size of one function, far above that of any real one.
@@ -13,7 +12,7 @@ pub enum Limit {
     Operands,
     /// The lanes of all its virtual registers.
     Lanes,
-    /// The values that are live into each block and across each edge, summed.
+    /// The values that are live into each block, summed; and those that edges may merge, likewise.
     Crossings,
     /// The most values that are live into one block, times the blocks and edges.
     Area,
@@ -30,12 +29,6 @@ impl Limit {
             Self::Area => 1 << 30,
         }
     }
-
-    /// Fails if `count` is past the limit.
-    #[inline]
-    pub(crate) fn admit(self, count: usize) -> Result<(), Error> {
-        if count > self.most() { Err(ErrorKind::TooLarge(self).into()) } else { Ok(()) }
-    }
 }
 
 impl fmt::Display for Limit {
@@ -46,7 +39,7 @@ impl fmt::Display for Limit {
             Self::Operands => write!(f, "an instruction has at most {most} virtual operands"),
             Self::Lanes => write!(f, "a function's virtual registers have at most {most} lanes"),
             Self::Crossings => {
-                write!(f, "the live values, summed over the blocks and edges, are at most {most}")
+                write!(f, "the live values, summed over the blocks, are at most {most}")
             }
             Self::Area => {
                 write!(

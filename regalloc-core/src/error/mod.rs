@@ -74,6 +74,14 @@ impl From<Conflict> for ErrorKind {
     }
 }
 
+impl Limit {
+    /// Fails if `count` is past the limit.
+    #[inline]
+    pub(crate) fn admit(self, count: usize) -> Result<(), Error> {
+        if count > self.most() { Err(ErrorKind::TooLarge(self).into()) } else { Ok(()) }
+    }
+}
+
 /// Lets a cause become an error, with or without a place.
 macro_rules! locatable {
     ($($cause:ty),*) => {$(

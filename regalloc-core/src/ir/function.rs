@@ -1,18 +1,8 @@
 //! The allocator's input.
 
-use super::{MaskId, Operand, Register, Span, SymbolId, VReg};
-use crate::entity::entity;
+use super::{BlockId, InstId, MaskId, Operand, Register, Span, SymbolId, VReg};
 use crate::prelude::*;
 use crate::tables::{ClassId, OpcodeId, RegId, Setup, Target, Traits};
-
-entity! {
-    /// A basic block.
-    pub struct BlockId(u32);
-}
-entity! {
-    /// An instruction of the input.
-    pub struct InstId(u32);
-}
 
 /// A function over virtual and physical registers. It need not be in SSA form.
 #[derive(Clone, Debug, Default)]

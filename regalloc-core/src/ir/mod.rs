@@ -1,10 +1,14 @@
 //! Functions before and after allocation.
 
 mod allocation;
+mod carrier;
 mod function;
+mod ids;
 mod operand;
 
 pub use crate::entity::Span;
 pub use allocation::*;
+pub(crate) use carrier::Carrier;
 pub use function::*;
+pub use ids::*;
 pub use operand::*;

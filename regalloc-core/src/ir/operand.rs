@@ -1,25 +1,7 @@
 //! Operands, which have one form before and after allocation.
 
-use super::BlockId;
-use crate::entity::entity;
+use super::{BlockId, MaskId, SlotId, SymbolId, VReg};
 use crate::tables::{RegId, SubRegId, Target};
-
-entity! {
-    /// A virtual register. It may be written any number of times.
-    pub struct VReg(u32);
-}
-entity! {
-    /// A spill slot that the allocator made.
-    pub struct SlotId(u32);
-}
-entity! {
-    /// One of a function's call masks.
-    pub struct MaskId(u32);
-}
-entity! {
-    /// One of a function's symbols.
-    pub struct SymbolId(u32);
-}
 
 /// An operand of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,8 +69,15 @@ bitflags::bitflags! {
 
 impl RegOperand {
     /// The whole of `reg`.
+    #[inline]
     pub fn new(reg: Register, flags: Flags) -> Self {
         Self { reg, sub: None, flags, tied_to: None }
+    }
+
+    /// The whole of a virtual register.
+    #[inline]
+    pub(crate) fn whole(vreg: VReg, flags: Flags) -> Self {
+        Self::new(Register::Virtual(vreg), flags)
     }
 
     /// Whether the instruction writes it.
@@ -125,4 +114,17 @@ impl Operand {
             _ => None,
         }
     }
+}
+
+/// The virtual register operands, each with its position.
+#[inline]
+pub(crate) fn virtual_operands(
+    operands: &[Operand],
+) -> impl Iterator<Item = (usize, VReg, &RegOperand)> {
+    operands.iter().enumerate().filter_map(|(position, operand)| match operand {
+        Operand::Reg(operand @ RegOperand { reg: Register::Virtual(vreg), .. }) => {
+            Some((position, *vreg, operand))
+        }
+        _ => None,
+    })
 }

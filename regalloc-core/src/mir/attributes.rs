@@ -1,7 +1,7 @@
 //! The little that allocation needs from the module of LLVM IR: the triple, each `define` line,
 //! the attribute groups and the module's flags. Those are found by searching, and no other line is looked at.
 
-use super::variables::InlinedCalls;
+use super::inlining::InlinedCalls;
 use crate::bridge::Attribute;
 use crate::prelude::FxHashMap;
 use std::borrow::Cow;

@@ -2,8 +2,8 @@
 //! or stated outright under the `regalloc` key of a dump.
 
 use super::attributes::Definition;
+use super::context::Context;
 use super::diagnostic::{Fault, Parsed, fail};
-use super::module::Module;
 use super::yaml::{Kind, Node};
 use crate::bridge::{Features, FunctionFacts};
 use crate::tables::{
@@ -14,12 +14,12 @@ use crate::tables::{
 pub(super) const DUMP_KEY: &str = "regalloc";
 pub(super) const DUMP_VERSION: u32 = 1;
 
-pub(super) fn setup<'a>(module: &Module<'a>, header: Node<'_, 'a>) -> Parsed<'a, Setup> {
+pub(super) fn setup<'a>(context: &Context<'a>, header: Node<'_, 'a>) -> Parsed<'a, Setup> {
     match header.get(DUMP_KEY) {
-        Some(stated) => stated_setup(module, stated),
-        None => ask(module, header, |target, facts| {
+        Some(stated) => stated_setup(context, stated),
+        None => ask(context, header, |target, facts| {
             let setup = target.setup(facts)?;
-            match target.lost_in_text(facts)?.filter(|_| !module.options.replay) {
+            match target.lost_in_text(facts)?.filter(|_| !context.options.replay) {
                 None => Ok(setup),
                 Some(lost) => Err(format!(
                     "MIR text loses {lost}, so llc would compile this function wrongly. Use \
@@ -32,12 +32,12 @@ pub(super) fn setup<'a>(module: &Module<'a>, header: Node<'_, 'a>) -> Parsed<'a,
 
 /// Puts a question about a function to the target's policy.
 pub(super) fn ask<'a, T>(
-    module: &Module<'a>,
+    context: &Context<'a>,
     header: Node<'_, 'a>,
     question: impl FnOnce(&Target, &dyn Facts) -> Result<T, String>,
 ) -> Parsed<'a, T> {
     let name = header.require("name")?;
-    let definition = match module.ir.as_ref().map(|ir| ir.definition(&name.decoded())) {
+    let definition = match context.ir.as_ref().map(|ir| ir.definition(&name.decoded())) {
         Some(None) if name.decoded().is_empty() || name.decoded().contains('\u{fffd}') => {
             fail!(
                 name.text(),
@@ -48,48 +48,48 @@ pub(super) fn ask<'a, T>(
         Some(Some(definition)) => definition,
         None => Definition::default(),
     };
-    let triple = module.ir.as_ref().and_then(|ir| ir.triple).unwrap_or_default();
+    let triple = context.ir.as_ref().and_then(|ir| ir.triple).unwrap_or_default();
     let fields = |path: &str| {
         let mut values = Vec::new();
         match path {
             "ir.parameters" => values.push(definition.parameters),
-            "ir.globals" => values.extend(module.ir.as_ref().map(|ir| ir.globals)),
+            "ir.globals" => values.extend(context.ir.as_ref().map(|ir| ir.globals)),
             _ => collect_field(header, path, &mut values),
         }
         values
     };
     let Definition { keywords, attributes, .. } = &definition;
-    let cpu = module.options.cpu.as_deref();
-    let features = Features::Mentioned(&module.target.policy);
+    let cpu = context.options.cpu.as_deref();
+    let features = Features::Mentioned(&context.target.policy);
     let facts = FunctionFacts { cpu, features, triple, keywords, attributes, fields: &fields };
-    question(module.target, &facts).map_err(|message| Fault::new(name.text(), message))
+    question(context.target, &facts).map_err(|message| Fault::new(name.text(), message))
 }
 
-fn stated_setup<'a>(module: &Module<'a>, stated: Node<'_, 'a>) -> Parsed<'a, Setup> {
+fn stated_setup<'a>(context: &Context<'a>, stated: Node<'_, 'a>) -> Parsed<'a, Setup> {
     let version = stated.require("version")?;
     if version.number()? != DUMP_VERSION {
         fail!(version.text(), "only version {DUMP_VERSION} of `{DUMP_KEY}` can be read");
     }
     let name = stated.require("mode")?;
-    let Some(mode) = module.target.modes.iter().position(|mode| mode.name == name.value()) else {
-        fail!(name.text(), "{} has no mode `{}`", module.target.name, name.value());
+    let Some(mode) = context.target.modes.iter().position(|mode| mode.name == name.value()) else {
+        fail!(name.text(), "{} has no mode `{}`", context.target.name, name.value());
     };
     let regs = |key| -> Parsed<'a, Vec<RegId>> {
-        stated.list(key)?.map(|reg| module.physical(reg.value())).collect()
+        stated.list(key)?.map(|reg| context.physical(reg.value())).collect()
     };
     let (reserved, callee_saved) = (regs("reserved")?, regs("calleeSaved")?);
     let step = |node: Node<'_, 'a>| {
         let (registers, waves) = (count(node, "registers")?, count(node, "waves")?);
-        Ok(OccupancyStep { bank: bank(module, node, "bank")?, registers, waves })
+        Ok(OccupancyStep { bank: bank(context, node, "bank")?, registers, waves })
     };
     let occupancy = stated.list("occupancy")?.map(step).collect::<Parsed<_>>()?;
     let lanes = |node: Node<'_, 'a>| {
-        let (from, to) = (bank(module, node, "from")?, bank(module, node, "to")?);
+        let (from, to) = (bank(context, node, "from")?, bank(context, node, "to")?);
         Ok(SpillLanes { from, to, bytes_per_unit: count(node, "bytesPerUnit")? })
     };
     let spill_lanes = stated.get("spillLanes").map(lanes).transpose()?;
     let scratch = |node: Node<'_, 'a>| {
-        let reg = module.physical(node.require("register")?.value())?;
+        let reg = context.physical(node.require("register")?.value())?;
         Ok(FrameScratch { reg, slots_over: node.require("slotsOver")?.number()? })
     };
     Ok(Setup {
@@ -103,11 +103,11 @@ fn stated_setup<'a>(module: &Module<'a>, stated: Node<'_, 'a>) -> Parsed<'a, Set
     })
 }
 
-fn bank<'a>(module: &Module<'a>, map: Node<'_, 'a>, key: &str) -> Parsed<'a, BankId> {
+fn bank<'a>(context: &Context<'a>, map: Node<'_, 'a>, key: &str) -> Parsed<'a, BankId> {
     let name = map.require(key)?;
-    match module.target.bank_named(name.value()) {
+    match context.target.bank_named(name.value()) {
         Some(bank) => Ok(bank),
-        None => fail!(name.text(), "{} has no bank `{}`", module.target.name, name.value()),
+        None => fail!(name.text(), "{} has no bank `{}`", context.target.name, name.value()),
     }
 }
 

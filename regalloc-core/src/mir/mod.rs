@@ -14,9 +14,11 @@
 //! Where the file itself does not matter, [`parse`], [`listing`] and [`dump`] are enough.
 
 mod attributes;
+mod context;
 mod diagnostic;
 mod facts;
 mod function;
+mod inlining;
 mod module;
 mod names;
 mod read;
@@ -26,11 +28,12 @@ mod variables;
 mod write;
 mod yaml;
 
+pub use context::Options;
 pub use diagnostic::Diagnostic;
 pub use function::MirFunction;
 #[cfg(feature = "cli")]
 pub(crate) use module::is_ir;
-pub use module::{Module, Options, Source};
+pub use module::{Module, Source};
 #[cfg(feature = "cli")]
 pub(crate) use write::line;
 pub use write::{dump, listing};

@@ -8,7 +8,8 @@
 //! The variable precedes the expression. Each inlined copy of it is another variable, and the
 //! instruction's location says which call it was inlined at.
 
-use super::module::Module;
+use super::context::Context;
+use super::inlining::InlinedCalls;
 use super::spelling::Spelling;
 use super::yaml::Node;
 use crate::debug::Variable;
@@ -16,51 +17,10 @@ use crate::ir::{BlockId, Function, InstId, Operand};
 use crate::prelude::FxHashMap;
 use crate::tables::Traits;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 pub(super) const EXPRESSION: &str = "!DIExpression(";
-const INLINED_AT: &str = "inlinedAt: ";
 
 pub(super) type Variables = FxHashMap<InstId, Variable>;
-
-/// For each numbered location in inlined code, the location of the call. The IR is searched for
-/// them only if a function has debug values.
-#[derive(Default)]
-pub(super) struct InlinedCalls<'a> {
-    ir: &'a str,
-    /// Where the IR names each call. Borrowed text in a lock would make a module invariant.
-    calls: OnceLock<FxHashMap<String, usize>>,
-}
-
-impl<'a> InlinedCalls<'a> {
-    pub fn new(ir: &'a str) -> Self {
-        Self { ir, calls: OnceLock::new() }
-    }
-
-    fn around(&self, location: &str) -> Option<&'a str> {
-        let ir = self.ir;
-        let entry = |at: usize| {
-            let line = &ir[memchr::memrchr(b'\n', &ir.as_bytes()[..at])?..];
-            Some((first_word(line.trim_start()).to_owned(), at + INLINED_AT.len()))
-        };
-        let find =
-            || memchr::memmem::find_iter(ir.as_bytes(), INLINED_AT).filter_map(entry).collect();
-        self.calls.get_or_init(find).get(location).map(|&at| first_word(&ir[at..]))
-    }
-
-    /// The call that an instruction was inlined at. Its location may be spelt out, or a number.
-    fn of(&self, spelling: &Spelling<'a>, inst: InstId) -> Option<&'a str> {
-        let (_, location) = spelling.insts[inst].trailer.split_once("debug-location ")?;
-        match location.split_once(INLINED_AT) {
-            Some((_, call)) => Some(first_word(call)),
-            None => self.around(first_word(location)),
-        }
-    }
-}
-
-fn first_word(text: &str) -> &str {
-    text.split([' ', ',', ')']).next().unwrap_or(text)
-}
 
 /// The position of the expression among a debug instruction's operands, and its text.
 pub(super) fn expression(function: &Function, inst: InstId) -> Option<(usize, &str)> {
@@ -72,7 +32,7 @@ pub(super) fn expression(function: &Function, inst: InstId) -> Option<(usize, &s
 
 /// Empty where debug instructions refer to instructions, since LLVM then follows values itself.
 pub(super) fn find<'a>(
-    module: &Module<'a>,
+    context: &Context<'a>,
     header: Node<'_, '_>,
     function: &Function,
     spelling: &Spelling<'a>,
@@ -81,7 +41,7 @@ pub(super) fn find<'a>(
         return Variables::default();
     }
     let none = InlinedCalls::default();
-    let calls = module.ir.as_ref().map_or(&none, |ir| &ir.inlined_calls);
+    let calls = context.ir.as_ref().map_or(&none, |ir| &ir.inlined_calls);
     let (mut ids, mut scopes) = (FxHashMap::default(), None);
     let mut variable = |inst: InstId| {
         let (position, expression) = expression(function, inst)?;

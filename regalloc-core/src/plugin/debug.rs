@@ -7,21 +7,12 @@
 
 use crate::Checker;
 use crate::debug::{self, Cause, Location, Variable};
-use crate::ir::{BlockId, InstId};
+use crate::ir::InstId;
 use crate::tables::Traits;
 
-use super::export::Export;
+use super::export::{Export, Statement};
 use super::failure::Failure;
 use regalloc_shim::{self as llvm, InstFlags, OperandKind};
-
-/// A debug instruction to write ahead of the instruction at a position of an allocated block.
-pub struct Statement {
-    pub block: BlockId,
-    pub position: usize,
-    pub inst: InstId,
-    pub is_repeat: bool,
-    pub locations: Vec<llvm::Operand>,
-}
 
 pub fn statements(checker: &mut Checker, export: &Export) -> Result<Vec<Statement>, Failure> {
     let Export { function, allocation, input, .. } = *export;

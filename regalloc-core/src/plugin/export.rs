@@ -13,12 +13,20 @@ use crate::ir::{
 };
 use crate::tables::Traits;
 
-use super::debug::Statement;
 use super::numbers::Numbers;
 use regalloc_shim::{
     self as llvm, Action, Edge, Edit, EditFlags, EditedBlock, NONE, OperandKind, Outcome,
     Redirection, Span,
 };
+
+/// A debug instruction to write ahead of the instruction at a position of an allocated block.
+pub struct Statement {
+    pub block: BlockId,
+    pub position: usize,
+    pub inst: InstId,
+    pub is_repeat: bool,
+    pub locations: Vec<llvm::Operand>,
+}
 
 pub struct Export<'a> {
     pub numbers: &'a Numbers,

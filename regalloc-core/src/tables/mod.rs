@@ -11,6 +11,7 @@ mod registers;
 mod rewrites;
 mod scarcity;
 mod setup;
+mod templates;
 
 #[doc(hidden)]
 pub use hand_off::*;
@@ -21,6 +22,7 @@ pub use policy::{Amendment, Budget, Expr, Guarded, Implications, Operator, Polic
 pub use registers::*;
 pub use rewrites::*;
 pub use setup::*;
+pub use templates::*;
 
 /// A whole machine.
 #[derive(Clone, Debug)]

@@ -1,14 +1,14 @@
-//! Records a function as it is built. [`lower`](super::lower) makes the engine's input of it.
+//! Records a function as it is built. [`lower`] makes the engine's input of it.
 
 use core::fmt::{self, Write};
 use core::marker::PhantomData;
 
 use super::codec::Writer;
-use super::draft::{Binding, Draft, DraftBlock, DraftInst, Param};
+use super::draft::{Binding, Draft, DraftBlock, DraftInst};
 use super::fields::Owner;
 use super::value::class_of;
 use super::{Block, Function, Kind, Machine, Pushed, Setup, Value, Virtual, lower};
-use crate::ir::{self, BlockId, InstId, Span, SymbolId};
+use crate::ir::{self, BlockId, Carrier, InstId, Span, SymbolId};
 use crate::prelude::*;
 use crate::{Error, Malformed};
 
@@ -129,10 +129,11 @@ impl<M: Machine> Builder<M> {
     /// value.
     pub fn param<K: Kind<Machine = M>>(&mut self, block: Block) -> Value<K> {
         let draft = &mut self.draft;
-        let [value, incoming] = [(); 2].map(|()| draft.function.add_vreg(class_of::<K>()));
+        let value = draft.function.add_vreg(class_of::<K>());
+        let carrier = Carrier::new(&mut draft.function, value);
         if let Some(id) = draft.own(block) {
             draft.params.insert(value, (id, draft.blocks[id].params.len()));
-            draft.blocks[id].params.push(Param { value, incoming });
+            draft.blocks[id].params.push(carrier);
         }
         Value::new(draft.owner(), value)
     }

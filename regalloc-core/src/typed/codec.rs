@@ -1,38 +1,10 @@
 //! The conversion of fields to and from operands. Only generated code has a use for it.
 
-use core::slice;
-
-use super::fields::Owner;
+pub use super::streams::{Reader, Writer};
 use super::{Block, Imm, Kind, Optional, Value};
 use crate::ir::{Operand, RegOperand, Register};
-use crate::prelude::*;
 use crate::tables::RegId;
 use crate::{Entity, Malformed};
-
-/// Collects the operands of a builder's instructions.
-pub struct Writer {
-    pub(super) owner: Owner,
-    pub(super) operands: Vec<Operand>,
-    /// The first operand that is at fault, by its position in `operands`.
-    pub(super) fault: Option<(usize, Malformed)>,
-}
-
-impl Writer {
-    fn push(&mut self, operand: Result<Operand, Malformed>) {
-        let operand = operand.unwrap_or_else(|fault| {
-            self.fault.get_or_insert((self.operands.len(), fault));
-            Operand::NoReg
-        });
-        self.operands.push(operand);
-    }
-}
-
-/// The operands of an allocated instruction that are yet to be decoded.
-pub struct Reader<'a> {
-    pub(super) operands: slice::Iter<'a, Operand>,
-    /// The label of each block of the allocation.
-    pub(super) labels: &'a [Block],
-}
 
 /// A field of an instruction before allocation.
 pub trait Encode {

@@ -3,7 +3,7 @@
 use super::codec::Writer;
 use super::fields::Owner;
 use super::{Block, Kind, Value};
-use crate::ir::{self, BlockId, Mask, MaskId, RegOperand, Register, Span, VReg};
+use crate::ir::{self, BlockId, Carrier, Mask, MaskId, RegOperand, Register, Span, VReg};
 use crate::prelude::*;
 use crate::tables::{OpcodeId, RegId, Target, Traits};
 use crate::{Entity, Error, Malformed};
@@ -46,21 +46,13 @@ pub(super) struct Binding {
 pub(super) struct DraftBlock {
     /// `None` until it is begun.
     pub insts: Option<Span>,
-    pub params: Vec<Param>,
+    pub params: Vec<Carrier>,
     pub passes: Vec<Pass>,
     pub frequencies: Vec<(BlockId, u32)>,
     pub table: Vec<BlockId>,
     pub addressed: Vec<BlockId>,
     pub is_cold: bool,
     pub is_dead_end: bool,
-}
-
-/// Predecessors write `incoming`, and the block copies that to `value`. So passing overwrites
-/// nothing that another argument or another edge still needs, and no edge has to be split.
-#[derive(Clone, Copy)]
-pub(super) struct Param {
-    pub value: VReg,
-    pub incoming: VReg,
 }
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,6 @@
 use core::fmt;
 use core::sync::atomic::{AtomicU32, Ordering};
 
-use super::Value;
 use crate::ir::{BlockId, SlotId, SymbolId};
 
 /// Tells one builder's values and blocks from another's. It never reaches the output.
@@ -74,10 +73,4 @@ pub enum Optional<R> {
     Slot(SlotId),
     /// A number, or a symbol such as a frame object.
     Imm(Imm),
-}
-
-impl<K> From<Value<K>> for Optional<Value<K>> {
-    fn from(value: Value<K>) -> Self {
-        Self::Reg(value)
-    }
 }

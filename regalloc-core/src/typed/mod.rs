@@ -38,85 +38,19 @@ mod fields;
 mod frame;
 mod function;
 mod lower;
+mod machine;
 mod pushed;
 mod setup;
+mod streams;
 mod value;
 
-use core::fmt::Debug;
-
-use crate::tables::{ClassId, OpcodeId, RegId, SubRegId, Target};
 pub use allocator::Allocator;
 pub use builder::Builder;
 pub use code::{Code, CodeBlock, Origin, Placed};
 pub use fields::{Block, Imm, Optional};
 pub use frame::Frame;
 pub use function::Function;
+pub use machine::{Allocated, Kind, Machine, Phase, Virtual};
 pub use pushed::Pushed;
 pub use setup::Setup;
 pub use value::Value;
-
-/// A target, as a type. Only `target!` implements this.
-pub trait Machine: Copy + Debug + 'static {
-    /// Its physical registers.
-    type Reg: Copy + Debug + PartialEq + Into<RegId> + TryFrom<RegId>;
-    /// Its sub-register indices.
-    type SubReg: Into<SubRegId>;
-    /// Its instructions.
-    type Inst<P: Phase>: Copy + Debug;
-    /// Its tables.
-    const TARGET: &'static Target;
-
-    /// The first opcode that is marked `copy`.
-    #[doc(hidden)]
-    const COPY: Option<OpcodeId>;
-    /// Writes the described operands, and returns the opcode.
-    #[doc(hidden)]
-    fn encode(inst: &Self::Inst<Virtual>, operands: &mut codec::Writer) -> OpcodeId;
-    /// The instruction with this opcode and these operands, if they fit it.
-    #[doc(hidden)]
-    fn decode(opcode: OpcodeId, operands: &mut codec::Reader) -> Option<Self::Inst<Allocated>>;
-}
-
-/// A bank and a width: what values must share to stand in for each other.
-///
-/// The kinds of a target are the types in its module `class`, and its [`Machine`] for "any".
-/// Only `target!` implements this.
-pub trait Kind: 'static {
-    /// The target.
-    type Machine: Machine;
-    /// The largest class of this kind. `None` for the kind that admits any value.
-    const CLASS: Option<ClassId>;
-}
-
-impl<M: Machine> Kind for M {
-    type Machine = M;
-    const CLASS: Option<ClassId> = None;
-}
-
-/// Which side of the allocator an instruction is on.
-pub trait Phase: Copy + sealed::Sealed {
-    /// What a register operand of the kind `K` holds.
-    type Reg<K: Kind>: Copy + Debug + PartialEq;
-}
-
-/// Before allocation: registers are [`Value`]s.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Virtual {}
-
-/// After allocation: registers are physical.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Allocated {}
-
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for super::Virtual {}
-    impl Sealed for super::Allocated {}
-}
-
-impl Phase for Virtual {
-    type Reg<K: Kind> = Value<K>;
-}
-
-impl Phase for Allocated {
-    type Reg<K: Kind> = <K::Machine as Machine>::Reg;
-}

@@ -4,7 +4,7 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use super::fields::Owner;
-use super::{Kind, Machine};
+use super::{Kind, Machine, Optional, Phase, Virtual};
 use crate::ir::{Flags, RegOperand, Register, VReg};
 use crate::tables::{ClassId, RegId, RegInfo, SubRegId, Target};
 use crate::{Entity, Malformed};
@@ -135,6 +135,16 @@ impl<M: Machine> Value<M> {
     /// Gives back the kind that [`Self::any`] forgot.
     pub fn cast<K: Kind<Machine = M>>(self) -> Value<K> {
         K::CLASS.map_or(self, |class| self.expecting(class)).retyped(self.untyped.storage, true)
+    }
+}
+
+impl Phase for Virtual {
+    type Reg<K: Kind> = Value<K>;
+}
+
+impl<K> From<Value<K>> for Optional<Value<K>> {
+    fn from(value: Value<K>) -> Self {
+        Self::Reg(value)
     }
 }
 

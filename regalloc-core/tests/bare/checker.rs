@@ -8,7 +8,7 @@ use regalloc_core::bare::Constraint::{Fixed, Register};
 use regalloc_core::bare::{self, Allocation, Edit, InstId, Location, Operand, Point, Reg};
 
 use crate::model::{Program, Registers};
-use crate::{generator, interpreter};
+use crate::{simulation, vocabulary};
 
 fn verdict(registers: &Registers, program: &Program, it: &Allocation) -> Option<CheckErrorKind> {
     bare::check(registers.machine().unwrap(), &program.function(), it).err().map(|error| error.kind)
@@ -21,7 +21,7 @@ fn verdict_after(
     let (mut program, [x, y, k]) = Program::with([0; 3]);
     program.inst(&[Operand::write(x, Fixed(Reg(0))), Operand::write(y, Register)]);
     program.inst(&[]).clobbers = (0..4).map(Reg).collect();
-    *program.inst(&[]) = generator::constant(k);
+    *program.inst(&[]) = vocabulary::constant(k);
     program.inst(&[]).clobbers = (0..4).map(Reg).collect();
     program.inst(&[x, y, k].map(|it| Operand::read(it, Register)));
     let mut allocation = program.allocate().unwrap();
@@ -91,14 +91,14 @@ fn whatever_passes_runs_rightly() {
     let mut rejected = 0;
     for seed in 0..400 {
         let random = &mut Rng::with_seed(seed);
-        let registers = generator::registers(random);
-        let program = generator::program(&registers, random);
+        let registers = vocabulary::registers(random);
+        let program = vocabulary::program(&registers, random);
         let mut allocation = registers.allocator().allocate(&program.function()).unwrap().clone();
         damage(&mut allocation, &registers, random);
         if verdict(&registers, &program, &allocation).is_some() {
             rejected += 1;
         } else {
-            let run = AssertUnwindSafe(|| interpreter::run(&registers, &program, &allocation));
+            let run = AssertUnwindSafe(|| simulation::run(&registers, &program, &allocation));
             assert!(panic::catch_unwind(run).is_ok(), "with seed {seed}");
         }
     }

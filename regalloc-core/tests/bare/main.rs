@@ -3,7 +3,7 @@
 mod behaviours;
 mod checker;
 mod errors;
-mod generator;
-mod interpreter;
 mod model;
 mod properties;
+mod simulation;
+mod vocabulary;

@@ -66,9 +66,9 @@ impl Registers {
 
     /// Whether the constraints allow the operand at `position` to be where it is, given the
     /// operands up to it.
-    pub fn allow(&self, program: &Program, inst: &Inst, at: &[Location], position: usize) -> bool {
+    pub fn allow(&self, vregs: &[BankId], inst: &Inst, at: &[Location], position: usize) -> bool {
         let (own, place) = (inst.operands[position], at[position]);
-        let (bytes, bank) = &self.banks[program.vregs[own.vreg]];
+        let (bytes, bank) = &self.banks[vregs[own.vreg]];
         let is_written = own.is_def || own.is_exclusive;
         let suits = match (own.constraint, place) {
             (Constraint::Anywhere | Constraint::Stack, Location::Stack(offset)) => {
@@ -155,7 +155,7 @@ impl Program {
     pub fn allocate(&self) -> Result<Allocation, Error> {
         let registers = Registers::small();
         let allocation = registers.allocator().allocate(&self.function())?.clone();
-        crate::interpreter::run(&registers, self, &allocation);
+        crate::simulation::run(&registers, self, &allocation);
         Ok(allocation)
     }
 }

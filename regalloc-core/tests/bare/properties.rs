@@ -1,4 +1,4 @@
-//! What holds of every function. `BARE_SEEDS` in the environment asks for more than the usual few.
+//! What holds of every function. `REGALLOC_TEST_SEEDS=0..100000` asks for more than the usual few.
 
 use std::panic::{self, AssertUnwindSafe};
 
@@ -7,13 +7,13 @@ use regalloc_core::ErrorKind;
 use regalloc_core::bare::{BankId, Constraint, Reg, Subset, VReg};
 
 use crate::model::{Program, Registers};
-use crate::{generator, interpreter};
+use crate::{simulation, vocabulary};
 
 fn for_each_seed(usual: u64, test: impl Fn(&Registers, Program, &mut Rng)) {
-    for seed in 0..std::env::var("BARE_SEEDS").map_or(usual, |count| count.parse().unwrap()) {
+    for seed in regalloc_random::seeds(usual) {
         let random = &mut Rng::with_seed(seed);
-        let registers = generator::registers(random);
-        let program = generator::program(&registers, random);
+        let registers = vocabulary::registers(random);
+        let program = vocabulary::program(&registers, random);
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| test(&registers, program, random)));
         assert!(outcome.is_ok(), "with seed {seed}");
     }
@@ -23,7 +23,7 @@ fn for_each_seed(usual: u64, test: impl Fn(&Registers, Program, &mut Rng)) {
 fn every_operand_finds_its_value() {
     for_each_seed(250, |registers, program, _| {
         let mut allocator = registers.allocator();
-        interpreter::run(registers, &program, allocator.allocate(&program.function()).unwrap());
+        simulation::run(registers, &program, allocator.allocate(&program.function()).unwrap());
     });
 }
 
@@ -33,7 +33,7 @@ fn damage_is_a_located_error_or_harmless() {
     for_each_seed(400, |registers, mut program, random| {
         (0..random.u8(1..3)).for_each(|_| _ = damage(&mut program, random));
         match registers.allocator().allocate(&program.function()) {
-            Ok(allocation) => interpreter::run(registers, &program, allocation),
+            Ok(allocation) => simulation::run(registers, &program, allocation),
             Err(error) => {
                 assert!(!matches!(error.kind, ErrorKind::Internal(_)), "{error:?}");
                 let has_bank = program.vregs.iter().all(|it| it.index() < registers.banks.len());
@@ -74,7 +74,7 @@ fn damage(program: &mut Program, random: &mut Rng) -> Option<()> {
     // A constant is made of its first virtual register alone.
     for inst in program.blocks.iter_mut().flat_map(|block| &mut block.insts) {
         if inst.constant {
-            *inst = generator::constant(inst.operands[0].vreg);
+            *inst = vocabulary::constant(inst.operands[0].vreg);
         }
     }
     Some(())
@@ -85,7 +85,7 @@ fn earlier_functions_leave_no_trace() {
     for_each_seed(40, |registers, program, random| {
         let mut used = registers.allocator();
         for _ in 0..4 {
-            let mut earlier = generator::program(registers, random);
+            let mut earlier = vocabulary::program(registers, random);
             damage(&mut earlier, random);
             _ = used.allocate(&earlier.function());
         }
@@ -97,10 +97,10 @@ fn earlier_functions_leave_no_trace() {
 #[test]
 fn only_the_machine_keeps_memory() {
     let random = &mut Rng::with_seed(1);
-    let registers = generator::registers(random);
+    let registers = vocabulary::registers(random);
     let machine = registers.machine().unwrap();
     let functions: Vec<_> =
-        (0..20).map(|_| generator::program(&registers, random).function()).collect();
+        (0..20).map(|_| vocabulary::program(&registers, random).function()).collect();
     let mut allocator = None;
     let mut round = || {
         let allocator =
@@ -112,6 +112,22 @@ fn only_the_machine_keeps_memory() {
     let freed = allocation_counter::measure(|| drop(allocator)).bytes_current;
     assert!(first > 0);
     assert_eq!((later, first + freed), (0, 0));
+}
+
+#[test]
+fn a_warm_allocator_hardly_touches_the_heap() {
+    for_each_seed(100, |registers, program, _| {
+        let mut allocator = regalloc_core::bare::Allocator::new(registers.machine().unwrap());
+        let function = program.function();
+        let mut allocate =
+            || allocation_counter::measure(|| _ = allocator.allocate(&function).unwrap());
+        let [cold, _, warm] = [(); 3].map(|()| allocate().count_total);
+        let insts: usize = program.blocks.iter().map(|block| block.insts.len()).sum();
+        assert!(
+            cold > 10 && (warm <= 10 || insts > 40),
+            "{cold}, then {warm}, for {insts} instructions"
+        );
+    });
 }
 
 #[test]

@@ -25,17 +25,8 @@ use std::{fs, io};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
+pub use emit::Output;
 use source::{Diagnostics, Sources};
-
-/// What to generate from a description.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Output {
-    /// `static TARGET`.
-    Tables,
-    /// `static TARGET` and the typed API.
-    TablesAndTypes,
-}
 
 /// Expands a macro whose `input` is the path of a `target.toml`, relative to `invoking_file`.
 pub fn invoke(input: TokenStream, invoking_file: Option<&Path>, output: Output) -> TokenStream {
@@ -73,7 +64,7 @@ pub fn compile(
     let errors = Diagnostics::default();
     match describe(&mut sources, read, &errors) {
         Some(machine) if errors.is_empty() => Ok(emit::emit(&machine, output)),
-        _ => Err(errors.render(&sources)),
+        _ => Err(sources.render(&errors)),
     }
 }
 

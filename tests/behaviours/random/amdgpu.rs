@@ -1,11 +1,23 @@
 //! Phrases of AMDGPU with 64 threads. The graph around them is uniform; divergence is structured.
 
-use super::program::Vocabulary;
+use regalloc_random::phrases::Phrases;
+
+use super::Vocabulary;
 use crate::case::AMDGPU;
 
 pub static VOCABULARY: Vocabulary = Vocabulary {
     target: AMDGPU,
     modes: &["gfx900", "gfx90a"],
+    // Two VGPRs are for whole-wave code, and two for spilled SGPRs.
+    registers: (
+        "vgpr0 vgpr1 vgpr2 vgpr3 vgpr4 vgpr5 vgpr6 vgpr7 vgpr8 vgpr9 vgpr10 vgpr11
+         sgpr4 sgpr5 sgpr6 sgpr7 sgpr8 sgpr9 vcc_lo vcc_hi",
+        "vgpr12 vgpr13 vgpr14 vgpr15 vgpr16 vgpr17 sgpr10 sgpr11 sgpr12 sgpr13 sgpr30 sgpr31",
+    ),
+    phrases: &PHRASES,
+};
+
+static PHRASES: Phrases = Phrases {
     classes: &[
         ('v', "vgpr_32", 12, "DS_READ_B32_gfx9 undef $vgpr0, 0, 0"),
         ('p', "vreg_64_align2", 4, "DS_READ_B64_gfx9 undef $vgpr0, 0, 0"),
@@ -13,14 +25,8 @@ pub static VOCABULARY: Vocabulary = Vocabulary {
         ('s', "sreg_32", 6, "S_GETREG_B32 1"),
         ('m', "sreg_64", 5, "S_MEMTIME"),
     ],
-    // Two VGPRs are for whole-wave code, and two for spilled SGPRs.
-    registers: (
-        "vgpr0 vgpr1 vgpr2 vgpr3 vgpr4 vgpr5 vgpr6 vgpr7 vgpr8 vgpr9 vgpr10 vgpr11
-         sgpr4 sgpr5 sgpr6 sgpr7 sgpr8 sgpr9 vcc_lo vcc_hi",
-        "vgpr12 vgpr13 vgpr14 vgpr15 vgpr16 vgpr17 sgpr10 sgpr11 sgpr12 sgpr13 sgpr30 sgpr31",
-    ),
-    arguments: ("$vgpr0, $sgpr4_sgpr5", "%v1 = COPY $vgpr0; %m1 = COPY $sgpr4_sgpr5"),
-    openings: &[("$scc", "%s1 = S_CSELECT_B32 %s2, %s3")],
+    arguments: "liveins: $vgpr0, $sgpr4_sgpr5; %v1 = COPY $vgpr0; %m1 = COPY $sgpr4_sgpr5",
+    openings: &["liveins: $scc; %s1 = S_CSELECT_B32 %s2, %s3"],
     topics: &[VECTOR, VECTOR, COPIES, SCALAR, CALLS, BRANCHES, BRANCHES, LOOPS, ACROSS_THREADS],
     branches: &[
         "S_CMP_EQ_U32 %s1, %s2; S_CBRANCH_SCC1 %bb.1 @next",

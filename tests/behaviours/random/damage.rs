@@ -14,33 +14,33 @@ use regalloc_core::tables::{
 };
 use regalloc_core::{Allocator, ErrorKind, mir};
 
-use super::program::{Program, Vocabulary};
-use super::{MOST_REPORTS, amdgpu, seeds, tuples, x86};
+use super::{MOST_REPORTS, Vocabulary, amdgpu, seeds, tuples, x86};
 
 /// How often each function is damaged afresh.
 const ROUNDS: u64 = 25;
 
 #[test]
 fn damaged_x86_functions_are_allocated_or_refused() {
-    try_seeds(&x86::VOCABULARY, 40);
+    try_seeds(&x86::VOCABULARY, 40, &[]);
 }
 
 #[test]
 fn damaged_functions_with_tuples_are_allocated_or_refused() {
-    try_seeds(&tuples::VOCABULARY, 30);
+    // The rare seed makes a copy begin whole-wave code.
+    try_seeds(&tuples::VOCABULARY, 30, &[826]);
 }
 
 #[test]
 fn damaged_divergent_functions_are_allocated_or_refused() {
-    try_seeds(&amdgpu::VOCABULARY, 8);
+    try_seeds(&amdgpu::VOCABULARY, 8, &[]);
 }
 
-fn try_seeds(vocabulary: &'static Vocabulary, usual: u64) {
+fn try_seeds(vocabulary: &'static Vocabulary, usual: u64, rare: &[u64]) {
     let target = vocabulary.target;
     let mut allocator = Allocator::new(target);
     let (mut failed, mut allocated, mut refused) = (Vec::new(), 0, 0);
-    for seed in seeds(usual) {
-        let sound = Program::new(vocabulary, seed).case().function;
+    for seed in seeds(usual).chain(rare.iter().copied()) {
+        let sound = vocabulary.case(seed).function;
         for round in 0..ROUNDS {
             let mut function = sound.clone();
             let mut vandal = Vandal { rng: Rng::with_seed(seed * ROUNDS + round), target };

@@ -5,18 +5,50 @@
 
 mod amdgpu;
 mod damage;
-mod program;
 mod tuples;
 mod x86;
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use fastrand::Rng;
+use regalloc_core::tables::Target;
 use regalloc_core::{Allocator, mir};
+use regalloc_random::phrases::Phrases;
+use regalloc_random::seeds;
 
-use program::{Program, Vocabulary};
+use crate::case::Case;
 
 const MOST_REPORTS: usize = 3;
+
+type Program = regalloc_random::Program<&'static str, String>;
+
+pub struct Vocabulary {
+    target: &'static Target,
+    modes: &'static [&'static str],
+    /// The registers that every phrase can make do with, and those that a function may get too.
+    registers: (&'static str, &'static str),
+    phrases: &'static Phrases,
+}
+
+impl Vocabulary {
+    fn program(&self, seed: u64) -> Program {
+        self.phrases.program(Rng::with_seed(seed))
+    }
+
+    /// The seed chooses the mode and the registers, which stay the same as a program shrinks.
+    fn case_of(&self, program: &Program, seed: u64) -> Case {
+        let (mut rng, (needed, optional)) = (Rng::with_seed(!seed), self.registers);
+        let (share, mode) = (rng.f32().powi(2), rng.choice(self.modes).unwrap());
+        let extra = optional.split_whitespace().filter(|_| rng.f32() < share);
+        let mut case = Case::on(self.target, &program.declarations(), &program.body());
+        case.function.returns_twice = program.returns_twice;
+        case.mode(mode).only(&Vec::from_iter(extra.chain([needed])).join(" "))
+    }
+
+    fn case(&self, seed: u64) -> Case {
+        self.case_of(&self.program(seed), seed)
+    }
+}
 
 #[test]
 fn random_x86_functions_allocate_and_pass_the_checker() {
@@ -39,7 +71,7 @@ fn a_reused_allocator_gives_the_same_code_as_a_new_one() {
         let mut reused = Allocator::new(vocabulary.target);
         // The second round meets machines that other functions have added constraints to.
         for seed in (0..count).chain((0..count).rev()) {
-            let case = Program::new(vocabulary, seed).case();
+            let case = vocabulary.case(seed);
             let (again, fresh) = (case.allocate_with(&mut reused), case.allocate());
             assert_eq!(again.to_string(), fresh.to_string(), "seed {seed}");
             assert_eq!(again.allocation.slots, fresh.allocation.slots, "seed {seed}");
@@ -47,29 +79,23 @@ fn a_reused_allocator_gives_the_same_code_as_a_new_one() {
     }
 }
 
-fn seeds(usual: u64) -> Range<u64> {
-    let Ok(text) = std::env::var("REGALLOC_TEST_SEEDS") else { return 0..usual };
-    let ends = text.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
-    ends.filter(|seeds| !seeds.is_empty()).expect("REGALLOC_TEST_SEEDS is a range such as 0..500")
-}
-
 fn try_seeds(vocabulary: &'static Vocabulary, usual: u64) {
     let mut failed = Vec::new();
     for seed in seeds(usual) {
-        let program = Program::new(vocabulary, seed);
+        let program = vocabulary.program(seed);
+        let fault = |program: &Program| fault(&vocabulary.case_of(program, seed));
         let Some(first) = fault(&program) else { continue };
         failed.push(seed);
         if failed.len() <= MOST_REPORTS {
             let program = program.shrink(|less| fault(less).is_some_and(|f| alike(&f, &first)));
-            let dump = mir::dump(vocabulary.target, &program.case().function);
+            let dump = mir::dump(vocabulary.target, &vocabulary.case_of(&program, seed).function);
             println!("seed {seed}: {}\n{dump}", fault(&program).unwrap_or(first));
         }
     }
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
 
-fn fault(program: &Program) -> Option<String> {
-    let case = program.case();
+fn fault(case: &Case) -> Option<String> {
     let attempt = AssertUnwindSafe(|| case.try_with(&mut Allocator::new(case.target)).err());
     catch_unwind(attempt).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);

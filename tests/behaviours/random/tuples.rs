@@ -1,11 +1,18 @@
 //! Phrases of the machine with tuples.
 
-use super::program::Vocabulary;
+use regalloc_random::phrases::Phrases;
+
+use super::Vocabulary;
 use crate::tuples::LANES;
 
 pub static VOCABULARY: Vocabulary = Vocabulary {
     target: LANES,
     modes: &["plain", "rich"],
+    registers: ("v0 v1 v2 v3 v4 v5 v6 v7", "v8 v9 v10 v11 v12 v13 v14 v15 v16 v17 v18 v19"),
+    phrases: &PHRASES,
+};
+
+static PHRASES: Phrases = Phrases {
     classes: &[
         ('s', "one", 8, "LOAD"),
         ('p', "two", 4, "LOAD"),
@@ -14,16 +21,14 @@ pub static VOCABULARY: Vocabulary = Vocabulary {
         ('q', "aligned_four", 3, "LOAD"),
         ('f', "five", 3, "LOAD"),
     ],
-    registers: ("v0 v1 v2 v3 v4 v5 v6 v7", "v8 v9 v10 v11 v12 v13 v14 v15 v16 v17 v18 v19"),
-    arguments: ("$v1, $v2_v3", "%s1 = COPY $v1; %p1 = COPY $v2_v3"),
-    openings: &[("", "USE %s1")],
+    arguments: "liveins: $v1, $v2_v3; %s1 = COPY $v1; %p1 = COPY $v2_v3",
+    openings: &["USE %s1"],
     topics: &[WHOLE, PARTS, COPIES, UNDEFINED, FIXED],
     branches: &[
         "BRANCH %bb.1 @next",
-        "BRANCH %bb.1 @next",
         "BRANCH %bb.1; JUMP %bb.2",
         "JUMP %bb.1",
-        "DISPATCH %e1 @1 @2 @next",
+        "DISPATCH %e1 @any",
     ],
     returns: &[
         "$v1_v2_v3 = COPY %t1; $v0 = COPY %s1; RETURN $v0, $v1_v2_v3",

@@ -1,11 +1,18 @@
 //! Phrases of x86-64.
 
-use super::program::Vocabulary;
+use regalloc_random::phrases::Phrases;
+
+use super::Vocabulary;
 use crate::case::X86;
 
 pub static VOCABULARY: Vocabulary = Vocabulary {
     target: X86,
     modes: &["avx", "avx512"],
+    registers: ("rax rcx rdx xmm0 xmm1 xmm6", "rbx rsi rdi r8 r12 r14 xmm2 xmm7 xmm16"),
+    phrases: &PHRASES,
+};
+
+static PHRASES: Phrases = Phrases {
     classes: &[
         ('q', "gr64", 9, "MOV64rm $rip, 1, $noreg, &g, $noreg"),
         ('d', "gr32", 5, "MOV32rm $rip, 1, $noreg, &g, $noreg"),
@@ -15,14 +22,13 @@ pub static VOCABULARY: Vocabulary = Vocabulary {
         ('x', "vr128", 4, "VMOVUPSrm $rip, 1, $noreg, &g, $noreg"),
         ('y', "vr256", 4, "VMOVUPSYrm $rip, 1, $noreg, &g, $noreg"),
     ],
-    registers: ("rax rcx rdx xmm0 xmm1 xmm6", "rbx rsi rdi r8 r12 r14 xmm2 xmm7 xmm16"),
-    arguments: ("$rax, $rdx, $r14, $xmm1", "%q1 = COPY $rdx; %f1 = COPY $xmm1; %d1 = COPY $eax"),
+    arguments: "liveins: $rax, $rdx, $r14, $xmm1; %q1 = COPY $rdx; %f1 = COPY $xmm1; %d1 = COPY $eax",
     openings: &[
-        ("$eflags", "%c1 = SETCCr 4"),
-        ("$eflags", "%d1 = CMOV32rr %d1, %d2, 4"),
-        ("$eflags", "%q1 = ADC64rr %q1, %q2"),
+        "liveins: $eflags; %c1 = SETCCr 4",
+        "liveins: $eflags; %d1 = CMOV32rr %d1, %d2, 4",
+        "liveins: $eflags; %q1 = ADC64rr %q1, %q2",
         // This keeps a physical register live through other blocks. No phrase counts on r14.
-        ("$r14", "%q1 = COPY $r14"),
+        "liveins: $r14; %q1 = COPY $r14",
     ],
     topics: &[
         ARITHMETIC, COPIES, CONSTANTS, ADDRESSES, EXTENSIONS, FIXED, CALLS, PARTS, UNDEFINED,
@@ -36,8 +42,8 @@ pub static VOCABULARY: Vocabulary = Vocabulary {
         "CMP32ri %d1, 0; %q1 = COPY %q2; %d2 = MOV32ri 3; JCC_1 %bb.1, 4 @next",
         "TEST8rr %c1, %c2; JMP_1 %bb.1",
         "TEST8rr %c1, %c2 @next",
-        "TEST32rr %d1, %d2; JMP64r %q1 @1 @2",
-        "TEST32rr %d1, %d2; JMP64m %q1, 8, %q2, 0, $noreg @1 @2 @3 @next",
+        "TEST32rr %d1, %d2; JMP64r %q1 @any",
+        "TEST32rr %d1, %d2; JMP64m %q1, 8, %q2, 0, $noreg @any",
         "INLINEASM_BR &a, 0, def %q1, %q2, %bb.1, implicit-def $eflags @next",
         "INLINEASM_BR &a, 0, def %q1, %q1(tied-def 2), %bb.1, %bb.2, implicit-def $eflags @next",
         "INLINEASM_BR &a, 0, %d1, %bb.1, implicit-def early-clobber $rcx, implicit-def $eflags @next",

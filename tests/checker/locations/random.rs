@@ -4,47 +4,38 @@ use super::debugger::{Debugger, Sightings};
 use crate::case::Case;
 use crate::written::TARGET;
 use fastrand::Rng;
+use regalloc_random::phrases::Phrases;
 
-const VREGS: u32 = 7;
-const VARIABLES: u32 = 4;
+const VARIABLES: u32 = 3;
 
-fn instruction(random: &mut Rng) -> String {
-    let (a, b) = (random.u32(..VREGS), random.u32(..VREGS));
-    match random.u32(..16) {
-        0 | 1 => format!("%{a}:sreg = S_IN"),
-        2 | 3 => format!("%{a}:sreg = S_NEXT %{b}:sreg"),
-        4 | 5 => format!("%{a}:sreg = COPY %{b}:sreg"),
-        6 => format!("%{a}:sreg = S_SET {}", random.u32(..3)),
-        7 => "CALL nothing".to_owned(),
-        8 => format!("NOTE $noreg, {}", random.u32(..VARIABLES)),
-        9..12 => format!("NOTE %{a}:sreg, {}", random.u32(..VARIABLES)),
-        _ => format!("S_OUT %{a}:sreg"),
-    }
-}
-
-fn body(random: &mut Rng) -> String {
-    let blocks = random.usize(1..8);
-    let mut lines = vec!["bb.0:\nsuccessors: %bb.1".to_owned()];
-    let defined = (0..VREGS).filter(|_| random.u32(..8) != 0);
-    lines.extend(defined.map(|vreg| format!("%{vreg}:sreg = S_IN")));
-    for block in 1..=blocks {
-        let (next, other) = (block + 1, random.usize(1..=blocks));
-        let branches = other != next && random.bool();
-        let also = if branches { format!(", %bb.{other}") } else { String::new() };
-        lines.push(format!("bb.{block}:\nsuccessors: %bb.{next}{also}"));
-        lines.extend((0..random.usize(..10)).map(|_| instruction(random)));
-        lines.extend(branches.then(|| format!("BRANCH %bb.{other}")));
-    }
-    lines.push(format!("bb.{}:\nRET", blocks + 1));
-    lines.join("\n")
-}
+static PHRASES: Phrases = Phrases {
+    classes: &[('s', "sreg", 10, "S_IN")],
+    arguments: "",
+    openings: &[],
+    topics: &[&[
+        "%s1:sreg = S_IN",
+        "%s1:sreg = S_NEXT %s2:sreg",
+        "%s1:sreg = COPY %s2:sreg",
+        "%s1:sreg = S_SET 0",
+        "%s1:sreg = S_SET 1",
+        "CALL nothing",
+        "NOTE $noreg, 0",
+        "NOTE %s1:sreg, 0",
+        "NOTE %s1:sreg, 1",
+        "NOTE %s1:sreg, 2",
+        "S_OUT %s1:sreg",
+        "S_OUT %s1:sreg; S_OUT %s2:sreg",
+    ]],
+    branches: &["BRANCH %bb.1 @next", "JUMP %bb.1", "@next"],
+    returns: &["RET"],
+};
 
 #[test]
 fn a_debugger_sees_the_values_of_the_input() {
     let mut seen = Sightings::default();
     for seed in 0..300 {
         let random = &mut Rng::with_seed(seed);
-        let case = Case::with(TARGET, &body(random), |_| {});
+        let case = Case::with(TARGET, &PHRASES.program(random.fork()).body(), |_| {});
         for follows_writes in [false, true] {
             Debugger::new(&case, follows_writes).run(random, VARIABLES, &mut seen);
         }

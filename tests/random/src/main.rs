@@ -1,11 +1,9 @@
 //! Random functions on random targets. Each can be allocated, by the way that it is made. So it
-//! must be, and must then pass the checker and behave as before in the simulator.
+//! must be, and must then pass the checker and behave as before in the interpreter.
 //!
 //! A seed gives one function, and each run of [`FUNCTIONS_PER_TARGET`] seeds shares a target.
 
 mod machine;
-mod program;
-mod simulator;
 #[cfg(test)]
 mod tests;
 
@@ -18,8 +16,7 @@ use rayon::prelude::*;
 use regalloc_core::ir::{Allocation, Function, Origin};
 use regalloc_core::{Allocator, Checker, mir};
 
-use machine::Machine;
-use program::Program;
+use machine::{Machine, Program, lay_out, simulate};
 
 /// A target's tables are never freed, so a long run cannot have one for each function.
 const FUNCTIONS_PER_TARGET: u64 = 128;
@@ -98,7 +95,7 @@ fn try_seeds(seeds: Range<u64>, step: u64) -> Tally {
         for seed in
             own.filter(|seed| seeds.contains(seed) && (seed - seeds.start).is_multiple_of(step))
         {
-            let function = Program::new(bench.machine, seed).function();
+            let function = bench.function(seed);
             (tally.functions, tally.instructions) =
                 (tally.functions + 1, tally.instructions + function.insts.len());
             match bench.judge(&function, seed) {
@@ -115,13 +112,13 @@ fn try_seeds(seeds: Range<u64>, step: u64) -> Tally {
 /// The failure of a seed, with a function that is as small as it can be made.
 fn report(seed: u64) -> String {
     let mut bench = Bench::new(seed / FUNCTIONS_PER_TARGET);
-    let (machine, program) = (bench.machine, Program::new(bench.machine, seed));
+    let (machine, program) = (bench.machine, bench.machine.program(seed));
     let mut kind = |program: &Program| {
-        let fault = bench.judge(&program.function(), seed).err()?;
+        let fault = bench.judge(&lay_out(machine, program), seed).err()?;
         fault.split(':').next().map(str::to_owned)
     };
     let first = kind(&program);
-    let function = program.shrink(|smaller| kind(smaller) == first).function();
+    let function = lay_out(machine, &program.shrink(|smaller| kind(smaller) == first));
     let fault =
         bench.judge(&function, seed).err().unwrap_or("it fails only after other functions".into());
     let allocated = catch_unwind(|| Allocator::new(machine.target).allocate(&function));
@@ -151,6 +148,10 @@ impl Bench {
         }
     }
 
+    fn function(&self, seed: u64) -> Function {
+        lay_out(self.machine, &self.machine.program(seed))
+    }
+
     /// A fault starts with its kind and a colon.
     fn judge(&mut self, function: &Function, seed: u64) -> Result<Allocation, String> {
         let verdict = catch_unwind(AssertUnwindSafe(|| {
@@ -159,8 +160,8 @@ impl Bench {
             self.checker
                 .check(function, &allocation)
                 .map_err(|it| format!("checker, {:?}: {it}", it.kind))?;
-            simulator::compare(self.machine, function, &allocation, seed)
-                .map_err(|it| format!("simulator: {it}"))?;
+            simulate(self.machine, function, &allocation, seed)
+                .map_err(|it| format!("interpreter: {it}"))?;
             Ok(allocation)
         }));
         verdict.unwrap_or_else(|_| {

@@ -1,6 +1,6 @@
 //! What must hold of each instruction's locations and of each edit, whatever the values are.
 
-use super::{Checked, Subject};
+use super::subject::{Checked, Subject};
 use crate::CheckErrorKind::{Class, Form, Overlap, Stream};
 use crate::bare::{BankId, Constraint, Edit, InstId, Location, Operand, Point};
 use crate::prelude::*;

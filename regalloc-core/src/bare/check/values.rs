@@ -18,7 +18,7 @@
 use alloc::collections::BTreeSet;
 
 use super::demands::{Demand, Demands, Term};
-use super::{Checked, Subject};
+use super::subject::{Checked, Subject};
 use crate::bare::{BlockId, Edit, InstId, Location, Point};
 use crate::prelude::*;
 use crate::{CheckError, CheckErrorKind};

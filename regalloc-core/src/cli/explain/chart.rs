@@ -1,7 +1,7 @@
 //! Which value holds which register, with time running down beside the code, and then each bank's
 //! pressure.
 
-use super::listing::Line;
+use super::line::Line;
 use super::{Escaped, Report};
 use crate::engine::explain::{Pressure, Tenancy};
 use crate::ir::BlockId;

@@ -2,6 +2,7 @@
 
 use super::chart::{Chart, LINE_HEIGHT};
 use super::legend::SourceLine;
+use super::line::Line;
 use super::{Escaped, Frequency, Report};
 use crate::engine::explain::Reason;
 use crate::ir::{BlockId, InstId};
@@ -10,14 +11,6 @@ use std::fmt::{self, Display, Formatter};
 
 /// That of a block's heading, in pixels.
 const HEADING_HEIGHT: usize = 25;
-
-/// A dropped instruction has no row, an inserted one has no input, and a line of source has neither.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Line<'a> {
-    source: Option<SourceLine<'a>>,
-    input: Option<InstId>,
-    pub row: Option<usize>,
-}
 
 pub(super) struct Listing<'a> {
     report: Report<'a>,

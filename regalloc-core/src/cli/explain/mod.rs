@@ -8,6 +8,7 @@ mod command;
 #[cfg(unix)]
 mod compiled;
 mod legend;
+mod line;
 mod listing;
 mod overview;
 mod page;

@@ -1,10 +1,10 @@
 //! Where each value loses its register.
 
-use super::{Cause, Eviction};
-use crate::engine::cfg::Node;
-use crate::engine::context::Context;
-use crate::engine::spill::Plan;
-use crate::engine::ssa::{StepId, StepKind, Value};
+use super::explanation::{Cause, Eviction};
+use crate::engine::analyse::Context;
+use crate::engine::analyse::cfg::Node;
+use crate::engine::analyse::ssa::{StepFlags, StepId, StepKind, Value};
+use crate::engine::spill::{NoteKind, Plan};
 use crate::ir::BlockId;
 use crate::prelude::*;
 
@@ -23,14 +23,14 @@ impl Evictions {
                     Cause::Join,
                 ));
             }
-            for step in cx.ssa.steps_of(node) {
-                for &value in plan.evicted(step) {
-                    places.entry(value).or_default().push((
-                        step,
-                        block,
-                        cause(cx, step, value, pressure),
-                    ));
-                }
+            for note in
+                plan.notes.of(node).iter().filter(|it| matches!(it.event, NoteKind::Evicted { .. }))
+            {
+                places.entry(note.value).or_default().push((
+                    note.step,
+                    block,
+                    cause(cx, note.step, note.value, pressure),
+                ));
             }
         }
         Self(places)
@@ -56,23 +56,28 @@ pub(super) fn block_at(cx: &Context, node: Node) -> Option<BlockId> {
 
 /// The values that a node starts without, although they are its phis or an edge brings them.
 fn left_out_of(cx: &Context, plan: &Plan, node: Node) -> Vec<Value> {
-    let absent = cx.liveness.some_at_entry(node, |plane| {
+    let absent = cx.liveness.values(node, |plane| {
         let (at, preds) = ((node.index(), plane), cx.cfg.preds(node).iter());
-        let brought = preds.fold(0, |all, edge| all | plan.exit[(edge.index(), plane)].in_register);
-        (brought | cx.liveness.phis[at]) & cx.liveness.live_in[at] & !plan.entry[at].in_register
+        let brought =
+            preds.fold(0, |all, edge| all | plan.borders.exit[(edge.index(), plane)].in_register);
+        (brought | cx.liveness.words[at].phis)
+            & cx.liveness.words[at].live_in
+            & !plan.borders.entry[at].in_register
     });
-    absent.map(|(_, value)| value).collect()
+    absent.collect()
 }
 
 fn cause(cx: &Context, step: StepId, value: Value, pressure: &[Vec<u32>]) -> Cause {
     let (info, bank) = (cx.ssa.step(step), cx.ssa.values[value].bank);
     match info.kind {
         _ if info.insts.is_empty() => Cause::Join,
-        _ if info.is_call => Cause::Call(cx.inst(step)),
-        StepKind::Deliver if cx.ssa.lanes[info.reads.range()].contains(&value) => Cause::Delivery,
+        _ if info.is(StepFlags::CALL) => Cause::Call(info.inst()),
+        StepKind::Deliver if cx.ssa.values_in(info.reads()).any(|it| it == value) => {
+            Cause::Delivery
+        }
         _ => {
-            let limit = cx.machine.registers.order[bank].len();
-            Cause::Crowding { inst: cx.inst(step), live: pressure[bank][step], limit }
+            let limit = cx.machine.bank(bank).len;
+            Cause::Crowding { inst: info.inst(), live: pressure[bank][step], limit }
         }
     }
 }

@@ -3,7 +3,8 @@
 //! They are in order, except that masked code may wait, two moves may have become one, and a swap
 //! may take several instructions.
 
-use crate::engine::moves::{Move, Place, Transfer};
+use crate::engine::assign::{Move, Place};
+use crate::engine::edits::Transfer;
 use crate::ir::{AllocatedInst, Allocation, BlockId, InstId, Operand, Origin, Register, Span};
 use crate::prelude::*;
 use crate::tables::{RegInfo, Target, Unit};
@@ -64,7 +65,7 @@ impl<'a> Matcher<'a> {
             {
                 false
             }
-            Place::Unit(unit) => self.names(inst, unit, true),
+            Place::Register(unit) => self.names(inst, unit, true),
             Place::Slot(slot) => {
                 !matches!(inst.origin, Origin::Reload(_))
                     && self.allocation.operands_of(inst).contains(&Operand::Slot(slot))

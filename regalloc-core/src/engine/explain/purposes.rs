@@ -1,16 +1,27 @@
 //! Tells what a transfer is for, from where it is and what it writes.
 
-use super::Why;
 use super::evictions::block_at;
-use super::walk::{Spot, Walk, source};
-use crate::engine::cfg::EdgeId;
-use crate::engine::moves::{Place, Source, Transfer};
-use crate::engine::ssa::{StepKind, Value};
+use super::explanation::Why;
+use crate::engine::analyse::Context;
+use crate::engine::analyse::cfg::EdgeId;
+use crate::engine::analyse::ssa::{Port, StepKind, Value};
+use crate::engine::assign::{Place, Source};
+use crate::engine::edits::{Edits, Spot};
+use crate::engine::spill::Plan;
 use crate::ir::{BlockId, SlotId};
 use crate::tables::Unit;
 
-impl Walk<'_> {
-    pub(super) fn rigid_exit(&self) -> Option<EdgeId> {
+/// One block of the allocation.
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a> {
+    pub cx: &'a Context<'a>,
+    pub plan: &'a Plan,
+    pub edits: &'a Edits,
+    pub block: BlockId,
+}
+
+impl Scene<'_> {
+    pub fn rigid_exit(&self) -> Option<EdgeId> {
         self.cx.cfg.nodes[(*self.cx.cfg.node_of.get(self.block.index())?)?].rigid_exit
     }
 
@@ -22,47 +33,39 @@ impl Walk<'_> {
     }
 
     fn is_scratch(&self, slot: SlotId) -> bool {
-        slot.index() >= self.decisions.slots.slots.len()
+        slot.index() >= self.plan.slots.slots.len()
     }
 
-    pub(super) fn why_into_slot(&self, slot: SlotId, value: Value, spot: Spot) -> Why {
-        match self.decisions.slots.of(value) {
+    pub fn why_into_slot(&self, slot: SlotId, value: Value, spot: Spot) -> Why {
+        match self.plan.slots.of(value) {
             _ if self.is_scratch(slot) => Why::MakesWay,
             Some(own) if own == slot => Why::Saved,
             _ => Why::FillsPhi(self.destination(spot)),
         }
     }
 
-    pub(super) fn why_into_unit(
-        &self,
-        transfer: Transfer,
-        unit: Unit,
-        value: Value,
-        spot: Spot,
-    ) -> Why {
-        let (cx, from) = (self.cx, source(transfer));
+    pub fn why_into_unit(&self, from: Source, unit: Unit, value: Value, spot: Spot) -> Why {
+        let cx = self.cx;
         let step = match (spot, from) {
             (_, Source::Place(Place::Slot(slot))) if self.is_scratch(slot) => return Why::MakesWay,
-            (Spot::AheadOf(step), _) if !cx.ssa.step(step).insts.is_empty() => step,
+            (Spot::AheadOf(step), _) if !cx.ssa.step(step).insts.is_empty() => cx.ssa.step(step),
             _ => return Why::Expected(self.destination(spot)),
         };
-        let covers = |base: Unit, lanes: usize| (base..base.plus(lanes)).contains(&unit);
-        let bases = &self.decisions.colouring.bases[cx.ssa.step(step).ports.range()];
-        let mut ports = cx.ssa.ports_of(step).iter().zip(bases);
-        let port = ports.find(|&(port, &base)| {
-            covers(base, port.lane_count()) && (port.is_read() || port.source.is_some())
-        });
-        let is_read = cx.ssa.lanes[cx.ssa.step(step).reads.range()].contains(&value);
-        match (cx.ssa.step(step).kind, port.map(|(port, _)| port)) {
+        let covers = |port: &&Port| {
+            let lanes = if port.source.is_some() { port.writes() } else { port.reads() };
+            self.edits.units[lanes].contains(&unit)
+        };
+        let is_read = cx.ssa.values_in(step.reads()).any(|it| it == value);
+        match (step.kind, cx.ssa.ports_of(step).iter().find(covers)) {
             (StepKind::Receive, Some(_)) => Why::Received,
             (StepKind::Deliver, Some(_)) => Why::Delivered,
-            _ if is_read && from.unit().is_none() => Why::Read(cx.inst(step)),
-            (_, Some(port)) if port.is_written() => Why::Tied(cx.inst(step)),
-            (_, Some(_)) => Why::Constrained(cx.inst(step)),
+            _ if is_read && from.register().is_none() => Why::Read(step.inst()),
+            (_, Some(port)) if port.is_written() => Why::Tied(step.inst()),
+            (_, Some(_)) => Why::Constrained(step.inst()),
             (StepKind::Leave, None) if self.rigid_exit().is_some() => {
                 Why::Expected(self.destination(spot))
             }
-            (_, None) => Why::Displaced(cx.inst(step)),
+            (_, None) => Why::Displaced(step.inst()),
         }
     }
 }

@@ -1,34 +1,31 @@
-//! Goes through each block's operations with a map from places to values.
+//! Goes through each block's events with a map from places to values.
+
+use alloc::collections::BTreeMap;
+use core::convert::Infallible;
+use core::ops::Range;
 
 use super::evictions::Evictions;
+use super::explanation::{Explanation, Name, Pressure, Reason, Tenancy, Why};
 use super::matching::Matcher;
-use super::{Explanation, Name, Pressure, Reason, Tenancy, Why, names, pressure};
-use crate::engine::cfg::{EdgeId, Node};
-use crate::engine::context::Context;
-use crate::engine::emit::{Decisions, Op, Schedule, Site, transfers};
-use crate::engine::moves::{Move, Place, Source, Transfer};
-use crate::engine::ssa::{StepId, StepKind, Value};
+use super::names::names;
+use super::purposes::Scene;
+use crate::Error;
+use crate::engine::analyse::cfg::{EdgeId, Node};
+use crate::engine::analyse::ssa::{Step, StepFlags, StepId, Value};
+use crate::engine::analyse::{Context, pressure};
+use crate::engine::assign::{Move, Place, Source};
+use crate::engine::edits::{Edits, Event, Form, Site, Spot, Transfer};
+use crate::engine::spill::Plan;
+use crate::engine::write::write;
 use crate::ir::{Allocation, BlockId, SlotId};
 use crate::prelude::*;
 use crate::tables::Unit;
-use alloc::collections::BTreeMap;
-use core::ops::Range;
 
-/// Where a transfer is.
-#[derive(Clone, Copy)]
-pub(super) enum Spot {
-    AheadOf(StepId),
-    On(EdgeId),
-}
-
-pub(super) struct Walk<'a> {
-    pub cx: &'a Context<'a>,
-    pub decisions: &'a Decisions,
-    schedule: &'a Schedule,
+struct Tracker<'a> {
+    at: Scene<'a>,
     allocation: &'a Allocation,
     names: Vec<Name>,
     evictions: Evictions,
-    pub block: BlockId,
     matcher: Matcher<'a>,
     /// What each unit holds, and the rows in which it has been needed there so far.
     holders: BTreeMap<Unit, (Value, Range<usize>)>,
@@ -40,23 +37,16 @@ pub(super) struct Walk<'a> {
     reasons: Vec<Reason>,
 }
 
-pub(super) fn walk(
-    cx: &Context,
-    decisions: &Decisions,
-    schedule: &Schedule,
-    allocation: Allocation,
-) -> Explanation {
+pub(crate) fn explain(cx: &Context, plan: &Plan, edits: &Edits) -> Result<Explanation, Error> {
+    let (allocation, block) = (write(cx, plan, edits)?, BlockId::default());
     let by_step: Vec<_> =
         cx.machine.registers.bank_ids().map(|it| pressure::at_each_step(cx, it)).collect();
-    let mut walk = Walk {
-        cx,
-        decisions,
-        schedule,
+    let mut tracker = Tracker {
+        at: Scene { cx, plan, edits, block },
         allocation: &allocation,
-        names: names::names(cx),
-        evictions: Evictions::find(cx, &decisions.plan, &by_step),
-        block: BlockId::default(),
-        matcher: Matcher::new(cx.machine.target, &allocation, BlockId::default()),
+        names: names(cx),
+        evictions: Evictions::find(cx, plan, &by_step),
+        matcher: Matcher::new(cx.machine.target, &allocation, block),
         holders: BTreeMap::new(),
         stored: FxHashMap::default(),
         steps: vec![StepId::default(); allocation.insts.len()],
@@ -64,135 +54,136 @@ pub(super) fn walk(
         reasons: Vec::new(),
     };
     let frequencies =
-        (0..allocation.blocks.len()).map(|block| walk.block(BlockId::new(block))).collect();
-    let Walk { steps, tenancies, reasons, .. } = walk;
+        (0..allocation.blocks.len()).map(|block| tracker.block(BlockId::new(block))).collect();
+    let Tracker { steps, tenancies, reasons, .. } = tracker;
     let pressures = cx.liveness.banks.iter().map(|&bank| {
         let budget = cx.machine.setup.occupancy.iter().rfind(|step| step.bank == bank);
-        let limit = budget.map_or(cx.machine.registers.order[bank].len(), |it| it.registers.into());
+        let limit = budget.map_or(cx.machine.bank(bank).len, |it| it.registers.into());
         Pressure { bank, limit, live: steps.iter().map(|&step| by_step[bank][step]).collect() }
     });
-    Explanation { pressures: pressures.collect(), allocation, frequencies, tenancies, reasons }
+    Ok(Explanation { pressures: pressures.collect(), allocation, frequencies, tenancies, reasons })
 }
 
-impl Walk<'_> {
+impl Tracker<'_> {
     /// Returns its frequency.
     fn block(&mut self, block: BlockId) -> f32 {
-        let (cfg, info) = (self.cx.cfg, &self.allocation.blocks[block]);
-        (self.block, self.matcher) =
-            (block, Matcher::new(self.cx.machine.target, self.allocation, block));
+        let (Scene { cx, plan, edits, .. }, info) = (self.at, &self.allocation.blocks[block]);
+        (self.at.block, self.matcher) =
+            (block, Matcher::new(cx.machine.target, self.allocation, block));
         self.stored.clear();
         let Some((from, to)) = info.split_edge else {
-            let Some(node) = cfg.node_of[block] else { return 0.0 };
+            let Some(node) = cx.cfg.node_of[block] else { return 0.0 };
             self.node(node);
-            return cfg.nodes[node].frequency;
+            return cx.cfg.nodes[node].frequency;
         };
-        let from = cfg.node_of[from].expect("an edge that is split can be reached");
-        let edge = cfg.succs(from).find(|&edge| cfg.edges[edge].target == Some(to));
-        let edge = edge.expect("an edge that is split names its target");
-        self.steps[info.insts.range()].fill(self.cx.ssa.first_step(cfg.edges[edge].to));
-        self.start_on(edge);
-        self.end_block(self.schedule.live.at_entry[cfg.edges[edge].to].iter());
-        cfg.edges[edge].frequency
+        let from = cx.cfg.node_of[from].expect("an edge that is split can be reached");
+        let id = cx.cfg.succs(from).find(|&edge| cx.cfg.edges[edge].target == Some(to));
+        let (id, edge) =
+            id.map(|id| (id, &cx.cfg.edges[id])).expect("an edge that is split names its target");
+        self.steps[info.insts.range()].fill(cx.ssa.first_step(edge.to));
+        self.start_on(id);
+        let Ok(()) = edits.walk_edge(cx, id, &mut |event| self.event(event));
+        self.end_block(edits.at_entry(plan, edge.to).map(|(_, unit)| unit));
+        edge.frequency
     }
 
     fn node(&mut self, node: Node) {
-        let (cx, schedule) = (self.cx, self.schedule);
+        let Scene { cx, plan, edits, block } = self.at;
         if let &[edge] = cx.cfg.preds(node)
-            && schedule.sites[edge] == Site::Entry
+            && edits.sites[edge] == Site::Entry
         {
             self.start_on(edge);
         }
-        for (position, value) in cx.liveness.at_entry(node) {
-            if let Some(unit) = self.decisions.colouring.entry[position] {
+        let mut arriving = Vec::from_iter(edits.at_entry(plan, node));
+        let Ok(()) = edits.walk::<Infallible>(cx, node, |event: Event| {
+            let preds = cx.cfg.preds(node);
+            let is_on_the_way_in =
+                matches!(event, Event::Transfer(.., Spot::On(edge)) if preds == [edge]);
+            for (value, unit) in arriving.extract_if(.., |_| !is_on_the_way_in) {
                 let rows = self.matcher.position()..self.matcher.position();
                 self.holders.entry(unit).or_insert((value, rows)).0 = value;
             }
-        }
-        let mut next = cx.ssa.first_step(node);
-        for op in schedule.code.nodes.of(node.index()) {
-            match *op {
-                Op::Transfer(transfer) => self.transfer(transfer, Spot::AheadOf(next)),
-                Op::Step(step) => self.step(node, step, None),
-                Op::Folded { step, slot, .. } => self.step(node, step, Some(slot)),
-                Op::PrunedStep | Op::Pruned => {}
-            }
-            if matches!(op, Op::Step(_) | Op::Folded { .. } | Op::PrunedStep) {
-                next = next.next();
-            }
-        }
-        let end = self.allocation.blocks[self.block].insts.range().end;
+            self.event(event)
+        });
+        let end = self.allocation.blocks[block].insts.range().end;
         self.steps[self.matcher.position()..end].fill(cx.ssa.leaving_step(node));
-        self.end_block(
-            cx.cfg.succs(node).flat_map(|edge| schedule.live.at_edge_start[edge].iter()),
-        );
-    }
-
-    fn start_on(&mut self, edge: EdgeId) {
-        let start = self.matcher.position();
-        for crossing in self.cx.across(edge) {
-            if let Some(unit) = self.decisions.colouring.exit[crossing.exit] {
-                self.holders.insert(unit, (crossing.source, start..start));
+        let needed = |edge: EdgeId| match edits.sites[edge] {
+            Site::Exit => {
+                Vec::from_iter(edits.at_entry(plan, cx.cfg.edges[edge].to).map(|(_, unit)| unit))
             }
-        }
-        self.edge_code(edge);
+            _ => Vec::from_iter(edits.at_start(cx, plan, edge).map(|(unit, _)| unit)),
+        };
+        self.end_block(cx.cfg.succs(node).flat_map(needed));
     }
 
-    fn edge_code(&mut self, edge: EdgeId) {
-        let ops = self.schedule.code.edges.of(edge.index());
-        transfers(ops).for_each(|transfer| self.transfer(transfer, Spot::On(edge)));
+    fn event(&mut self, event: Event) -> Result<(), Infallible> {
+        match event {
+            Event::Transfer(transfer, _, spot) => self.transfer(transfer, spot),
+            Event::Step(id, step, form) => self.step(id, step, form),
+        }
+        Ok(())
+    }
+
+    /// Takes the state at the start of an edge, which follows from that at its end and from its
+    /// moves.
+    fn start_on(&mut self, id: EdgeId) {
+        let (Scene { cx, plan, edits, .. }, start) = (self.at, self.matcher.position());
+        let (edge, moves) = (&cx.cfg.edges[id], edits.moves_on_edges.of(id.index()));
+        let in_slots = plan.stores.on_edge.of(id.index()).iter().map(|&it| (it, it));
+        let in_slots = in_slots
+            .chain(cx.ssa.phis.of(edge.to.index()).iter().map(|&it| (cx.ssa.source(it, edge), it)));
+        let in_slots =
+            in_slots.filter_map(|(value, owner)| Some((value, Place::Slot(plan.slots.of(owner)?))));
+        let in_units = edits
+            .at_entry(plan, edge.to)
+            .map(|(it, unit)| (cx.ssa.source(it, edge), Place::Register(unit)));
+        for (value, place) in in_slots.chain(in_units) {
+            let unit = moves
+                .iter()
+                .find(|it| it.to == place)
+                .map_or(place.register(), |it| it.from.register());
+            self.holders.extend(unit.map(|unit| (unit, (value, start..start))));
+        }
     }
 
     fn end_block(&mut self, live_out: impl Iterator<Item = Unit>) {
-        let end = self.allocation.blocks[self.block].insts.range().end;
+        let end = self.allocation.blocks[self.at.block].insts.range().end;
         live_out.for_each(|unit| _ = self.read(unit, end));
         while let Some((&unit, _)) = self.holders.first_key_value() {
             self.vacate(unit);
         }
     }
 
-    fn step(&mut self, node: Node, step: StepId, late_fold: Option<SlotId>) {
-        let (cx, info, start) = (self.cx, self.cx.ssa.step(step), self.matcher.position());
-        let bases = &self.decisions.colouring.bases;
-        if info.kind == StepKind::Leave {
-            let hoisted = cx.cfg.succs(node).find(|&edge| self.schedule.sites[edge] == Site::Exit);
-            hoisted.into_iter().for_each(|edge| self.edge_code(edge));
-        }
-        let rows = match info.kind.executes() {
-            _ if info.is_recomputed => self.recomputed(step),
-            true => self.matcher.step(info.insts),
+    fn step(&mut self, id: StepId, step: &Step, form: Form) {
+        let (Scene { cx, plan, edits, .. }, start) = (self.at, self.matcher.position());
+        let rows = match step.kind.executes() {
+            _ if step.is(StepFlags::RECOMPUTED) => self.recomputed(id, step.writes().start),
+            true => self.matcher.step(step.insts),
             false => None,
         };
         let end = rows.as_ref().map_or(start, |rows| rows.end);
-        self.steps[start..end].fill(step);
-        let folded =
-            self.decisions.plan.folds[step].map(|it| cx.ssa.reads(&cx.ssa.ports[it.port])[0]);
-        let mut lanes =
-            cx.ssa.lanes[info.reads.range().start..info.writes.range().end].iter().copied();
-        let late =
-            late_fold.and_then(|slot| lanes.find(|&it| self.decisions.slots.of(it) == Some(slot)));
-        if let Some((value, rows)) = late.or(folded).zip(rows) {
-            self.explain(rows, value, Why::Folded, step);
+        self.steps[start..end].fill(id);
+        if let (Form::Folded(_, slot), Some(rows)) = (form, rows)
+            && let Some(value) =
+                cx.ssa.values_in(step.lanes()).find(|&it| plan.slots.of(it) == Some(slot))
+        {
+            self.explain(rows, value, Why::Folded, id);
         }
-        for &value in &cx.ssa.lanes[info.reads.range()] {
+        for value in cx.ssa.values_in(step.reads()) {
             let stays = self.holders.values_mut().filter(|(holder, _)| *holder == value);
             stays.for_each(|(_, rows)| rows.end = rows.end.max(end));
         }
-        cx.fixed(step).written.items.iter().for_each(|&unit| self.vacate(unit));
-        for port in cx.ssa.port_ids(step) {
-            for (lane, &value) in cx.ssa.writes(&cx.ssa.ports[port]).iter().enumerate() {
-                let unit = bases[port].plus(lane);
-                if self.holders.get(&unit).is_none_or(|(holder, _)| *holder != value) {
-                    self.occupy(unit, value, end.saturating_sub(1).max(start)..end);
-                }
+        cx.fixed(step).units.written.iter().for_each(|unit| self.vacate(unit));
+        for (value, &unit) in cx.ssa.values_in(step.writes()).zip(&edits.units[step.writes()]) {
+            if self.holders.get(&unit).is_none_or(|(holder, _)| *holder != value) {
+                self.occupy(unit, value, end.saturating_sub(1).max(start)..end);
             }
         }
     }
 
-    fn recomputed(&mut self, step: StepId) -> Option<Range<usize>> {
-        let (ssa, info) = (self.cx.ssa, self.cx.ssa.step(step));
-        let unit = self.decisions.colouring.bases[info.ports.range().start];
-        let row = self.matcher.writer_of(Place::Unit(unit))?;
-        self.explain(row..row + 1, ssa.lanes[info.writes.range().start], Why::Recomputed, step);
+    fn recomputed(&mut self, step: StepId, lane: usize) -> Option<Range<usize>> {
+        let row = self.matcher.writer_of(Place::Register(self.at.edits.units[lane]))?;
+        self.explain(row..row + 1, self.at.cx.ssa.lanes[lane].value, Why::Recomputed, step);
         Some(row..row + 1)
     }
 
@@ -205,25 +196,25 @@ impl Walk<'_> {
             Transfer::Swap { units: [to, from], .. } => {
                 let (value, other) = (self.read(from, rows.start), self.read(to, rows.start));
                 self.occupy(from, other, rows.clone());
-                (Place::Unit(to), value)
+                (Place::Register(to), value)
             }
             Transfer::Move(next) => (next.to, self.fetch(next, spot, rows.end)),
         };
         let why = match to {
-            Place::Unit(unit) => {
+            Place::Register(unit) => {
                 self.occupy(unit, value, rows.clone());
-                self.why_into_unit(transfer, unit, value, spot)
+                self.at.why_into_unit(source(transfer), unit, value, spot)
             }
             Place::Slot(slot) => {
                 self.stored.insert(slot, value);
-                self.why_into_slot(slot, value, spot)
+                self.at.why_into_slot(slot, value, spot)
             }
         };
         let step = match spot {
             Spot::AheadOf(step) => step,
-            Spot::On(edge) => self.cx.ssa.leaving_step(self.cx.cfg.edges[edge].from).next(),
+            Spot::On(edge) => self.at.cx.ssa.leaving_step(self.at.cx.cfg.edges[edge].from).next(),
         };
-        let is_move = to.unit().is_some() && source(transfer).unit().is_some();
+        let is_move = to.register().is_some() && source(transfer).register().is_some();
         self.explain(rows, value, why, step);
         if is_move && let Some(reason) = self.reasons.last_mut() {
             reason.eviction = None;
@@ -232,27 +223,29 @@ impl Walk<'_> {
 
     /// The value that a move carries.
     fn fetch(&mut self, next: Move, spot: Spot, end: usize) -> Value {
-        let (cx, ssa) = (self.cx, self.cx.ssa);
+        let (cx, ssa) = (self.at.cx, &self.at.cx.ssa);
         match (next.from, spot) {
             (Source::Recipe(value) | Source::Derived(value, _), _) => value,
             (Source::Undefined, _) => Value::UNDEFINED,
-            (Source::Place(Place::Unit(unit)), Spot::AheadOf(step)) => {
-                let received = ssa.ports_of(step).iter().find(|port| port.source == Some(unit));
+            (Source::Place(Place::Register(unit)), Spot::AheadOf(step)) => {
+                let received =
+                    ssa.ports_of(ssa.step(step)).iter().find(|port| port.source == Some(unit));
                 let held = self.read(unit, end);
-                received.filter(|_| !held.is_defined()).map_or(held, |port| ssa.writes(port)[0])
+                received.filter(|_| !held.is_defined()).map_or(held, |port| ssa.written(port, 0))
             }
-            (Source::Place(Place::Unit(unit)), _) => self.read(unit, end),
+            (Source::Place(Place::Register(unit)), _) => self.read(unit, end),
             (Source::Place(Place::Slot(slot)), _) => {
                 let (reads, edge) = match spot {
-                    Spot::AheadOf(step) => {
-                        (&ssa.lanes[ssa.step(step).reads.range()], self.rigid_exit())
-                    }
-                    Spot::On(edge) => (&[][..], Some(edge)),
+                    Spot::AheadOf(step) => (ssa.step(step).reads(), self.at.rigid_exit()),
+                    Spot::On(edge) => (0..0, Some(edge)),
                 };
-                let crossing =
-                    edge.into_iter().flat_map(|edge| cx.across(edge)).map(|it| it.source);
-                let mut wanted = reads.iter().copied().chain(crossing);
-                let owner = wanted.find(|&it| self.decisions.slots.of(it) == Some(slot));
+                let edge = edge.map(|it| &cx.cfg.edges[it]);
+                let crossing = edge.into_iter().flat_map(|edge| {
+                    cx.across(edge, |plane| cx.liveness.words[(edge.to.index(), plane)].live_in)
+                        .map(|it| it.source)
+                });
+                let mut wanted = ssa.values_in(reads).chain(crossing);
+                let owner = wanted.find(|&it| self.at.plan.slots.of(it) == Some(slot));
                 owner.or(self.stored.get(&slot).copied()).unwrap_or_default()
             }
         }
@@ -264,7 +257,7 @@ impl Walk<'_> {
             _ => self.evictions.nearest(value, step, matches!(why, Why::Saved)),
         };
         self.reasons.push(Reason {
-            block: self.block,
+            block: self.at.block,
             rows,
             value: self.names[value],
             why,
@@ -296,7 +289,7 @@ impl Walk<'_> {
             .filter(|(value, rows)| value.is_defined() && !rows.is_empty())
         {
             self.tenancies.push(Tenancy {
-                block: self.block,
+                block: self.at.block,
                 unit,
                 value: self.names[value],
                 rows,
@@ -305,9 +298,9 @@ impl Walk<'_> {
     }
 }
 
-pub(super) fn source(transfer: Transfer) -> Source {
+fn source(transfer: Transfer) -> Source {
     match transfer {
         Transfer::Move(next) => next.from,
-        Transfer::Swap { units, .. } => Source::Place(Place::Unit(units[1])),
+        Transfer::Swap { units, .. } => Source::Place(Place::Register(units[1])),
     }
 }

@@ -2,8 +2,8 @@
 
 use alloc::sync::Arc;
 
-use super::{Machine, Registers};
-use crate::engine::unit_set::UnitSet;
+use super::registers::Registers;
+use crate::engine::collections::UnitSet;
 use crate::entity::entity;
 use crate::prelude::*;
 use crate::tables::{BankId, ClassId, RegId, RegInfo, SubRegId, Target, Unit};
@@ -50,10 +50,9 @@ pub(crate) struct Constraint {
     pub shape: Shape,
     /// Their first units.
     pub bases: UnitSet,
-    /// The same, best first.
-    pub order: Vec<Unit>,
-    /// The bank's other allocatable units.
-    pub excluded: Vec<Unit>,
+    pub count: usize,
+    /// The lowest of them, if there are any.
+    pub lowest: Unit,
     /// Any allocatable unit of the bank will do.
     pub whole_bank: bool,
     /// Indexed by first unit.
@@ -62,20 +61,9 @@ pub(crate) struct Constraint {
 
 impl Constraint {
     fn new(registers: &Registers, shape: Shape, bases: UnitSet, regs: Arc<[RegId]>) -> Self {
-        let bank = &registers.order[shape.bank];
-        let (mut order, mut excluded) =
-            (Vec::with_capacity(bank.len()), Vec::with_capacity(bank.len()));
-        for &unit in bank {
-            if bases.contains(unit) { order.push(unit) } else { excluded.push(unit) }
-        }
-        Self {
-            shape,
-            bases,
-            whole_bank: shape.lanes == 1 && excluded.is_empty(),
-            order,
-            excluded,
-            regs,
-        }
+        let (count, lowest) = (bases.len(), bases.iter().next().unwrap_or_default());
+        let whole_bank = shape.lanes == 1 && count == registers.banks[shape.bank].len;
+        Self { shape, bases, count, lowest, whole_bank, regs }
     }
 
     /// Whether all the registers of one are among those of the other.
@@ -97,7 +85,8 @@ pub(crate) enum Wanted {
     Members(ClassId, Shape),
     /// One part of each member of a class.
     Parts(ClassId, SubRegId),
-    /// A part of one lane, in any lane of any member: alone, it need not lie as it would in a tuple.
+    /// A part of one lane, in any lane of any member: alone, it need not lie as it would in a
+    /// tuple.
     AnyLane(ClassId, SubRegId),
     /// What is left of a constraint within a class.
     Within(ConstraintId, ClassId),
@@ -132,17 +121,6 @@ pub(crate) struct Constraints {
     known: FxHashMap<Wanted, ConstraintId>,
 }
 
-impl Constraints {
-    /// For `registers`, which lack the `withheld` units. Nothing can be added to the result.
-    pub fn within(&self, registers: &Registers, withheld: &UnitSet) -> Self {
-        let narrowed = |wide: &Constraint| {
-            let blocked = withheld.and_lower(usize::from(wide.shape.lanes) - 1);
-            Constraint::new(registers, wide.shape, wide.bases - blocked, Arc::clone(&wide.regs))
-        };
-        Self { table: self.table.iter().map(narrowed).collect(), known: FxHashMap::default() }
-    }
-}
-
 impl core::ops::Index<ConstraintId> for Constraints {
     type Output = Constraint;
 
@@ -152,73 +130,92 @@ impl core::ops::Index<ConstraintId> for Constraints {
     }
 }
 
-impl Machine {
-    /// The constraint that `wanted` stands for. It is empty if no register qualifies.
+impl Constraints {
+    /// The same constraints for fewer registers. Nothing can be added to the result.
+    pub fn within(&self, registers: &Registers) -> Self {
+        let mut starts = FxHashMap::default();
+        let narrowed = |wide: &Constraint| {
+            let starts = starts.entry(wide.shape.lanes);
+            let starts =
+                starts.or_insert_with_key(|&it| registers.allocatable.starts_of_runs(it.into()));
+            Constraint::new(registers, wide.shape, wide.bases & *starts, Arc::clone(&wide.regs))
+        };
+        Self { table: self.table.iter().map(narrowed).collect(), known: FxHashMap::default() }
+    }
+
     #[inline]
-    pub fn constraint(&mut self, wanted: Wanted) -> ConstraintId {
-        match self.constraints.known.get(&wanted) {
-            Some(&id) => id,
-            None => self.add_constraint(wanted),
+    pub fn intern(
+        &mut self,
+        target: &Target,
+        registers: &Registers,
+        wanted: Wanted,
+    ) -> ConstraintId {
+        if let Some(&id) = self.known.get(&wanted) {
+            return id;
         }
+        let constraint = self.work_out(target, registers, wanted);
+        self.known.insert(wanted, ConstraintId::new(self.table.len()));
+        self.table.push(constraint);
+        ConstraintId::new(self.table.len() - 1)
     }
 
     #[cold]
-    fn add_constraint(&mut self, wanted: Wanted) -> ConstraintId {
-        let constraint = self.work_out(wanted);
-        let id = ConstraintId::new(self.constraints.table.len());
-        self.constraints.table.push(constraint);
-        self.constraints.known.insert(wanted, id);
-        id
-    }
-
-    fn work_out(&mut self, wanted: Wanted) -> Constraint {
-        let target = self.target;
+    fn work_out(&mut self, target: &Target, registers: &Registers, wanted: Wanted) -> Constraint {
         let members = |class: ClassId| target.classes[class].regs.iter().copied();
-        match wanted {
-            Wanted::Members(class, shape) => self.tabulate(shape, members(class)),
+        let (id, bases) = match wanted {
+            Wanted::Members(class, shape) => {
+                return tabulate(target, registers, shape, members(class));
+            }
+            Wanted::Like(shape) => {
+                return tabulate(target, registers, shape, (0..target.regs.len()).map(RegId::new));
+            }
+            Wanted::Exactly(reg) => {
+                return tabulate(
+                    target,
+                    registers,
+                    Shape::of_reg(&target.regs[reg]),
+                    [reg].into_iter(),
+                );
+            }
             Wanted::Parts(class, sub) | Wanted::AnyLane(class, sub) => {
-                let all =
-                    self.constraint(Wanted::Like(Shape::of_operand(target, class, Some(sub))));
                 let (lane, members) =
                     (target.sub_regs[sub].lane, members(class).map(|it| &target.regs[it]));
                 let bases = match wanted {
                     Wanted::AnyLane(..) => members.flat_map(RegInfo::units).collect(),
                     _ => members.map(|it| it.unit.plus(lane.into())).collect(),
                 };
-                self.narrowed(all, bases)
+                let like = Wanted::Like(Shape::of_operand(target, class, Some(sub)));
+                (self.intern(target, registers, like), bases)
             }
             Wanted::Within(id, class) => {
                 let common = members(class).map(|reg| (reg, target.regs[reg].unit));
-                let common = common.filter(|&(reg, unit)| self.constraints[id].reg_at(unit) == reg);
-                self.narrowed(id, common.map(|(_, unit)| unit).collect())
+                let common = common.filter(|&(reg, unit)| self[id].reg_at(unit) == reg);
+                (id, common.map(|(_, unit)| unit).collect())
             }
-            Wanted::Both(a, b) => self.narrowed(a, self.constraints[b].bases),
+            Wanted::Both(a, b) => (a, self[b].bases),
             Wanted::Unsaved(id) => {
-                let Constraint { shape, bases, .. } = self.constraints[id];
-                let saved = self.registers.callee_saved.and_lower(usize::from(shape.lanes) - 1);
-                self.narrowed(id, bases - saved)
+                let lanes = usize::from(self[id].shape.lanes);
+                (id, self[id].bases - registers.callee_saved.and_lower(lanes - 1))
             }
-            Wanted::Like(shape) => self.tabulate(shape, (0..target.regs.len()).map(RegId::new)),
-            Wanted::Exactly(reg) => {
-                self.tabulate(Shape::of_reg(&target.regs[reg]), [reg].into_iter())
-            }
-        }
+        };
+        let wide = &self[id];
+        Constraint::new(registers, wide.shape, wide.bases & bases, Arc::clone(&wide.regs))
     }
+}
 
-    fn narrowed(&self, id: ConstraintId, bases: UnitSet) -> Constraint {
-        let wide = &self.constraints[id];
-        Constraint::new(&self.registers, wide.shape, wide.bases & bases, Arc::clone(&wide.regs))
+fn tabulate(
+    target: &Target,
+    registers: &Registers,
+    shape: Shape,
+    members: impl Iterator<Item = RegId>,
+) -> Constraint {
+    let mut regs = vec![RegId::default(); target.unit_count()];
+    let mut bases = UnitSet::EMPTY;
+    for id in members.filter(|&id| Shape::of_reg(&target.regs[id]) == shape) {
+        let unit = target.regs[id].unit;
+        regs[unit] = id;
+        bases.insert(unit);
     }
-
-    fn tabulate(&self, shape: Shape, members: impl Iterator<Item = RegId>) -> Constraint {
-        let mut regs = vec![RegId::default(); self.target.unit_count()];
-        let mut bases = UnitSet::EMPTY;
-        for id in members.filter(|&id| Shape::of_reg(&self.target.regs[id]) == shape) {
-            let unit = self.target.regs[id].unit;
-            regs[unit] = id;
-            bases.insert(unit);
-        }
-        let runs = self.registers.allocatable.starts_of_runs(shape.lanes.into());
-        Constraint::new(&self.registers, shape, bases & runs, regs.into())
-    }
+    let runs = registers.allocatable.starts_of_runs(shape.lanes.into());
+    Constraint::new(registers, shape, bases & runs, regs.into())
 }

@@ -1,14 +1,11 @@
 //! What the input's physical registers leave for values around one step.
 
-use alloc::sync::Arc;
 use core::hash::{Hash, Hasher};
 
-use super::{Machine, Registers};
-use crate::engine::lists::Lists;
-use crate::engine::unit_set::UnitSet;
+use super::registers::{BankUnits, Registers};
+use crate::engine::collections::UnitSet;
 use crate::entity::entity;
 use crate::prelude::*;
-use crate::tables::Unit;
 
 entity! {
     /// The default stands for a step that involves no allocatable physical register.
@@ -17,8 +14,6 @@ entity! {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FixedUnits {
-    /// What the step or a later one reads by name.
-    pub live_before: UnitSet,
     /// No value may be moved into these ahead of the step: they are live, or written early.
     pub closed_before: UnitSet,
     /// The step's results may not go into these: they are written, or live afterwards.
@@ -40,12 +35,18 @@ impl Hash for FixedUnits {
 #[derive(Debug)]
 pub(crate) struct Fixed {
     pub units: FixedUnits,
-    /// `units.written`, as a list for each bank.
-    pub written: Arc<Lists<Unit>>,
     /// Where a value can be put to live through the step.
     pub safe: UnitSet,
-    /// How many of those each bank has.
-    pub room: Vec<usize>,
+    pub banks: Vec<FixedBank>,
+}
+
+/// What a [`Fixed`] means for one bank.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FixedBank {
+    /// How many of its units are safe.
+    pub room: usize,
+    pub is_written: bool,
+    pub is_truncated: bool,
 }
 
 #[derive(Debug)]
@@ -60,31 +61,35 @@ impl FixedId {
 
 impl Fixed {
     fn new(units: FixedUnits, registers: &Registers) -> Self {
-        let by_bank = |unit: Unit| (registers.bank_of[unit].index() as u32, unit);
-        let written: Vec<_> = units.written.iter().map(by_bank).collect();
-        Self::with(units, Arc::new(Lists::group(registers.banks.len(), &written)), registers)
-    }
-
-    fn with(units: FixedUnits, written: Arc<Lists<Unit>>, registers: &Registers) -> Self {
-        let closed = registers.allocatable & (units.closed_before | units.closed_after);
-        let mut room: Vec<usize> = registers.order.iter().map(Vec::len).collect();
-        closed.iter().for_each(|unit| room[registers.bank_of[unit]] -= 1);
-        Self { units, written, safe: registers.allocatable - closed, room }
+        let safe = registers.allocatable - (units.closed_before | units.closed_after);
+        let of_bank = |bank: &BankUnits| FixedBank {
+            room: bank.count(&safe),
+            is_written: bank.count(&units.written) > 0,
+            is_truncated: bank.count(&units.truncated) > 0,
+        };
+        Self { units, safe, banks: registers.banks.iter().map(of_bank).collect() }
     }
 }
 
 impl FixedTable {
-    /// For fewer registers. Nothing can be added to the result.
+    pub fn new(registers: &Registers) -> Self {
+        let mut table = Self { table: Vec::new(), known: FxHashMap::default() };
+        table.intern(registers, FixedUnits::default());
+        table
+    }
+
+    /// The same table for fewer registers. Nothing can be added to the result.
     pub fn within(&self, registers: &Registers) -> Self {
-        let table =
-            self.table.iter().map(|it| Fixed::with(it.units, Arc::clone(&it.written), registers));
+        let table = self.table.iter().map(|it| Fixed::new(it.units, registers));
         Self { table: table.collect(), known: FxHashMap::default() }
     }
 
-    pub fn new(registers: &Registers) -> Self {
-        let none = FixedUnits::default();
-        let known = [(none, FixedId::NONE)].into_iter().collect();
-        Self { table: vec![Fixed::new(none, registers)], known }
+    pub fn intern(&mut self, registers: &Registers, units: FixedUnits) -> FixedId {
+        *self.known.entry(units).or_insert_with(|| {
+            let id = FixedId::new(self.table.len());
+            self.table.push(Fixed::new(units, registers));
+            id
+        })
     }
 }
 
@@ -94,15 +99,5 @@ impl core::ops::Index<FixedId> for FixedTable {
     #[inline]
     fn index(&self, id: FixedId) -> &Fixed {
         &self.table[id]
-    }
-}
-
-impl Machine {
-    pub fn intern_fixed(&mut self, units: FixedUnits) -> FixedId {
-        let FixedTable { table, known } = &mut self.fixed;
-        *known.entry(units).or_insert_with(|| {
-            table.push(Fixed::new(units, &self.registers));
-            FixedId::new(table.len() - 1)
-        })
     }
 }

@@ -3,6 +3,16 @@
 use crate::prelude::*;
 use crate::tables::{BankId, Form, MAX_LANE_BYTES, ModeId, RegId, RegInfo, Target, Unit};
 
+/// The exponent of each power of two up to a unit's size, and a larger one for all other numbers.
+const POWERS: [u8; 256] = {
+    let (mut powers, mut power) = ([7; 256], 0);
+    while 1 << power <= MAX_LANE_BYTES {
+        powers[1 << power] = power;
+        power += 1;
+    }
+    powers
+};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FormKind {
     Move,
@@ -42,6 +52,9 @@ impl IndexedForm {
 pub(crate) struct Forms {
     families: [Vec<Family>; 4],
     regs: &'static [RegInfo],
+    bank_of: Vec<BankId>,
+    /// For each unit, [`Self::enclosing`] of each power of two, where a move names that.
+    enclosing: Vec<[Option<RegId>; 8]>,
 }
 
 #[derive(Debug)]
@@ -55,14 +68,28 @@ struct Family {
 }
 
 impl Forms {
-    pub fn new(target: &'static Target, mode: ModeId) -> Self {
+    pub fn new(target: &'static Target, mode: ModeId, bank_of: &[BankId]) -> Self {
         let mode = &target.modes[mode];
         let families = [mode.moves, mode.swaps, mode.spills, mode.reloads].map(|forms| {
             (0..target.banks.len())
                 .map(|bank| Family::new(target, forms, BankId::new(bank)))
                 .collect()
         });
-        Self { families, regs: target.regs }
+        let mut forms = Self {
+            families,
+            regs: target.regs,
+            bank_of: bank_of.to_owned(),
+            enclosing: Vec::new(),
+        };
+        let of_unit = |(unit, &bank): (usize, &BankId)| {
+            let sizes = (0..8)
+                .map(|power| 1 << power)
+                .take_while(|&it| it <= target.banks[bank].lane_bytes);
+            let mut regs = sizes.map(|bytes| forms.moved(Unit::new(unit), bytes));
+            core::array::from_fn(|_| regs.next().flatten())
+        };
+        forms.enclosing = bank_of.iter().enumerate().map(of_unit).collect();
+        forms
     }
 
     /// The one-lane forms that carry at least `bytes`, narrowest first.
@@ -100,7 +127,7 @@ impl Forms {
 
     /// The narrowest form that saves a value `bytes` wide.
     #[inline]
-    pub(super) fn spill_of(&self, bank: BankId, bytes: u8) -> Option<&'static Form> {
+    pub fn spill_of(&self, bank: BankId, bytes: u8) -> Option<&'static Form> {
         self.single(FormKind::Spill, bank, bytes).first().map(|form| form.form)
     }
 
@@ -113,19 +140,26 @@ impl Forms {
     }
 
     /// The narrowest register that covers the first `bytes` of `unit`.
-    #[inline]
-    pub fn enclosing(&self, bank: BankId, unit: Unit, bytes: u8) -> Option<RegId> {
-        let mut moves = self.single(FormKind::Move, bank, bytes).iter();
-        moves.find_map(|form| form.reg_at(unit)).or_else(|| self.immovable(unit, bytes))
+    #[inline(always)]
+    pub fn enclosing(&self, unit: Unit, bytes: u8) -> Option<RegId> {
+        self.enclosing[unit][usize::from(POWERS[usize::from(bytes)] % 8)]
+            .or_else(|| self.unusual(unit, bytes))
     }
 
-    /// Likewise for more bytes than the mode can move, which is no fault while they stay in place.
+    fn moved(&self, unit: Unit, bytes: u8) -> Option<RegId> {
+        self.single(FormKind::Move, self.bank_of[unit], bytes)
+            .iter()
+            .find_map(|form| form.reg_at(unit))
+    }
+
+    /// More bytes than the mode can move are no fault while they stay in place.
     #[cold]
-    fn immovable(&self, unit: Unit, bytes: u8) -> Option<RegId> {
+    fn unusual(&self, unit: Unit, bytes: u8) -> Option<RegId> {
         let covers =
             |it: &RegInfo| (it.unit, it.lanes, it.offset) == (unit, 1, 0) && it.bytes >= bytes;
         let covering = (0..).map(RegId::new).zip(self.regs).filter(|(_, it)| covers(it));
-        covering.min_by_key(|(_, it)| it.bytes).map(|(reg, _)| reg)
+        self.moved(unit, bytes)
+            .or_else(|| covering.min_by_key(|(_, it)| it.bytes).map(|(reg, _)| reg))
     }
 }
 

@@ -1,41 +1,83 @@
 //! Looks for the placement that leaves the most room: greedily, and where that fails, exhaustively.
 
+use core::cmp::Reverse;
+
 use smallvec::SmallVec;
 
-use super::{Claim, Claims, Placement, is_lost};
-use crate::engine::context::Context;
+use super::claims::{Claim, Claims};
+use crate::engine::analyse::ssa::{Port, PortId, Step, StepFlags, Value};
+use crate::engine::analyse::{Context, error_at};
 use crate::engine::machine::Fixed;
-use crate::engine::ssa::{Port, PortId, Value};
+use crate::prelude::*;
 use crate::tables::Unit;
+use crate::{Conflict, Error};
 
 /// The search gives up after this many dead ends, each counted once for every port that was left.
 /// Real instructions meet a handful at most.
 const MAX_DEAD_ENDS: usize = 200_000;
 
-pub(super) struct Search<'a, F> {
-    pub cx: &'a Context<'a>,
-    pub fixed: &'a Fixed,
-    pub survives: &'a F,
-    pub dead_ends: usize,
+type Ports = SmallVec<[PortId; 8]>;
+type Placement = SmallVec<[(PortId, Unit); 8]>;
+
+/// Places the ports so as to leave as much room as it can for the values that `survive`. The answer
+/// depends on the arguments alone.
+pub(crate) fn solve(
+    cx: &Context,
+    claims: &mut Claims,
+    step: &Step,
+    folded: Option<PortId>,
+    survives: &impl Fn(Value) -> bool,
+) -> Result<Placement, Error> {
+    claims.clear();
+    let (mut ports, mut placement) = (hardest_first(cx, step, folded), Placement::new());
+    let mut solver = Solver { cx, fixed: cx.fixed(step), survives, dead_ends: 0 };
+    if ports.iter().all(|&port| solver.place_greedily(claims, port, &mut placement)) {
+        return Ok(placement);
+    }
+    claims.clear();
+    placement.clear();
+    ports.sort_by_key(|&port| cx.ssa.ports[port].bank);
+    let mut banks = ports.chunk_by_mut(|&a, &b| cx.ssa.ports[a].bank == cx.ssa.ports[b].bank);
+    if banks.all(|ports| solver.place_all(claims, ports, &mut placement)) {
+        return Ok(placement);
+    }
+    Err(error_at(step, Conflict::TooFewRegisters { budget: Vec::new() }.into()))
 }
 
-impl<F: Fn(Value) -> bool> Search<'_, F> {
+/// The ports in the order to place them: reads before plain writes, and narrow choices first.
+#[inline]
+pub(crate) fn hardest_first(cx: &Context, step: &Step, folded: Option<PortId>) -> Ports {
+    let mut ports: Ports =
+        step.ports().map(PortId::new).filter(|&port| Some(port) != folded).collect();
+    let is_narrow = |&port: &PortId| !cx.constraint(&cx.ssa.ports[port]).whole_bank;
+    if ports.len() > 1 && !step.is(StepFlags::PLAIN) && ports.iter().any(is_narrow) {
+        ports.sort_by_key(|&port| {
+            let port = &cx.ssa.ports[port];
+            (!port.is_read() && !port.early, Reverse(port.lane_count()), cx.constraint(port).count)
+        });
+    }
+    ports
+}
+
+struct Solver<'a, F> {
+    cx: &'a Context<'a>,
+    fixed: &'a Fixed,
+    survives: &'a F,
+    dead_ends: usize,
+}
+
+impl<F: Fn(Value) -> bool> Solver<'_, F> {
     #[inline]
-    pub fn place_greedily(
-        &self,
-        claims: &mut Claims,
-        id: PortId,
-        placement: &mut Placement,
-    ) -> bool {
+    fn place_greedily(&self, claims: &mut Claims, id: PortId, placement: &mut Placement) -> bool {
         let port = &self.cx.ssa.ports[id];
         let Some(base) = self.thriftiest(claims, port) else { return false };
-        claims.claim(self.cx, port, base);
+        claims.claim(&self.cx.ssa, port, base);
         placement.push((id, base));
         true
     }
 
     /// Backtracks over the ports of one bank, always taking the one with the fewest choices left.
-    pub fn place_all(
+    fn place_all(
         &mut self,
         claims: &mut Claims,
         ports: &mut [PortId],
@@ -64,8 +106,8 @@ impl<F: Fn(Value) -> bool> Search<'_, F> {
             }
         }
         for base in choices {
-            let changes = claims.undo.len();
-            claims.claim(cx, port, base);
+            let changes = claims.changes();
+            claims.claim(&cx.ssa, port, base);
             if self.place_all(claims, &mut ports[1..], placement) {
                 placement.push((id, base));
                 return true;
@@ -80,23 +122,22 @@ impl<F: Fn(Value) -> bool> Search<'_, F> {
     }
 
     fn bases(&self, claims: &Claims, port: &Port) -> impl Iterator<Item = Unit> {
-        let order = self.cx.constraint(port).order.iter().copied();
-        order.filter(move |&base| claims.admits(self.cx, self.fixed, port, base, false))
+        let bases = &self.cx.constraint(port).bases;
+        let order = self.cx.machine.bank(port.bank).among(|word| bases.word(word));
+        order.filter(move |&base| claims.admits(&self.cx.ssa, self.fixed, port, base, false))
     }
 
     /// The first base that takes the least room from surviving values.
     fn thriftiest(&self, claims: &Claims, port: &Port) -> Option<Unit> {
         let mut best: Option<(usize, Unit)> = None;
         let floor = self.least_taken(claims, port);
-        for &base in &self.cx.constraint(port).order {
-            if claims.admits(self.cx, self.fixed, port, base, false) {
-                let lanes = 0..port.lane_count();
-                let cost = lanes.filter(|&lane| self.takes_room(claims, port, base, lane)).count();
-                if cost <= floor {
-                    return Some(base);
-                }
-                best = best.filter(|&(least, _)| least <= cost).or(Some((cost, base)));
+        for base in self.bases(claims, port) {
+            let lanes = 0..port.lane_count();
+            let cost = lanes.filter(|&lane| self.takes_room(claims, port, base, lane)).count();
+            if cost <= floor {
+                return Some(base);
             }
+            best = best.filter(|&(least, _)| least <= cost).or(Some((cost, base)));
         }
         best.map(|(_, base)| base)
     }
@@ -106,10 +147,12 @@ impl<F: Fn(Value) -> bool> Search<'_, F> {
         let registers = &self.cx.machine.registers;
         let could_share = |unit: &Unit| {
             let claim = &claims[*unit];
-            let is_wanted = || port.is_written() || self.cx.ssa.reads(port).contains(&claim.value);
-            registers.bank_of[*unit] == port.bank && is_lost(claim, self.survives) && is_wanted()
+            let is_wanted = || {
+                port.is_written() || self.cx.ssa.values_in(port.reads()).any(|it| it == claim.value)
+            };
+            registers.bank_of[*unit] == port.bank && claim.is_lost(self.survives) && is_wanted()
         };
-        let unsafe_units = registers.order[port.bank].len() - self.fixed.room[port.bank];
+        let unsafe_units = registers.banks[port.bank].len - self.fixed.banks[port.bank].room;
         let lost = (0..port.lane_count()).filter(|&lane| self.loses(port, lane)).count();
         lost.saturating_sub(claims.units().filter(could_share).count() + unsafe_units)
     }
@@ -118,11 +161,11 @@ impl<F: Fn(Value) -> bool> Search<'_, F> {
         let unit = base.plus(lane);
         self.fixed.safe.contains(unit)
             && self.loses(port, lane)
-            && !is_lost(&claims[unit], self.survives)
+            && !claims[unit].is_lost(self.survives)
     }
 
     fn loses(&self, port: &Port, lane: usize) -> bool {
-        let value = self.cx.ssa.reads(port).get(lane).copied().unwrap_or_default();
-        is_lost(&Claim { value, written: port.is_written(), ..Claim::default() }, self.survives)
+        let value = self.cx.ssa.read(port, lane);
+        Claim { value, written: port.is_written(), ..Claim::default() }.is_lost(self.survives)
     }
 }

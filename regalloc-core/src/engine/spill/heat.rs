@@ -4,10 +4,11 @@
 //! use in the next instruction gives 1; a use that is far away, behind a call, or on a cold branch
 //! gives little. Evicting the coolest value is Belady's rule, weighted by frequency.
 
-use crate::engine::cfg::Node;
-use crate::engine::context::Context;
-use crate::engine::liveness::{CHUNK, Column, NextUse};
-use crate::engine::ssa::StepId;
+use crate::engine::analyse::Context;
+use crate::engine::analyse::cfg::Node;
+use crate::engine::analyse::liveness::CHUNK;
+use crate::engine::analyse::ssa::{NextUse, StepFlags, StepId, Value, ValueFlags};
+use crate::engine::collections::{Column, Refill, columns_in};
 use crate::prelude::*;
 
 /// The distance, in instructions, that halves heat.
@@ -18,17 +19,19 @@ const CALL_DISTANCE: f32 = 25.0;
 const MIN_HEAT: f32 = 1e-20;
 
 /// Worked out on first use, since most functions never run short of registers.
-pub(super) struct Heat<'a> {
-    cx: &'a Context<'a>,
+#[derive(Debug, Default)]
+pub(super) struct Heat {
     /// The distance of each step from the start of its node.
     clock: Vec<f32>,
-    /// An entry table in which phis count as gaps, so that whole rows can be passed upwards.
+    /// A row for each node. Phis count as gaps, so that whole rows can be passed upwards.
     at_entry: Vec<f32>,
     /// For each value that is a phi.
     of_phi: Vec<f32>,
     /// For each column of `exit_node`.
     at_exit: Vec<f32>,
     exit_node: Option<Node>,
+    /// The headers of the outermost loops.
+    outermost: Vec<Node>,
 }
 
 /// Heat as it is seen from one step.
@@ -66,93 +69,102 @@ fn leaving(at_exit: f32, discount: f32) -> f32 {
     if heat < discount { heat } else { discount }
 }
 
-impl<'a> Heat<'a> {
-    pub fn new(cx: &'a Context<'a>) -> Self {
-        let [clock, at_entry, of_phi, at_exit] = [const { Vec::new() }; 4];
-        Self { cx, clock, at_entry, of_phi, at_exit, exit_node: None }
+impl Heat {
+    pub fn reset(&mut self) {
+        self.clock.clear();
+        self.exit_node = None;
     }
 
     #[inline]
-    pub fn at_entry(&mut self, node: Node, column: Column) -> f32 {
-        self.prepare();
-        let position = self.cx.liveness.entry_row(node).start + column.index();
-        match self.cx.liveness.phis[(node.index(), column.plane())] & column.bit() {
-            0 => self.at_entry[position],
-            _ => self.of_phi[self.cx.liveness.entries.items[position]],
+    pub fn at_entry(&mut self, cx: &Context, node: Node, value: Value) -> f32 {
+        self.prepare(cx);
+        match &cx.ssa.values[value] {
+            info if info.node == node && info.is(ValueFlags::PHI) => self.of_phi[value],
+            info => self.at_entry[cx.liveness.row(node).start + info.column.index()],
         }
     }
 
     /// Must come ahead of [`Self::outlook`].
     #[inline]
-    pub fn look_out_of(&mut self, node: Node) {
+    pub fn look_out_of(&mut self, cx: &Context, node: Node) {
         if self.exit_node != Some(node) {
-            self.prepare();
-            self.gather_exit(node);
+            self.prepare(cx);
+            self.gather_exit(cx, node);
+            self.exit_node = Some(node);
         }
     }
 
     #[inline]
-    pub fn outlook(&self, node: Node, step: StepId) -> Outlook<'_> {
+    pub fn outlook(&self, cx: &Context, node: Node, step: StepId) -> Outlook<'_> {
         debug_assert_eq!(self.exit_node, Some(node));
-        let (now, end) = (self.clock[step], self.clock[self.cx.ssa.leaving_step(node)] + 1.0);
+        let (now, end) = (self.clock[step], self.clock[cx.ssa.leaving_step(node)] + 1.0);
         Outlook { clock: &self.clock, at_exit: &self.at_exit, now, to_exit: discount(end - now) }
     }
 
-    #[inline]
-    fn gather_exit(&mut self, node: Node) {
-        let (cx, liveness) = (self.cx, self.cx.liveness);
-        self.exit_node = Some(node);
-        let at_exit = &mut self.at_exit[..liveness.entry_row(node).len()];
+    #[inline(always)]
+    fn gather_exit(&mut self, cx: &Context, node: Node) {
+        let (at_exit, edges) =
+            (&mut self.at_exit[..cx.liveness.row(node).len()], cx.cfg.edges_from(node));
         at_exit.fill(0.0);
-        for edge in cx.cfg.succs(node).map(|edge| &cx.cfg.edges[edge]) {
-            let ahead = self.at_entry[liveness.entry_row(edge.to)].as_chunks::<CHUNK>().0;
+        for edge in edges {
+            let (ahead, share) =
+                (self.at_entry[cx.liveness.row(edge.to)].as_chunks::<CHUNK>().0, edge.probability);
             for (sums, heats) in at_exit.as_chunks_mut::<CHUNK>().0.iter_mut().zip(ahead) {
-                *sums = core::array::from_fn(|n| sums[n] + edge.probability * heats[n]);
+                let (old, heats) = (*sums, *heats);
+                *sums = core::array::from_fn(|n| old[n] + share * heats[n]);
             }
             for &phi in cx.ssa.phis.of(edge.to.index()) {
-                let column = liveness.column[cx.ssa.source(phi, edge)];
-                if let Some(sum) = at_exit.get_mut(column.index()) {
-                    *sum += edge.probability * self.of_phi[phi];
+                if let Some(sum) =
+                    at_exit.get_mut(cx.ssa.values[cx.ssa.source(phi, edge)].column.index())
+                {
+                    *sum += share * self.of_phi[phi];
                 }
             }
         }
     }
 
     #[inline]
-    fn prepare(&mut self) {
+    fn prepare(&mut self, cx: &Context) {
         if self.clock.is_empty() {
-            self.compute();
+            self.compute(cx);
         }
     }
 
-    #[cold]
-    fn compute(&mut self) {
-        let cx = self.cx;
-        self.clock.reserve(cx.ssa.steps.items.len());
-        for node in cx.cfg.node_ids() {
+    #[inline(never)]
+    fn compute(&mut self, cx: &Context) {
+        self.outermost.clear();
+        for (node, info) in cx.cfg.node_ids().zip(&cx.cfg.nodes) {
             let mut next = 0.0;
             self.clock.extend(cx.ssa.steps.of(node.index()).iter().map(|step| {
-                let now = next;
-                next += if step.is_call { CALL_DISTANCE } else { 1.0 };
-                now
+                let length = if step.is(StepFlags::CALL) { CALL_DISTANCE } else { 1.0 };
+                next += length;
+                next - length
             }));
+            if info.is_header
+                && self.outermost.last().is_none_or(|&it| cx.cfg.nodes[it].last_in_loop < node)
+            {
+                self.outermost.push(node);
+            }
         }
-        self.at_entry = vec![0.0; cx.liveness.entries.items.len()];
-        self.of_phi = vec![0.0; cx.ssa.values.len()];
-        self.at_exit = vec![0.0; cx.liveness.greatest_width()];
-        // The second sweep carries heat round the back edges; more would add little.
-        for _ in 0..1 + usize::from(cx.cfg.has_loops) {
-            cx.cfg.node_ids().rev().for_each(|node| self.sweep(node));
+        self.at_entry.refill(cx.liveness.row(Node::new(cx.cfg.nodes.len() - 1)).end, 0.0);
+        self.of_phi.refill(cx.ssa.values.len(), 0.0);
+        self.at_exit.refill(64 * cx.liveness.plane_count(), 0.0);
+        let mut next = cx.cfg.nodes.len();
+        while let Some(node) = next.checked_sub(1).map(Node::new) {
+            self.sweep(cx, node);
+            // A second sweep carries heat round the back edges; more would add little.
+            let again = self.outermost.pop_if(|header| *header == node);
+            next = again.map_or(node.index(), |_| cx.cfg.nodes[node].last_in_loop.index() + 1);
         }
-        self.exit_node = None;
     }
 
-    fn sweep(&mut self, node: Node) {
-        self.gather_exit(node);
-        let (ssa, liveness) = (self.cx.ssa, self.cx.liveness);
+    #[inline(always)]
+    fn sweep(&mut self, cx: &Context, node: Node) {
+        self.gather_exit(cx, node);
+        let (ssa, liveness) = (&cx.ssa, &cx.liveness);
         let through = discount(self.clock[ssa.leaving_step(node)] + 1.0);
-        let row = &mut self.at_entry[liveness.entry_row(node)];
-        for (heats, sums) in
+        let row = &mut self.at_entry[liveness.row(node)];
+        for (heats, &sums) in
             row.as_chunks_mut::<CHUNK>().0.iter_mut().zip(self.at_exit.as_chunks().0)
         {
             *heats = sums.map(|sum| leaving(sum, through));
@@ -160,11 +172,12 @@ impl<'a> Heat<'a> {
         for used in liveness.first_uses(node) {
             row[used.column] = discount(self.clock[used.step]);
         }
-        for &value in liveness.exports.of(node.index()) {
-            row[liveness.column[value]] = 0.0;
+        for plane in liveness.planes(node) {
+            columns_in(plane, liveness.words[(node.index(), plane)].exports)
+                .for_each(|it| row[it] = 0.0);
         }
         for &phi in ssa.phis.of(node.index()) {
-            self.of_phi[phi] = core::mem::take(&mut row[liveness.column[phi]]);
+            self.of_phi[phi] = core::mem::take(&mut row[ssa.values[phi].column]);
         }
     }
 }

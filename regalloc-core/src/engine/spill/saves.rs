@@ -3,12 +3,13 @@
 //! The nth of them is of use at a call with n values across it, and wherever there are n more live
 //! values than other registers. If those places run seldom enough, spilling there is cheaper.
 
-use crate::Technique;
-use crate::engine::cfg::Node;
-use crate::engine::context::Context;
-use crate::engine::liveness::NextUse;
-use crate::engine::ssa::{Def, StepId, StepKind, Value};
+use crate::engine::analyse::Context;
+use crate::engine::analyse::pressure::{self, Counter};
+use crate::engine::analyse::ssa::{Def, Step, StepFlags, StepKind, Value, ValueFlags};
+use crate::engine::collections::Refill;
+use crate::engine::techniques::Technique;
 use crate::prelude::*;
+use crate::tables::BankId;
 
 /// A save and a restore in every call of the function. Counting on a narrower frame measures worse.
 const PRICE: f32 = 1.0;
@@ -20,125 +21,113 @@ const RECIPE_WEIGHT: f32 = 0.07;
 /// Spill code takes space however seldom it runs.
 const SIZE_WEIGHT: f32 = 0.06;
 
-/// For each bank, how many callee-saved registers to do without.
-pub(super) fn unwanted(cx: &Context) -> Vec<usize> {
-    let registers = &cx.machine.registers;
-    let saved = registers.count_by_bank(registers.callee_saved);
-    if !cx.uses(Technique::SavePricing) || !cx.machine.setup.occupancy.is_empty() {
-        return vec![0; saved.len()];
-    }
-    let mut survey = Survey {
-        cx,
-        is_live: vec![false; cx.ssa.values.len()],
-        live: vec![Live::default(); saved.len()],
-        peak: vec![Live::default(); saved.len()],
-        worth: saved.iter().map(|&count| vec![0.0; count]).collect(),
-    };
-    survey.run();
-    let is_poor = |worth: &&f32| **worth < PRICE;
-    survey.worth.iter().map(|worth| worth.iter().filter(is_poor).count()).collect()
+#[derive(Debug, Default)]
+pub(super) struct Saves {
+    /// For each bank, how many callee-saved registers to leave unused.
+    pub unused: Vec<usize>,
+    banks: Vec<Bank>,
+}
+
+#[derive(Debug, Default)]
+struct Bank {
+    live: Live,
+    /// The most that have been live in the node at hand.
+    peak: Live,
+    /// What its first, second and later callee-saved registers would save.
+    worth: Vec<f32>,
 }
 
 /// How many values of a bank are live.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Live {
     all: usize,
-    /// Those that could not be computed again.
-    dear: usize,
+    /// Those that cannot be rematerialised.
+    stored: usize,
     /// Those among them that could be defined in a callee-saved register, and so need no move.
     unbound: usize,
 }
 
-struct Survey<'a> {
-    cx: &'a Context<'a>,
-    is_live: Vec<bool>,
-    live: Vec<Live>,
-    /// The most that have been in the node at hand.
-    peak: Vec<Live>,
-    /// For each bank, what its first, second and later callee-saved registers would save.
-    worth: Vec<Vec<f32>>,
+impl Saves {
+    pub fn decide(&mut self, cx: &Context) {
+        let (units, used) = (&cx.machine.registers.banks, &cx.liveness.banks);
+        self.unused.refill(units.len(), 0);
+        if !cx.uses(Technique::SavePricing) || !cx.machine.setup.occupancy.is_empty() {
+            return;
+        }
+        self.banks.resize_with(units.len(), Bank::default);
+        used.iter().for_each(|&bank| self.banks[bank].worth.refill(units[bank].saved, 0.0));
+        for (node, info) in cx.cfg.node_ids().zip(&cx.cfg.nodes) {
+            // Most nodes have nothing live across a call, and too few values to be crowded.
+            let may_want_one = |&bank: &BankId| {
+                self.banks[bank].worth.last().is_some_and(|&worth| worth < PRICE)
+                    && cx.liveness.demand(node, bank) + units[bank].saved > units[bank].len
+            };
+            if used.iter().any(may_want_one) {
+                used.iter().for_each(|&it| {
+                    (self.banks[it].live, self.banks[it].peak) = Default::default()
+                });
+                pressure::walk(
+                    cx,
+                    node,
+                    &mut Survey { cx, banks: &mut self.banks, frequency: info.frequency },
+                );
+                for &bank in used {
+                    let Live { all, stored, .. } = self.banks[bank].peak;
+                    let [all, stored] = [all, stored]
+                        .map(|it| it.saturating_sub(units[bank].len - units[bank].saved));
+                    self.banks[bank].credit(Live { all, stored, unbound: stored }, info.frequency);
+                }
+            }
+        }
+        for &bank in used {
+            self.unused[bank] =
+                self.banks[bank].worth.iter().filter(|&&worth| worth < PRICE).count();
+        }
+    }
 }
 
-impl Survey<'_> {
-    fn run(&mut self) {
-        let cx = self.cx;
-        for node in cx.cfg.node_ids() {
-            let is_settled = |worth: &Vec<f32>| worth.last().is_none_or(|&it| it >= PRICE);
-            if self.worth.iter().all(is_settled) {
-                break;
-            }
-            if self.may_want_one(node) {
-                self.node(node);
-            }
-        }
-    }
-
-    /// Most nodes have nothing live across a call, and too few values to be crowded.
+impl Bank {
     #[inline]
-    fn may_want_one(&self, node: Node) -> bool {
-        let (liveness, order) = (self.cx.liveness, &self.cx.machine.registers.order);
-        liveness.banks.iter().any(|&bank| {
-            let saved = self.worth[bank].len();
-            saved > 0 && liveness.demand(node, bank) + saved > order[bank].len()
-        })
-    }
-
-    fn node(&mut self, node: Node) {
-        let (cx, frequency) = (self.cx, self.cx.cfg.nodes[node].frequency);
-        self.live.fill(Live::default());
-        cx.liveness.at_entry(node).for_each(|(_, value)| self.count(value, true));
-        self.peak.copy_from_slice(&self.live);
-        cx.ssa.steps_of(node).for_each(|step| self.pass(step, frequency));
-        for bank in 0..self.peak.len() {
-            let others = cx.machine.registers.order[bank].len() - self.worth[bank].len();
-            let Live { all, dear, .. } = self.peak[bank];
-            let [all, dear] = [all, dear].map(|count| count.saturating_sub(others));
-            self.credit(bank, Live { all, dear, unbound: dear }, frequency);
-        }
-    }
-
-    #[inline]
-    fn pass(&mut self, step: StepId, frequency: f32) {
-        let (ssa, next_use) = (self.cx.ssa, &self.cx.liveness.next_use);
-        let info = ssa.step(step);
-        for lane in info.reads.range() {
-            if next_use[lane] == NextUse::NEVER && self.is_live[ssa.lanes[lane]] {
-                self.count(ssa.lanes[lane], false);
-            }
-        }
-        if info.is_call {
-            (0..self.live.len()).for_each(|bank| self.credit(bank, self.live[bank], frequency));
-        }
-        for lane in info.writes.range().filter(|&lane| next_use[lane] != NextUse::NEVER) {
-            self.count(ssa.lanes[lane], true);
-            let bank = ssa.values[ssa.lanes[lane]].bank;
-            let (peak, now) = (&mut self.peak[bank], &self.live[bank]);
-            (peak.all, peak.dear) = (peak.all.max(now.all), peak.dear.max(now.dear));
-        }
-    }
-
-    #[inline]
-    fn count(&mut self, value: Value, is_live: bool) {
-        let (info, change) = (&self.cx.ssa.values[value], if is_live { 1 } else { -1 });
-        let live = &mut self.live[info.bank];
-        self.is_live[value] = is_live;
-        live.all = live.all.wrapping_add_signed(change);
-        if info.recipe.is_none() && !self.cx.liveness.is_covered[value] {
-            let receives = |step| self.cx.ssa.step(step).kind == StepKind::Receive;
-            let is_received = matches!(info.def, Def::Step(step) if receives(step));
-            live.dear = live.dear.wrapping_add_signed(change);
-            live.unbound = live.unbound.wrapping_add_signed(if is_received { 0 } else { change });
-        }
-    }
-
-    fn credit(&mut self, bank: usize, wanting: Live, frequency: f32) {
-        for (rank, worth) in self.worth[bank].iter_mut().enumerate().take(wanting.all) {
-            let weight = match (rank < wanting.unbound, rank < wanting.dear) {
+    fn credit(&mut self, wanting: Live, frequency: f32) {
+        for (rank, worth) in self.worth.iter_mut().enumerate().take(wanting.all) {
+            let weight = match (rank < wanting.unbound, rank < wanting.stored) {
                 (true, _) => 1.0,
                 (_, true) => RECEIVED_WEIGHT,
                 _ => RECIPE_WEIGHT,
             };
             *worth += (frequency + SIZE_WEIGHT) * weight;
+        }
+    }
+}
+
+struct Survey<'a> {
+    cx: &'a Context<'a>,
+    banks: &'a mut [Bank],
+    frequency: f32,
+}
+
+impl Counter for Survey<'_> {
+    #[inline(always)]
+    fn count(&mut self, value: Value, change: isize) {
+        let info = &self.cx.ssa.values[value];
+        let Bank { live, peak, .. } = &mut self.banks[info.bank];
+        live.all = live.all.wrapping_add_signed(change);
+        if !info.is(ValueFlags::RECIPE | ValueFlags::COVERED) {
+            let receives = |step| self.cx.ssa.step(step).kind == StepKind::Receive;
+            let is_received = matches!(info.def(), Def::Step(it) if receives(it));
+            live.stored = live.stored.wrapping_add_signed(change);
+            live.unbound = live.unbound.wrapping_add_signed(if is_received { 0 } else { change });
+        }
+        if change > 0 {
+            (peak.all, peak.stored) = (peak.all.max(live.all), peak.stored.max(live.stored));
+        }
+    }
+
+    #[inline(always)]
+    fn within(&mut self, step: &Step) {
+        for &bank in if step.is(StepFlags::CALL) { &self.cx.liveness.banks[..] } else { &[] } {
+            let bank = &mut self.banks[bank];
+            bank.credit(bank.live, self.frequency);
         }
     }
 }

@@ -1,341 +1,401 @@
-//! Takes the spiller through one step: loads or folds what it reads, and evicts until it fits.
+//! Takes the spiller through one step: loads, folds or derives what it reads, and evicts until it
+//! fits.
+//!
+//! A derived value takes the register that its reload would have, so pressure is as it was. One
+//! that is derived wherever it is missed is never stored.
 
-use smallvec::SmallVec;
-
-use super::plan::{Note, Residence};
-use super::{Folded, Plan, Spiller, heat::Outlook};
-use crate::engine::liveness::{NextUse, overwrites};
+use super::costs::{Candidate, Costs};
+use super::notes::{Note, NoteKind, Notes, Supply};
+use super::register_set::{LastRead, RegisterSet, State};
+use crate::Error;
+use crate::engine::analyse::cfg::Node;
+use crate::engine::analyse::liveness::overwrites;
+use crate::engine::analyse::ssa::{
+    Lane, Port, PortId, Step, StepFlags, StepId, StepKind, Value, ValueFlags,
+};
+use crate::engine::analyse::{Context, variants};
+use crate::engine::collections::Refill;
 use crate::engine::machine::FixedId;
-use crate::engine::placement::{least_room, plain_room};
-use crate::engine::ssa::{Port, PortId, StepId, StepKind, Value};
-use crate::ir::Span;
+use crate::engine::placement::{self, Claims};
+use crate::engine::techniques::Technique;
+use crate::prelude::*;
 use crate::tables::{BankId, Fold};
-use crate::{Error, Technique};
 
-/// Recomputing a value takes an instruction, like a reload, but mostly no memory access.
-const RECIPE_COST: f32 = 0.6;
-/// A masked bank's slots are in memory for every thread, which is far slower still.
-const MASKED_RECIPE_COST: f32 = 0.02;
-/// A store is paid whether or not the value is read soon.
-const STORE_HEAT: f32 = 0.03;
 /// A value that is still this hot after a use is reloaded rather than folded, if there is room.
 const KEEP_HEAT: f32 = 0.5;
 
-impl Spiller<'_> {
+#[derive(Debug, Default)]
+pub(super) struct Walker {
+    pub registers: RegisterSet,
+    pub claims: Claims,
+    pub costs: Costs,
+    pub notes: Notes,
+    pub node: Node,
+    pub step: StepId,
+    /// Some value has lost its register in some pass.
+    pub has_evicted: bool,
+    /// The port that the step reads from a slot.
+    folded: Option<PortId>,
+    /// The room at the step has been found by a search, which the colourer may have to repeat.
+    has_solved: bool,
+    /// The lanes whose values were in no register.
+    missing: Vec<usize>,
+    /// Values that might be evicted, each with what that costs.
+    offers: Vec<(Value, f32)>,
+}
+
+impl Walker {
     /// The common step finds its operands in registers, and room to spare. Returns false, having
     /// changed nothing, for any other.
-    #[inline]
-    pub(super) fn pass_freely(&mut self, step: StepId) -> bool {
-        let (cx, ssa, info) = (self.cx, self.cx.ssa, self.cx.ssa.step(step));
-        let has_room = |port: &Port, lanes: usize| {
-            self.registers.resident[port.bank].len() + lanes + self.unwanted[port.bank]
-                <= cx.machine.registers.order[port.bank].len()
+    #[inline(always)]
+    pub fn fit_freely(&mut self, cx: &Context, step: &Step) -> bool {
+        let (lanes, registers) = (&cx.ssa.lanes[step.lanes()], &mut self.registers);
+        let (reads, writes) = lanes.split_at(step.read_count.into());
+        let has_room = |lane: &Lane, count: usize| {
+            registers.members[lane.bank].len() + count + self.costs.saves.unused[lane.bank]
+                <= cx.machine.bank(lane.bank).len
         };
-        let ports = ssa.ports_of(step);
-        let fits = match info.is_plain {
-            true => {
-                info.writes.is_empty() || ports.iter().all(|it| !it.is_written() || has_room(it, 1))
-            }
+        let fits = match step.is(StepFlags::PLAIN) {
+            true => writes.first().is_none_or(|it| has_room(it, 1)),
             false => {
-                info.fixed == FixedId::NONE
-                    && ports.iter().all(|port| has_room(port, info.reads.len() + info.writes.len()))
+                step.fixed == FixedId::NONE
+                    && step.kind.executes()
+                    && lanes.iter().all(|it| has_room(it, lanes.len()))
             }
         };
-        if !(fits && ssa.lanes[info.reads.range()].iter().all(|&it| self.registers.hold(it))) {
+        if !(fits && reads.iter().all(|it| registers.holds(it.value))) {
             return false;
         }
-        for (lane, value) in ssa.defined(info.reads.range()) {
-            let next = cx.liveness.next_use[lane];
-            self.registers.states[value].next_use = next;
-            if next == NextUse::NEVER && self.registers.hold(value) {
-                self.release(value);
+        for (position, lane) in step.reads().zip(reads).filter(|(_, lane)| !lane.is_idle) {
+            if lane.is_last() {
+                registers.release(lane.value, lane.bank);
+            } else {
+                let state = &mut registers.states[lane.value];
+                (state.last_read, state.next_use) = (LastRead(position as u32), lane.next_use);
             }
         }
         true
     }
 
-    pub(super) fn step(&mut self, step: StepId) -> Result<(), Error> {
-        let (cx, info) = (self.cx, self.cx.ssa.step(step));
-        for &value in &cx.ssa.lanes[info.reads.range()] {
-            if !self.registers.hold(value) && !self.missing.contains(&value) {
-                self.missing.push(value);
-            }
+    /// Leaves in registers the values that stay there through the step.
+    #[inline(never)]
+    pub fn fit(&mut self, cx: &Context, step: &Step) -> Result<(), Error> {
+        (self.folded, self.has_solved) = (None, false);
+        self.missing.clear();
+        if step.read_count > 0 {
+            self.read_operands(cx, step);
         }
-        let may_fold = !self.missing.is_empty() && cx.uses(Technique::Folding);
-        self.plan.folds[step] = may_fold.then(|| self.choose_fold(step)).flatten();
-        let folded = self.plan.folds[step].map(|folded| folded.port);
-        self.read_operands(step, folded);
-        if info.is_call {
-            self.evict_truncated(step);
-        }
-        let (lanes, fixed) = (info.reads.len() + info.writes.len(), cx.fixed(step));
+        let fixed = cx.fixed(step);
         for &bank in &cx.liveness.banks {
-            let resident = self.registers.resident[bank].len();
-            if resident > 0 && resident + lanes + self.unwanted[bank] > fixed.room[bank] {
-                self.make_room(step, folded, bank)?;
+            if fixed.banks[bank].is_truncated {
+                self.evict_truncated(cx, bank, fixed.units.kept_bytes);
+            }
+            let count = self.registers.members[bank].len();
+            if count > 0
+                && count + step.lanes().len() + self.costs.saves.unused[bank]
+                    > fixed.banks[bank].room
+            {
+                self.make_room(cx, step, bank)?;
             }
         }
-        self.supply_missing(step, folded);
+        for lane in if self.has_solved { step.reads() } else { 0..0 } {
+            self.notes.fates[lane].was_to_survive = self.registers.holds(cx.ssa.lanes[lane].value);
+        }
+        for position in 0..self.missing.len() {
+            if cx.ssa.values[cx.ssa.lanes[self.missing[position]].value].is(ValueFlags::DERIVABLE) {
+                self.supply_derivable(cx, step, self.missing[position]);
+            }
+        }
         Ok(())
     }
 
-    /// Leaves resident the values that would be in registers after the step, results aside.
     #[inline]
-    fn read_operands(&mut self, step: StepId, folded: Option<PortId>) {
-        let (ssa, info) = (self.cx.ssa, self.cx.ssa.step(step));
-        let folded = folded.map(|port| ssa.ports[port].reads.range().start);
-        for (lane, value) in ssa.defined(info.reads.range()) {
-            let next = self.cx.liveness.next_use[lane];
-            self.registers.states[value].next_use = next;
-            match (self.registers.hold(value), next == NextUse::NEVER || Some(lane) == folded) {
-                (true, true) => _ = self.release(value),
+    fn read_operands(&mut self, cx: &Context, step: &Step) {
+        let lanes = &cx.ssa.lanes[step.reads()];
+        if !lanes.iter().all(|it| self.registers.holds(it.value)) && cx.uses(Technique::Folding) {
+            self.choose_fold(cx, step);
+        }
+        for (position, lane) in step.reads().zip(lanes).filter(|(_, lane)| !lane.is_idle) {
+            let (value, uses) = (lane.value, (LastRead(position as u32), lane.next_use));
+            let state = &mut self.registers.states[value];
+            (state.last_read, state.next_use) = uses;
+            if state.residence.in_register {
+                if lane.is_last() {
+                    self.registers.release(value, lane.bank);
+                }
+                continue;
+            }
+            self.missing.push(position);
+            if lane.is_last() || self.notes.fates[position].supply != Supply::Usual {
+                self.notes.fates[position].frees = true;
+            } else if step.kind == StepKind::Deliver {
                 // A reload straight into an argument register would need a second one to stay.
-                (false, false) if info.kind == StepKind::Deliver => self.evicted.push(value),
-                (false, false) => self.admit(value, true),
-                _ => {}
+                let state = *state;
+                self.record_eviction(cx, value, state);
+            } else {
+                self.registers.admit(value, lane.bank, true, uses);
             }
         }
     }
 
-    /// Writes down what the step has done, if anything.
     #[inline]
-    pub(super) fn take_note(&mut self, step: StepId) {
-        let (cx, Plan { note_of, notes, noted, .. }) = (self.cx, &mut self.plan);
-        let start = noted.len();
-        for &bank in cx.liveness.banks.iter().filter(|_| !cx.ssa.step(step).is_plain) {
-            if overwrites(cx.machine, cx.ssa, step, bank) {
-                noted.extend(&self.registers.resident[bank]);
+    pub fn note_what_lives_through(&mut self, cx: &Context) {
+        for &bank in
+            cx.liveness.banks.iter().filter(|&&it| overwrites(cx.machine, &cx.ssa, self.step, it))
+        {
+            let note = |&value| Note { step: self.step, value, event: NoteKind::LivesThrough };
+            self.notes.list.extend(self.registers.members[bank].iter().map(note));
+        }
+    }
+
+    #[inline(always)]
+    pub fn define_results(&mut self, cx: &Context, step: &Step) {
+        for (position, lane) in
+            step.writes().zip(&cx.ssa.lanes[step.writes()]).filter(|(_, it)| !it.is_last())
+        {
+            let in_slot = cx.ssa.values[lane.value].has_recipe();
+            self.registers.admit(
+                lane.value,
+                lane.bank,
+                in_slot,
+                (LastRead(position as u32), lane.next_use),
+            );
+        }
+    }
+
+    fn evict(&mut self, cx: &Context, value: Value) {
+        let state = self.registers.release(value, cx.ssa.values[value].bank);
+        self.record_eviction(cx, value, state);
+    }
+
+    #[inline]
+    fn record_eviction(
+        &mut self,
+        cx: &Context,
+        value: Value,
+        State { last_read, residence, .. }: State,
+    ) {
+        // A store that waits for the end of an exclusive access needs the register until then.
+        let is_read = cx.ssa.step(self.step).reads().contains(&(last_read.0 as usize));
+        let last_read =
+            if cx.exclusive.is_absent() || is_read { last_read } else { LastRead::HIDDEN };
+        match last_read {
+            LastRead::NONE => {
+                self.notes.unread.insert(self.node.index(), cx.ssa.values[value].column)
             }
+            LastRead::HIDDEN => {}
+            LastRead(lane) => self.notes.fates[lane as usize].frees = true,
         }
-        if noted.len() > start || !(self.evicted.is_empty() && self.missing.is_empty()) {
-            note_of[step] = notes.len() as u32;
-            notes.push(Note {
-                crossing: Span::new(start, noted.len()),
-                evicted: Span::append(noted, self.evicted.drain(..)),
-                derived: Span::append(noted, self.derived.drain(..)),
-            });
-            self.missing.clear();
-        }
-    }
-
-    #[inline]
-    pub(super) fn define_results(&mut self, step: StepId) {
-        let cx = self.cx;
-        for lane in cx.ssa.step(step).writes.range() {
-            let (value, next) = (cx.ssa.lanes[lane], cx.liveness.next_use[lane]);
-            if next != NextUse::NEVER {
-                let in_slot = Residence::at_birth(cx, value).in_slot;
-                self.registers.admit(value, cx.ssa.values[value].bank, in_slot, next);
-            }
-        }
-    }
-
-    fn admit(&mut self, value: Value, in_slot: bool) {
-        let next_use = self.registers.states[value].next_use;
-        self.registers.admit(value, self.cx.ssa.values[value].bank, in_slot, next_use);
-    }
-
-    /// Returns whether the value's slot was valid.
-    #[inline]
-    fn release(&mut self, value: Value) -> bool {
-        self.registers.release(value, self.cx.ssa.values[value].bank)
-    }
-
-    pub(super) fn evict(&mut self, value: Value) {
-        let was_saved = self.release(value);
-        self.record_eviction(value, was_saved);
-    }
-
-    fn record_eviction(&mut self, value: Value, was_saved: bool) {
-        self.plan.keeps_everything = false;
-        self.evicted.push(value);
-        if !was_saved {
-            self.unsaved.push(value);
-        }
+        let event = NoteKind::Evicted {
+            was_in_slot: residence.in_slot,
+            lingers: last_read == LastRead::HIDDEN,
+        };
+        self.notes.list.push(Note { step: self.step, value, event });
+        self.has_evicted = true;
     }
 
     /// Evicts the values that are too wide for the registers that a call keeps only in part.
-    fn evict_truncated(&mut self, step: StepId) {
-        let cx = self.cx;
-        let units = &cx.fixed(step).units;
-        if cx.ssa.step(step).fixed == FixedId::NONE || units.truncated.is_empty() {
-            return;
-        }
-        for bank in cx.machine.registers.bank_ids() {
-            if !(units.truncated & cx.machine.registers.banks[bank]).is_empty() {
-                let is_wide = |value: &&Value| cx.ssa.values[**value].width > units.kept_bytes;
-                while let Some(&value) = self.registers.resident[bank].iter().find(is_wide) {
-                    self.evict(value);
-                }
-            }
+    fn evict_truncated(&mut self, cx: &Context, bank: BankId, kept_bytes: u8) {
+        let is_wide = |value: &&Value| cx.ssa.values[**value].width > kept_bytes;
+        while let Some(&value) = self.registers.members[bank].iter().find(is_wide) {
+            self.evict(cx, value);
         }
     }
 
-    fn make_room(
-        &mut self,
-        step: StepId,
-        folded: Option<PortId>,
-        bank: BankId,
-    ) -> Result<(), Error> {
-        let cx = self.cx;
-        let (reads, unwanted) =
-            (&cx.ssa.lanes[cx.ssa.step(step).reads.range()], self.unwanted[bank]);
-        let survives = |value: Value| self.registers.hold(value);
-        if self.registers.resident[bank].len() + unwanted <= least_room(cx, step, bank, &survives) {
+    #[inline]
+    fn make_room(&mut self, cx: &Context, step: &Step, bank: BankId) -> Result<(), Error> {
+        let (count, survives) =
+            (self.registers.members[bank].len(), |value| self.registers.holds(value));
+        if count + self.costs.saves.unused[bank] <= placement::least_room(cx, step, bank, &survives)
+        {
             return Ok(());
         }
-        let mut room = self.room(step, folded, bank)?;
-        if self.registers.resident[bank].len() <= room {
-            return Ok(());
+        let mut room = self.room(cx, step, bank)?;
+        if count > room {
+            self.gather_offers(cx, bank, room);
         }
-        let mut offers = self.offers(step, bank, room);
         // An operand has a register during the step whatever happens, so evicting it may not help.
-        while self.registers.resident[bank].len() > room {
-            let useful = take_cheapest(&mut offers);
-            let victim = useful.map_or(self.registers.resident[bank][0], |(value, _)| value);
-            let was_saved = self.release(victim);
-            if reads.contains(&victim) {
-                let new_room = self.room(step, folded, bank)?;
+        while self.registers.members[bank].len() > room {
+            let useful = self.take_cheapest();
+            let victim = useful.unwrap_or(self.registers.members[bank][0]);
+            let state = self.registers.release(victim, bank);
+            if step.reads().contains(&(state.last_read.0 as usize)) {
+                let new_room = self.room(cx, step, bank)?;
                 if new_room < room && useful.is_some() {
-                    self.admit(victim, was_saved);
+                    self.registers.admit(
+                        victim,
+                        bank,
+                        state.residence.in_slot,
+                        (state.last_read, state.next_use),
+                    );
                     continue;
                 }
                 room = new_room;
             }
-            self.record_eviction(victim, was_saved);
+            self.record_eviction(cx, victim, state);
         }
         Ok(())
     }
 
-    /// How many values of `bank` should stay in registers through the step.
-    fn room(&mut self, step: StepId, folded: Option<PortId>, bank: BankId) -> Result<usize, Error> {
-        let must_stay = |&value: &Value| self.cannot_be_stored(step, value);
-        let needs_all = self.cx.exclusive.ahead_of(step).is_some()
-            && self.registers.resident[bank].iter().any(must_stay);
-        let unwanted = if needs_all { 0 } else { self.unwanted[bank] };
-        Ok(self.full_room(step, folded, bank)?.saturating_sub(unwanted))
-    }
-
-    /// Whether a value was defined during an exclusive access that is still under way.
-    fn cannot_be_stored(&self, step: StepId, value: Value) -> bool {
-        let (exclusive, access) = (self.cx.exclusive, self.cx.exclusive.ahead_of(step));
-        access.is_some() && exclusive.at_def(self.cx.ssa, value) == access
-    }
-
-    /// How many could.
-    fn full_room(
+    /// Evicts values that are not to be `spared`, until only so many of them are left in `bank`.
+    pub fn thin_out(
         &mut self,
-        step: StepId,
-        folded: Option<PortId>,
+        cx: &Context,
         bank: BankId,
-    ) -> Result<usize, Error> {
-        let cx = self.cx;
-        if cx.ssa.ports_of(step).iter().all(|port| port.bank != bank) {
-            return Ok(cx.fixed(step).room[bank]);
+        spared: impl Fn(Value) -> bool,
+        staying: usize,
+    ) {
+        let others = self.registers.members[bank].iter().filter(|&&it| !spared(it)).count();
+        if others > staying {
+            self.gather_offers(cx, bank, staying);
+            self.offers.retain(|&(value, _)| !spared(value));
+            for _ in staying..others {
+                self.take_cheapest().into_iter().for_each(|victim| self.evict(cx, victim));
+            }
         }
-        let survives = |value: Value| self.registers.hold(value);
-        if let Some(room) = plain_room(cx, step, folded, bank, &survives) {
-            return Ok(room);
-        }
-        self.claims.solve(cx, step, folded, &survives)?;
-        Ok(self.claims.room(cx, step, bank, &survives))
     }
 
-    /// The resident values of `bank`, each with what it costs to evict if any are to stay.
-    pub(super) fn offers(&mut self, step: StepId, bank: BankId, staying: usize) -> Offers {
+    /// How many values of `bank` should stay in registers through the step.
+    fn room(&mut self, cx: &Context, step: &Step, bank: BankId) -> Result<usize, Error> {
+        let survives = |value: Value| self.registers.holds(value);
+        let room = match placement::plain_room(cx, step, self.folded, bank, &survives) {
+            Some(room) => room,
+            None => {
+                self.has_solved = true;
+                placement::solve(cx, &mut self.claims, step, self.folded, &survives)?;
+                placement::room(cx, &self.claims, step, bank, &survives)
+            }
+        };
+        let needs_all = cx.exclusive.ahead_of(self.step).is_some()
+            && self.registers.members[bank].iter().any(|&it| cannot_be_stored(cx, self.step, it));
+        Ok(room.saturating_sub(if needs_all { 0 } else { self.costs.saves.unused[bank] }))
+    }
+
+    /// Lists the values of `bank` in registers, with what each costs to evict if any are `staying`.
+    fn gather_offers(&mut self, cx: &Context, bank: BankId, staying: usize) {
+        let (registers, members) = (&self.registers, self.registers.members[bank].iter());
         if staying == 0 {
-            return self.registers.resident[bank].iter().map(|&value| (value, 0.0)).collect();
+            return self.offers.refill_from(members.map(|&value| (value, 0.0)));
         }
-        self.heat.look_out_of(self.node);
-        let outlook = self.heat.outlook(self.node, step);
-        let resident = self.registers.resident[bank].iter();
-        let mut offers: Offers =
-            resident.map(|&value| (value, self.eviction_cost(&outlook, value))).collect();
-        if self.cx.exclusive.ahead_of(step).is_some() {
-            let bound = offers.iter_mut().filter(|offer| self.cannot_be_stored(step, offer.0));
+        self.costs.heat.look_out_of(cx, self.node);
+        let (outlook, frequency) =
+            (self.costs.heat.outlook(cx, self.node, self.step), cx.cfg.nodes[self.node].frequency);
+        self.offers.refill_from(members.map(|&value| {
+            let State { next_use, residence, .. } = registers.states[value];
+            let candidate = Candidate { value, next_use, is_in_slot: residence.in_slot, frequency };
+            (value, self.costs.of_eviction(cx, &outlook, candidate, |it| registers.holds(it)))
+        }));
+        if cx.exclusive.ahead_of(self.step).is_some() {
+            let bound =
+                self.offers.iter_mut().filter(|offer| cannot_be_stored(cx, self.step, offer.0));
             bound.for_each(|offer| offer.1 = f32::MAX);
         }
-        offers
     }
 
-    /// Per execution of this node, and per unit of time for which the register is gained.
+    /// Among equals, the oldest value goes first.
     #[inline]
-    fn eviction_cost(&self, outlook: &Outlook, value: Value) -> f32 {
-        let state = self.registers.states[value];
-        let heat = outlook.of(self.cx.liveness.column[value], state.next_use);
-        if self.cx.ssa.values[value].recipe.is_some() {
-            heat * if self.cx.ssa.values[value].masked { MASKED_RECIPE_COST } else { RECIPE_COST }
-        } else if self.is_cheap_to_derive(value) {
-            heat * RECIPE_COST
-        } else if state.residence.in_slot {
-            heat
-        } else {
-            let frequency = self.cx.cfg.nodes[self.node].frequency;
-            heat + (heat + STORE_HEAT) * self.extra_store_cost(value, frequency) / frequency
-        }
+    fn take_cheapest(&mut self) -> Option<Value> {
+        // Costs are never negative, so their bits are in the same order.
+        let rank =
+            |&(value, cost): &(Value, f32)| u64::from(cost.to_bits()) << 32 | value.index() as u64;
+        let (position, _) = self.offers.iter().enumerate().min_by_key(|(_, offer)| rank(offer))?;
+        Some(self.offers.swap_remove(position).0)
     }
 
     /// Picks a use that should read its slot directly, and so needs no register.
-    #[inline]
-    fn choose_fold(&mut self, step: StepId) -> Option<Folded> {
-        let cx = self.cx;
-        for id in cx.ssa.port_ids(step) {
-            let port = &cx.ssa.ports[id];
-            if let &[value] = cx.ssa.reads(port)
-                && !self.registers.hold(value)
-                && let Some(form) = self.load_form(step, id, value)
-                && !self.is_cheap_to_derive(value)
-                && !self.deserves_a_register(step, port, value)
+    fn choose_fold(&mut self, cx: &Context, step: &Step) {
+        for (id, port) in step.ports().map(PortId::new).zip(cx.ssa.ports_of(step)) {
+            if let [lane] = &cx.ssa.lanes[port.reads()]
+                && !self.registers.holds(lane.value)
+                && let Some(form) = load_form(cx, step, id, lane.value)
+                && !(self.costs.needs_no_slot(cx, lane.value)
+                    && cx.ssa.ingredients(lane.value).all(|it| self.registers.holds(it)))
+                && !self.deserves_a_register(cx, step, lane)
             {
-                return Some(Folded { port: id, form });
+                (self.folded, self.notes.fates[port.reads().start].supply) =
+                    (Some(id), Supply::Folded(form));
+                return;
             }
         }
-        None
     }
 
-    fn load_form(&self, step: StepId, id: PortId, value: Value) -> Option<u8> {
-        let (cx, port) = (self.cx, &self.cx.ssa.ports[id]);
-        let info = &cx.ssa.values[value];
-        let readers =
-            cx.ssa.ports_of(step).iter().filter(|port| cx.ssa.reads(port).contains(&value));
-        if !cx.ssa.step(step).is_single_instruction()
-            || port.is_written()
-            || info.recipe.is_some()
-            || readers.count() > 1
-        {
-            return None;
-        }
-        let slot = cx.machine.slot_for(info.bank, info.width)?;
-        let suits = |fold: &Fold| {
-            fold.store.or(fold.tie).is_none()
-                && cx.loads_port(cx.inst(step), fold, id)
-                && fold.bytes <= info.width
-                && u16::from(fold.align) <= slot.align
-        };
-        cx.opcode(cx.inst(step))?.folds.iter().position(suits).map(|form| form as u8)
-    }
-
-    fn deserves_a_register(&mut self, step: StepId, port: &Port, value: Value) -> bool {
-        let next = self.cx.liveness.next_use[port.reads.range().start];
-        if next == NextUse::NEVER {
+    fn deserves_a_register(&mut self, cx: &Context, step: &Step, lane: &Lane) -> bool {
+        if lane.is_last() {
             return false;
         }
-        self.heat.look_out_of(self.node);
-        let heat = self.heat.outlook(self.node, step).of(self.cx.liveness.column[value], next);
-        let is_free = self.registers.resident[port.bank].len() + self.unwanted[port.bank] + 1
-            < self.cx.fixed(step).room[port.bank];
-        let is_cheaper = |&(_, cost): &(Value, f32)| cost < heat - KEEP_HEAT;
-        heat > KEEP_HEAT && (is_free || self.offers(step, port.bank, 1).iter().any(is_cheaper))
+        self.costs.heat.look_out_of(cx, self.node);
+        let heat = self
+            .costs
+            .heat
+            .outlook(cx, self.node, self.step)
+            .of(cx.ssa.values[lane.value].column, lane.next_use);
+        let taken = self.registers.members[lane.bank].len() + self.costs.saves.unused[lane.bank];
+        heat > KEEP_HEAT
+            && (taken + 1 < cx.fixed(step).banks[lane.bank].room || {
+                self.gather_offers(cx, lane.bank, 1);
+                self.offers.iter().any(|&(_, cost)| cost < heat - KEEP_HEAT)
+            })
+    }
+
+    /// Decides how the step gets a derivable value that was in no register, once its evictions are
+    /// known. An ingredient must have been in a register, and either stay there or be read by the
+    /// step.
+    fn supply_derivable(&mut self, cx: &Context, step: &Step, lane: usize) {
+        let (ssa, value) = (&cx.ssa, cx.ssa.lanes[lane].value);
+        let is_at_hand = |input: &Port| {
+            let ingredient = ssa.read(input, 0);
+            let reads_it = |port: &Port| {
+                ssa.values_in(port.reads()).eq([ingredient]) && port.bytes >= input.bytes
+            };
+            !self.missing.iter().any(|&it| ssa.lanes[it].value == ingredient)
+                && (self.registers.holds(ingredient) || ssa.ports_of(step).iter().any(reads_it))
+        };
+        let inputs =
+            &ssa.ports_of(ssa.derivation(value))[..ssa.derivation(value).read_count.into()];
+        if step.kind == StepKind::Leave
+            || self.notes.fates[lane].supply != Supply::Usual
+            || !inputs.iter().all(is_at_hand)
+        {
+            return self.notes.list.push(Note { step: self.step, value, event: NoteKind::Loaded });
+        }
+        self.notes.fates[lane].supply = Supply::Derived;
+        for ingredient in ssa.ingredients(value) {
+            let (state, column) =
+                (&mut self.registers.states[ingredient], ssa.values[ingredient].column);
+            if !step.reads().contains(&(state.last_read.0 as usize)) {
+                state.last_read = LastRead::HIDDEN;
+                if column.plane() < cx.liveness.width(self.node) {
+                    self.notes.held.insert(self.node.index(), column);
+                }
+            }
+        }
     }
 }
 
-pub(super) type Offers = SmallVec<[(Value, f32); 32]>;
+/// Whether a value was defined during an exclusive access that is still under way.
+fn cannot_be_stored(cx: &Context, step: StepId, value: Value) -> bool {
+    let access = cx.exclusive.ahead_of(step);
+    access.is_some() && cx.exclusive.at_def(&cx.ssa, value) == access
+}
 
-/// Among equals, the oldest value goes first.
-pub(super) fn take_cheapest(offers: &mut Offers) -> Option<(Value, f32)> {
-    // Costs are never negative, so their bits are in the same order.
-    let rank =
-        |&(value, cost): &(Value, f32)| u64::from(cost.to_bits()) << 32 | value.index() as u64;
-    let (position, _) = offers.iter().enumerate().min_by_key(|(_, offer)| rank(offer))?;
-    Some(offers.swap_remove(position))
+/// The position among its opcode's folds of a form in which `step` reads one port from a slot.
+#[inline]
+fn load_form(cx: &Context, step: &Step, id: PortId, value: Value) -> Option<u8> {
+    let (inst, info) = (step.sole_instruction()?, &cx.ssa.values[value]);
+    let folds = cx.opcode(inst)?.folds;
+    if folds.is_empty()
+        || cx.ssa.ports[id].is_written()
+        || info.has_recipe()
+        || cx.ssa.values_in(step.reads()).filter(|&it| it == value).count() > 1
+    {
+        return None;
+    }
+    let slot = cx.machine.slot_for(info.bank, info.width)?;
+    let suits = |fold: &Fold| {
+        fold.store.or(fold.tie).is_none()
+            && variants::loads_port(cx, inst, fold, id)
+            && fold.bytes <= info.width
+            && u16::from(fold.align) <= slot.align
+    };
+    folds.iter().position(suits).map(|form| form as u8)
 }

@@ -1,30 +1,12 @@
 //! The lines of a body: labels, their `successors:` and `liveins:`, and instructions.
 
-use super::{Cursor, Reader};
+use super::cursor::Cursor;
+use super::notes::{BlockNotes, List, Listed};
+use super::reader::Reader;
 use crate::ir::{BlockId, Operand};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::spelling::BlockText;
 use crate::tables::RegId;
-use smallvec::SmallVec;
-
-/// Most blocks have one or two successors.
-type List<T> = SmallVec<[T; 2]>;
-
-/// What the text says about a block's edges.
-#[derive(Default)]
-pub(super) struct BlockNotes<'a> {
-    /// `None` if they are left to be inferred.
-    pub successors: Option<List<Listed<'a>>>,
-    /// The successors that a dump says cannot have a block put before them.
-    pub unsplittable: Vec<Listed<'a>>,
-}
-
-/// A block in a list.
-pub(super) struct Listed<'a> {
-    pub text: &'a str,
-    pub label: u32,
-    pub weight: Option<u32>,
-}
 
 impl<'a> Reader<'_, 'a> {
     pub(super) fn read_blocks(&mut self) -> Parsed<'a, ()> {
@@ -59,7 +41,7 @@ impl<'a> Reader<'_, 'a> {
         let pad = attributes
             .split([',', ')', ' '])
             .find(|&word| word == "landing-pad" || word == "ehfunclet-entry");
-        if let Some(pad) = pad.filter(|_| !self.module.options.replay) {
+        if let Some(pad) = pad.filter(|_| !self.context.options.replay) {
             fail!(
                 pad,
                 "landing pads are not supported: MIR text loses the exception table, so the \
@@ -132,7 +114,7 @@ impl<'a> Reader<'_, 'a> {
         if self.cursor.peek() != b'$' {
             return Err(self.cursor.expected("a physical register"));
         }
-        let reg = self.module.physical(self.cursor.register_name())?;
+        let reg = self.context.physical(self.cursor.register_name())?;
         // A lane mask may follow. Taking the whole register to be live is safe.
         if self.cursor.eat_token(":") {
             self.cursor.word();

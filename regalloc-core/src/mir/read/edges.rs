@@ -1,7 +1,8 @@
 //! Each block's successors, which the text need not list, and the jump tables.
 
 use super::blocks::block_reference;
-use super::{Cursor, Reader};
+use super::cursor::Cursor;
+use super::reader::Reader;
 use crate::bridge::{JumpTable, Outline, PieceKind, branch_targets, fall_through, last_inst};
 use crate::ir::{BlockId, Function, Successor, SymbolId};
 use crate::mir::diagnostic::{Parsed, fail};
@@ -29,7 +30,7 @@ impl<'a> Reader<'_, 'a> {
     pub(super) fn connect_blocks(&mut self) -> Parsed<'a, ()> {
         for block in (0..self.notes.len()).map(BlockId::new) {
             let mut successors = self.listed(block)?.map_or_else(|| self.implied(block), Ok)?;
-            if self.module.is_from_llc {
+            if self.context.is_from_llc {
                 fill_in_equal_shares(&mut successors);
             }
             self.function.blocks[block].successors = successors;

@@ -1,6 +1,7 @@
 //! One instruction: `defs = flags OPCODE operands, trailer :: memory`.
 
-use super::{Reader, memory};
+use super::memory;
+use super::reader::Reader;
 use crate::Limit;
 use crate::bridge;
 use crate::ir::InstId;
@@ -78,7 +79,7 @@ impl<'a> Reader<'_, 'a> {
         if opcode.is_none() {
             traits |= self.undescribed(first, &text)?;
         }
-        bridge::complete_inst(self.module.target, &mut self.function, opcode, first, traits)
+        bridge::complete_inst(self.context.target, &mut self.function, opcode, first, traits)
             .map_err(|refusal| Fault::new(text.opcode, refusal))?;
         self.spelling.operands.resize(self.function.operands.len(), text.opcode);
         self.spelling.insts.push(text);
@@ -97,7 +98,7 @@ impl<'a> Reader<'_, 'a> {
                 return Err(self.cursor.expected("an opcode"));
             }
             text.opcode = self.cursor.word();
-            if let Some(opcode) = self.module.names.opcode(self.module.target, text.opcode) {
+            if let Some(opcode) = self.context.names.opcode(self.context.target, text.opcode) {
                 return Ok(Some(opcode));
             } else if let Some(stated) = self.stated_trait(text.opcode) {
                 *traits |= stated;
@@ -120,7 +121,7 @@ impl<'a> Reader<'_, 'a> {
             return Ok(());
         }
         let name_of = |inst: InstId| self.spelling.insts[inst].opcode;
-        bridge::refuse_undescribed_mask_writes(self.module.target, &self.function, name_of)
+        bridge::refuse_undescribed_mask_writes(self.context.target, &self.function, name_of)
             .map_err(|(inst, refusal)| Fault::new(name_of(inst), refusal))
     }
 
@@ -131,9 +132,9 @@ impl<'a> Reader<'_, 'a> {
                 text.opcode,
                 "the description of {} lacks `{}`, and SSA form does not show which of its \
                  operands are tied{}",
-                self.module.target.name,
+                self.context.target.name,
                 text.opcode,
-                self.module.advice()
+                self.context.advice()
             );
         }
         self.spelling.undescribed.push(text.opcode);

@@ -1,8 +1,9 @@
 //! Operands. Registers, numbers, blocks and masks are understood; the rest are kept as symbols.
 
 use super::blocks::block_reference;
+use super::cursor::Cursor;
 use super::inst::begins_trailer;
-use super::{Cursor, Reader};
+use super::reader::Reader;
 use crate::ir::{BlockId, Flags, Operand, RegOperand, Register};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::spelling::REGISTER_FLAGS;
@@ -92,7 +93,7 @@ impl<'a> Reader<'_, 'a> {
     fn read_mask_or_symbol(&mut self) -> Parsed<'a, ()> {
         let start = self.cursor;
         let word = self.cursor.word();
-        let mask = if let Some(preserved) = self.module.names.masks.get(word) {
+        let mask = if let Some(preserved) = self.context.names.masks.get(word) {
             self.function.add_mask(word, preserved)
         } else if word == "CustomRegMask" {
             self.cursor = start;
@@ -100,17 +101,17 @@ impl<'a> Reader<'_, 'a> {
             // LLVM lists every part of a register, even those that no instruction can name. To
             // leave one out is safe: it counts as clobbered.
             let names = text.split(['(', ',', ')', ' ']).filter_map(|name| name.strip_prefix('$'));
-            let listed = names.filter_map(|name| self.module.names.regs.get(name).copied());
+            let listed = names.filter_map(|name| self.context.names.regs.get(name).copied());
             // A dump lists what survives, and not the parts of that.
             let regs = match self.is_dump {
                 true => listed.collect(),
-                false => crate::bridge::preserved_by(self.module.target, listed),
+                false => crate::bridge::preserved_by(self.context.target, listed),
             };
             self.function.add_mask(text, &regs)
         } else {
             self.cursor = start;
             if !word.is_empty() && { start }.opaque()? == word {
-                fail!(word, "{} has no call mask `{word}`", self.module.target.name);
+                fail!(word, "{} has no call mask `{word}`", self.context.target.name);
             }
             return self.read_symbol();
         };
@@ -150,7 +151,7 @@ impl<'a> Reader<'_, 'a> {
             b"$noreg" | b"_" => return self.push_no_register(name, flags),
             b"%" => return Err(start.expected("a register")),
             [b'%', ..] => self.virtual_register(name, flags)?,
-            _ => RegOperand::new(Register::Physical(self.module.physical(name)?), flags),
+            _ => RegOperand::new(Register::Physical(self.context.physical(name)?), flags),
         };
         let text = self.cursor.since(start);
         if !matches!(self.cursor.peek(), b',' | b'\n') && !self.cursor.looking_at(" =") {
@@ -199,9 +200,9 @@ impl<'a> Reader<'_, 'a> {
         let mut sub = None;
         if self.cursor.eat(".") {
             let index = self.cursor.word();
-            sub = self.module.names.sub_regs.get(index).copied();
+            sub = self.context.names.sub_regs.get(index).copied();
             if sub.is_none() {
-                fail!(index, "{}", self.module.target.lacks("sub-register index", index));
+                fail!(index, "{}", self.context.target.lacks("sub-register index", index));
             }
         }
         let has_class = !self.cursor.looking_at("::") && self.cursor.eat(":");
@@ -209,7 +210,7 @@ impl<'a> Reader<'_, 'a> {
             self.cursor.skip_blanks();
             self.cursor.word()
         });
-        let vreg = self.vregs.mention(self.module, name, class)?;
+        let vreg = self.vregs.mention(self.context, name, class)?;
         Ok(RegOperand { sub, ..RegOperand::new(Register::Virtual(vreg), flags) })
     }
 }

@@ -1,7 +1,7 @@
 //! Turns the instructions that only SSA form has into copies, which cost the engine nothing.
 //!
-//! Each result is put together in a *carrier*, a register of its own, so that the order of the
-//! copies cannot matter. A phi's carrier is written at the end of each predecessor.
+//! Each result is put together in a [`Carrier`], so that the order of the copies cannot matter. A
+//! phi's carrier is filled at the end of each predecessor.
 //!
 //! ```text
 //!     %2 = PHI %0, %bb.0, %1, %bb.1          bb.0: %9 = COPY %0    bb.1: %9 = COPY %1
@@ -9,8 +9,8 @@
 //!     %5 = REG_SEQUENCE %3, lo, %4, hi       undef %8.lo = COPY %3;  %8.hi = COPY %4;  %5 = COPY %8
 //! ```
 
-use super::Reader;
-use crate::ir::{BlockId, Flags, Inst, InstId, Operand, RegOperand, Register, Span, VReg};
+use super::reader::Reader;
+use crate::ir::{BlockId, Carrier, Flags, Inst, InstId, Operand, RegOperand, Register, Span};
 use crate::mir::diagnostic::{Parsed, fail};
 use crate::mir::spelling::InstText;
 use crate::prelude::*;
@@ -53,7 +53,7 @@ impl<'a> Reader<'_, 'a> {
         let is_copy = |it: &OpcodeInfo| {
             it.traits.contains(Traits::COPY) && it.operands.iter().all(|it| it.classes.is_empty())
         };
-        let Some(copy) = self.module.target.opcodes.iter().position(is_copy) else {
+        let Some(copy) = self.context.target.opcodes.iter().position(is_copy) else {
             fail!(self.spelling.insts[first].opcode, "SSA form needs a `copy` without classes");
         };
         let mut lowering = Lowering::new(self);
@@ -66,10 +66,6 @@ impl<'a> Reader<'_, 'a> {
         lowering.splice(OpcodeId::new(copy));
         Ok(())
     }
-}
-
-fn operand(vreg: VReg, sub: Option<SubRegId>, flags: Flags) -> RegOperand {
-    RegOperand { sub, ..RegOperand::new(Register::Virtual(vreg), flags) }
 }
 
 impl<'r, 'm, 'a> Lowering<'r, 'm, 'a> {
@@ -114,8 +110,7 @@ impl<'r, 'm, 'a> Lowering<'r, 'm, 'a> {
         let (Register::Virtual(vreg), None) = (result.reg, result.sub) else {
             fail!(self.text(0), "in SSA form, this must be a whole virtual register");
         };
-        let class = self.reader.function.vregs[vreg].class;
-        let carrier = self.reader.function.add_vreg(class);
+        let carrier = Carrier::new(&mut self.reader.function, vreg);
         match traits {
             Traits::PHI => self.phi(carrier)?,
             Traits::SEQUENCE => self.sequence(carrier)?,
@@ -123,13 +118,13 @@ impl<'r, 'm, 'a> Lowering<'r, 'm, 'a> {
             Traits::EXTRACTS => self.extraction(carrier)?,
             // Part of a register has other bytes above it than the zeros that are wanted.
             _ if self.register(2, false)?.sub.is_some() => return Ok(false),
-            _ => self.fill_part(carrier, 2, Flags::UNDEF)?,
+            _ => self.fill_part(carrier, 2, false)?,
         }
-        self.copy(operand(vreg, None, Flags::DEF), operand(carrier, None, Flags::empty()));
+        self.copy(carrier.deliver());
         Ok(true)
     }
 
-    fn phi(&mut self, carrier: VReg) -> Parsed<'a, ()> {
+    fn phi(&mut self, carrier: Carrier) -> Parsed<'a, ()> {
         let mut named = FxHashSet::default();
         for position in (1..self.operands().len()).step_by(2) {
             let (source, place) = (self.register(position, false)?, self.text(position + 1));
@@ -144,7 +139,7 @@ impl<'r, 'm, 'a> Lowering<'r, 'm, 'a> {
                 fail!(self.text(position), "a phi cannot take the result of a branch to its block");
             }
             named.insert(from);
-            self.copy_at((from, ahead_of), operand(carrier, None, Flags::DEF), source);
+            self.copy_at((from, ahead_of), carrier.fill(source));
         }
         if named.len() < self.pred_counts[self.block] {
             fail!(self.text(0), "the phi lacks a value for one of its block's predecessors");
@@ -152,58 +147,51 @@ impl<'r, 'm, 'a> Lowering<'r, 'm, 'a> {
         Ok(())
     }
 
-    fn sequence(&mut self, carrier: VReg) -> Parsed<'a, ()> {
-        self.fill_part(carrier, 1, Flags::UNDEF)?;
+    fn sequence(&mut self, carrier: Carrier) -> Parsed<'a, ()> {
+        self.fill_part(carrier, 1, false)?;
         let mut others = (3..self.operands().len()).step_by(2);
-        others.try_for_each(|position| self.fill_part(carrier, position, Flags::empty()))
+        others.try_for_each(|position| self.fill_part(carrier, position, true))
     }
 
-    fn insertion(&mut self, carrier: VReg) -> Parsed<'a, ()> {
+    fn insertion(&mut self, carrier: Carrier) -> Parsed<'a, ()> {
         let (rest, insts) = (self.register(1, false)?, &self.reader.function.insts);
         let is_undefined = |def: InstId| insts[def].traits.contains(Traits::UNDEFINED);
         let is_only_def = self.reader.is_ssa;
         if rest.flags.contains(Flags::UNDEF)
             || is_only_def && self.def_of(&rest).is_some_and(is_undefined)
         {
-            return self.fill_part(carrier, 2, Flags::UNDEF);
+            return self.fill_part(carrier, 2, false);
         }
-        self.copy(operand(carrier, None, Flags::DEF), rest);
-        self.fill_part(carrier, 2, Flags::empty())
+        self.copy(carrier.fill(rest));
+        self.fill_part(carrier, 2, true)
     }
 
-    fn extraction(&mut self, carrier: VReg) -> Parsed<'a, ()> {
+    fn extraction(&mut self, carrier: Carrier) -> Parsed<'a, ()> {
         let (whole, sub) = (self.register(1, false)?, Some(self.index(2)?));
         if whole.sub.is_some() || matches!(whole.reg, Register::Physical(_)) {
             fail!(self.text(1), "in SSA form, this must be a whole virtual register");
         }
-        self.copy(operand(carrier, None, Flags::DEF), RegOperand { sub, ..whole });
+        self.copy(carrier.fill(RegOperand { sub, ..whole }));
         Ok(())
     }
 
     /// Copies the operand at `position` into the part that the next one names.
-    fn fill_part(&mut self, carrier: VReg, position: usize, flags: Flags) -> Parsed<'a, ()> {
+    fn fill_part(&mut self, carrier: Carrier, position: usize, keeps_rest: bool) -> Parsed<'a, ()> {
         let (source, sub) = (self.register(position, false)?, self.index(position + 1)?);
-        self.copy(operand(carrier, Some(sub), Flags::DEF | flags), source);
+        self.copy(carrier.fill_part(sub, source, keeps_rest));
         Ok(())
     }
 
-    fn copy(&mut self, to: RegOperand, from: RegOperand) {
-        self.copy_at((self.block, self.inst.index()), to, from);
+    fn copy(&mut self, operands: [RegOperand; 2]) {
+        self.copy_at((self.block, self.inst.index()), operands);
     }
 
-    fn copy_at(&mut self, (block, ahead_of): (BlockId, usize), to: RegOperand, from: RegOperand) {
+    fn copy_at(&mut self, (block, ahead_of): (BlockId, usize), operands: [RegOperand; 2]) {
         let text = InstText {
             opcode: self.reader.spelling.insts[self.inst].opcode,
             ..InstText::default()
         };
-        let from = RegOperand { flags: from.flags & Flags::UNDEF, tied_to: None, ..from };
-        self.copies.push(NewCopy {
-            block,
-            ahead_of,
-            operands: [to, from],
-            text,
-            places: [self.text(0); 2],
-        });
+        self.copies.push(NewCopy { block, ahead_of, operands, text, places: [self.text(0); 2] });
     }
 
     fn operands(&self) -> &[Operand] {
@@ -227,7 +215,7 @@ impl<'r, 'm, 'a> Lowering<'r, 'm, 'a> {
     }
 
     fn index(&self, position: usize) -> Parsed<'a, SubRegId> {
-        let (text, names) = (self.text(position), &self.reader.module.names.sub_regs);
+        let (text, names) = (self.text(position), &self.reader.context.names.sub_regs);
         match text.strip_prefix("%subreg.").and_then(|name| names.get(name)) {
             Some(&sub) => Ok(sub),
             None => {
@@ -244,7 +232,7 @@ impl<'r, 'm, 'a> Lowering<'r, 'm, 'a> {
     /// Writes the function anew, with the copies and without what they replace.
     fn splice(mut self, opcode: OpcodeId) {
         self.copies.sort_by_key(|copy| (copy.block, copy.ahead_of));
-        let Reader { function, spelling, module, .. } = self.reader;
+        let Reader { function, spelling, context, .. } = self.reader;
         let (insts, operands) = (take(&mut function.insts), take(&mut function.operands));
         let (texts, places) = (take(&mut spelling.insts), take(&mut spelling.operands));
         let mut copies = self.copies.into_iter().peekable();
@@ -256,7 +244,7 @@ impl<'r, 'm, 'a> Lowering<'r, 'm, 'a> {
                 {
                     let operands =
                         Span::append(&mut function.operands, copy.operands.map(Operand::Reg));
-                    let traits = module.target.opcodes[opcode].traits;
+                    let traits = context.target.opcodes[opcode].traits;
                     function.insts.push(Inst { opcode: Some(opcode), traits, operands });
                     spelling.insts.push(copy.text);
                     spelling.operands.extend(copy.places);

@@ -4,8 +4,8 @@
 //! ones are numbered after all others, once it is known how many those are.
 
 use crate::ir::{Function, Operand, RegOperand, Register, VReg, VirtualReg};
+use crate::mir::context::Context;
 use crate::mir::diagnostic::{Parsed, fail};
-use crate::mir::module::Module;
 use crate::mir::yaml::{Document, Node};
 use crate::prelude::FxHashMap;
 use crate::tables::{ClassId, RegId};
@@ -35,17 +35,17 @@ impl<'a> VirtualRegs<'a> {
         Self { numbered: Vec::new(), named: Vec::new(), names: FxHashMap::default(), first_named }
     }
 
-    pub fn declare(&mut self, module: &Module<'a>, document: &Document<'a>) -> Parsed<'a, ()> {
+    pub fn declare(&mut self, context: &Context<'a>, document: &Document<'a>) -> Parsed<'a, ()> {
         self.numbered.reserve(document.plain_registers.len());
         for register in &document.plain_registers {
-            self.declare_class(module, register.id, register.class)?;
+            self.declare_class(context, register.id, register.class)?;
         }
         for entry in document.root().list("registers")? {
             let (id, class) = (entry.require("id")?.value(), entry.require("class")?.value());
-            let declaration = self.declare_class(module, id, class)?;
+            let declaration = self.declare_class(context, id, class)?;
             let hint = entry.get("preferred-register").map(Node::value);
             let hint = hint.filter(|hint| hint.starts_with('$') && *hint != "$noreg");
-            declaration.preferred = hint.map(|hint| module.physical(hint)).transpose()?;
+            declaration.preferred = hint.map(|hint| context.physical(hint)).transpose()?;
         }
         Ok(())
     }
@@ -53,7 +53,7 @@ impl<'a> VirtualRegs<'a> {
     #[inline]
     fn declare_class(
         &mut self,
-        module: &Module<'a>,
+        context: &Context<'a>,
         id: &'a str,
         class: &'a str,
     ) -> Parsed<'a, &mut Declaration<'a>> {
@@ -62,7 +62,7 @@ impl<'a> VirtualRegs<'a> {
             fail!(id, "`%{id}` is declared twice");
         }
         // llc lists registers that are no longer used, some of them without a class.
-        declaration.class = (class != "_").then(|| module.class(class)).transpose()?;
+        declaration.class = (class != "_").then(|| context.class(class)).transpose()?;
         Ok(declaration)
     }
 
@@ -90,16 +90,16 @@ impl<'a> VirtualRegs<'a> {
     #[inline]
     pub fn mention(
         &mut self,
-        module: &Module<'a>,
+        context: &Context<'a>,
         text: &'a str,
         class: Option<&'a str>,
     ) -> Parsed<'a, VReg> {
         let (vreg, declaration) = self.find(&text[1..]);
         declaration.first_mention.get_or_insert(text);
-        match (class, declaration.class.map(|known| module.target.classes[known].name)) {
-            (Some(name), None) => declaration.class = Some(module.class(name)?),
+        match (class, declaration.class.map(|known| context.target.classes[known].name)) {
+            (Some(name), None) => declaration.class = Some(context.class(name)?),
             (Some(name), Some(known)) if name != known => {
-                module.class(name)?;
+                context.class(name)?;
                 fail!(name, "`{text}` already has the class `{known}`");
             }
             _ => {}

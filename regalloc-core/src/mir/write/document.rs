@@ -23,8 +23,21 @@ const OUTDATED: [(&str, &str); 7] = [
     (DUMP_KEY, ""),
 ];
 
+impl MirFunction<'_> {
+    /// The function's document as it is after `allocation`.
+    pub fn write(&self, allocation: &Allocation) -> String {
+        let mut text = String::new();
+        self.append_to(&mut text, allocation);
+        text
+    }
+
+    pub(crate) fn append_to(&self, text: &mut String, allocation: &Allocation) {
+        document(self, allocation, text);
+    }
+}
+
 /// Appends the document to `out`.
-pub(in crate::mir) fn document(input: &MirFunction<'_>, allocation: &Allocation, out: &mut String) {
+fn document(input: &MirFunction<'_>, allocation: &Allocation, out: &mut String) {
     let header = input.header.root();
     let output = Output::new(input.target, &input.function, allocation);
     let mut editor = Editor { input, output, header, edits: Vec::new() };

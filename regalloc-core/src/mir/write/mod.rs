@@ -1,7 +1,7 @@
 //! From functions and allocations to text.
 //!
 //! A [`printer::Printer`] knows the syntax of a body. With it, [`body`] prints allocated code and
-//! [`mod@dump`] prints the allocator's input. [`mod@document`] fits an allocated body into the document
+//! [`mod@dump`] prints the allocator's input. [`document`] fits an allocated body into the document
 //! that the function came from.
 
 mod body;
@@ -16,7 +16,6 @@ mod metadata;
 mod printer;
 
 pub use body::listing;
-pub(super) use document::document;
 pub use dump::dump;
 #[cfg(feature = "cli")]
 pub(crate) use lines::line;

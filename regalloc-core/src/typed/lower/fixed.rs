@@ -6,7 +6,6 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::Lowering;
 use crate::Malformed;
 use crate::ir::{Function, Operand, RegOperand, Register};
 use crate::tables::{ClassId, RegId, Target};
@@ -55,6 +54,19 @@ impl Fixed {
         Ok(())
     }
 
+    /// Checks a value that the caller gave for an operand of `class`, if it is a fixed register.
+    pub fn admit(&self, value: RegOperand, class: Option<ClassId>) -> Result<(), Malformed> {
+        let Register::Physical(id) = value.reg else { return Ok(()) };
+        let reg = self.target.regs[id].name;
+        match class.map(|class| &self.target.classes[class]) {
+            _ if self.touches(id, &self.allocatable) => Err(Malformed::NotReserved { reg }),
+            Some(class) if !class.regs.contains(&id) => {
+                Err(Malformed::NotInClass { reg, class: class.name })
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn touches(&self, reg: RegId, units: &FixedBitSet) -> bool {
         self.target.regs[reg].units().any(|unit| units.contains(unit.index()))
     }
@@ -65,22 +77,5 @@ fn physical(operand: &Operand) -> Option<(RegId, bool)> {
     match operand.as_reg()? {
         operand @ &RegOperand { reg: Register::Physical(reg), .. } => Some((reg, operand.is_def())),
         _ => None,
-    }
-}
-
-impl Lowering<'_> {
-    /// Checks a value that the caller gave for an operand of `class`, if it is a fixed register.
-    pub(super) fn admit(&self, value: RegOperand, class: Option<ClassId>) -> Result<(), Malformed> {
-        let Register::Physical(id) = value.reg else { return Ok(()) };
-        let reg = self.target.regs[id].name;
-        match class.map(|class| &self.target.classes[class]) {
-            _ if self.fixed.touches(id, &self.fixed.allocatable) => {
-                Err(Malformed::NotReserved { reg })
-            }
-            Some(class) if !class.regs.contains(&id) => {
-                Err(Malformed::NotInClass { reg, class: class.name })
-            }
-            _ => Ok(()),
-        }
     }
 }

@@ -12,10 +12,10 @@
 //!
 //! Cold blocks move to the end, so the blocks are numbered anew.
 
+mod blocks;
 mod edges;
 mod fixed;
 mod flags;
-mod insts;
 mod numbers;
 mod parts;
 mod saved;
@@ -25,22 +25,12 @@ use core::mem;
 use super::Block;
 use super::draft::Draft;
 use super::function::Lowered;
-use crate::engine::validate::every_use_is_defined;
+use crate::Error;
+use crate::engine::every_use_is_defined;
 use crate::ir::BlockId;
 use crate::prelude::*;
 use crate::tables::{OpcodeId, Target};
-use crate::{Error, Malformed};
-
-struct Lowering<'a> {
-    target: &'static Target,
-    copy: Option<OpcodeId>,
-    draft: &'a Draft,
-    /// The place in the layout of each of the caller's blocks, if it was begun.
-    places: Vec<Option<BlockId>>,
-    edges: edges::Scratch,
-    fixed: fixed::Fixed,
-    out: Lowered,
-}
+use blocks::Lowering;
 
 pub(super) fn lower(
     target: &'static Target,
@@ -64,10 +54,7 @@ pub(super) fn lower(
         label_count: draft.blocks.len(),
         tables: Vec::new(),
     };
-    let edges = edges::Scratch::new(draft.blocks.len());
-    let fixed = fixed::Fixed::new(target, &out.ir);
-    let mut lowering = Lowering { target, copy, draft: &draft, places, edges, fixed, out };
-    lowering.reserve();
+    let mut lowering = Lowering::new(target, copy, &draft, places, out);
     for (block, next) in layout {
         lowering.block(block, next).map_err(|error| named(target, &draft, error))?;
     }
@@ -97,36 +84,4 @@ fn named(target: &Target, draft: &Draft, mut error: Error) -> Error {
         error.operand_name = described.map(|operand| operand.name).or(error.operand_name);
     }
     error
-}
-
-impl Lowering<'_> {
-    /// Makes room for the usual case, in which an instruction has about one implicit operand.
-    fn reserve(&mut self) {
-        let draft = self.draft;
-        let in_blocks: usize =
-            draft.blocks.iter().map(|it| it.params.len() + it.passes.len()).sum();
-        let copies = draft.arguments.len() + draft.bindings.len() + in_blocks;
-        let insts = draft.insts.len() + copies;
-        self.out.sources.reserve(insts);
-        self.out.ir.insts.reserve(insts);
-        self.out.ir.operands.reserve(draft.writer.operands.len() + insts + 2 * copies);
-        self.out.ir.blocks.reserve(draft.order.len());
-    }
-
-    fn block(&mut self, block: BlockId, next: Option<BlockId>) -> Result<(), Error> {
-        let place = self.out.ir.add_block();
-        self.fixed.forget_all();
-        self.receive(block)?;
-        self.body(block)?;
-        let falls_into = self.fall_through(block, next)?;
-        let next_place = BlockId::new(place.index() + 1);
-        if let Some(to) = falls_into.and_then(|to| self.places[to]).filter(|&to| to != next_place) {
-            self.jump(block, to);
-        }
-        self.connect(block, place, falls_into)
-    }
-
-    fn place_of(&self, block: BlockId) -> Result<BlockId, Malformed> {
-        self.places[block].ok_or(Malformed::NeverBegun(block))
-    }
 }

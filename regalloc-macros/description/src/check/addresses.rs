@@ -1,6 +1,6 @@
 //! The groups that name an address, and the instructions whose result is a sum.
 
-use super::Context;
+use super::context::Context;
 use super::templates;
 use crate::expand::{self, Clause, Declaration};
 use crate::model::{Address, Arg, Group, Holds, Opcode, Operand, Role, Sum};

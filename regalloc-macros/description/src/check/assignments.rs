@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::Context;
+use super::context::Context;
 use crate::model::{Holds, NeighbourRule, Opcode, Role};
 use crate::names::Names;
 

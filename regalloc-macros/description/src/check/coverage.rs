@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Context;
+use super::context::Context;
 use crate::model::{Form, Mode};
 
 /// For each unit, the most bytes of it that a form carries.

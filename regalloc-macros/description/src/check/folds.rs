@@ -5,7 +5,7 @@
 //!                                     fold d a ->  ADD32mr(slot, b)
 //! ```
 
-use super::Context;
+use super::context::Context;
 use super::templates::{Fit, Templates};
 use crate::expand::{self, Argument, Clause, Declaration};
 use crate::model::{Arg, Fold, Group, Guard, Opcode, Reg, Role};

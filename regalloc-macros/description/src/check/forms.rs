@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::context::Context;
+use super::coverage;
 use super::templates::Templates;
-use super::{Context, coverage};
 use crate::expand::Scope;
 use crate::model::{Arg, Form, Mode, Template};
 use crate::names::{Names, words};

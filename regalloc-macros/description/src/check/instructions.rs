@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use super::context::Context;
 use super::templates::{self, Templates};
-use super::{Context, addresses, folds, numbers, results, variants};
+use super::{addresses, folds, numbers, results, variants};
 use crate::expand::{self, Clause, Declaration, Declarations};
 use crate::model::{Field, Group, Guard, Holds, Numbers, Opcode, Operand, Role};
 use crate::names::{Names, nearest, unknown};

@@ -1,6 +1,6 @@
 //! Instructions with holes: the allocator writes them out blindly, so every argument must fit.
 
-use super::Context;
+use super::context::Context;
 use crate::expand::{self, Argument};
 use crate::model::{Arg, Group, Holds, Opcode, Operand, Role, Template};
 use crate::names::{Names, unknown};

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::ident;
+use super::tokens::ident;
 use crate::model::Machine;
 use crate::names::Names;
 

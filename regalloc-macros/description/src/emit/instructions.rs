@@ -9,7 +9,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::kinds::Kinds;
-use super::{id, ident, number, option};
+use super::tokens::{id, ident, number, option};
 use crate::model::{Field, Group, Holds, Machine, Opcode, Operand, Role};
 
 /// About how many variants one `match` names. Its cost to the compiler is their number squared, plus

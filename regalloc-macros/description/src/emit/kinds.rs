@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{id, ident};
+use super::tokens::{id, ident};
 use crate::model::Registers;
 
 pub struct Kinds<'a> {

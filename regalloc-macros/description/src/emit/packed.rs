@@ -6,7 +6,7 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
-use super::number;
+use super::tokens::number;
 use crate::model::Registers;
 
 /// A byte string that holds each number in three bytes, which is more than any table needs.

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
-use super::{id, ids, option};
+use super::tokens::{id, ids, option};
 use crate::model::{Expr, HandOff, Implications, Policy};
 use crate::parse::manifest;
 

@@ -9,7 +9,8 @@ use indexmap::IndexSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
-use super::{id, ids, number, option, packed};
+use super::packed;
+use super::tokens::{id, ids, number, option};
 use crate::model::{
     Address, Arg, FoldKey, Form, Guard, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Numbers, Opcode,
     Operand, Part, Registers, Role, Sum, Template, Variant, View,

@@ -5,11 +5,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::iter::successors;
+use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use indexmap::IndexMap;
 
-use super::{Sources, Span};
+use super::span::{Expansion, Span};
 
 /// A place in a shape shows at most this many mistakes, each from another use of the shape.
 const MAX_PER_PLACE: usize = 8;
@@ -21,10 +22,6 @@ pub enum Step {
     /// The use of a shape.
     Shape(Span),
 }
-
-/// A chain of [`Step`]s. The default is the empty one, of text that stands for itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Expansion(usize);
 
 struct Mistake {
     span: Span,
@@ -125,14 +122,14 @@ impl Diagnostics {
     }
 
     /// Every mistake in the order of the text, without the `error: ` that the compiler adds.
-    pub fn render(&self, sources: &Sources) -> Vec<String> {
-        self.by_place.borrow().values().flatten().map(|it| self.show(it, sources)).collect()
+    pub(super) fn render(&self, files: &[(&Path, &str)]) -> Vec<String> {
+        self.by_place.borrow().values().flatten().map(|it| self.show(it, files)).collect()
     }
 
-    fn show(&self, mistake: &Mistake, sources: &Sources) -> String {
+    fn show(&self, mistake: &Mistake, files: &[(&Path, &str)]) -> String {
         let mut snippets = IndexMap::<_, Vec<_>>::new();
         let mut mark = |span: Span, kind: AnnotationKind, label: Option<String>| {
-            let range = span.range(&sources.files[span.file].1.text);
+            let range = span.range(files[span.file].1);
             snippets.entry(span.file).or_default().push(kind.span(range).label(label));
         };
         mark(mistake.span, AnnotationKind::Primary, None);
@@ -145,8 +142,8 @@ impl Diagnostics {
             mark(span, AnnotationKind::Context, Some("in this use of a shape".to_owned()));
         }
         let snippets = snippets.into_iter().map(|(file, annotations)| {
-            let (path, contents) = &sources.files[file];
-            Snippet::source(&contents.text).path(path.to_string_lossy()).annotations(annotations)
+            let (path, contents) = files[file];
+            Snippet::source(contents).path(path.to_string_lossy()).annotations(annotations)
         });
         let note = self.member(mistake.span).map(|it| format!("in the family member with {it}"));
         let group = (Level::ERROR.no_name().primary_title(&mistake.message))

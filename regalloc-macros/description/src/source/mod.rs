@@ -1,74 +1,14 @@
 //! The files of a description, and places in them.
 
 mod diagnostics;
+mod span;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::{fmt, io};
 
-pub use diagnostics::{Diagnostics, Expansion, Step};
-
-/// A run of bytes in one of the [`Sources`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Span {
-    file: usize,
-    start: usize,
-    end: usize,
-    /// The run is a TOML value, with its quotes, so its text is not simply the file's bytes.
-    quoted: bool,
-    /// For a quoted run, the part of its text that is meant.
-    part: Option<(usize, usize)>,
-    /// Holes in its text were filled, so no part of that can be found in the file.
-    filled: bool,
-    /// The family members and uses of shapes that it was read for.
-    expansion: Expansion,
-}
-
-impl Span {
-    /// A key or value of `target.toml`.
-    pub fn in_manifest(range: Range<usize>) -> Self {
-        Self { file: 0, start: range.start, end: range.end, quoted: true, ..Self::default() }
-    }
-
-    /// The place of a text that is made from the one here.
-    pub fn filled(self) -> Self {
-        Self { filled: true, ..self }
-    }
-
-    /// This place, as one expansion reads it.
-    pub fn within(self, expansion: Expansion) -> Self {
-        Self { expansion, ..self }
-    }
-
-    fn place(self) -> Self {
-        self.within(Expansion::default())
-    }
-
-    /// A part of the text that is written here.
-    pub fn part(self, range: Range<usize>) -> Self {
-        if self.filled {
-            self
-        } else if self.quoted {
-            let base = self.part.map_or(0, |(start, _)| start);
-            Self { part: Some((base + range.start, base + range.end)), ..self }
-        } else {
-            Self { start: self.start + range.start, end: self.start + range.end, ..self }
-        }
-    }
-
-    fn range(self, file: &str) -> Range<usize> {
-        let written = &file[self.start..self.end];
-        // An escape shifts what follows it, so such a string is shown whole.
-        let Some((start, end)) = self.part.filter(|_| !written.contains(['\\', '\r'])) else {
-            return self.start..self.end;
-        };
-        let openers = ["\"\"\"\n", "'''\n", "\"\"\"", "'''", "\"", "'"];
-        let base = self.start
-            + openers.iter().find(|it| written.starts_with(**it)).map_or(0, |it| it.len());
-        base + start..base + end
-    }
-}
+pub use diagnostics::{Diagnostics, Step};
+pub use span::{Expansion, Span};
 
 /// A piece of text and where it comes from. In a family, the holes are already filled.
 #[derive(Clone, Debug, Default)]
@@ -125,7 +65,7 @@ impl Sources {
                 continue;
             }
             let path = self.files[0].0.parent().unwrap_or(Path::new("")).join(&name.text);
-            let span = Span { file: self.files.len(), ..Span::default() };
+            let span = Span::in_file(self.files.len());
             match read(&path) {
                 Ok(text) => self.files.push((path, Word::new(normalise(&text), span))),
                 Err(error) => {
@@ -136,6 +76,11 @@ impl Sources {
             }
         }
         all_read
+    }
+
+    /// The mistakes in `errors`, each with snippets of these files.
+    pub fn render(&self, errors: &Diagnostics) -> Vec<String> {
+        errors.render(&Vec::from_iter(self.files.iter().map(|(path, it)| (&**path, &*it.text))))
     }
 
     pub fn manifest(&self) -> &str {

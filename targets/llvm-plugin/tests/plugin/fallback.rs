@@ -36,6 +36,7 @@ pub fn cases() -> Vec<Case> {
         Case::new("fallback::one_function_of_several", one_of_several),
         Case::new("fallback::a_stack_map", stack_map),
         Case::new("fallback::half_of_a_program", half_of_a_program),
+        Case::new("fallback::not_within_the_size_limits", large).in_sample_if(false),
         Case::new("fallback::past_a_size_limit", too_large).in_sample_if(false),
         Case::new("fallback::the_object_records_who_allocated", records),
     ];
@@ -90,16 +91,25 @@ fn half_of_a_program(scratch: &Scratch) -> Result<()> {
     Ok(())
 }
 
-fn too_large(scratch: &Scratch) -> Result<()> {
-    const POINTERS: usize = 5500;
+/// The command that builds a function which keeps so many pointers across as many branches.
+fn keeping_pointers(scratch: &Scratch, count: usize) -> Result<Tool> {
     let mut source =
         "void *make(long); void drop(void *); void note(long);\nvoid f(void) {\n".to_owned();
-    (0..POINTERS)
+    (0..count)
         .try_for_each(|n| writeln!(source, "void *p{n} = make({n}); if (!p{n}) note({n});"))?;
-    (0..POINTERS).try_for_each(|n| writeln!(source, "drop(p{n});"))?;
+    (0..count).try_for_each(|n| writeln!(source, "drop(p{n});"))?;
     fs::write(scratch.directory.join("large.c"), source + "}\n")?;
     let build = llvm::tool("clang").args(["-O2", "-Werror", "-c", "large.c"]);
-    let build = build.arg(format!("-fplugin={}", scratch.allocator));
+    Ok(build.arg(format!("-fplugin={}", scratch.allocator)))
+}
+
+fn large(scratch: &Scratch) -> Result<()> {
+    ensure!(scratch.allocate_all(keeping_pointers(scratch, 5500)?)? == 1);
+    Ok(())
+}
+
+fn too_large(scratch: &Scratch) -> Result<()> {
+    let build = keeping_pointers(scratch, 8500)?;
     refuses(scratch, build.clone(), &[], &["too large"])?;
     has_all(&line(scratch, build)?, &["left 1 to LLVM (`f`: too large"])
 }

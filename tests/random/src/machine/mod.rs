@@ -1,8 +1,11 @@
 //! A random target: plain tables, and what each of its opcodes means.
 
 mod forms;
+mod layout;
 mod operations;
 mod registers;
+mod simulation;
+mod vocabulary;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -13,9 +16,13 @@ use regalloc_core::tables::{
     Arg, ClassId, MaskInfo, OpcodeId, OpcodeInfo, OperandInfo, Policy, RegId, Role, Setup, Target,
     Template, Traits,
 };
+use regalloc_random::interpreter::Control;
 
+pub use layout::lay_out;
 pub use operations::Operation;
 pub use registers::{Registers, Shape};
+pub use simulation::simulate;
+pub use vocabulary::Program;
 
 pub struct Machine {
     pub target: &'static Target,
@@ -68,7 +75,7 @@ pub enum Meaning {
     Jump,
     IfNone,
     IfAny,
-    /// Anything else. The simulator notes what it reads, and invents what it writes.
+    /// Anything else. The interpreter notes what it reads, and invents what it writes.
     Observed(Observed),
 }
 
@@ -79,17 +86,6 @@ pub struct Observed {
     /// Where each of that opcode's operands is in this one.
     pub positions: Vec<usize>,
     pub control: Control,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Control {
-    Continues,
-    Branches,
-    Dispatches,
-    Returns,
-    Saves,
-    Narrows,
-    Wakes,
 }
 
 /// The tables as they grow.

@@ -1,0 +1,167 @@
+//! Checks an instruction's operands: each on its own, and then all against the opcode.
+
+use super::declarations::exists;
+use crate::engine::machine::Shape;
+use crate::ir::{BlockId, Function, InstId, Operand, RegOperand, Register};
+use crate::prelude::*;
+use crate::tables::{OpcodeInfo, Role, Target, Traits};
+use crate::{Conflict, Entity, Error, ErrorKind, Expected, Malformed};
+
+#[cold]
+pub(super) fn validate(
+    target: &Target,
+    function: &Function,
+    id: InstId,
+    may_lead_to: impl Fn(BlockId) -> bool,
+) -> Result<(), Error> {
+    let operands = function.operands_of(id);
+    each(target, function, id, operands, may_lead_to)?;
+    let opcode = function.insts[id].opcode.map(|opcode| {
+        target.opcodes.get(opcode.index()).ok_or_else(|| Malformed::Unknown(Entity::Opcode).at(id))
+    });
+    let opcode = opcode.transpose()?;
+    match opcode {
+        Some(opcode) => against_description(opcode, id, operands)?,
+        None => undescribed(target, operands).map_err(|kind| kind.at(id))?,
+    }
+    ties(target, opcode, id, operands)
+}
+
+fn undescribed(target: &Target, operands: &[Operand]) -> Result<(), ErrorKind> {
+    if operands.iter().filter_map(Operand::as_reg).any(|reg| reg.writes_mask(target)) {
+        let cause = "an undescribed opcode that writes an execution mask";
+        return Err(ErrorKind::Unsupported(cause.to_owned()));
+    }
+    Ok(())
+}
+
+fn each(
+    target: &Target,
+    function: &Function,
+    id: InstId,
+    operands: &[Operand],
+    may_lead_to: impl Fn(BlockId) -> bool,
+) -> Result<(), Error> {
+    for (position, operand) in operands.iter().enumerate() {
+        let fault = match *operand {
+            Operand::Reg(ref reg) => match register(target, function, reg, operands) {
+                Ok(()) => continue,
+                Err(kind) => return Err(kind.at_operand(id, position)),
+            },
+            Operand::Block(to) if to.index() >= function.blocks.len() => {
+                Malformed::Unknown(Entity::Block)
+            }
+            Operand::Block(to) if !may_lead_to(to) => Malformed::NotASuccessor(to),
+            Operand::Mask(mask) if mask.index() >= function.masks.len() => {
+                Malformed::Unknown(Entity::Mask)
+            }
+            Operand::Symbol(symbol) if !function.has_symbol(symbol) => {
+                Malformed::Unknown(Entity::Symbol)
+            }
+            Operand::Slot(_) | Operand::Displaced(..) => Malformed::AllocatedOperand,
+            _ => continue,
+        };
+        return Err(fault.at_operand(id, position));
+    }
+    Ok(())
+}
+
+fn register(
+    target: &Target,
+    function: &Function,
+    operand: &RegOperand,
+    operands: &[Operand],
+) -> Result<(), ErrorKind> {
+    if let Some(def) = operand.tied_to {
+        let def = operands.get(usize::from(def)).and_then(Operand::as_reg);
+        if operand.is_def() || !def.is_some_and(RegOperand::is_def) {
+            return Err(Malformed::BadTie.into());
+        }
+    }
+    let vreg = match operand.reg {
+        Register::Physical(reg) => {
+            exists(reg.index() < target.regs.len(), Entity::Register)?;
+            return Ok(exists(operand.sub.is_none(), Entity::SubRegister)?);
+        }
+        Register::Virtual(vreg) => vreg,
+    };
+    exists(vreg.index() < function.vregs.len(), Entity::Value)?;
+    let class = function.vregs[vreg].class;
+    let (whole, class) = (Shape::of_operand(target, class, None), target.classes[class].name);
+    if whole.offset != 0 {
+        let cause = format!("a virtual register of class {class}, which starts inside a register");
+        return Err(ErrorKind::Unsupported(cause));
+    }
+    let Some(sub) = operand.sub else { return Ok(()) };
+    exists(sub.index() < target.sub_regs.len(), Entity::SubRegister)?;
+    let sub = &target.sub_regs[sub];
+    if sub.lane + sub.lanes > whole.lanes || sub.offset + sub.bytes > whole.bytes {
+        return Err(Malformed::NoSuchPart { class, index: sub.name }.into());
+    }
+    Ok(())
+}
+
+fn against_description(info: &OpcodeInfo, id: InstId, operands: &[Operand]) -> Result<(), Error> {
+    let opcode = info.name;
+    if let Some(reason) = info.refusal {
+        return Err(ErrorKind::Unsupported(format!("{opcode}: {reason}")).at(id));
+    }
+    if info.traits.intersects(Traits::SSA_ONLY) {
+        return Err(ErrorKind::Unsupported(format!("{opcode}: only MIR text may have it")).at(id));
+    }
+    if info.traits.contains(Traits::DEBUG) {
+        return Ok(());
+    }
+    let is_implicit = |operand: &&Operand| {
+        matches!(operand, Operand::Mask(_)) || operand.as_reg().is_some_and(RegOperand::is_implicit)
+    };
+    let found = operands.len() - operands.iter().rev().take_while(is_implicit).count();
+    let expected = info.operands.len();
+    if found < expected || (found > expected && !info.traits.contains(Traits::VARIADIC)) {
+        return Err(Malformed::OperandCount { opcode, expected, found }.at(id));
+    }
+    for (position, (described, operand)) in info.operands.iter().zip(operands).enumerate() {
+        let expected = match (described.role, operand.as_reg()) {
+            (Role::Def | Role::EarlyDef, reg) if !reg.is_some_and(RegOperand::is_def) => {
+                Expected::Def
+            }
+            (Role::Use, Some(reg)) if reg.is_def() => Expected::Use,
+            (Role::Use, None) if described.tied_to.is_some() => Expected::Register,
+            (Role::Other, Some(_)) => Expected::Other,
+            _ => continue,
+        };
+        let fault = Malformed::WrongOperand { opcode, name: described.name, expected };
+        return Err(fault.at_operand(id, position));
+    }
+    Ok(())
+}
+
+/// The allocator never moves a physical register, so it can grant no tie that has one at an end.
+fn ties(
+    target: &Target,
+    opcode: Option<&OpcodeInfo>,
+    id: InstId,
+    operands: &[Operand],
+) -> Result<(), Error> {
+    let def_of = |position: usize, used: &RegOperand| {
+        let def = used.tied_to.or_else(|| opcode?.operands.get(position)?.tied_to)?;
+        operands.get(usize::from(def))?.as_reg()
+    };
+    for (position, operand) in operands.iter().enumerate() {
+        let ends = operand.as_reg().and_then(|used| Some((def_of(position, used)?.reg, used.reg)));
+        let fault = match ends {
+            None | Some((Register::Virtual(_), Register::Virtual(_))) => continue,
+            Some((Register::Physical(def), Register::Physical(used))) => {
+                if target.regs[def].unit == target.regs[used].unit {
+                    continue;
+                }
+                Conflict::Tie.into()
+            }
+            Some(_) => ErrorKind::Unsupported(
+                "a virtual register tied to a physical one; copy between them instead".to_owned(),
+            ),
+        };
+        return Err(fault.at_operand(id, position));
+    }
+    Ok(())
+}

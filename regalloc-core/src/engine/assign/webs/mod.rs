@@ -1,0 +1,13 @@
+//! Webs: the stretches in which a value stays in one unit. They are the nodes of a graph, whose
+//! edges say which of them interfere and which have an *affinity*: a move joins them unless they
+//! share a unit.
+
+mod graph;
+mod live;
+mod web;
+mod windows;
+
+pub(super) use graph::{AffinityId, Graph};
+pub(super) use live::Webs;
+pub(crate) use web::Web;
+pub(super) use web::{Colour, Colours, WebAffinity, WebInfo, at};

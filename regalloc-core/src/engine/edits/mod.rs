@@ -1,0 +1,16 @@
+//! From the colouring to the result: a unit for each lane, and a list of edits in order.
+//!
+//! Only now is it known which moves are real. Each parallel move is put in sequence, reloads and
+//! stores that serve one instruction are folded into it, and each edge's code is given a place.
+
+mod delayed;
+mod editor;
+mod late_folds;
+mod list;
+mod sequencer;
+mod sites;
+
+pub(crate) use editor::Editor;
+#[cfg(feature = "cli")]
+pub(crate) use list::Spot;
+pub(crate) use list::{Edits, Event, Form, Site, Transfer};

@@ -1,0 +1,330 @@
+//! Does the moves of a parallel move one after another.
+//!
+//! A move is ready once nothing still reads its destination. What remains after all ready moves is
+//! cycles, which are broken by an exchange, else through a free register, else through a scratch
+//! slot. A move from memory to memory borrows a register if none is free, so nothing here can fail
+//! for want of one.
+
+use core::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use super::list::Transfer;
+use crate::Error;
+use crate::engine::analyse::{Context, variants};
+use crate::engine::assign::{Move, Place, Source};
+use crate::engine::collections::{Refill, UnitSet};
+use crate::engine::machine::FormKind;
+use crate::ir::{Slot, SlotId};
+use crate::prelude::*;
+use crate::tables::{BankId, Unit};
+
+/// How many earlier moves a reload is compared with. The bound keeps wide moves linear.
+const LOOK_BACK: usize = 16;
+
+/// The state around a parallel move.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Surroundings<'a> {
+    /// The units that matter before or after it.
+    pub busy: UnitSet,
+    /// Those among them that hold the input's physical registers.
+    pub pinned: &'a UnitSet,
+    pub flags_live: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Sequencer {
+    /// The function's slots; scratch slots are added at the end.
+    pub slots: Vec<Slot>,
+    /// The sequence so far.
+    pub out: Vec<Transfer>,
+    /// The units that can be used in passing at no cost in saves.
+    cheap: UnitSet,
+    /// Slots that hold a value during a cycle (0) or a borrowed register (1).
+    scratch_slots: Vec<(usize, SlotId)>,
+    pending: Vec<Move>,
+    /// Derived values come last, and so do further copies of what has just been reloaded.
+    last: Vec<Move>,
+    ready: Vec<usize>,
+    /// For each unit and then each slot. It is blank between parallel moves.
+    uses: Vec<Uses>,
+    unit_count: usize,
+}
+
+/// How many pending moves read a place, and which one writes it.
+#[derive(Clone, Copy, Debug, Default)]
+struct Uses {
+    readers: u32,
+    writer: Option<u32>,
+}
+
+impl Sequencer {
+    pub fn reset(&mut self, cx: &Context, slots: &[Slot], used: &UnitSet) {
+        self.slots.refill_from(slots.iter().copied());
+        self.cheap = cx.machine.registers.allocatable - (cx.machine.registers.callee_saved - *used);
+        self.scratch_slots.clear();
+        self.uses.clear();
+        self.unit_count = cx.machine.target.unit_count();
+    }
+
+    /// Carries out `moves`, which have distinct destinations, as if all at once.
+    #[inline]
+    pub fn sequence<'a>(
+        &mut self,
+        cx: &Context,
+        moves: &[Move],
+        around: impl FnOnce() -> Surroundings<'a>,
+    ) -> Result<(), Error> {
+        self.out.clear();
+        if let [only] = *moves
+            && only.names_a_register()
+        {
+            self.out.push(Transfer::Move(only));
+            return Ok(());
+        }
+        self.sort_out(moves);
+        if self.are_independent() {
+            self.out.extend(self.pending.iter().copied().map(Transfer::Move));
+        } else {
+            self.run(cx, &around())?;
+        }
+        self.last.sort_by_key(|next| matches!(next.from, Source::Derived(..)));
+        self.out.extend(self.last.iter().copied().map(Transfer::Move));
+        Ok(())
+    }
+
+    fn sort_out(&mut self, moves: &[Move]) {
+        self.pending.clear();
+        self.last.clear();
+        for &next in moves {
+            let is_reload =
+                matches!((next.to, next.from), (Place::Register(_), Source::Place(Place::Slot(_))));
+            let supplies = |it: &&Move| {
+                it.from == next.from && it.bytes >= next.bytes && it.to.register().is_some()
+            };
+            match self
+                .pending
+                .iter()
+                .rev()
+                .take(if is_reload { LOOK_BACK } else { 0 })
+                .find(supplies)
+            {
+                Some(reload) => self.last.push(Move { from: Source::Place(reload.to), ..next }),
+                None if matches!(next.from, Source::Derived(..)) => self.last.push(next),
+                None => self.pending.push(next),
+            }
+        }
+    }
+
+    /// Whether the pending moves plainly write only registers, and none that they read.
+    fn are_independent(&self) -> bool {
+        let (bit, mut written, mut read) = (|unit: Unit| 1_u64 << (unit.index() % 64), 0, 0);
+        for next in &self.pending {
+            let Some(to) = next.to.register() else { return false };
+            (written, read) = (written | bit(to), read | next.from.register().map_or(0, bit));
+        }
+        written & read == 0
+    }
+
+    #[inline]
+    fn position(&self, place: Place) -> usize {
+        match place {
+            Place::Register(unit) => unit.index(),
+            Place::Slot(slot) => self.unit_count + slot.index(),
+        }
+    }
+
+    #[inline]
+    fn uses(&mut self, place: Place) -> &mut Uses {
+        let position = self.position(place);
+        &mut self.uses[position]
+    }
+
+    #[inline(never)]
+    fn run(&mut self, cx: &Context, around: &Surroundings) -> Result<(), Error> {
+        self.index();
+        let (mut busy, mut next_in_cycle) = (around.busy, 0);
+        loop {
+            while let Some(position) = self.ready.pop() {
+                self.single(cx, self.pending[position], &busy, around.pinned)?;
+                let unblocked = self.retire(position);
+                self.ready.extend(unblocked);
+            }
+            let is_pending =
+                |&it: &usize| self.uses[self.position(self.pending[it].to)].writer.is_some();
+            let Some(position) = (next_in_cycle..self.pending.len()).find(is_pending) else {
+                return Ok(());
+            };
+            (busy, next_in_cycle) = (around.busy, position);
+            if !self.rotate(cx, position, around.flags_live) {
+                self.open_cycle(cx, position, &mut busy, around.pinned)?;
+            }
+        }
+    }
+
+    fn index(&mut self) {
+        self.uses.resize(self.unit_count + self.slots.len(), Uses::default());
+        for position in 0..self.pending.len() {
+            self.uses(self.pending[position].to).writer = Some(position as u32);
+            if let Source::Place(from) = self.pending[position].from {
+                self.uses(from).readers += 1;
+            }
+        }
+        let mut ready = core::mem::take(&mut self.ready);
+        ready.refill_from(
+            (0..self.pending.len())
+                .filter(|&it| self.uses[self.position(self.pending[it].to)].readers == 0),
+        );
+        // Slots are written first, while the registers that are about to be written can help.
+        ready.sort_unstable_by_key(|&it| {
+            (matches!(self.pending[it].to, Place::Slot(_)), Reverse(it))
+        });
+        self.ready = ready;
+    }
+
+    /// Marks a move as done. Returns the move that this makes ready.
+    fn retire(&mut self, position: usize) -> Option<usize> {
+        self.uses(self.pending[position].to).writer = None;
+        self.stop_reading(self.pending[position].from)
+    }
+
+    fn stop_reading(&mut self, source: Source) -> Option<usize> {
+        let Source::Place(from) = source else { return None };
+        let uses = self.uses(from);
+        uses.readers -= 1;
+        uses.writer.filter(|_| uses.readers == 0).map(|it| it as usize)
+    }
+
+    /// Does the cycle through a move by exchanges, if it is all registers and the bank has them.
+    fn rotate(&mut self, cx: &Context, start: usize, flags_live: bool) -> bool {
+        let (mut cycle, mut position) = (SmallVec::<[_; 8]>::new(), start);
+        while cycle.is_empty() || position != start {
+            let (to, from) =
+                (self.pending[position].to.register(), self.pending[position].from.register());
+            let Some(units) = to.zip(from).map(<[Unit; 2]>::from) else { return false };
+            cycle.push((position, units));
+            position = self.uses[units[1]].writer.expect("only cycles are left") as usize;
+        }
+        let (bank, bytes) = (
+            self.pending[start].bank,
+            cycle.iter().fold(0, |most, &(it, _)| self.pending[it].bytes.max(most)),
+        );
+        let can_swap = |&(_, units): &(usize, [Unit; 2])| {
+            cx.machine.forms.find(FormKind::Swap, bank, bytes, units).is_some_and(|swap| {
+                let mut opcodes =
+                    swap.form.code.iter().map(|code| &cx.machine.target.opcodes[code.opcode]);
+                !flags_live || opcodes.all(|opcode| opcode.implicit_defs.is_empty())
+            })
+        };
+        if !cycle.iter().all(can_swap) {
+            return false;
+        }
+        self.out.extend(cycle[..cycle.len() - 1].iter().map(|&(_, units)| Transfer::Swap {
+            units,
+            bank,
+            bytes,
+        }));
+        cycle.iter().for_each(|&(position, _)| _ = self.retire(position));
+        true
+    }
+
+    /// Sets a move's source aside, which makes the move that overwrites it ready.
+    fn open_cycle(
+        &mut self,
+        cx: &Context,
+        position: usize,
+        busy: &mut UnitSet,
+        pinned: &UnitSet,
+    ) -> Result<(), Error> {
+        let blocked = self.pending[position];
+        let aside = match self.free_unit(cx, blocked.bank, busy) {
+            Some(unit) => Place::Register(unit),
+            None => Place::Slot(self.scratch_slot(cx, 0, blocked.bank, blocked.bytes)?),
+        };
+        busy.extend(aside.register());
+        self.single(cx, Move { to: aside, ..blocked }, busy, pinned)?;
+        self.pending[position].from = Source::Place(aside);
+        self.uses(aside).readers += 1;
+        let unblocked = self.stop_reading(blocked.from);
+        self.ready.extend(unblocked);
+        Ok(())
+    }
+
+    fn single(
+        &mut self,
+        cx: &Context,
+        next: Move,
+        busy: &UnitSet,
+        pinned: &UnitSet,
+    ) -> Result<(), Error> {
+        let (bank, is_direct) =
+            (next.bank, |value| variants::direct_store(cx, value, next.bytes).is_some());
+        if next.names_a_register() || matches!(next.from, Source::Recipe(value) if is_direct(value))
+        {
+            self.out.push(Transfer::Move(next));
+            return Ok(());
+        }
+        let free = self.free_unit(cx, bank, busy);
+        let borrowed = || {
+            cx.machine
+                .bank(bank)
+                .among(|_| !0)
+                .min_by_key(|&it| (pinned.contains(it), !busy.contains(it)))
+        };
+        let unit = free
+            .or_else(borrowed)
+            .ok_or_else(|| cx.machine.cannot("copy between slots", bank, next.bytes))?;
+        let through = Place::Register(unit);
+        let both = [Move { to: through, ..next }, Move { from: Source::Place(through), ..next }];
+        if free.is_some() || !busy.contains(unit) && !pinned.contains(unit) {
+            self.out.extend(both.map(Transfer::Move));
+            return Ok(());
+        }
+        let bytes = if pinned.contains(unit) {
+            cx.machine.forms.widest_spill(bank)
+        } else {
+            cx.ssa.widest[bank]
+        };
+        let slot = Place::Slot(self.scratch_slot(cx, 1, bank, bytes)?);
+        let [save, restore] = [(slot, through), (through, slot)].map(|(to, from)| Move {
+            to,
+            from: Source::Place(from),
+            bank,
+            bytes,
+        });
+        self.out.extend([save, both[0], both[1], restore].map(Transfer::Move));
+        Ok(())
+    }
+
+    fn free_unit(&self, cx: &Context, bank: BankId, busy: &UnitSet) -> Option<Unit> {
+        let is_doomed =
+            |unit: Unit| self.uses[unit].writer.is_some() && self.uses[unit].readers == 0;
+        cx.machine
+            .bank(bank)
+            .among(|_| !0)
+            .find(|&it| self.cheap.contains(it) && !busy.contains(it) || is_doomed(it))
+    }
+
+    fn scratch_slot(
+        &mut self,
+        cx: &Context,
+        purpose: usize,
+        bank: BankId,
+        bytes: u8,
+    ) -> Result<SlotId, Error> {
+        let shape = cx
+            .machine
+            .slot_for(bank, bytes)
+            .ok_or_else(|| cx.machine.cannot("spill", bank, bytes))?;
+        let known = self
+            .scratch_slots
+            .iter()
+            .find(|&&(other, slot)| other == purpose && self.slots[slot] == shape);
+        Ok(known.map(|&(_, slot)| slot).unwrap_or_else(|| {
+            self.scratch_slots.push((purpose, SlotId::new(self.slots.len())));
+            self.slots.push(shape);
+            self.uses.push(Uses::default());
+            SlotId::new(self.slots.len() - 1)
+        }))
+    }
+}

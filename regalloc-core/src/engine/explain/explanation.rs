@@ -1,0 +1,112 @@
+//! The plain data.
+
+use core::borrow::{Borrow, BorrowMut};
+use core::ops::Range;
+
+use crate::ir::{Allocation, BlockId, InstId};
+use crate::prelude::*;
+use crate::tables::{BankId, Unit};
+
+/// An allocation with its reasons. A *row* is a position in [`Allocation::insts`].
+pub(crate) struct Explanation {
+    pub allocation: Allocation,
+    /// For each block of the allocation, how often it runs in one call.
+    pub frequencies: Vec<f32>,
+    /// For each bank that has values.
+    pub pressures: Vec<Pressure>,
+    /// Block after block.
+    pub tenancies: Vec<Tenancy>,
+    /// One for each transfer that became code, and for each fold.
+    pub reasons: Vec<Reason>,
+}
+
+/// A value, as the position of an operand that names it among those of the function.
+pub(crate) type Name = Option<usize>;
+
+pub(crate) struct Pressure {
+    pub bank: BankId,
+    /// How many units the function may use.
+    pub limit: usize,
+    /// At each row, the live values and the input's live physical registers.
+    pub live: Vec<u32>,
+}
+
+/// A value's stay in one unit, within one block.
+pub(crate) struct Tenancy {
+    pub block: BlockId,
+    pub unit: Unit,
+    pub value: Name,
+    pub rows: Range<usize>,
+}
+
+pub(crate) struct Reason {
+    pub block: BlockId,
+    pub rows: Range<usize>,
+    pub value: Name,
+    pub why: Why,
+    /// Where the value lost its register, if that is what led to this.
+    pub eviction: Option<Eviction>,
+}
+
+/// What an inserted instruction is for. An instruction here is the one that follows it.
+#[derive(Clone, Copy)]
+pub(crate) enum Why {
+    /// The value is about to lose its register, here or further on.
+    Saved,
+    /// It goes into a phi that is in memory on entry to the block.
+    FillsPhi(BlockId),
+    /// A parallel move has no free register.
+    MakesWay,
+    Read(InstId),
+    /// The block expects it in this register.
+    Expected(BlockId),
+    /// It came in a physical register, and is better off in another.
+    Received,
+    /// The input copies it to this physical register.
+    Delivered,
+    /// The instruction overwrites the operand.
+    Tied(InstId),
+    /// The instruction cannot read it where it is.
+    Constrained(InstId),
+    /// The instruction needs the register that it is in.
+    Displaced(InstId),
+    /// The instruction works on the slot itself.
+    Folded,
+    /// An address that is known takes the place of its computation.
+    Recomputed,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Eviction {
+    pub block: BlockId,
+    pub cause: Cause,
+    /// How many other places evict the value.
+    pub others: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Cause {
+    Call(InstId),
+    /// So many values were live at the instruction, for so many units.
+    Crowding {
+        inst: InstId,
+        live: u32,
+        limit: usize,
+    },
+    /// It was loaded straight into a physical register, and not kept.
+    Delivery,
+    /// The block was decided to start without it.
+    Join,
+}
+
+impl Borrow<Allocation> for Explanation {
+    fn borrow(&self) -> &Allocation {
+        &self.allocation
+    }
+}
+
+impl BorrowMut<Allocation> for Explanation {
+    fn borrow_mut(&mut self) -> &mut Allocation {
+        &mut self.allocation
+    }
+}

@@ -1,0 +1,148 @@
+//! Gives a slot to each value that needs one.
+//!
+//! Spilled values are merged into *chunks* along phis, hottest first, so that a phi in memory
+//! needs no copy. Chunks of one size that are never live together then share a slot.
+
+use super::merge_sets::{Affinity, MergeSets, phi_affinities};
+use super::passes::Spiller;
+use super::ranges::{LiveRange, RangeFinder};
+use crate::Error;
+use crate::engine::analyse::Context;
+use crate::engine::analyse::cfg::Node;
+use crate::engine::analyse::ssa::{Value, ValueFlags};
+use crate::engine::collections::Refill;
+use crate::ir::{Slot, SlotId};
+use crate::prelude::*;
+
+/// How many of the newest slots a chunk tries to share. The bound keeps sharing linear.
+const SHARING_ATTEMPTS: usize = 128;
+
+#[derive(Debug, Default)]
+pub(crate) struct Slots {
+    /// Empty if nothing is spilled.
+    slot_of: Vec<Option<SlotId>>,
+    pub slots: Vec<Slot>,
+}
+
+impl Slots {
+    #[inline]
+    pub fn of(&self, value: Value) -> Option<SlotId> {
+        self.slot_of.get(value.index()).copied().flatten()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct SlotAssigner {
+    /// The values that need a slot, in order. Among `chunks` each goes by its position from 1 up.
+    spilled: Vec<Value>,
+    /// For each plane, their columns.
+    columns: Vec<u64>,
+    finder: RangeFinder,
+    affinities: Vec<Affinity>,
+    chunks: MergeSets,
+    /// For each chunk, under its leader, its width and its slot.
+    of_chunk: Vec<(u8, Option<SlotId>)>,
+    /// When each slot is in use.
+    occupied: Vec<LiveRange>,
+}
+
+impl SlotAssigner {
+    pub fn assign(
+        &mut self,
+        cx: &Context,
+        spiller: &Spiller,
+        out: &mut Slots,
+    ) -> Result<(), Error> {
+        out.slot_of.clear();
+        out.slots.clear();
+        if spiller.keeps_everything() || !self.find_spilled(cx, spiller) {
+            return Ok(());
+        }
+        self.form_chunks(cx);
+        out.slot_of.resize(cx.ssa.values.len(), None);
+        self.occupied.clear();
+        for position in 0..self.spilled.len() {
+            let (value, leader) =
+                (self.spilled[position], self.chunks.leader(Value::new(position + 1)));
+            if let (bytes, None) = self.of_chunk[leader] {
+                let bank = cx.ssa.values[value].bank;
+                let shape = cx
+                    .machine
+                    .slot_for(bank, bytes)
+                    .ok_or_else(|| cx.machine.cannot("spill", bank, bytes))?;
+                self.of_chunk[leader].1 = Some(self.share(cx, &mut out.slots, shape, leader));
+            }
+            out.slot_of[value] = self.of_chunk[leader].1;
+        }
+        Ok(())
+    }
+
+    /// Returns whether there are any.
+    fn find_spilled(&mut self, cx: &Context, spiller: &Spiller) -> bool {
+        let (values, numbers) = (&cx.ssa.values, &mut self.finder.numbers);
+        let is_in_slot =
+            |&phi: &Value| spiller.borders.at_entry(values[phi].node, values[phi].column).in_slot;
+        let owners = spiller.deadlines.iter().map(|it| it.owner);
+        numbers.refill(values.len(), 0);
+        self.spilled.refill_from(
+            owners.chain(cx.ssa.phis.items.iter().copied().filter(is_in_slot)).filter(|&value| {
+                let is_derived = values[value].is(ValueFlags::DERIVABLE)
+                    && !spiller.walker.costs.is_loaded[value];
+                !values[value].has_recipe()
+                    && !is_derived
+                    && core::mem::replace(&mut numbers[value], 1) == 0
+            }),
+        );
+        self.spilled.sort_unstable();
+        self.columns.refill(cx.liveness.plane_count(), 0);
+        for (number, &value) in (1..).zip(&self.spilled) {
+            numbers[value] = number;
+            self.columns
+                .get_mut(values[value].column.plane())
+                .into_iter()
+                .for_each(|it| *it |= values[value].column.bit());
+        }
+        !self.spilled.is_empty()
+    }
+
+    fn form_chunks(&mut self, cx: &Context) {
+        let Self { spilled, columns, finder, affinities, chunks, of_chunk, .. } = self;
+        let (liveness, columns) = (&cx.liveness, &columns[..]);
+        let present =
+            |node: Node, plane| liveness.words[(node.index(), plane)].live_in & columns[plane];
+        finder.find(cx, spilled.len(), present, |lane| cx.ssa.lanes[lane].is_last());
+        let renumber = |value: Value| {
+            Some(Value::new(finder.numbers[value] as usize)).filter(|it| it.is_defined())
+        };
+        let phis = spilled
+            .iter()
+            .filter(|&&it| cx.ssa.values[it].is(ValueFlags::PHI) && !cx.function.returns_twice);
+        affinities.refill_from(phis.flat_map(|&phi| phi_affinities(cx, phi)).filter_map(
+            |affinity| {
+                Some(Affinity { a: renumber(affinity.a)?, b: renumber(affinity.b)?, ..affinity })
+            },
+        ));
+        chunks.form(finder.ranges.drain(..), affinities, 1);
+        of_chunk.refill(spilled.len() + 1, (0, None));
+        for (number, &value) in (1..).map(Value::new).zip(&*spilled) {
+            let (width, _) = &mut of_chunk[chunks.leader(number)];
+            *width = cx.ssa.values[value].width.max(*width);
+        }
+    }
+
+    fn share(&mut self, cx: &Context, slots: &mut Vec<Slot>, shape: Slot, chunk: Value) -> SlotId {
+        // After a second return from `setjmp`, values that seemed dead are read again.
+        let attempts = if cx.function.returns_twice { 0 } else { SHARING_ATTEMPTS };
+        let (range, mut candidates) =
+            (self.chunks.take_range(chunk), slots.len().saturating_sub(attempts)..slots.len());
+        let free =
+            candidates.find(|&slot| slots[slot] == shape && !self.occupied[slot].overlaps(&range));
+        let slot = free.unwrap_or_else(|| {
+            slots.push(shape);
+            self.occupied.push(LiveRange::default());
+            slots.len() - 1
+        });
+        self.occupied[slot].absorb(range);
+        SlotId::new(slot)
+    }
+}

@@ -1,0 +1,166 @@
+//! On a machine where fewer registers mean more waves, chooses how many registers to allow.
+//!
+//! The engine's phases take the number of registers as given. So the first attempt gets just
+//! above the peak of live lanes, or less if recomputing a few constants reaches a better occupancy
+//! tier. A bank that then spills gets more, up to its budget.
+
+use crate::engine::collections::UnitSet;
+use crate::engine::machine::Machine;
+use crate::ir::{Function, Slot};
+use crate::prelude::*;
+use crate::tables::{BankId, RegInfo, Setup, Target, Unit};
+use crate::{Conflict, Error, ErrorKind};
+
+/// Registers allowed above the peak, so that tuples seldom have to be shuffled into a gap.
+const SLACK: usize = 2;
+/// The most constants to do without for the sake of a wave.
+const MAX_RECOMPUTED: usize = 8;
+
+#[derive(Debug)]
+struct BankLimit {
+    bank: BankId,
+    /// The register counts at which waves are lost, from the one being aimed at to the budget.
+    tiers: Vec<usize>,
+    /// The units that could be held back, counted from the start of the bank.
+    usable: Vec<usize>,
+    /// How many units to allow.
+    cap: usize,
+    /// The units of the tier that are left free for another bank's slots.
+    held_back: usize,
+    times_loosened: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Limits<'a> {
+    target: &'static Target,
+    setup: &'a Setup,
+    banks: Vec<BankLimit>,
+    /// The units that the input names, which are always allowed.
+    named: UnitSet,
+}
+
+impl<'a> Limits<'a> {
+    /// `peaks` has an entry for each bank.
+    pub fn new(machine: &'a Machine, function: &Function, peaks: &[Peak]) -> Self {
+        let (target, setup) = (machine.target, &machine.setup);
+        let named: UnitSet =
+            function.physical_regs().flat_map(|reg| target.regs[reg].units()).collect();
+        let banks = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).map(|tiers| {
+            let (bank, budget) = (tiers[0].bank, usize::from(tiers[tiers.len() - 1].registers));
+            let peak = peaks[bank];
+            let least = units_for(machine, &named, bank, peak.least(), budget);
+            let tiers = tiers.iter().map(|tier| usize::from(tier.registers));
+            let tiers: Vec<usize> = tiers.filter(|&registers| registers >= least).collect();
+            let cap = units_for(machine, &named, bank, peak.all + SLACK, budget);
+            let first = target.banks[bank].first.index();
+            let usable = (machine.bank(bank).units - named)
+                .iter()
+                .map(|unit| unit.index() - first)
+                .collect();
+            BankLimit { bank, tiers, usable, cap, held_back: 0, times_loosened: 0 }
+        });
+        Self { target, setup, banks: banks.collect(), named }
+    }
+
+    /// The units between each bank's limit and its budget.
+    pub fn withheld(&self) -> UnitSet {
+        let past = |limit: &BankLimit| {
+            let (first, budget) =
+                (self.target.banks[limit.bank].first, limit.tiers[limit.tiers.len() - 1]);
+            (limit.allowed()..budget).map(move |unit| first.plus(unit))
+        };
+        self.banks.iter().flat_map(past).collect::<UnitSet>() - self.named
+    }
+
+    /// Changes the limits if an attempt failed, or its slots show the need. Returns whether to try
+    /// again.
+    pub fn revise(&mut self, attempt: Option<&[Slot]>) -> bool {
+        let spilled = |bank| attempt.map(|slots| spilled_bytes(slots, bank));
+        let mut changed = false;
+        for limit in self.banks.iter_mut().filter(|limit| spilled(limit.bank) != Some(0)) {
+            changed |= limit.loosen();
+        }
+        if let Some(lanes) = self.setup.spill_lanes.filter(|_| !changed)
+            && let Some(limit) = self.banks.iter_mut().find(|limit| limit.bank == lanes.to)
+            && let Some(bytes) = spilled(lanes.from).filter(|&bytes| bytes > 0)
+        {
+            // The prologue's saves are put in lanes first, and in units of their own.
+            let saved = self.setup.callee_saved.iter().map(|&reg| &self.target.regs[reg]);
+            let saved: UnitSet =
+                saved.filter(|reg| reg.bank == lanes.from).flat_map(RegInfo::units).collect();
+            let saved = saved.len() * usize::from(self.target.banks[lanes.from].lane_bytes);
+            let units = |bytes: usize| bytes.div_ceil(lanes.bytes_per_unit.into());
+            let before = limit.allowed();
+            limit.held_back = limit.held_back.max(units(bytes) + units(saved));
+            changed = limit.allowed() != before;
+        }
+        changed
+    }
+}
+
+/// Adds the budgets to an error that more registers might have avoided.
+pub(crate) fn blame_budget(target: &Target, setup: &Setup, mut error: Error) -> Error {
+    if let ErrorKind::Conflict(Conflict::TooFewRegisters { budget }) = &mut error.kind {
+        let tiers = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).filter_map(<[_]>::last);
+        *budget = tiers.map(|tier| (target.banks[tier.bank].name, tier.registers)).collect();
+    }
+    error
+}
+
+impl BankLimit {
+    fn allowed(&self) -> usize {
+        let within_tier = self.usable.partition_point(|&unit| unit < self.tiers[0]);
+        let first_held = self.usable.get(within_tier.saturating_sub(self.held_back));
+        self.cap.min(self.tiers[0]).min(first_held.copied().unwrap_or(usize::MAX))
+    }
+
+    /// Allows the whole tier, then the next tier, then the budget. Returns whether that is more.
+    fn loosen(&mut self) -> bool {
+        let before = self.allowed();
+        self.cap = usize::MAX;
+        if self.allowed() == before {
+            let last = self.tiers.len() - 1;
+            self.tiers.drain(..if self.times_loosened == 0 { last.min(1) } else { last });
+            self.times_loosened += 1;
+        }
+        self.allowed() != before
+    }
+}
+
+fn spilled_bytes(slots: &[Slot], bank: BankId) -> usize {
+    slots.iter().filter(|slot| slot.bank == bank).map(|slot| usize::from(slot.bytes)).sum()
+}
+
+/// How far into the bank to go to have `count` allocatable units, and all that the input names.
+fn units_for(
+    machine: &Machine,
+    named: &UnitSet,
+    bank: BankId,
+    count: usize,
+    budget: usize,
+) -> usize {
+    let (target, allocatable) = (machine.target, &machine.bank(bank).units);
+    let end_of = |unit: Unit| unit.index() + 1 - target.banks[bank].first.index();
+    let enough =
+        count.checked_sub(1).map_or(0, |last| allocatable.iter().nth(last).map_or(budget, end_of));
+    let named = named
+        .iter()
+        .filter(|&unit| allocatable.contains(unit))
+        .map(end_of)
+        .filter(|&end| end <= budget);
+    named.fold(enough.min(budget), usize::max)
+}
+
+/// The most units of one bank that values and pinned registers need at once.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Peak {
+    pub all: usize,
+    pub without_constants: usize,
+}
+
+impl Peak {
+    /// The fewest units that are worth trying.
+    pub fn least(self) -> usize {
+        self.without_constants.max(self.all.saturating_sub(MAX_RECOMPUTED))
+    }
+}

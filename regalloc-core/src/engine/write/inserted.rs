@@ -1,0 +1,193 @@
+//! Writes the allocator's own instructions: moves, spills, reloads, repeats and jumps.
+
+use super::alternatives::name_address;
+use super::output::{Holes, Output};
+use crate::Error;
+use crate::engine::analyse::ssa::{MAX_INGREDIENTS, Value};
+use crate::engine::analyse::{Context, variants};
+use crate::engine::assign::{Move, Place, Source};
+use crate::engine::edits::Transfer;
+use crate::engine::machine::FormKind;
+use crate::ir::{BlockId, Flags, Operand, Origin, RegOperand, Register, SlotId};
+use crate::tables::{BankId, Unit};
+
+pub(super) fn jump(cx: &Context, out: &mut Output, block: BlockId) {
+    out.generate(cx, cx.machine.target.jump, Holes { block, ..Holes::default() }, Origin::Jump);
+}
+
+pub(super) fn transfer(
+    cx: &Context,
+    out: &mut Output,
+    transfer: Transfer,
+    flags_live: bool,
+) -> Result<(), Error> {
+    let Move { to, from, bank, bytes } = match transfer {
+        Transfer::Swap { units, bank, bytes } => {
+            return form(cx, out, FormKind::Swap, bank, bytes, units, None);
+        }
+        Transfer::Move(next) => next,
+    };
+    match (to, from) {
+        (Place::Register(to), Source::Place(Place::Register(from))) => {
+            form(cx, out, FormKind::Move, bank, bytes, [to, from], None)?
+        }
+        (Place::Register(to), Source::Place(Place::Slot(slot))) => {
+            form(cx, out, FormKind::Reload, bank, bytes, [to; 2], Some(slot))?
+        }
+        (Place::Slot(slot), Source::Place(Place::Register(from))) => {
+            form(cx, out, FormKind::Spill, bank, bytes, [from; 2], Some(slot))?
+        }
+        (Place::Register(to), Source::Recipe(value)) => {
+            rematerialise(cx, out, value, to, flags_live)
+        }
+        (Place::Register(to), Source::Derived(value, units)) => derive(cx, out, value, to, units),
+        (Place::Slot(slot), Source::Recipe(value)) => store_constant(cx, out, value, slot, bytes),
+        (Place::Register(to), Source::Undefined) => mark_undefined(cx, out, to, bytes),
+        (Place::Slot(_), _) => unreachable!("the sequencer sends these through a register"),
+    }
+    Ok(())
+}
+
+/// Writes two moves between neighbouring lanes as one, if a form allows. Returns whether it did.
+pub(super) fn paired_move(
+    cx: &Context,
+    out: &mut Output,
+    first: Transfer,
+    second: Transfer,
+) -> bool {
+    let ends = |transfer| match transfer {
+        Transfer::Move(Move {
+            to: Place::Register(to),
+            from: Source::Place(Place::Register(from)),
+            bank,
+            bytes,
+        }) => Some((to, from, bank, bytes)),
+        _ => None,
+    };
+    let (Some(first), Some(second)) = (ends(first), ends(second)) else { return false };
+    let ((to, from, bank, bytes), high) = (first.min(second), first.max(second));
+    let mut forms = cx.machine.forms.carrying(FormKind::Move, bank, 2, bytes.max(high.3));
+    let found = forms.find_map(|form| Some((form.form, form.reg_at(to)?, form.reg_at(from)?)));
+    let is_pair =
+        (to.plus(1), from.plus(1), bank) == (high.0, high.1, high.2) && second.1 != first.0;
+    let Some((form, dest, source)) = found.filter(|_| is_pair) else { return false };
+    out.generate(cx, form.code[0], Holes { dest, source, ..Holes::default() }, Origin::Move);
+    true
+}
+
+/// A later pass saves only the callee-saved registers that it sees written.
+pub(super) fn claim_frame_scratch(cx: &Context, out: &mut Output) {
+    let (setup, mark) = (&cx.machine.setup, cx.machine.target.undefined);
+    let saved = setup.scratch_for(0).filter(|reg| setup.callee_saved.contains(reg));
+    for (dest, mark) in saved.filter_map(|reg| Some((reg, mark?))) {
+        let first = out.allocation.operands.len();
+        out.generate(cx, mark, Holes { dest, ..Holes::default() }, Origin::Undefined);
+        out.forbid_renaming(first);
+    }
+}
+
+fn mark_undefined(cx: &Context, out: &mut Output, unit: Unit, bytes: u8) {
+    let machine = cx.machine;
+    if let (Some(mark), Some(dest)) =
+        (machine.target.undefined, machine.forms.enclosing(unit, bytes))
+    {
+        out.generate(cx, mark, Holes { dest, ..Holes::default() }, Origin::Undefined);
+    }
+}
+
+fn form(
+    cx: &Context,
+    out: &mut Output,
+    kind: FormKind,
+    bank: BankId,
+    bytes: u8,
+    units: [Unit; 2],
+    slot: Option<SlotId>,
+) -> Result<(), Error> {
+    let found = cx.machine.forms.find(kind, bank, bytes, units);
+    let found = found.ok_or_else(|| cx.machine.cannot(kind.verb(), bank, bytes))?;
+    let [dest, source] = units.map(|unit| found.reg_at(unit).unwrap_or_default());
+    let form = found.form;
+    if let Some(slot) = slot {
+        let slot = &mut out.allocation.slots[slot];
+        slot.bytes = slot.bytes.max(form.bytes.into());
+        slot.align = slot.align.max(cx.machine.setup.slot_align(form.align).into());
+    }
+    let origin = match kind {
+        FormKind::Move => Origin::Move,
+        FormKind::Swap => Origin::Swap,
+        FormKind::Spill => Origin::Spill(form.bytes.into()),
+        FormKind::Reload => Origin::Reload(form.bytes.into()),
+    };
+    let holes = Holes { dest, source, slot: slot.unwrap_or_default(), ..Holes::default() };
+    form.code.iter().for_each(|&template| out.generate(cx, template, holes, origin));
+    Ok(())
+}
+
+pub(super) fn rematerialise(
+    cx: &Context,
+    out: &mut Output,
+    value: Value,
+    unit: Unit,
+    flags_live: bool,
+) {
+    let recipe = cx.ssa.recipe(value);
+    let dest = cx.machine.constraints[recipe.constraint].reg_at(unit);
+    out.assigned.clear();
+    out.assigned.extend(cx.function.operands_of(recipe.inst).iter().map(
+        |&operand| match operand {
+            Operand::Reg(RegOperand { reg: Register::Virtual(_), .. }) => {
+                Operand::physical(dest, Flags::DEF | Flags::RENAMABLE)
+            }
+            Operand::Reg(def) if def.is_def() => {
+                Operand::Reg(RegOperand { flags: def.flags | Flags::DEAD, ..def })
+            }
+            other => other,
+        },
+    ));
+    out.name_enclosing(cx, value, dest, false);
+    if recipe.offset != 0 {
+        name_address(cx, out, recipe.inst, recipe);
+        return out.keep(cx, recipe.inst, Origin::Displaced(recipe.inst));
+    }
+    let origin = Origin::Remat(recipe.inst);
+    match cx.opcode(recipe.inst).and_then(|opcode| opcode.flagless).filter(|_| flags_live) {
+        Some(flagless) => out.generate(cx, flagless, Holes { dest, ..Holes::default() }, origin),
+        None => out.keep(cx, recipe.inst, origin),
+    }
+}
+
+fn store_constant(cx: &Context, out: &mut Output, value: Value, slot: SlotId, bytes: u8) {
+    let inst = cx.ssa.recipe(value).inst;
+    let position = variants::direct_store(cx, value, bytes).expect("the sequencer found a form");
+    let folds = cx.opcode(inst).map_or(&[][..], |opcode| opcode.folds);
+    out.assigned.clear();
+    out.assigned.extend_from_slice(cx.function.operands_of(inst));
+    let holes = Holes { slot, ..Holes::default() };
+    out.generate(cx, folds[usize::from(position)].form, holes, Origin::RematToSlot(inst, position));
+}
+
+fn derive(
+    cx: &Context,
+    out: &mut Output,
+    value: Value,
+    dest: Unit,
+    ingredients: [Unit; MAX_INGREDIENTS],
+) {
+    let step = cx.ssa.derivation(value);
+    let (inst, first_port) = (step.inst(), step.ports().start);
+    out.assigned.clear();
+    for (position, &operand) in (0..).zip(cx.function.operands_of(inst)) {
+        let assigned = cx.ssa.port_at(cx.function, inst, position).map_or(operand, |id| {
+            let (port, constraint) = (&cx.ssa.ports[id], cx.constraint(&cx.ssa.ports[id]));
+            if !port.is_written() {
+                let reg = constraint.reg_at(ingredients[id.index() - first_port]);
+                return Operand::physical(reg, Flags::RENAMABLE);
+            }
+            out.name_enclosing(cx, value, constraint.reg_at(dest), false);
+            Operand::physical(constraint.reg_at(dest), Flags::DEF | Flags::RENAMABLE)
+        });
+        out.assigned.push(assigned);
+    }
+    out.keep(cx, inst, Origin::Remat(inst));
+}
