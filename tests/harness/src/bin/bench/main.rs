@@ -2,6 +2,7 @@
 
 mod amdgpu;
 mod cross;
+mod large;
 mod ratchet;
 mod scaling;
 mod x86_64;
@@ -30,6 +31,8 @@ enum Benchmark {
     Cross(cross::Options),
     /// How time and memory grow with ever larger functions of each shape
     Scaling(scaling::Options),
+    /// The time and memory of llc with the plug-in, on very large functions
+    Large,
     /// Fail if a fixed sample's code has become worse, or the engine slower, by counts alone
     Ratchet(ratchet::Options),
 }
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
         Some(Benchmark::Amdgpu(options)) => amdgpu::run(&options),
         Some(Benchmark::Cross(options)) => cross::run(&options),
         Some(Benchmark::Scaling(options)) => scaling::run(&options),
+        Some(Benchmark::Large) => large::run(),
         Some(Benchmark::Ratchet(options)) => ratchet::run(&options),
     })
 }
