@@ -1,6 +1,7 @@
 //! Functions as Cranelift hands them over, kept so that they can be allocated again without it.
 
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -9,6 +10,9 @@ use regalloc2::{Block, Function, Inst, InstRange, MachineEnv, Operand, PRegSet, 
 
 /// The start of a file. What follows is regalloc2's own serialised form.
 const HEADER: &[u8] = b"regalloc2 0.15 functions, version 1\n";
+
+/// The sizes of a small function, in instructions.
+const SMALL: RangeInclusive<usize> = 15..=25;
 
 /// Some functions, each with its machine.
 #[derive(Default)]
@@ -23,6 +27,15 @@ impl Capture {
     /// How many instructions the functions have together.
     pub fn instructions(&self) -> usize {
         self.0.iter().map(Function::num_insts).sum()
+    }
+
+    /// Copies of the functions that have about 20 instructions.
+    pub fn small(&self) -> Self {
+        let mut small = Self::default();
+        for function in self.0.iter().filter(|it| SMALL.contains(&it.num_insts())) {
+            small.add(function, function.machine_env());
+        }
+        small
     }
 
     /// Writes a file for [`Self::load`].

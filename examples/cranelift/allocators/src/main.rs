@@ -7,7 +7,7 @@ use allocators::{Adapter, Allocator, Capture, Figures, Kind};
 use anyhow::{Context, Result, bail};
 use regalloc2::Ctx;
 
-const USAGE: &str = "usage: allocators CAPTURE (ours | ion | fastalloc | check)...";
+const USAGE: &str = "usage: allocators CAPTURE (ours | ion | fastalloc | compare | check)...";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -17,6 +17,7 @@ fn main() -> Result<()> {
     for action in actions {
         match Kind::ALL.into_iter().find(|kind| kind.to_string() == *action) {
             Some(kind) => measure(kind, &capture)?,
+            None if action == "compare" => compare(&capture)?,
             None if action == "check" => check(&capture)?,
             None => bail!(USAGE),
         }
@@ -28,6 +29,19 @@ fn measure(kind: Kind, capture: &Capture) -> Result<()> {
     let Figures { time, moves, spills, reloads } = Figures::measure(kind, capture)?;
     let time = time.as_nanos() / capture.instructions().max(1) as u128;
     println!("{kind}: {time} ns an instruction, {moves} moves, {spills} spills, {reloads} reloads");
+    Ok(())
+}
+
+fn compare(capture: &Capture) -> Result<()> {
+    for (name, capture, runs) in [("all", capture, 5), ("small", &capture.small(), 25)] {
+        let [ours, ion, fastalloc] = Figures::compare(capture, runs)?
+            .map(|it| it.time.as_nanos() as f64 / capture.instructions() as f64);
+        println!(
+            "{name}, {} functions: ours {ours:.0}, ion {ion:.0}, fastalloc {fastalloc:.0} ns an instruction; {:.2} times as fast as ion",
+            capture.0.len(),
+            ion / ours
+        );
+    }
     Ok(())
 }
 
