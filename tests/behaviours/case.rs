@@ -43,11 +43,18 @@ impl Case {
 
     /// `header` holds further keys of the MIR document.
     pub fn on(target: &'static Target, header: &str, body: &str) -> Self {
+        Self::on_cpu(target, None, header, body)
+    }
+
+    pub fn on_cpu(target: &'static Target, cpu: Option<&str>, header: &str, body: &str) -> Self {
         let label = if body.trim_start().starts_with("bb.") { "" } else { "  bb.0:\n" };
         let lines: String = body.lines().map(|line| format!("  {}\n", line.trim())).collect();
         let text = format!("---\nname: f\n{header}\nbody: |\n{label}{lines}...\n");
-        let mut functions = mir::parse(target, &text).unwrap_or_else(|e| panic!("{e}\n{text}"));
-        Self { target, function: functions.remove(0) }
+        let (source, mut options) = (mir::Source::new(text.clone()), mir::Options::default());
+        options.cpu = cpu.map(Into::into);
+        let read = mir::Module::new(target, &source, options)
+            .and_then(|it| Ok(it.read(0)?.into_function()));
+        Self { target, function: read.unwrap_or_else(|e| panic!("{e}\n{text}")) }
     }
 
     /// Reserves all other registers of the banks that these belong to.

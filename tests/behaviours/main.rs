@@ -10,6 +10,7 @@ mod errors;
 mod extensions;
 mod folding;
 mod frames;
+mod matrices;
 mod random;
 mod recomputing;
 mod scarcity;

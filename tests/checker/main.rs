@@ -10,6 +10,7 @@ mod control_flow;
 mod distances;
 mod forms;
 mod locations;
+mod matrices;
 mod parking;
 mod repeats;
 mod slots;

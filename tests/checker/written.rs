@@ -9,7 +9,7 @@
 //! + [spill 4] ...             inserted, as a `spill` or `reload` of so many bytes
 //! + [repeat 2] ...            instruction 2 again, or its `displaced` or `stored` form
 //! ... => [fold 1] ...         rewritten by the second `fold` or `variant` to that opcode, or
-//!                             `extended`, or `kept` with other operands
+//!                             `extended`, `rebanked`, or `kept` with other operands
 //! <name>                      a hole, which `with` fills
 //! ```
 //!
@@ -19,9 +19,9 @@ use crate::case::Case;
 use regalloc_core::ir::{
     AllocatedBlock, Allocation, BlockId, Function, InstId, Operand, Origin, SlotId, Span,
 };
-use regalloc_core::tables::{RegId, Target, Template};
+use regalloc_core::tables::{ModeId, RegId, Target, Template};
 use regalloc_core::{Allocator, mir};
-use regalloc_targets::x86_64;
+use regalloc_targets::{amdgpu, x86_64};
 use std::sync::LazyLock;
 
 mod threads {
@@ -46,11 +46,23 @@ pub fn written(listing: &str) -> Case {
 
 /// A listing for x86-64, with the first occurrence of some texts replaced.
 pub fn x86(listing: &str, changes: &[(&str, &str)]) -> Case {
-    let listing = changes.iter().fold(listing.to_owned(), |text, (old, new)| {
+    build(&x86_64::TARGET, &changed(listing, changes))
+}
+
+/// Likewise for gfx942, with no budget.
+pub fn gfx942(listing: &str, changes: &[(&str, &str)]) -> Case {
+    let mut case = build(&amdgpu::TARGET, &changed(listing, changes));
+    let mode = case.target.modes.iter().position(|mode| mode.name == "gfx942");
+    case.function.setup.mode = ModeId::new(mode.expect("a mode of the target"));
+    case.function.setup.reserved.clear();
+    case
+}
+
+fn changed(listing: &str, changes: &[(&str, &str)]) -> String {
+    changes.iter().fold(listing.to_owned(), |text, (old, new)| {
         assert!(text.contains(old), "there is no `{old}`");
         text.replacen(old, new, 1)
-    });
-    build(&x86_64::TARGET, &listing)
+    })
 }
 
 fn build(target: &'static Target, listing: &str) -> Case {
@@ -145,6 +157,7 @@ impl Builder<'_> {
         match kind {
             "kept" => Origin::Kept(kept),
             "extended" => Origin::Extended(kept),
+            "rebanked" => Origin::Rebanked(kept),
             "fold" => Origin::Folded(kept, pick(folds(kept), number())),
             "variant" => {
                 let forms = info(kept).variants.iter().map(|variant| variant.form).collect();

@@ -148,6 +148,19 @@ fn extensions() {
 }
 
 #[test]
+fn other_banks_and_lanes() {
+    assert_rules_refused(&[
+        ("X def d: long, use s: long, rebanked VLOAD", "other roles, ties or sizes"),
+        ("X def d: long, use s: long, rebanked MOVE64", "no operand in another bank"),
+        ("X def d: word, use s: word, clobbers flags, rebanked MOVE32", "other `clobbers`"),
+        ("X def d: long, k: imm, remat, rebanked SET64", "repeated in the wrong form"),
+        ("X def d: long, k: imm, remat, lanewise SET32", "only puts a number in a tuple"),
+        ("X def d: pair, k: imm, remat, lanewise SET64", "only puts a number in a tuple"),
+    ]);
+    assert_edits_refused(&[("align = 16", "align = 16, lanes_at_once = 0", "nonzero")]);
+}
+
+#[test]
 fn addresses_and_sums() {
     let group = |clause| format!("group g = use b: long?, k: imm, j: imm, address {clause}");
     assert_rules_refused(&[

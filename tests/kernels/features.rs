@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use regalloc_harness::amdgpu::{Gpu, compare_descriptors, kernels};
 use regalloc_harness::{Scratch, Tool, machine_code};
+use regalloc_simulator::Start;
 
 use crate::{Case, stages};
 
 const GFX900: Gpu = Gpu::new("gfx900");
+const GFX908: Gpu = Gpu::new("gfx908");
 const GFX90A: Gpu = Gpu::new("gfx90a");
 const GFX942: Gpu = Gpu::new("gfx942");
+const GFX950: Gpu = Gpu::new("gfx950");
 const GFX1030: Gpu = Gpu::new("gfx1030");
 const GFX1100: Gpu = Gpu::new("gfx1100");
 const EVERY_GPU: &[Gpu] = &[
@@ -21,6 +24,9 @@ const EVERY_GPU: &[Gpu] = &[
     Gpu { threads: 64, ..GFX1030 },
     GFX1100,
     Gpu { threads: 64, ..GFX1100 },
+    GFX908,
+    GFX950,
+    Gpu::new("gfx1201"),
 ];
 
 struct Feature {
@@ -56,7 +62,8 @@ const FEATURES: [Feature; 10] = [
     },
 ];
 
-const MFMA: Feature = Feature { name: "mfma", gpus: &[GFX90A, GFX942], evidence: &["V_MFMA"] };
+const MFMA: Feature =
+    Feature { name: "mfma", gpus: &[GFX90A, GFX942, GFX950], evidence: &["V_MFMA"] };
 
 /// One way to build a feature.
 #[derive(Clone, Copy)]
@@ -98,8 +105,12 @@ pub fn program(name: &str) -> PathBuf {
 
 impl Build {
     fn flags(self) -> Vec<&'static str> {
-        // Where AGPRs share the file, LLVM doubles the number.
-        let budget = if [GFX90A, GFX942].contains(&self.gpu) { "-DTIGHT=20" } else { "-DTIGHT=40" };
+        // With AGPRs there are twice as many registers.
+        let budget = if [GFX908, GFX90A, GFX942, GFX950].contains(&self.gpu) {
+            "-DTIGHT=20"
+        } else {
+            "-DTIGHT=40"
+        };
         let flags = ["-cl-std=CL2.0", "-nogpulib", "-Wall", "-Wextra", "-Werror"];
         flags.into_iter().chain(self.tight.then_some(budget)).collect()
     }
@@ -116,7 +127,7 @@ fn is_allocated_correctly(build: Build, scratch: &Scratch) -> Result<()> {
         ensure!(machine_code(&mir).any(|line| line.contains(text)), "the MIR lacks `{text}`");
     }
 
-    let stats = stages::allocate_and_verify(scratch, gpu, Path::new("cut.mir"))?;
+    let stats = stages::allocate_and_verify(scratch, gpu, Start::AnyThreads)?;
     ensure!(!tight || stats["spills"].as_u64() > Some(0), "the kernels are under no pressure");
 
     let compile = Tool::new("compile").arg(&source).args(["-S", "-o", "compiled.s"]);

@@ -6,6 +6,7 @@
 mod corpus;
 mod features;
 mod frames;
+mod loops;
 mod planted;
 mod refusals;
 mod stages;
@@ -18,7 +19,8 @@ use regalloc_harness::Case;
 const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 
 fn main() -> ExitCode {
-    let cases = [corpus::cases(), features::cases(), frames::cases(), refusals::cases()];
+    let cases =
+        [corpus::cases(), features::cases(), frames::cases(), loops::cases(), refusals::cases()];
     let (root, allocator) =
         (Path::new(SCRATCH).join("kernels"), env!("CARGO_BIN_EXE_regalloc-amdgpu"));
     Case::run_all(cases.into_iter().flatten(), planted::trials(), &root, allocator)

@@ -6,14 +6,15 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use regalloc_harness::Scratch;
 use regalloc_harness::amdgpu::Gpu;
-use regalloc_simulator::{Coverage, compare};
+use regalloc_simulator::{Coverage, Start, compare_from};
 
-/// Allocates `mir` with the checker on, simulates the result, and takes it through LLVM's verifier
+/// Allocates `cut.mir` with the checker on, simulates the result, and takes it through LLVM's verifier
 /// to `ours.s` and the assembler. Returns the totals of `--stats`.
-pub fn allocate_and_verify(scratch: &Scratch, gpu: Gpu, mir: &Path) -> Result<serde_json::Value> {
+pub fn allocate_and_verify(scratch: &Scratch, gpu: Gpu, start: Start) -> Result<serde_json::Value> {
+    let mir = Path::new("cut.mir");
     let (allocated, stats) = scratch.allocate(mir)?;
     let original = fs::read_to_string(scratch.directory.join(mir))?;
-    require_coverage(scratch, compare(&original, &allocated, gpu.threads)?)?;
+    require_coverage(scratch, compare_from(&original, &allocated, gpu.threads, start)?)?;
     let llc = gpu.resume_allocated(Path::new("allocated.mir"));
     let warnings = scratch.run(llc.args(["-verify-machineinstrs", "-o", "ours.s"]))?.stderr;
     ensure!(warnings.is_empty(), "llc warned:\n{warnings}");

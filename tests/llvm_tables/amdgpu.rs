@@ -14,17 +14,26 @@ use crate::probe::{self, Machine};
 const WAVE64: &str = "+wavefrontsize64";
 
 /// A processor and its features, and the mode that they mean.
-const SUBTARGETS: [(&str, &str, &str); 9] = [
+const SUBTARGETS: [(&str, &str, &str); 12] = [
     ("gfx900", "", "gfx900"),
+    ("gfx908", "", "gfx908"),
     ("gfx90a", "", "gfx90a"),
     ("gfx942", "", "gfx942"),
+    ("gfx950", "", "gfx942"),
     ("gfx1030", "", "gfx1030"),
     ("gfx1030", WAVE64, "gfx1030_wave64"),
     ("gfx1100", "", "gfx1100"),
     ("gfx1100", WAVE64, "gfx1100_wave64"),
-    ("gfx1101", "", "gfx1100"),
-    ("gfx1101", WAVE64, "gfx1100_wave64"),
+    ("gfx1201", "", "gfx1100"),
+    ("gfx1201", WAVE64, "gfx1100_wave64"),
+    ("gfx1151", "", "gfx1100"),
 ];
+
+/// Those, and every other processor with its default features.
+fn every_subtarget() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let with_features = SUBTARGETS.iter().filter(|it| !it.1.is_empty()).map(|it| (it.0, it.1));
+    TARGET.policy.cpus.iter().map(|&cpu| (cpu, "")).chain(with_features)
+}
 
 /// Registers, classes and masks are the same for every processor. The description's classes and
 /// masks leave out the special registers, which are never allocated.
@@ -56,12 +65,17 @@ fn mode_for(features: &[String]) -> &'static str {
         (_, true, true) => "gfx1030_wave64",
         _ if has("gfx940-insts") => "gfx942",
         _ if has("gfx90a-insts") => "gfx90a",
+        _ if has("mai-insts") => "gfx908",
         _ => "gfx900",
     }
 }
 
 fn is_cdna(cpu: &str) -> bool {
-    matches!(cpu, "gfx90a" | "gfx942")
+    cpu == "gfx908" || aligns_tuples(cpu)
+}
+
+fn aligns_tuples(cpu: &str) -> bool {
+    matches!(cpu, "gfx90a" | "gfx942" | "gfx950")
 }
 
 /// LLVM's view of a subtarget's opcodes, with the places where the description knows better.
@@ -72,7 +86,7 @@ fn subtarget(cpu: &str, features: &str) -> Machine {
         ..Machine::default()
     };
     llvm.classes.retain(|name, _| !name.contains("_with_"));
-    if is_cdna(cpu) {
+    if aligns_tuples(cpu) {
         // Some pseudo-instructions admit odd tuples, and then expand to illegal code.
         let is_odd_tuple = |name: &String| {
             let first = name.split_once("_").filter(|(_, rest)| rest.contains("gpr"));
@@ -81,6 +95,12 @@ fn subtarget(cpu: &str, features: &str) -> Machine {
             })
         };
         llvm.classes.values_mut().for_each(|class| class.members.retain(|it| !is_odd_tuple(it)));
+    }
+    // LLVM forgets that the scaled products are written in passes, as all others of their size are.
+    let is_unmarked =
+        |name: &str| name.starts_with("V_MFMA_SCALE_F32_32X32") && !name.contains("_mac");
+    for (_, product) in llvm.opcodes.iter_mut().filter(|(name, _)| is_unmarked(name)) {
+        product.operands[0].early = true;
     }
     // LLVM's own spills add the stack pointer, in case the slot ends up in memory.
     for (_, spill) in llvm.opcodes.iter_mut().filter(|(name, _)| name.starts_with("SI_SPILL_S")) {
@@ -91,9 +111,8 @@ fn subtarget(cpu: &str, features: &str) -> Machine {
 
 /// The opcodes whose classes LLVM gives only for the processors that have them.
 fn is_absent(cpu: &str, opcode: &str) -> bool {
-    let needs_cdna =
-        ["MFMA", "SPILL_A", "_gfx90a", "_agpr"].iter().any(|mark| opcode.contains(mark));
-    needs_cdna && !is_cdna(cpu)
+    let needs_cdna = ["MFMA", "SPILL_A", "_agpr"].iter().any(|mark| opcode.contains(mark));
+    needs_cdna && !is_cdna(cpu) || opcode.contains("_gfx90a") && !aligns_tuples(cpu)
 }
 
 #[test]
@@ -118,7 +137,7 @@ fn classes_match() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn opcodes_and_spills_match_in_every_mode() {
-    for (cpu, features, mode) in SUBTARGETS.into_iter().filter(|&(cpu, ..)| cpu != "gfx1101") {
+    for (cpu, features, mode) in SUBTARGETS {
         let llvm = subtarget(cpu, features);
         let comparison = against(&llvm).in_mode(mode_named(mode));
         println!("in {mode}");
@@ -203,8 +222,7 @@ fn budgets_and_reservations_match() {
     }
     let variants =
         [("gfx900", "-xnack"), ("gfx90a", "+enable-flat-scratch"), ("gfx1030", "+cumode")];
-    let subtargets = SUBTARGETS.iter().map(|&(cpu, features, _)| (cpu, features));
-    for (cpu, features) in subtargets.chain(variants) {
+    for (cpu, features) in every_subtarget().chain(variants) {
         println!("on {cpu} {features}");
         let mir = llc(cpu, features, CUT, &module(&functions));
         against(&Machine::default()).functions(&mir, mode_for).assert_none();
@@ -215,7 +233,7 @@ fn budgets_and_reservations_match() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn occupancy_matches() {
-    for (cpu, features, _) in SUBTARGETS {
+    for (cpu, features) in every_subtarget() {
         let agprs = if is_cdna(cpu) { 9 } else { 0 };
         let vgprs = [1, 24, 25, 41, 64, 65, 85, 96, 97, 129, 256].map(|vgprs| [20, vgprs, 0]);
         let others =

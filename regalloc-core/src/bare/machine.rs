@@ -233,6 +233,7 @@ fn mode(banks: &[Bank]) -> ModeInfo {
                 class: whole(BankId::new(bank)),
                 bytes,
                 align: bytes,
+                cost: 1,
                 code,
             })
             .collect();

@@ -63,6 +63,8 @@ const fn opcode(
         traits,
         flagless: None,
         extended: None,
+        rebanked: None,
+        lanewise: None,
         folds,
         variants: &[],
         address: None,

@@ -47,7 +47,7 @@ impl Output<'_> {
             ..Inheritance::default()
         };
         let source = match inst.origin {
-            Origin::Kept(source) => return Inheritance::all_of(source),
+            Origin::Kept(source) | Origin::Rebanked(source) => return Inheritance::all_of(source),
             Origin::Folded(source, _)
             | Origin::Variant(source, _)
             | Origin::Extended(source)

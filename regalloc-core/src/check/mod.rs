@@ -33,6 +33,7 @@
 //! | move, spill or reload `p = q`   |                               | `p` := `q`, then nothing     |
 //! | swap                            |                               | two such moves at once       |
 //! | repeat of a constant            |                               | `p` := its constant          |
+//! | repeat of one lane of it        |                               | `p` := that lane             |
 //! | repeat of `i` that reads `q`    |                               | `p` := `i(q)`                |
 //! | start of a block                |                               | unlisted units := nothing    |
 //! | start of the function           | arguments := their own units, |                              |
@@ -42,7 +43,7 @@
 //! become the same or its name becomes undefined, and broken when they become different things.
 //! The allocation is right if the least fixed point holds no broken demand.
 //!
-//! A commuted, three-address, extended or folded form only changes which place goes with which
+//! A commuted, three-address, extended, rebanked or folded form only changes which place goes with which
 //! name ([`operands::rewrites`]). An implicit def that the form lacks writes the name and not the place.
 //!
 //! # Results that are made from other values

@@ -182,6 +182,8 @@ impl Page<'_> {
     fn rewrites(&mut self, opcode: &OpcodeInfo) {
         self.row("flagless", opcode.flagless.map(|form| self.template(opcode, &form)));
         self.row("extended", opcode.extended.map(|form| self.template(opcode, &form)));
+        self.row("rebanked", opcode.rebanked.map(|it| self.target.opcodes[it].name));
+        self.row("lanewise", opcode.lanewise.map(|it| self.target.opcodes[it].name));
         for variant in opcode.variants {
             let label = if variant.tie.is_some() { "commuted" } else { "untied" };
             let form = self.template(opcode, &variant.form);

@@ -62,7 +62,7 @@ impl Counts {
                 Origin::Remat(_) | Origin::RematToSlot(..) | Origin::Displaced(_) => {
                     counts.rematerialisations += 1;
                 }
-                Origin::Variant(..) | Origin::Extended(_) => {}
+                Origin::Variant(..) | Origin::Extended(_) | Origin::Rebanked(_) => {}
                 Origin::Kept(_) | Origin::Undefined | Origin::Jump => {}
             }
         }

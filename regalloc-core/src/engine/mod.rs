@@ -10,14 +10,19 @@
 mod allocator;
 mod analyse;
 mod assign;
+mod attempts;
+mod banks;
 mod collections;
 mod edits;
 mod events;
 #[cfg(feature = "cli")]
 pub(crate) mod explain;
+mod halves;
 mod machine;
 mod phases;
+mod pipeline;
 mod placement;
+mod rewrites;
 mod spill;
 mod techniques;
 mod threads;

@@ -1,7 +1,7 @@
 //! The phases that decide, with the memory that they keep from one function to the next.
 
 use super::analyse::Context;
-use super::assign::{Colourer, Colouring};
+use super::assign::{Colourer, Colouring, Effort};
 use super::edits::{Editor, Edits};
 use super::spill::{Plan, Planner};
 use crate::Error;
@@ -12,6 +12,8 @@ pub(super) struct Phases {
     pub plan: Plan,
     colourer: Colourer,
     colouring: Colouring,
+    /// For each bank, how often the colourer has had a value leave its unit.
+    pub displaced: Vec<f32>,
     editor: Editor,
     pub edits: Edits,
     /// Each phase gives its memory back as soon as it is done.
@@ -20,15 +22,16 @@ pub(super) struct Phases {
 
 impl Phases {
     /// Decides which values are in registers where, their slots and their stores.
-    pub fn spill(&mut self, cx: &Context) -> Result<(), Error> {
-        self.planner.plan(cx, &mut self.plan)?;
+    pub fn spill(&mut self, cx: &Context, reserves: &[usize]) -> Result<(), Error> {
+        self.planner.plan(cx, reserves, &mut self.plan)?;
         release_if(self.is_frugal, &mut self.planner);
         Ok(())
     }
 
     /// Decides the units, and the edits that follow from them.
-    pub fn assign_and_edit(&mut self, cx: &Context) -> Result<(), Error> {
-        self.colourer.colour(cx, &self.plan, &mut self.colouring)?;
+    pub fn assign_and_edit(&mut self, cx: &Context, effort: Effort) -> Result<(), Error> {
+        self.colourer.colour(cx, &self.plan, effort, &mut self.colouring)?;
+        self.displaced.clone_from(&self.colouring.displaced);
         release_if(self.is_frugal, &mut self.colourer);
         self.editor.edit(cx, &self.plan, &self.colouring, &mut self.edits)?;
         release_if(self.is_frugal, &mut self.editor);

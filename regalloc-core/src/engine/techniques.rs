@@ -35,6 +35,14 @@ techniques! {
     Extensions = "extensions",
     /// Reading and writing slots in the instructions that use them.
     Folding = "folding",
+    /// Keeping values in another bank where their own has no room.
+    Overflow = "overflow",
+    /// Letting two narrow values share a lane.
+    Halves = "halves",
+    /// Evicting the lanes of a tuple together, and spilling them by one wide access.
+    WholeTuples = "whole-tuples",
+    /// Making a copy into part of a tuple where the input has it, and not at the tuple's use.
+    Gathering = "gathering",
     /// Spilling around cold calls where that is cheaper than saving one more register.
     SavePricing = "save-pricing",
     /// Deciding a loop's header from what its back edges bring.

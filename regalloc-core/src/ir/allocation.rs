@@ -1,6 +1,6 @@
 //! The allocator's output.
 
-use super::{BlockId, InstId, Operand, Span, Successor};
+use super::{BlockId, InstId, Operand, Span, Successor, VReg};
 use crate::prelude::*;
 use crate::tables::{BankId, OpcodeId, RegId};
 
@@ -25,6 +25,9 @@ pub struct Allocation {
     pub slots: Vec<Slot>,
     /// The registers that are set aside for whole-wave code.
     pub whole_wave: Vec<RegId>,
+    /// The virtual registers that leave the rest of their lane to another. Each comes with a member
+    /// of its class that lies in a lane as it does.
+    pub halves: Vec<(VReg, RegId)>,
 }
 
 /// A block of allocated code.
@@ -69,7 +72,9 @@ pub enum Origin {
     Variant(InstId, u8),
     /// This instruction of the input, in its opcode's extended form.
     Extended(InstId),
-    /// A repeat of this instruction of the input, or its flagless form.
+    /// This instruction of the input, with the opcode that has its operands in another bank.
+    Rebanked(InstId),
+    /// A repeat of this instruction of the input, or its flagless form, or one lane of it.
     Remat(InstId),
     /// A repeat that writes a slot, by the form at this position of its opcode's folds.
     RematToSlot(InstId, u8),
@@ -90,13 +95,35 @@ pub enum Origin {
 }
 
 impl Origin {
+    /// The same, with another number for the instruction of the input that it names.
+    pub(crate) fn map(mut self, renumber: impl Fn(InstId) -> InstId) -> Self {
+        match &mut self {
+            Self::Kept(inst)
+            | Self::Folded(inst, _)
+            | Self::Variant(inst, _)
+            | Self::Extended(inst)
+            | Self::Rebanked(inst)
+            | Self::Remat(inst)
+            | Self::RematToSlot(inst, _)
+            | Self::Displaced(inst) => *inst = renumber(*inst),
+            Self::Move
+            | Self::Swap
+            | Self::Spill(_)
+            | Self::Reload(_)
+            | Self::Undefined
+            | Self::Jump => {}
+        }
+        self
+    }
+
     /// The instruction of the input whose place this one takes, in whatever form.
     pub fn in_place_of(self) -> Option<InstId> {
         match self {
             Self::Kept(inst)
             | Self::Folded(inst, _)
             | Self::Variant(inst, _)
-            | Self::Extended(inst) => Some(inst),
+            | Self::Extended(inst)
+            | Self::Rebanked(inst) => Some(inst),
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 //! Opcodes, and the modes that choose among their classes and forms.
 
-use super::{Address, ClassId, Fold, Form, RegId, Sum, Template, Variant};
+use super::{Address, ClassId, Fold, Form, OpcodeId, RegId, Sum, Template, Variant};
 use crate::entity::entity;
 
 entity! {
@@ -107,6 +107,11 @@ pub struct OpcodeInfo {
     pub flagless: Option<Template>,
     /// A form that writes a wider register of the result's unit, and leaves the rest of it zero.
     pub extended: Option<Template>,
+    /// An opcode that does the same with the same operands, some of which are in another bank.
+    pub rebanked: Option<OpcodeId>,
+    /// If its result is a tuple that holds the number in its second operand, lowest lane first: the
+    /// opcode that puts a number in one lane.
+    pub lanewise: Option<OpcodeId>,
     /// The forms that take a spill slot in place of a register.
     pub folds: &'static [Fold],
     /// The forms that move or remove its tie.

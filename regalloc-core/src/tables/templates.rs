@@ -44,12 +44,15 @@ pub enum Arg {
 /// A way to move, swap, spill or reload.
 #[derive(Debug)]
 pub struct Form {
-    /// The registers that [`Arg::Dest`] and [`Arg::Source`] may be: one bank, one shape.
+    /// The registers that [`Arg::Dest`] and [`Arg::Source`] may be. They have one shape, and one
+    /// bank unless this is the move that lets a value of the first one's bank live in another.
     pub class: ClassId,
     /// How many bytes of each lane it carries.
     pub bytes: u8,
     /// The alignment that its slot needs.
     pub align: u8,
+    /// How many instructions the machine executes for it.
+    pub cost: u8,
     /// The instructions. Only a swap has more than one.
     pub code: &'static [Template],
 }

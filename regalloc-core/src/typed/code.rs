@@ -194,7 +194,9 @@ fn origin(origin: ir::Origin, lowered: &Lowered) -> Origin {
         Source::Jump(_) => Origin::Jump,
     };
     match origin {
-        Engine::Kept(it) | Engine::Variant(it, _) | Engine::Extended(it) => from(it, Origin::Kept),
+        Engine::Kept(it) | Engine::Variant(it, _) | Engine::Extended(it) | Engine::Rebanked(it) => {
+            from(it, Origin::Kept)
+        }
         Engine::Folded(it, _) => from(it, Origin::Folded),
         Engine::Remat(it) | Engine::RematToSlot(it, _) | Engine::Displaced(it) => {
             from(it, Origin::Remat)

@@ -118,6 +118,7 @@ pub struct Form {
     pub class: usize,
     pub bytes: u8,
     pub align: u8,
+    pub cost: u8,
     pub code: Vec<Template>,
 }
 
@@ -146,6 +147,8 @@ pub struct Opcode {
     pub traits: BTreeSet<String>,
     pub flagless: Option<Template>,
     pub extended: Option<Template>,
+    pub rebanked: Option<usize>,
+    pub lanewise: Option<usize>,
     pub folds: Vec<Fold>,
     pub variants: Vec<Variant>,
     pub address: Option<Address>,

@@ -7,6 +7,7 @@ use crate::case::AMDGPU;
 
 pub static VOCABULARY: Vocabulary = Vocabulary {
     target: AMDGPU,
+    cpu: None,
     modes: &["gfx900", "gfx90a"],
     // Two VGPRs are for whole-wave code, and two for spilled SGPRs.
     registers: (
@@ -38,6 +39,97 @@ static PHRASES: Phrases = Phrases {
         "$vgpr0 = COPY %v1; $vgpr1_vgpr2 = COPY %p1; SI_RETURN implicit $vgpr0, implicit $vgpr1_vgpr2",
     ],
 };
+
+/// With AGPRs, wide tuples and 16-bit values.
+pub static MATRIX_VOCABULARY: Vocabulary = Vocabulary {
+    target: AMDGPU,
+    cpu: Some("gfx942"),
+    modes: &["gfx908", "gfx942"],
+    registers: (
+        "vgpr0 vgpr1 vgpr2 vgpr3 vgpr4 vgpr5 vgpr6 vgpr7 vgpr8 vgpr9 vgpr10 vgpr11 vgpr12 vgpr13
+         vgpr14 vgpr15 vgpr16 vgpr17 vgpr18 vgpr19 vgpr20 vgpr21 vgpr22 vgpr23
+         agpr0 agpr1 agpr2 agpr3 agpr4 agpr5 agpr6 agpr7 agpr8 agpr9 agpr10 agpr11
+         sgpr4 sgpr5 sgpr6 sgpr7 sgpr8 sgpr9 vcc_lo vcc_hi",
+        "vgpr24 vgpr25 vgpr26 vgpr27 vgpr28 vgpr29 agpr12 agpr13 agpr14 agpr15 sgpr10 sgpr11",
+    ),
+    phrases: &MATRIX_PHRASES,
+};
+
+static MATRIX_PHRASES: Phrases = Phrases {
+    classes: &[
+        ('v', "vgpr_32", 8, "DS_READ_B32_gfx9 undef $vgpr0, 0, 0"),
+        ('p', "vreg_64_align2", 4, "DS_READ_B64_gfx9 undef $vgpr0, 0, 0"),
+        ('q', "vreg_128_align2", 5, "DS_READ_B128_gfx9 undef $vgpr0, 0, 0"),
+        ('w', "vreg_256_align2", 5, "IMPLICIT_DEF"),
+        ('a', "areg_128_align2", 4, "IMPLICIT_DEF"),
+        ('h', "vgpr_16", 24, "V_CVT_F16_U16_t16_e64 0, 3, 0, 0, 0"),
+        ('s', "sreg_32", 4, "S_GETREG_B32 1"),
+        ('m', "sreg_64", 5, "S_MEMTIME"),
+    ],
+    topics: &[
+        PRODUCTS,
+        WIDE,
+        WIDE,
+        HALVES,
+        HALVES,
+        CONSTANTS,
+        VECTOR,
+        COPIES,
+        CALLS,
+        BRANCHES,
+        LOOPS,
+        ACROSS_THREADS,
+    ],
+    returns: &[
+        "FAKE_USE %q1, %q2, %a1, %m1; FAKE_USE %w1; FAKE_USE %w2; FAKE_USE %w3; S_ENDPGM 0",
+        "FAKE_USE %h1, %h2, %h3, %h4, %h5, %h6; FAKE_USE %h7, %h8, %h9, %w1; S_ENDPGM 0",
+    ],
+    ..PHRASES
+};
+
+const PRODUCTS: &[&str] = &[
+    "%q1 = V_MFMA_F32_16X16X16F16_vgprcd_e64 %p1, %p2, %q1, 0, 0, 0",
+    "%q1 = V_MFMA_F32_16X16X16F16_vgprcd_e64 %p1, %q3.sub2_sub3, %q2, 0, 0, 0",
+    "%w1.sub4_sub5_sub6_sub7 = V_MFMA_F32_16X16X16F16_vgprcd_e64 %p1, %p2, %q1, 0, 0, 0",
+    "%a1 = V_MFMA_F32_16X16X16F16_e64 %p1, %p2, %a2, 0, 0, 0",
+    "%a1 = COPY %q1",
+    "%a1.sub2 = COPY %v1",
+    "%v1 = COPY %a1.sub1",
+];
+
+const WIDE: &[&str] = &[
+    "INLINEASM &a, 0, def %w1",
+    "INLINEASM &a, 0, def %w1, %w1(tied-def 2), %q1",
+    "%w1 = COPY %w2",
+    "%w1.sub0 = V_ADD_U32_e32 1, %w1.sub0; %w1.sub1 = V_ADD_U32_e32 1, %w1.sub1;
+     %w1.sub2 = V_ADD_U32_e32 1, %w1.sub2; %w1.sub3 = V_ADD_U32_e32 1, %w2.sub3",
+    "undef %w1.sub4 = COPY %v1; %w1.sub5 = COPY %v1; %w1.sub6 = COPY %v2; %w1.sub7 = COPY %q1.sub1",
+    "%w1.sub5 = V_ADD_U32_e32 %s1, %w2.sub2",
+    "%w1.sub0_sub1_sub2_sub3 = GLOBAL_LOAD_DWORDX4 %p1, 0, 0",
+    "GLOBAL_STORE_DWORDX4 %p1, %w1.sub2_sub3_sub4_sub5, 0, 0",
+    "FAKE_USE %w1",
+];
+
+const HALVES: &[&str] = &[
+    "%h1 = V_CVT_F16_U16_t16_e64 0, %h2, 0, 0, 0",
+    "%h1 = V_CVT_F16_U16_t16_e64 0, %v1.hi16, 0, 0, 0",
+    "%h1 = COPY %h2",
+    "%h1 = COPY %v1.lo16",
+    "%v1.hi16 = COPY %h1",
+    "undef %v1.lo16 = COPY %h1",
+    "%h1 = IMPLICIT_DEF",
+    "FAKE_USE %h1, %h2, %h3, %h4",
+];
+
+const CONSTANTS: &[&str] = &[
+    "%m1 = S_MOV_B64 -1",
+    "%m1 = S_MOV_B64_IMM_PSEUDO -81985529216486896",
+    "%p1 = V_MOV_B64_PSEUDO 4607182418800017408",
+    "%q1.sub2_sub3 = V_MOV_B64_PSEUDO 0",
+    "%a1.sub0_sub1 = AV_MOV_B64_IMM_PSEUDO 8589934593",
+    "%q1.sub0 = COPY %p1.sub1",
+    "%s1 = COPY %m1.sub1",
+];
 
 const VECTOR: &[&str] = &[
     "%v1 = V_ADD_U32_e32 %s1, %v2",

@@ -12,11 +12,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use regalloc_core::tables::Target;
-use regalloc_core::{Allocator, mir};
+use regalloc_core::{Allocator, Technique, mir};
 use regalloc_random::phrases::Phrases;
 use regalloc_random::seeds;
 
-use crate::case::Case;
+use crate::case::{Case, Code};
 
 const MOST_REPORTS: usize = 3;
 
@@ -24,6 +24,8 @@ type Program = regalloc_random::Program<&'static str, String>;
 
 pub struct Vocabulary {
     target: &'static Target,
+    /// The processor whose budgets hold, unless it is the default one.
+    cpu: Option<&'static str>,
     modes: &'static [&'static str],
     /// The registers that every phrase can make do with, and those that a function may get too.
     registers: (&'static str, &'static str),
@@ -40,8 +42,11 @@ impl Vocabulary {
         let (mut rng, (needed, optional)) = (Rng::with_seed(!seed), self.registers);
         let (share, mode) = (rng.f32().powi(2), rng.choice(self.modes).unwrap());
         let extra = optional.split_whitespace().filter(|_| rng.f32() < share);
-        let mut case = Case::on(self.target, &program.declarations(), &program.body());
-        case.function.returns_twice = program.returns_twice;
+        let mut case =
+            Case::on_cpu(self.target, self.cpu, &program.declarations(), &program.body());
+        // Without sharing, the scalars' slots would fill the few vector registers that hold them.
+        let has_memory = case.function.setup.spill_lanes.is_none();
+        case.function.returns_twice = program.returns_twice && has_memory;
         case.mode(mode).only(&Vec::from_iter(extra.chain([needed])).join(" "))
     }
 
@@ -66,6 +71,11 @@ fn random_divergent_functions_allocate_and_pass_the_checker() {
 }
 
 #[test]
+fn random_matrix_functions_allocate_and_pass_the_checker() {
+    try_seeds(&amdgpu::MATRIX_VOCABULARY, 60);
+}
+
+#[test]
 fn a_reused_allocator_gives_the_same_code_as_a_new_one() {
     for (vocabulary, count) in [(&x86::VOCABULARY, 40), (&amdgpu::VOCABULARY, 8)] {
         let mut reused = Allocator::new(vocabulary.target);
@@ -77,6 +87,16 @@ fn a_reused_allocator_gives_the_same_code_as_a_new_one() {
             assert_eq!(again.allocation.slots, fresh.allocation.slots, "seed {seed}");
         }
     }
+}
+
+#[test]
+fn recolouring_takes_moves_out_of_wide_and_masked_banks() {
+    let moves = |allocate: fn(&Case) -> Code| -> usize {
+        (0..20).map(|seed| allocate(&amdgpu::VOCABULARY.case(seed)).added().moves).sum()
+    };
+    let (with, without) =
+        (moves(Case::allocate), moves(|it| it.allocate_without(Technique::Recolouring)));
+    assert!(with < without, "{with} moves against {without}");
 }
 
 fn try_seeds(vocabulary: &'static Vocabulary, usual: u64) {

@@ -7,6 +7,7 @@ use crate::tuples::LANES;
 
 pub static VOCABULARY: Vocabulary = Vocabulary {
     target: LANES,
+    cpu: None,
     modes: &["plain", "rich"],
     registers: ("v0 v1 v2 v3 v4 v5 v6 v7", "v8 v9 v10 v11 v12 v13 v14 v15 v16 v17 v18 v19"),
     phrases: &PHRASES,

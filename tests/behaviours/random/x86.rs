@@ -7,6 +7,7 @@ use crate::case::X86;
 
 pub static VOCABULARY: Vocabulary = Vocabulary {
     target: X86,
+    cpu: None,
     modes: &["avx", "avx512"],
     registers: ("rax rcx rdx xmm0 xmm1 xmm6", "rbx rsi rdi r8 r12 r14 xmm2 xmm7 xmm16"),
     phrases: &PHRASES,

@@ -264,7 +264,7 @@ impl Build<'_> {
 }
 
 /// The directory of the corpus package.
-fn package() -> PathBuf {
+pub(crate) fn package() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("corpus")
 }
 

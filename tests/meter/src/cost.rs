@@ -30,7 +30,11 @@ pub fn of(target: &Target, function: &Function, allocation: &Allocation) -> f64 
 fn price(function: &Function, origin: Origin) -> f64 {
     match origin {
         Origin::Kept(inst) if function.insts[inst].traits.contains(Traits::COPY) => 1.0,
-        Origin::Kept(_) | Origin::Variant(..) | Origin::Extended(_) | Origin::Undefined => 0.0,
+        Origin::Kept(_)
+        | Origin::Variant(..)
+        | Origin::Extended(_)
+        | Origin::Rebanked(_)
+        | Origin::Undefined => 0.0,
         Origin::Spill(_) | Origin::Reload(_) | Origin::RematToSlot(..) => 2.0,
         _ => 1.0,
     }

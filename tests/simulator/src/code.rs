@@ -17,10 +17,20 @@ pub const PHYSICAL_SCALARS: usize = 136;
 pub const FIRST_AGPR: usize = 256;
 pub const PHYSICAL_VECTORS: usize = 512;
 
+/// Which threads may be enabled on entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// All, or a few.
+    AnyThreads,
+    /// Always all, as code must have them that reads its neighbours without looking.
+    WholeWave,
+}
+
 /// A machine function.
 pub struct Function<'a> {
     pub(crate) name: &'a str,
     pub(crate) threads: usize,
+    pub(crate) start: Start,
     pub(crate) blocks: Vec<Block<'a>>,
     pub(crate) has_virtual_registers: bool,
     pub(crate) scalar_lanes: usize,

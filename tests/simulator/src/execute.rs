@@ -134,6 +134,8 @@ impl<'a, T: Trace<'a>> Run<'a, T> {
             Meaning::Dpp => self.dpp(inst),
             Meaning::Permute(permutation) => self.permute(inst, permutation),
             Meaning::CountThreads | Meaning::Pure => self.pure(inst),
+            Meaning::PackedPair => self.packed_pair(inst),
+            Meaning::Mixed(bits) => self.mixed(inst, bits),
             Meaning::Carrying => self.carrying(inst),
             Meaning::Compare(if_equal) => self.compare(inst, if_equal)?,
             Meaning::Effect => self.effect(inst)?,

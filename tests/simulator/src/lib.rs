@@ -30,7 +30,7 @@ use std::ops::AddAssign;
 
 use anyhow::{Context, Result, ensure};
 
-pub use code::Function;
+pub use code::{Function, Start};
 pub use parse::parse;
 
 use execute::Run;
@@ -55,7 +55,7 @@ pub struct Coverage {
     pub blocks_reached: usize,
     /// The 32-bit words that the original showed to the world.
     pub words: usize,
-    /// Those that were wholly defined.
+    /// Those of which at least a half was defined, as for a 16-bit store.
     pub words_compared: usize,
     /// The runs of the original.
     pub runs: usize,
@@ -85,7 +85,18 @@ impl fmt::Display for Coverage {
 /// Fails, naming the first difference, unless each function of the MIR file `allocated` behaves as
 /// its namesake in `original`. A wave has `threads` threads.
 pub fn compare(original: &str, allocated: &str, threads: usize) -> Result<Coverage> {
-    let (original, allocated) = (parse(original, threads)?, parse(allocated, threads)?);
+    compare_from(original, allocated, threads, Start::AnyThreads)
+}
+
+/// The same, for functions that may need their whole wave.
+pub fn compare_from(
+    original: &str,
+    allocated: &str,
+    threads: usize,
+    start: Start,
+) -> Result<Coverage> {
+    let (mut original, mut allocated) = (parse(original, threads)?, parse(allocated, threads)?);
+    original.iter_mut().chain(&mut allocated).for_each(|function| function.start = start);
     ensure!(!original.is_empty(), "there is no function to run");
     ensure!(
         original.iter().map(Function::name).eq(allocated.iter().map(Function::name)),

@@ -13,6 +13,10 @@ pub enum Meaning {
     /// A move that reaches parked threads too.
     WholeWaveMove,
     PackedMove,
+    /// Two hashes, each of the lanes of the sources that the modifiers choose for it.
+    PackedPair,
+    /// A hash in these bits of the result. The others are those of the tied input.
+    Mixed(u32),
     Swap,
     Logic(Logic),
     /// Saves exec, then combines the input with it.
@@ -138,6 +142,9 @@ impl Meaning {
             ["S", "BITCMP0" | "BITCMP1", _] => Self::Compare(None),
             ["V", "MAD", "U64" | "I64", ..] | ["V", "LSHLREV", "B64", ..] => Self::Carrying,
             ["V", "LSHL", "ADD", "U64", ..] => Self::Carrying,
+            ["V", "PK", _, "F32"] => Self::PackedPair,
+            ["V", _, "MIXLO", "F16"] => Self::Mixed(0xffff),
+            ["V", _, "MIXHI", "F16"] => Self::Mixed(!0xffff),
             ["V", "MBCNT", ..] => Self::CountThreads,
             ["V", .., "dpp"] => Self::Dpp,
             _ => return None,

@@ -47,6 +47,30 @@ impl<'a, T: Trace<'a>> Run<'a, T> {
         });
     }
 
+    /// Each source follows its modifiers, whose third and fourth bits choose its lane for each half.
+    pub fn packed_pair(&mut self, inst: &Inst) {
+        let sources = if inst.opcode.contains("FMA") { 3 } else { 2 };
+        self.set(inst, 0, |wave, lane, thread| {
+            let mut digest = Digest::new(inst.opcode_hash);
+            for pair in inst.inputs.chunks(2).take(sources) {
+                let modifiers = wave.read(pair[0], 0, thread);
+                digest.add(modifiers);
+                digest.add(wave.read(pair[1], modifiers.bit(2 + lane).bits as usize, thread));
+            }
+            digest.word(lane)
+        });
+    }
+
+    /// The tied input follows three sources, their modifiers and a clamp.
+    pub fn mixed(&mut self, inst: &Inst, bits: u32) {
+        let (sources, old) = inst.inputs.split_at(7);
+        self.set(inst, 0, |wave, _, thread| {
+            let mut digest = Digest::new(inst.opcode_hash);
+            sources.iter().for_each(|&input| digest.add(wave.read(input, 0, thread)));
+            wave.read(old[0], 0, thread).with(bits, digest.word(0))
+        });
+    }
+
     /// Memory is not modelled: a load may give anything, so long as it gives both runs the same.
     pub fn effect(&mut self, inst: &'a Inst<'a>) -> Result<(), Halt> {
         self.show_inputs(inst)?;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::code::{Block, File, Function, Input, Inst, Output, Part, Place};
+use crate::code::{Block, File, Function, Input, Inst, Output, Part, Place, Start};
 use crate::code::{EXEC, FIRST_AGPR, M0, PHYSICAL_SCALARS, PHYSICAL_VECTORS, SCC, SINK, VCC};
 use crate::meaning::Meaning;
 use crate::word::hash_text;
@@ -48,7 +48,15 @@ fn function<'a>(name: &'a str, lines: &[(usize, &'a str)], threads: usize) -> Re
     }
     let Reader { scalar_lanes, vector_lanes, places, .. } = reader;
     let has_virtual_registers = places.keys().any(|name| !digits(name).is_empty());
-    Ok(Function { name, threads, blocks, has_virtual_registers, scalar_lanes, vector_lanes })
+    Ok(Function {
+        name,
+        threads,
+        start: Start::AnyThreads,
+        blocks,
+        has_virtual_registers,
+        scalar_lanes,
+        vector_lanes,
+    })
 }
 
 /// Reads `- { id: 7, class: vgpr_32, ... }`.
@@ -132,7 +140,9 @@ impl<'a> Reader<'a> {
         let meaning = Meaning::of(opcode, !defs.is_empty(), memory);
         operands.retain(|operand| operand.matters(opcode, meaning));
 
-        let (opcode_hash, outputs, inputs) = (hash_text(opcode), Vec::new(), Vec::new());
+        // A matrix product is the same whether its sum is in VGPRs or in AGPRs.
+        let opcode_hash = hash_text(&opcode.replace("_vgprcd", ""));
+        let (outputs, inputs) = (Vec::new(), Vec::new());
         let mut inst = Inst { line, text, opcode, opcode_hash, meaning, outputs, inputs };
         if opcode.starts_with("SI_SPILL") && !opcode.ends_with("TO_VGPR") {
             self.spill(&mut inst, &operands)?;

@@ -48,7 +48,7 @@ impl<'a> Trace<'a> for Recorder<'a> {
     fn show(&mut self, word: Word, _: impl FnOnce() -> String) -> Result<(), Halt> {
         self.words.push(word);
         self.shown += 1;
-        self.defined += usize::from(word.is_known());
+        self.defined += usize::from(word.known.count_ones() >= 16);
         Ok(())
     }
 

@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::iter;
 
-use crate::code::{EXEC, File, Function, Input, PHYSICAL_SCALARS, PHYSICAL_VECTORS, Part, Place};
+use crate::code::{
+    EXEC, File, Function, Input, PHYSICAL_SCALARS, PHYSICAL_VECTORS, Part, Place, Start,
+};
 use crate::word::{Word, mix};
 
 pub const MOST_THREADS: usize = 64;
@@ -60,7 +62,8 @@ impl Wave {
         let scalar = |lane| initial(lane).known_if(lane < PHYSICAL_SCALARS);
         wave.scalars = (0..function.scalar_lanes).map(scalar).collect();
         let few = mix(seed, 1) & mix(seed, 2) & mix(seed, 3) | 0b110;
-        wave.set_exec(Threads(wave.all().0 & if seed.is_multiple_of(2) { !0 } else { few }));
+        let is_whole = seed.is_multiple_of(2) || function.start == Start::WholeWave;
+        wave.set_exec(Threads(wave.all().0 & if is_whole { !0 } else { few }));
         wave
     }
 

@@ -143,6 +143,25 @@ impl Ingredient {
     }
 }
 
+/// What each lane of the result holds, as a signed number, if the opcode can be repeated by lanes.
+pub(crate) fn lanes_of_number(
+    subject: &Subject,
+    id: InstId,
+) -> impl Iterator<Item = i64> + Clone + use<> {
+    let lanewise = subject.opcode(subject.function.insts[id].opcode).and_then(|it| it.lanewise);
+    let (lanes, bits, number) = match (lanewise, subject.function.operands_of(id)) {
+        (Some(_), [Operand::Reg(result), Operand::Imm(number), ..]) => {
+            let view = subject.view(result);
+            (view.lanes, 8 * u32::from(view.width), *number)
+        }
+        _ => (0, 0, 0),
+    };
+    (0..u32::from(lanes)).map(move |lane| {
+        let (low, half) = ((number >> (bits * lane)).rem_euclid(1 << bits), 1 << (bits - 1));
+        (low ^ half) - half
+    })
+}
+
 /// The virtual uses of an instruction, with their positions.
 pub(crate) fn inputs<'a>(
     subject: &Subject<'a>,

@@ -21,6 +21,8 @@ pub(crate) struct Subject<'a> {
     pub traits: Traits,
     /// Indexed by unit.
     standings: Vec<Standing>,
+    /// For each virtual register, or for none if each is as its class says.
+    views: Vec<View>,
 }
 
 impl<'a> Subject<'a> {
@@ -38,7 +40,18 @@ impl<'a> Subject<'a> {
         }
         let traits: Traits = function.insts.iter().map(|inst| inst.traits).collect();
         let follows_slots = function.returns_twice || traits.contains(Traits::NEVER_STORED);
-        Self { machine, target, mode, function, allocation, follows_slots, traits, standings }
+        let views = views(machine, function, allocation);
+        Self {
+            machine,
+            target,
+            mode,
+            function,
+            allocation,
+            follows_slots,
+            traits,
+            standings,
+            views,
+        }
     }
 
     pub fn reg(&self, reg: RegId) -> &'a RegInfo {
@@ -114,6 +127,7 @@ impl<'a> Subject<'a> {
     #[inline]
     pub fn whole(&self, reg: Register) -> View {
         match reg {
+            Register::Virtual(vreg) if !self.views.is_empty() => self.views[vreg],
             Register::Virtual(vreg) => self.machine.class_views[self.function.vregs[vreg].class],
             Register::Physical(reg) => self.machine.reg_views[reg],
         }
@@ -155,6 +169,21 @@ impl<'a> Subject<'a> {
         let operands: Vec<_> = operands.map(|operand| self.show_operand(operand)).collect();
         format!("`{} {}`", self.show_opcode(inst.opcode), operands.join(", "))
     }
+}
+
+/// A virtual register that has half a lane is read and written as a physical one is. Where a
+/// register lies is the allocation's choice, so there is nothing to prove about that.
+fn views(machine: &Machine, function: &Function, allocation: &Allocation) -> Vec<View> {
+    let vregs = function.vregs.iter().filter(|_| !allocation.halves.is_empty());
+    let mut views = Vec::from_iter(vregs.map(|it| machine.class_views[it.class]));
+    for &(vreg, like) in &allocation.halves {
+        if let (Some(view), Some(like)) =
+            (views.get_mut(vreg.index()), machine.reg_views.get(like.index()))
+        {
+            *view = *like;
+        }
+    }
+    views
 }
 
 /// The instruction of the input that `inst` runs again, in whatever form.

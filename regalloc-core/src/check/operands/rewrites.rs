@@ -47,6 +47,15 @@ pub(crate) fn pair_extended(site: &Site, pairing: &mut Pairing) -> Checked {
     pair_rearranged(site, pairing, &form)
 }
 
+pub(crate) fn pair_rebanked(site: &Site, pairing: &mut Pairing) -> Checked {
+    let opcode = form(site, pairing, format_args!("rebanked form"), |opcode| opcode.rebanked)?;
+    if pairing.inst.opcode != Some(opcode) {
+        return Err(not_the_form(site, pairing, &Template { opcode, args: &[] }));
+    }
+    pairing::pair_tail(site, pairing, 0, 0)?;
+    constraints::check_fixed(site, &pairing.pairs)
+}
+
 /// Pairs a form that has no tie, and none of the input's implicit operands.
 pub(crate) fn pair_untied(site: &Site, pairing: &mut Pairing, form: &Template) -> Checked {
     pairing.wider = Wider::Uses;

@@ -3,8 +3,9 @@
 
 use crate::check::error::{CheckErrorKind::*, Checked};
 use crate::check::model::subject::{Subject, repeated_by};
-use crate::ir::{AllocatedInst, BlockId, InstId, Operand, RegOperand, Register};
+use crate::ir::{AllocatedInst, BlockId, InstId, Operand, RegOperand, Register, VReg};
 use crate::prelude::*;
+use crate::tables::RegId;
 
 pub(crate) fn check(subject: &Subject) -> Checked {
     let Subject { target, function, allocation, .. } = *subject;
@@ -18,6 +19,14 @@ pub(crate) fn check(subject: &Subject) -> Checked {
     if allocation.whole_wave.iter().any(|reg| reg.index() >= target.regs.len()) {
         let message = "a register that does not exist is set aside";
         return Err(WholeWave.at(BlockId::new(0), None, message.into()));
+    }
+    let is_of_its_class = |&(vreg, like): &(VReg, RegId)| {
+        let class = function.vregs.get(vreg.index()).map(|it| &target.classes[it.class]);
+        class.is_some_and(|it| it.regs.contains(&like) && it.bytes == target.regs[like].bytes)
+    };
+    if !allocation.halves.iter().all(is_of_its_class) {
+        let message = "a virtual register is given a half that its class does not have";
+        return Err(Class.at(BlockId::new(0), None, message.into()));
     }
     for (id, block) in allocation.blocks.iter().enumerate() {
         let id = BlockId::new(id);

@@ -3,7 +3,7 @@
 use super::block::Walk;
 use crate::check::error::Checked;
 use crate::check::model::bytes::{Bytes, WHOLE, byte_range};
-use crate::check::model::recipes::{Recipe, inputs};
+use crate::check::model::recipes::{Recipe, inputs, lanes_of_number};
 use crate::check::model::view::View;
 use crate::check::operands::pairing::{self, Pair, Pairing, Place};
 use crate::check::operands::site::Site;
@@ -201,7 +201,16 @@ impl Walk<'_> {
     /// A lane of the result of an instruction that has a recipe.
     pub fn result_of(&mut self, id: InstId, recipe: Recipe, lane: u8) -> Source {
         match recipe {
-            Recipe::Constant(first) => Source::Constant(first, lane),
+            Recipe::Constant(first) if lane == 0 => Source::Constant(first, 0),
+            Recipe::Constant(first) => {
+                // Lanes that hold the same number are the same constant.
+                let mut numbers = lanes_of_number(self.subject, id);
+                let own = numbers.clone().nth(lane.into());
+                Source::Constant(
+                    first,
+                    numbers.position(|it| Some(it) == own).map_or(lane, |it| it as u8),
+                )
+            }
             Recipe::Root(known) => self.demands.derivations.address(known),
             Recipe::Derived { .. } => Source::derived(id, lane),
         }
@@ -284,6 +293,7 @@ fn pair_kept(site: &Site, pairing: &mut Pairing) -> Checked<Option<Template>> {
             rewrites::pair_rearranged(site, pairing, &variant.form)?;
         }
         Origin::Extended(_) => rewrites::pair_extended(site, pairing)?,
+        Origin::Rebanked(_) => rewrites::pair_rebanked(site, pairing)?,
         _ => pairing::pair_in_place(site, pairing)?,
     }
     Ok(None)

@@ -3,15 +3,16 @@
 use super::block::Walk;
 use crate::check::error::{CheckError, CheckErrorKind::Form, Checked};
 use crate::check::model::bytes::WHOLE;
-use crate::check::model::recipes::Recipe;
+use crate::check::model::recipes::{Recipe, lanes_of_number};
+use crate::check::model::subject::physical;
 use crate::check::model::template::ends_harmlessly;
 use crate::check::operands::pairing::{self, Pair, Pairing, Place};
 use crate::check::operands::{constraints, replaced, rewrites};
 use crate::check::prove::contents::At;
 use crate::check::prove::sources::{Cell, Piece, Pieces, Source};
-use crate::ir::{AllocatedInst, Flags, InstId, Origin};
+use crate::ir::{AllocatedInst, Flags, InstId, Operand, Origin};
 use crate::prelude::*;
-use crate::tables::Template;
+use crate::tables::{RegId, Template};
 use smallvec::{SmallVec, smallvec};
 
 impl Walk<'_> {
@@ -19,6 +20,11 @@ impl Walk<'_> {
         self.inst = Some(id);
         let (result, mut recipe) = self.recipes.of(id).ok_or_else(|| self.not_repeatable(inst))?;
         self.residents.check_names_no_resident(&self.site(), id, "repeated")?;
+        if let Some(opcode) = self.subject.opcode(self.subject.function.insts[id].opcode)
+            && opcode.lanewise.is_some_and(|it| inst.opcode == Some(it))
+        {
+            return self.repeat_lane(id, inst, recipe);
+        }
         let mut pairing =
             Pairing::new(self.subject, id, inst, replaced::replaced_base(&self.site(), id, inst)?);
         let form = self.pair_repeat(&mut pairing, result, &mut recipe)?;
@@ -37,6 +43,36 @@ impl Walk<'_> {
             self.yield_result(&pairing, def, recipe, read);
         }
         form.iter().for_each(|form| self.side_effects(form, inst));
+        Ok(())
+    }
+
+    /// The number in the repeat tells which lane of a wide constant it makes.
+    fn repeat_lane(&mut self, id: InstId, inst: &AllocatedInst, recipe: Recipe) -> Checked {
+        let (subject, operands) = (self.subject, self.subject.allocation.operands_of(inst));
+        let ([dest, Operand::Imm(number), ..], Origin::Remat(_), Recipe::Constant(first)) =
+            (operands, inst.origin, recipe)
+        else {
+            return Err(self.not_repeatable(inst));
+        };
+        let class = subject
+            .opcode(inst.opcode)
+            .and_then(|it| it.operands[0].class(subject.function.setup.mode));
+        let suits = |&(reg, flags): &(RegId, Flags)| {
+            flags & (Flags::DEF | Flags::DEAD | Flags::IMPLICIT) == Flags::DEF
+                && class.is_some_and(|class| subject.machine.in_class(reg, class))
+        };
+        let dest = physical(dest).filter(suits).filter(|_| ends_harmlessly(subject, inst, 2));
+        let Some(((dest, _), lane)) =
+            dest.zip(lanes_of_number(subject, id).position(|it| it == *number))
+        else {
+            let inst = subject.show_inst(inst);
+            return Err(self.fault(Form, format!("{inst} makes no lane of its number")));
+        };
+        constraints::check_allocatable(&self.site(), dest)?;
+        self.clobber(dest);
+        let held = Piece { bytes: WHOLE, source: Source::Constant(first, lane as u8), via: None };
+        let cell = Cell::register(subject.reg(dest).unit);
+        self.contents.write(cell, &[held], Source::NotCarried(self.position));
         Ok(())
     }
 

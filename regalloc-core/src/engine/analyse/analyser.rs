@@ -7,7 +7,7 @@ use super::liveness::{Layout, Uses};
 use super::memo::Memo;
 use super::physical::Environment;
 use super::scan::Scanner;
-use super::ssa::Importer;
+use super::ssa::{Importer, TupleSteps};
 use crate::Error;
 use crate::engine::machine::Machine;
 use crate::engine::threads::Divergence;
@@ -18,10 +18,12 @@ use crate::tables::Traits;
 pub(crate) struct Analyser {
     pub scanner: Scanner,
     cfg: CfgBuilder,
-    pub importer: Importer,
+    importer: Importer,
     layout: Layout,
     uses: Uses,
     analysis: Analysis,
+    /// The last function may read a variable before it has been written.
+    pub reads_unwritten: bool,
 }
 
 impl Analyser {
@@ -31,6 +33,7 @@ impl Analyser {
         machine: &mut Machine,
         memo: &mut Memo,
         function: &Function,
+        steps: TupleSteps,
     ) -> Result<(), Error> {
         let Analysis { cfg, exclusive, frame, physical, ssa, liveness } = &mut self.analysis;
         let (scan, divergence) = (&self.scanner, Divergence::new(function, machine.target)?);
@@ -42,7 +45,8 @@ impl Analyser {
         })?;
         let env = Environment { function, patterns: &scan.patterns, clobbers: &memo.clobbers };
         physical.analyse(machine, (env, &memo.patterns.table), &mut memo.points, cfg);
-        self.importer.import((machine, memo), (function, scan), (cfg, physical), ssa)?;
+        self.importer.import((machine, memo), (function, scan), (cfg, physical), steps, ssa)?;
+        self.reads_unwritten = self.importer.reads_unwritten();
         self.layout.lay_out(machine, cfg, ssa, liveness)?;
         self.uses.link(machine, cfg, (physical, &memo.points), ssa, liveness);
         frame.find(machine, cfg, ssa);

@@ -15,7 +15,7 @@ use crate::engine::machine::{Constraint, Fixed, Machine};
 use crate::engine::techniques::Technique;
 use crate::ir::{Function, InstId};
 use crate::prelude::*;
-use crate::tables::{OpcodeInfo, RegId, Traits};
+use crate::tables::{BankId, OpcodeInfo, RegId, Traits};
 use crate::{Error, ErrorKind};
 
 /// What is known about a function however many registers it is given.
@@ -65,6 +65,16 @@ impl Context<'_> {
     #[inline]
     pub fn uses(&self, technique: Technique) -> bool {
         self.machine.techniques.has(technique)
+    }
+
+    /// Whether the lanes of a tuple are evicted together, and put in one slot if they can be. The
+    /// slots of a masked bank are so slow that this is worth more than to evict as little as possible.
+    #[inline]
+    pub fn spills_tuples_whole(&self, bank: BankId) -> bool {
+        self.ssa.has_tuples()
+            && self.machine.is_masked(bank)
+            && self.uses(Technique::WholeTuples)
+            && !self.function.returns_twice
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use super::cfg::{Cfg, Node};
 use super::context::Context;
-use super::ssa::{Step, StepFlags, Value};
+use super::ssa::{Def, Step, StepFlags, Value, ValueFlags, ValueInfo};
 use crate::engine::threads::Peak;
 use crate::prelude::*;
 use crate::tables::BankId;
@@ -77,6 +77,9 @@ impl Counter for Peaks<'_> {
     fn count(&mut self, value: Value, change: isize) {
         let info = &self.cx.ssa.values[value];
         let now = &mut self.now[info.bank];
+        if !info.is(ValueFlags::GATHERED) || takes_over(self.cx, info) {
+            now.without_copies = now.without_copies.wrapping_add_signed(change);
+        }
         now.all = now.all.wrapping_add_signed(change);
         now.without_constants =
             now.without_constants.wrapping_add_signed(if info.has_recipe() { 0 } else { change });
@@ -90,9 +93,15 @@ impl Counter for Peaks<'_> {
             let pinned = if step.is(StepFlags::CALL) { 0 } else { pinned };
             let (peak, now) = (&mut self.peaks[bank], self.now[bank]);
             peak.all = peak.all.max(now.all + pinned);
+            peak.without_copies = peak.without_copies.max(now.without_copies + pinned);
             peak.without_constants = peak.without_constants.max(now.without_constants + pinned);
         }
     }
+}
+
+/// Whether a gathered value's source ends with the copy.
+fn takes_over(cx: &Context, copy: &ValueInfo) -> bool {
+    matches!(copy.def(), Def::Step(step) if cx.ssa.lanes[cx.ssa.steps.items[step].lanes().start].is_last())
 }
 
 /// For each step, the most values and pinned units of `bank` that are live before or after it.

@@ -33,7 +33,8 @@ pub(crate) fn loads_port(cx: &Context, inst: InstId, fold: &Fold, id: PortId) ->
 pub(crate) fn direct_store(cx: &Context, value: Value, bytes: u8) -> Option<u8> {
     let info =
         Some(&cx.ssa.values[value]).filter(|it| it.has_recipe() && cx.uses(Technique::Folding))?;
-    let recipe = Some(cx.ssa.recipe(value)).filter(|recipe| recipe.offset == 0)?;
+    let recipe = Some(cx.ssa.recipe(value))
+        .filter(|it| it.offset == 0 && cx.machine.constraints[it.constraint].shape.lanes == 1)?;
     let slot = cx.machine.slot_for(info.bank, bytes)?;
     let suits = |fold: &Fold| {
         (fold.load, fold.store) == (None, Some(0))

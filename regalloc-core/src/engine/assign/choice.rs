@@ -45,6 +45,7 @@ impl Chooser<'_> {
         let (lane, first) = lanes.next()?;
         let base = Unit::new(self.file.unit_of(first)?.index().checked_sub(lane)?);
         (self.cx.constraint(port).bases.contains(base)
+            && !self.prices.would_stray(self.cx, port, base)
             && lanes.all(|(lane, value)| self.file.unit_of(value) == Some(base.plus(lane)))
             && (0..port.write_count.into())
                 .all(|lane| !self.file.staying().contains(base.plus(lane)))

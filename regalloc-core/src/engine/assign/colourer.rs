@@ -8,7 +8,8 @@ use super::colouring::{Action, Colouring};
 use super::commit::{Commit, Fetch};
 use super::cost::{Cost, cost_of};
 use super::edges::Edges;
-use super::recolour::{self, Recolourer};
+use super::effort::Effort;
+use super::recolour::Recolourer;
 use super::walk::Walk;
 use super::webs::Web;
 use super::{copies, plain, tuples};
@@ -37,9 +38,15 @@ pub(crate) struct Colourer {
 }
 
 impl Colourer {
-    pub fn colour(&mut self, cx: &Context, plan: &Plan, out: &mut Colouring) -> Result<(), Error> {
+    pub fn colour(
+        &mut self,
+        cx: &Context,
+        plan: &Plan,
+        effort: Effort,
+        out: &mut Colouring,
+    ) -> Result<(), Error> {
         core::mem::swap(&mut self.walk.out, out);
-        self.reset(cx, plan);
+        self.reset(cx, plan, effort);
         let mut next = Some(Cfg::ROOT);
         while let Some(node) = next {
             self.node(cx, plan, node)?;
@@ -59,17 +66,18 @@ impl Colourer {
         Ok(())
     }
 
-    fn reset(&mut self, cx: &Context, plan: &Plan) {
+    fn reset(&mut self, cx: &Context, plan: &Plan, effort: Effort) {
         let Walk { file, webs, prices, out, .. } = &mut self.walk;
         file.reset(cx);
-        webs.reset(cx, recolour::is_possible(cx));
-        prices.reset(cx, plan);
+        webs.reset(cx, effort.recolours);
+        prices.reset(cx, plan, effort);
         out.lanes.refill(cx.ssa.lanes.len(), Web::NONE);
         out.entry.refill(plan.residents.values.items.len(), Web::NONE);
         out.of_node.refill(cx.cfg.nodes.len(), Span::default());
         out.actions.clear();
         out.on_edges.clear();
         out.bystanders.clear();
+        out.displaced.refill(cx.machine.target.banks.len(), 0.0);
         self.edges.reset(cx);
         self.arrangement.claims.reset(cx.machine.target.unit_count());
         self.arrangement.wanted_by_hub.clear();
@@ -111,6 +119,9 @@ impl Colourer {
             walk.step = id;
             walk.file.start_step();
             walk.prices.hints.reach(id);
+            if walk.prices.hints.sets.has_stays() {
+                walk.prices.hints.sets.turn_to(cx, step.reads());
+            }
             while let [(at, value), rest @ ..] = lingering
                 && *at == id
             {
@@ -162,7 +173,7 @@ impl Colourer {
         if cx.physical.at_entry[node].has_pinned() {
             walk.webs.close([cx.pinned_at_entry(node)]);
         }
-        walk.step = cx.ssa.first_step(node);
+        (walk.node, walk.step) = (node, cx.ssa.first_step(node));
         for &value in plan.stores.at_entry.of(node.index()) {
             walk.act(Action::StoreAtEntry(walk.store(cx, plan, value)));
         }
@@ -177,6 +188,9 @@ impl Colourer {
     fn leave(&mut self, cx: &Context, plan: &Plan, node: Node) {
         let walk = &mut self.walk;
         walk.prices.hints.reach(walk.step.next());
+        if walk.prices.hints.sets.has_stays() {
+            walk.prices.hints.sets.turn_back(cx, cx.ssa.lanes_in(node));
+        }
         cx.cfg.succs(node).for_each(|edge| self.edges.leave(cx, plan, walk, edge));
         for (_, unit) in self.arrangement.wanted_by_hub.drain(..) {
             if !walk.file.holder(unit).is_defined() {
@@ -240,7 +254,7 @@ impl Colourer {
         if step.port_count == 0 {
             return step.is(StepFlags::PLAIN) || self.pass_clobbers(cx, step);
         }
-        if step.write_count == 1
+        if step.write_count > 0
             && plan.notes.fates[step.reads().end].frees
             && self.drop_step(cx, plan, step)
         {
@@ -272,7 +286,7 @@ impl Colourer {
         true
     }
 
-    /// Drops a step whose one result is not read from its register, if that can be had again.
+    /// Drops a step whose result is not read from its registers, if that can be had again.
     /// Returns false if it is kept, or still has to load an operand for later.
     #[inline(never)]
     fn drop_step(&mut self, cx: &Context, plan: &Plan, step: &Step) -> bool {
@@ -280,6 +294,7 @@ impl Colourer {
         if plan.notes.fates[result].is_stored
             || !cx.ssa.values[cx.ssa.lanes[result].value]
                 .is(ValueFlags::RECIPE | ValueFlags::DERIVABLE)
+            || plan.notes.fates[step.writes()].iter().any(|fate| !fate.frees)
             || has_other_effects(cx, walk.step)
         {
             return false;
@@ -314,6 +329,11 @@ impl Colourer {
         }
         let rigid = rigid_exit.map_or(Banks::None, |edge| cx.cfg.edges[edge].rigid);
         arrangement.arrange(&Situation { cx, plan, walk, step, folded, rigid })?;
+        for &(value, _) in
+            arrangement.relocated.iter().filter(|it| walk.file.unit_of(it.0).is_some())
+        {
+            walk.out.displaced[cx.ssa.values[value].bank] += cx.cfg.nodes[walk.node].frequency;
+        }
         Commit { cx, plan, walk, arrangement, step, folded, fetches }.run(rigid_exit);
         Ok(())
     }

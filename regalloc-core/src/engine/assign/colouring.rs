@@ -3,7 +3,7 @@
 use super::moves::Move;
 use super::ties::Tie;
 use super::webs::Web;
-use crate::engine::analyse::cfg::EdgeId;
+use crate::engine::analyse::cfg::{EdgeId, Frequency};
 use crate::engine::analyse::ssa::StepId;
 use crate::engine::collections::UnitSet;
 use crate::ir::{SlotId, Span};
@@ -27,6 +27,8 @@ pub(crate) struct Colouring {
     pub bystanders: Vec<Web>,
     /// Every unit that has held a value.
     pub used: UnitSet,
+    /// For each bank, how often a value has had to leave its unit.
+    pub displaced: Vec<Frequency>,
 }
 
 /// Something to be done at a step. A move whose two webs end up in one unit comes to nothing.

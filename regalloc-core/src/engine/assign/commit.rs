@@ -93,6 +93,7 @@ impl<'a> Commit<'a> {
         for &(value, unit) in &self.arrangement.relocated {
             if let Some(port) = self.walk.file.def_to_retarget(self.cx, value, unit)
                 && let Some(old) = self.walk.file.unit_of(value)
+                && self.walk.webs.are_interchangeable(old, unit)
             {
                 self.walk.file.vacate(old);
                 self.walk.occupy(unit, value);

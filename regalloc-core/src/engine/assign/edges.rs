@@ -195,6 +195,7 @@ impl Edges {
             self.first_brought[edge].map(|it| &self.brought[it as usize..][..values.len()])
         };
         self.entry.start(cx, plan, node);
+        self.entry.send_phis_home(cx, &mut walk.prices, node, values);
         let (mut next, mut others) = (row(id), cx.cfg.preds(node).iter().filter(|&&it| it != id));
         while let Some(brought) = next {
             self.entry.inherit(values, cx.ssa.nodes[node].first_value, brought, &walk.webs);

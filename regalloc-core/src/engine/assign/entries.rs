@@ -35,6 +35,23 @@ impl Entry {
         };
     }
 
+    /// A phi's home is kept free for it, which the unit of its input need not be.
+    pub fn send_phis_home(
+        &mut self,
+        cx: &Context,
+        prices: &mut Prices,
+        node: Node,
+        values: &[Value],
+    ) {
+        for (position, &value) in values.iter().enumerate().filter(|_| cx.ssa.has_tuples()) {
+            let home = prices.home(value).filter(|&it| self.free.contains(it));
+            if let Some(home) = home.filter(|_| value >= cx.ssa.nodes[node].first_value) {
+                self.give(prices, position, home);
+                self.missing -= 1;
+            }
+        }
+    }
+
     /// Leaves values where an edge brings them, as far as possible. Where a phi's input lives on,
     /// it is the phi that moves: those are the values from `first_phi` on.
     #[inline(always)]

@@ -17,6 +17,7 @@
 //! A term is withdrawn once the colourer has passed it, so hints speak only of what is to come.
 
 use super::cost::{Cost, cost_of, saving_cost};
+use super::effort::Effort;
 use super::sets::Sets;
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::{Edge, EdgeId, Node};
@@ -113,9 +114,9 @@ pub(super) struct Hints {
 }
 
 impl Hints {
-    pub fn gather(&mut self, cx: &Context, plan: &Plan) {
-        self.sets.form(cx, plan);
-        self.first.refill(cx.ssa.values.len(), NO_TERM);
+    pub fn gather(&mut self, cx: &Context, plan: &Plan, effort: Effort) {
+        self.sets.form(cx, plan, effort);
+        self.first.refill(self.sets.len(), NO_TERM);
         self.terms.clear();
         self.shares.reset(0);
         self.expected.refill(cx.cfg.edges.len(), None);
@@ -130,6 +131,9 @@ impl Hints {
                 .steps_of(node)
                 .filter(|(_, it)| !it.is(StepFlags::PLAIN) | !cx.ssa.preferences.is_empty())
             {
+                if self.sets.has_stays() {
+                    self.sets.turn_to(cx, step.reads());
+                }
                 self.add_ports(cx, (id, step), cost);
                 while let [note, rest @ ..] = notes
                     && note.step <= id
@@ -145,6 +149,9 @@ impl Hints {
                     self.add(cx, id.next(), value, Missed::AllBut(unit), cost / 2);
                     preferences = rest;
                 }
+            }
+            if self.sets.has_stays() {
+                self.sets.turn_back(cx, cx.ssa.lanes_in(node));
             }
             self.shares.close();
         }
@@ -233,13 +240,13 @@ impl Hints {
     #[inline(always)]
     pub fn of(&self, value: Value) -> (impl Iterator<Item = &Term> + Clone, usize) {
         let (leader, lane) = self.sets.member(value);
+        (self.chain(leader), lane)
+    }
+
+    #[inline]
+    fn chain(&self, leader: Value) -> impl Iterator<Item = &Term> + Clone {
         let mut next = self.first[leader];
-        (
-            core::iter::from_fn(move || {
-                self.terms.get(next as usize).inspect(|term| next = term.next)
-            }),
-            lane,
-        )
+        core::iter::from_fn(move || self.terms.get(next as usize).inspect(|term| next = term.next))
     }
 
     #[inline]
@@ -253,8 +260,7 @@ impl Hints {
     #[inline]
     pub fn penalty_of_set(&self, leader: Value, word: usize, position: u32) -> (Cost, u64) {
         let terms = self
-            .of(leader)
-            .0
+            .chain(leader)
             .filter(|it| it.word as usize == word && it.missed >> position & 1 != 0);
         terms.fold((0, !0), |(sum, no_lower), it| (sum + it.cost, no_lower & it.missed))
     }

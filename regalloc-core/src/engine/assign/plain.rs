@@ -35,7 +35,11 @@ pub(super) fn place(cx: &Context, plan: &Plan, walk: &mut Walk, step: &Step) -> 
     }
     let is_tied = step.write_count == 1 && step.port_count == step.read_count;
     let tied = is_tied.then(|| cx.ssa.ports_of(step).iter().position(Port::is_written)).flatten();
-    if tied.is_some_and(|it| !fates[it].frees)
+    let strays = |it: usize| {
+        let (port, web) = (&cx.ssa.ports_of(step)[it], walk.out.lanes[reads.start + it]);
+        cx.ssa.has_tuples() && walk.prices.would_stray(cx, port, walk.webs.unit(web))
+    };
+    if tied.is_some_and(|it| !fates[it].frees || strays(it))
         || missing.is_some_and(|it| !supply(cx, plan, walk, step, it, tied))
     {
         return false;

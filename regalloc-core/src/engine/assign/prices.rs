@@ -5,10 +5,11 @@
 //! more.
 
 use super::cost::{Best, Cost, saving_cost};
+use super::effort::Effort;
 use super::hints::Hints;
 use super::homes::Homes;
 use crate::engine::analyse::Context;
-use crate::engine::analyse::ssa::Value;
+use crate::engine::analyse::ssa::{Port, Value};
 use crate::engine::collections::UnitSet;
 use crate::engine::spill::Plan;
 use crate::tables::{BankId, Unit};
@@ -26,9 +27,9 @@ pub(super) struct Prices {
 }
 
 impl Prices {
-    pub fn reset(&mut self, cx: &Context, plan: &Plan) {
-        self.hints.gather(cx, plan);
-        self.homes.plan(cx, &self.hints);
+    pub fn reset(&mut self, cx: &Context, plan: &Plan, effort: Effort) {
+        self.hints.gather(cx, plan, effort);
+        self.homes.plan(cx, &self.hints, effort);
         (self.move_cost, self.frame_cost, self.used) = Default::default();
     }
 
@@ -50,6 +51,12 @@ impl Prices {
     #[inline]
     pub fn home(&self, value: Value) -> Option<Unit> {
         self.homes.of(&self.hints.sets, value)
+    }
+
+    /// Whether a tied result at `base` would be away from its home.
+    #[inline]
+    pub fn would_stray(&self, cx: &Context, port: &Port, base: Unit) -> bool {
+        port.is_written() && self.home(cx.ssa.written(port, 0)).is_some_and(|home| home != base)
     }
 
     /// Enough to displace another value for.

@@ -1,5 +1,5 @@
 //! The short way through a step with tuples or narrow classes, whose operands are in place and
-//! whose results find their units vacant. It is for targets whose webs are not recorded.
+//! whose results find their units vacant. It is for when no webs are recorded.
 
 use core::ops::Range;
 
@@ -59,7 +59,9 @@ pub(super) fn place(cx: &Context, plan: &Plan, walk: &mut Walk, step: &Step) -> 
 #[inline]
 fn base_in_place(cx: &Context, walk: &Walk, port: &Port) -> Option<Unit> {
     let (base, webs) = (walk.file.unit_of(cx.ssa.read(port, 0))?, &walk.out.lanes[port.reads()]);
-    webs.iter().enumerate().all(|(lane, &web)| web == Web::of_unit(base.plus(lane))).then_some(base)
+    let is_in_a_row =
+        webs.iter().enumerate().all(|(lane, &web)| web == Web::of_unit(base.plus(lane)));
+    (is_in_a_row && !walk.prices.would_stray(cx, port, base)).then_some(base)
 }
 
 #[inline]

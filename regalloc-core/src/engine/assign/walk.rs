@@ -20,6 +20,7 @@ pub(super) struct Walk {
     pub webs: Webs,
     pub prices: Prices,
     pub out: Colouring,
+    pub node: Node,
     pub step: StepId,
 }
 

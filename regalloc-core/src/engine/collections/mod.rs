@@ -1,5 +1,6 @@
 //! Small containers that keep their memory from one function to the next.
 
+mod alignment;
 mod bits;
 mod columns;
 mod lists;
@@ -7,6 +8,7 @@ mod partition;
 mod refill;
 mod unit_set;
 
+pub(crate) use alignment::Alignment;
 pub(crate) use bits::{ones, ones_in};
 pub(crate) use columns::{Column, Plane, Planes, columns, columns_in};
 pub(crate) use lists::Lists;

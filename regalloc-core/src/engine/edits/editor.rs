@@ -3,7 +3,7 @@
 use super::late_folds::{Access, LateFold};
 use super::list::{Change, Edit, Edits, Form, Transfer, flags_live_on};
 use super::sequencer::{Sequencer, Surroundings};
-use super::{delayed, sites};
+use super::{delayed, sites, wide_slots};
 use crate::Error;
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::EdgeId;
@@ -56,6 +56,7 @@ impl Editor {
         }
         self.edges(cx, plan, colouring, out)?;
         out.slots.clone_from(&self.sequencer.slots);
+        wide_slots::merge(cx, &plan.slots, out);
         sites::choose(cx, plan, out);
         Ok(())
     }

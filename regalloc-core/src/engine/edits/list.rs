@@ -21,8 +21,25 @@ pub(crate) struct Edits {
     pub moves_on_edges: Lists<Move>,
     pub(super) on_edges: Lists<Transfer>,
     pub sites: Vec<Site>,
-    /// The plan's, and then those that parallel moves need in passing.
+    /// The plan's, and then those that parallel moves need in passing, unless some have been merged.
     pub slots: Vec<Slot>,
+    /// If they have, where each that the edits name is among those.
+    pub slot_places: Vec<SlotPlace>,
+}
+
+/// One of the `lanes` of a slot.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SlotPlace {
+    pub slot: SlotId,
+    pub lane: u8,
+    pub lanes: u8,
+}
+
+impl SlotPlace {
+    #[inline]
+    pub fn of(places: &[Self], slot: SlotId) -> Self {
+        places.get(slot.index()).copied().unwrap_or(Self { slot, lane: 0, lanes: 1 })
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +54,20 @@ pub(super) enum Change {
     Insert(Transfer),
     Form(Form),
     Drop,
+}
+
+impl Change {
+    /// The slot that it accesses.
+    pub fn slot(self) -> Option<SlotId> {
+        match self {
+            Self::Insert(Transfer::Move(
+                Move { to: Place::Slot(slot), .. }
+                | Move { from: Source::Place(Place::Slot(slot)), .. },
+            ))
+            | Self::Form(Form::Folded(_, slot)) => Some(slot),
+            _ => None,
+        }
+    }
 }
 
 /// How a step's instruction is written, by positions among its opcode's other forms.

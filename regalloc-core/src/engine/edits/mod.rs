@@ -3,14 +3,17 @@
 //! Only now is it known which moves are real. Each parallel move is put in sequence, reloads and
 //! stores that serve one instruction are folded into it, and each edge's code is given a place.
 
+mod cost;
 mod delayed;
 mod editor;
 mod late_folds;
 mod list;
 mod sequencer;
 mod sites;
+mod wide_slots;
 
+pub(crate) use cost::{Cost, cost};
 pub(crate) use editor::Editor;
 #[cfg(feature = "cli")]
 pub(crate) use list::Spot;
-pub(crate) use list::{Edits, Event, Form, Site, Transfer};
+pub(crate) use list::{Edits, Event, Form, Site, SlotPlace, Transfer};

@@ -58,6 +58,11 @@ struct Uses {
     writer: Option<u32>,
 }
 
+/// Among tuples, reloads are kept in a row so that they can become one.
+fn is_from_slot(next: &Move) -> bool {
+    matches!(next.from, Source::Place(Place::Slot(_)))
+}
+
 impl Sequencer {
     pub fn reset(&mut self, cx: &Context, slots: &[Slot], used: &UnitSet) {
         self.slots.refill_from(slots.iter().copied());
@@ -84,6 +89,9 @@ impl Sequencer {
         }
         self.sort_out(moves);
         if self.are_independent() {
+            if cx.ssa.has_tuples() {
+                self.pending.sort_by_key(is_from_slot);
+            }
             self.out.extend(self.pending.iter().copied().map(Transfer::Move));
         } else {
             self.run(cx, &around())?;
@@ -142,7 +150,7 @@ impl Sequencer {
 
     #[inline(never)]
     fn run(&mut self, cx: &Context, around: &Surroundings) -> Result<(), Error> {
-        self.index();
+        self.index(cx.ssa.has_tuples());
         let (mut busy, mut next_in_cycle) = (around.busy, 0);
         loop {
             while let Some(position) = self.ready.pop() {
@@ -162,7 +170,7 @@ impl Sequencer {
         }
     }
 
-    fn index(&mut self) {
+    fn index(&mut self, groups_reloads: bool) {
         self.uses.resize(self.unit_count + self.slots.len(), Uses::default());
         for position in 0..self.pending.len() {
             self.uses(self.pending[position].to).writer = Some(position as u32);
@@ -177,7 +185,8 @@ impl Sequencer {
         );
         // Slots are written first, while the registers that are about to be written can help.
         ready.sort_unstable_by_key(|&it| {
-            (matches!(self.pending[it].to, Place::Slot(_)), Reverse(it))
+            let next = &self.pending[it];
+            (matches!(next.to, Place::Slot(_)), groups_reloads && is_from_slot(next), Reverse(it))
         });
         self.ready = ready;
     }

@@ -3,7 +3,8 @@
 use core::borrow::{Borrow, BorrowMut};
 use core::ops::Range;
 
-use crate::ir::{Allocation, BlockId, InstId};
+use crate::engine::banks::{Restate, Rewritten, Role};
+use crate::ir::{Allocation, BlockId, InstId, Origin};
 use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
@@ -97,6 +98,47 @@ pub(crate) enum Cause {
     Delivery,
     /// The block was decided to start without it.
     Join,
+}
+
+impl Restate for Explanation {
+    fn restate(&mut self, rewritten: &Rewritten) {
+        let rename = |name: &mut Name| *name = name.map(|it| rewritten.input_operand(it));
+        let renumber = |inst: &mut InstId| *inst = rewritten.input_instruction(*inst);
+        self.tenancies.iter_mut().for_each(|it| rename(&mut it.value));
+        self.add_inserted(rewritten);
+        for Reason { value, why, eviction, .. } in &mut self.reasons {
+            rename(value);
+            if let Why::Read(it) | Why::Tied(it) | Why::Constrained(it) | Why::Displaced(it) = why {
+                renumber(it);
+            }
+            if let Some(Eviction {
+                cause: Cause::Call(inst) | Cause::Crowding { inst, .. }, ..
+            }) = eviction
+            {
+                renumber(inst);
+            }
+        }
+        self.allocation.restate(rewritten);
+    }
+}
+
+impl Explanation {
+    /// What was inserted beforehand was part of the input to the phases, and so has no reason yet.
+    fn add_inserted(&mut self, rewritten: &Rewritten) {
+        for (block, info) in (0..).map(BlockId::new).zip(&self.allocation.blocks) {
+            for row in info.insts.range() {
+                let Origin::Kept(inst) = self.allocation.insts[row].origin else { continue };
+                let why = match rewritten.role(inst) {
+                    Role::Same | Role::Rebanked => continue,
+                    Role::Crossing => Why::Constrained(inst),
+                    Role::Access { is_spill: true, .. } => Why::Saved,
+                    Role::Access { .. } => Why::Read(inst),
+                };
+                let value = Some(rewritten.function.insts[inst].operands.range().start);
+                self.reasons.push(Reason { block, rows: row..row + 1, value, why, eviction: None });
+            }
+        }
+    }
 }
 
 impl Borrow<Allocation> for Explanation {

@@ -1,10 +1,10 @@
 //! Finds the rows that the operations of one block became.
 //!
-//! They are in order, except that masked code may wait, two moves may have become one, and a swap
+//! They are in order, except that masked code may wait, several transfers may have become one, and a swap
 //! may take several instructions.
 
 use crate::engine::assign::{Move, Place};
-use crate::engine::edits::Transfer;
+use crate::engine::edits::{SlotPlace, Transfer};
 use crate::ir::{AllocatedInst, Allocation, BlockId, InstId, Operand, Origin, Register, Span};
 use crate::prelude::*;
 use crate::tables::{RegInfo, Target, Unit};
@@ -13,6 +13,7 @@ use core::ops::Range;
 pub(super) struct Matcher<'a> {
     target: &'a Target,
     allocation: &'a Allocation,
+    slot_places: &'a [SlotPlace],
     /// The rows after the last step that was found.
     ahead: Range<usize>,
     /// The inserted rows that are accounted for, and the place that each writes.
@@ -20,9 +21,13 @@ pub(super) struct Matcher<'a> {
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(target: &'a Target, allocation: &'a Allocation, block: BlockId) -> Self {
+    pub fn new(
+        target: &'a Target,
+        (allocation, slot_places): (&'a Allocation, &'a [SlotPlace]),
+        block: BlockId,
+    ) -> Self {
         let ahead = allocation.blocks[block].insts.range();
-        Self { target, allocation, ahead, claimed: FxHashSet::default() }
+        Self { target, allocation, slot_places, ahead, claimed: FxHashSet::default() }
     }
 
     /// The row after the last step that was found.
@@ -67,6 +72,7 @@ impl<'a> Matcher<'a> {
             }
             Place::Register(unit) => self.names(inst, unit, true),
             Place::Slot(slot) => {
+                let slot = SlotPlace::of(self.slot_places, slot).slot;
                 !matches!(inst.origin, Origin::Reload(_))
                     && self.allocation.operands_of(inst).contains(&Operand::Slot(slot))
             }

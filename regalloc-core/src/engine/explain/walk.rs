@@ -46,7 +46,7 @@ pub(crate) fn explain(cx: &Context, plan: &Plan, edits: &Edits) -> Result<Explan
         allocation: &allocation,
         names: names(cx),
         evictions: Evictions::find(cx, plan, &by_step),
-        matcher: Matcher::new(cx.machine.target, &allocation, block),
+        matcher: Matcher::new(cx.machine.target, (&allocation, &edits.slot_places), block),
         holders: BTreeMap::new(),
         stored: FxHashMap::default(),
         steps: vec![StepId::default(); allocation.insts.len()],
@@ -69,7 +69,7 @@ impl Tracker<'_> {
     fn block(&mut self, block: BlockId) -> f32 {
         let (Scene { cx, plan, edits, .. }, info) = (self.at, &self.allocation.blocks[block]);
         (self.at.block, self.matcher) =
-            (block, Matcher::new(cx.machine.target, self.allocation, block));
+            (block, Matcher::new(cx.machine.target, (self.allocation, &edits.slot_places), block));
         self.stored.clear();
         let Some((from, to)) = info.split_edge else {
             let Some(node) = cx.cfg.node_of[block] else { return 0.0 };

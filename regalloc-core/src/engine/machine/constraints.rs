@@ -3,7 +3,7 @@
 use alloc::sync::Arc;
 
 use super::registers::Registers;
-use crate::engine::collections::UnitSet;
+use crate::engine::collections::{Alignment, UnitSet};
 use crate::entity::entity;
 use crate::prelude::*;
 use crate::tables::{BankId, ClassId, RegId, RegInfo, SubRegId, Target, Unit};
@@ -53,6 +53,7 @@ pub(crate) struct Constraint {
     pub count: usize,
     /// The lowest of them, if there are any.
     pub lowest: Unit,
+    pub alignment: Alignment,
     /// Any allocatable unit of the bank will do.
     pub whole_bank: bool,
     /// Indexed by first unit.
@@ -63,7 +64,8 @@ impl Constraint {
     fn new(registers: &Registers, shape: Shape, bases: UnitSet, regs: Arc<[RegId]>) -> Self {
         let (count, lowest) = (bases.len(), bases.iter().next().unwrap_or_default());
         let whole_bank = shape.lanes == 1 && count == registers.banks[shape.bank].len;
-        Self { shape, bases, count, lowest, whole_bank, regs }
+        let alignment = if shape.lanes > 1 { Alignment::of(&bases) } else { Alignment::ANY };
+        Self { shape, bases, count, lowest, alignment, whole_bank, regs }
     }
 
     /// Whether all the registers of one are among those of the other.

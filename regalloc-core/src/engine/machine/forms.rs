@@ -47,9 +47,31 @@ impl IndexedForm {
     }
 }
 
+/// A move between two banks. It lets a value of the first live in the second.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Crossing {
+    pub from: BankId,
+    pub to: BankId,
+    pub form: &'static Form,
+}
+
+impl Crossing {
+    /// One that overwrites anything else could not go everywhere.
+    fn of(target: &Target, form: &'static Form) -> Option<Self> {
+        let mut banks = target.classes[form.class].regs.iter().map(|&reg| target.regs[reg].bank);
+        let from = banks
+            .next()
+            .filter(|_| target.opcodes[form.code[0].opcode].implicit_defs.is_empty())?;
+        Some(Self { from, to: banks.find(|&it| it != from)?, form })
+    }
+}
+
 /// One mode's forms, by kind and bank.
 #[derive(Debug)]
 pub(crate) struct Forms {
+    pub crossing: Option<Crossing>,
+    /// For each bank, whether the upper half of a unit has a name. Later passes then follow each half.
+    pub is_halved: Vec<bool>,
     families: [Vec<Family>; 4],
     regs: &'static [RegInfo],
     bank_of: Vec<BankId>,
@@ -75,7 +97,13 @@ impl Forms {
                 .map(|bank| Family::new(target, forms, BankId::new(bank)))
                 .collect()
         });
+        let mut is_halved = vec![false; target.banks.len()];
+        for reg in target.regs.iter().filter(|it| it.offset == it.bytes) {
+            is_halved[reg.bank] |= 2 * reg.bytes == target.banks[reg.bank].lane_bytes;
+        }
         let mut forms = Self {
+            crossing: mode.moves.iter().rev().find_map(|form| Crossing::of(target, form)),
+            is_halved,
             families,
             regs: target.regs,
             bank_of: bank_of.to_owned(),

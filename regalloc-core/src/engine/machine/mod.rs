@@ -9,16 +9,17 @@ mod registers;
 
 pub(crate) use constraints::{Constraint, ConstraintId, Constraints, Shape, Wanted};
 pub(crate) use fixed::{Fixed, FixedId, FixedTable, FixedUnits};
-pub(crate) use forms::{FormKind, Forms};
+pub(crate) use forms::{Crossing, FormKind, Forms};
 pub(crate) use registers::{BankUnits, Registers};
 
 use alloc::sync::Arc;
+use core::ops::Range;
 
 use super::collections::UnitSet;
 use super::techniques::Techniques;
 use crate::ir::Slot;
 use crate::prelude::*;
-use crate::tables::{BankId, ClassId, RegId, Setup, Target};
+use crate::tables::{BankId, ClassId, RegId, Setup, SubRegId, SubRegInfo, Target};
 use crate::{Error, ErrorKind};
 
 #[derive(Debug)]
@@ -87,10 +88,25 @@ impl Machine {
         self.target.banks[bank].mask.is_some()
     }
 
+    pub fn has_masks(&self) -> bool {
+        self.target.banks.iter().any(|bank| bank.mask.is_some())
+    }
+
     /// Whether a class has a register in every allocatable unit of its first one's bank.
     #[inline]
     pub fn spans_bank(&self, class: ClassId) -> bool {
         self.spanning[class]
+    }
+
+    /// The index that names some lanes of a register, if there is a way to. All of them need none.
+    pub fn index_of(&self, whole: Shape, lanes: Range<usize>) -> Option<Option<SubRegId>> {
+        let is_it = |it: &SubRegInfo| {
+            (it.lane.into(), it.lanes.into(), it.bytes) == (lanes.start, lanes.len(), whole.bytes)
+        };
+        match lanes.len() == usize::from(whole.lanes) {
+            true => Some(None),
+            false => self.target.sub_regs.iter().position(is_it).map(|it| Some(SubRegId::new(it))),
+        }
     }
 
     pub fn is_allocatable(&self, reg: RegId) -> bool {

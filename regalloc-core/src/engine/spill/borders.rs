@@ -240,6 +240,9 @@ impl Borders {
     ) {
         (self.has_evicted, self.nodes[node].is_settled) = (true, false);
         let mut ranked = core::mem::take(&mut self.ranked);
+        if cx.spills_tuples_whole(bank) {
+            costs.bundles.prepare(cx);
+        }
         let wanting = cx
             .liveness
             .values(node, |plane| self.row[plane].in_register & cx.liveness.of_bank(bank, plane));
@@ -248,7 +251,13 @@ impl Borders {
             (arrivals.gain(cx, costs, node, arrivals.saving(cx, costs, node)), value)
         }));
         ranked.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        for column in ranked[count..].iter().map(|&(_, value)| cx.ssa.values[value].column) {
+        // Lanes that gain the same are wanted together, so a bundle that is cut goes as a whole.
+        let (gain, bundle) = (ranked[count].0, costs.bundles.of(ranked[count].1));
+        let is_cut = |it: &&(f32, Value)| {
+            bundle.is_some() && (it.0, costs.bundles.of(it.1)) == (gain, bundle)
+        };
+        let leaving = ranked[..count].iter().filter(is_cut).chain(&ranked[count..]);
+        for column in leaving.map(|&(_, value)| cx.ssa.values[value].column) {
             self.row[column.plane()].set(column, Residence::IN_SLOT);
         }
         self.ranked = ranked;

@@ -1,5 +1,6 @@
 //! What it costs a value to be without a register.
 
+use super::bundles::Bundles;
 use super::heat::{Heat, Outlook};
 use super::saves::Saves;
 use crate::engine::analyse::Context;
@@ -17,6 +18,7 @@ const STORE_HEAT: f32 = 0.03;
 #[derive(Debug, Default)]
 pub(super) struct Costs {
     pub heat: Heat,
+    pub bundles: Bundles,
     pub saves: Saves,
     /// What the last pass spent on storing each value. Empty during the first.
     pub stores: Vec<Frequency>,
@@ -35,6 +37,7 @@ pub(super) struct Candidate {
 impl Costs {
     pub fn reset(&mut self, cx: &Context) {
         self.heat.reset();
+        self.bundles.reset();
         self.saves.decide(cx);
         self.stores.clear();
         self.is_loaded.clear();

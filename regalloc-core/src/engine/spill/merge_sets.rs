@@ -1,7 +1,7 @@
 //! Groups of values that would like to sit in one place, or side by side.
 //!
 //! A set has a row of lanes, and each member has an offset in that row. Two sets merge only if no
-//! lane ends up with two values that are live at once. The test is pure and symmetric, and a merge
+//! lane ends up with two values that are live at once, and both can be aligned. The test is pure and symmetric, and a merge
 //! happens for all lanes or none.
 
 #[cfg(test)]
@@ -15,7 +15,7 @@ use super::ranges::LiveRange;
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::Frequency;
 use crate::engine::analyse::ssa::Value;
-use crate::engine::collections::Refill;
+use crate::engine::collections::{Alignment, Refill};
 use crate::prelude::*;
 
 /// It saves a move if `b` sits `distance` lanes after `a`.
@@ -41,6 +41,8 @@ pub(crate) struct MergeSets {
     members: Vec<Member>,
     sizes: Vec<u32>,
     lanes: Vec<SmallVec<[LiveRange; 1]>>,
+    /// Under each leader, that of the set's first lane.
+    alignments: Vec<Alignment>,
     max_lanes: usize,
 }
 
@@ -57,19 +59,45 @@ pub(crate) fn phi_affinities<'a>(cx: &'a Context, b: Value) -> impl Iterator<Ite
 }
 
 impl MergeSets {
-    /// Puts the value with each range in a set of its own, and merges along `affinities`, hottest
-    /// first, into sets at most `max_lanes` wide.
-    pub fn form(
-        &mut self,
-        ranges: impl Iterator<Item = LiveRange>,
-        affinities: &mut Vec<Affinity>,
-        max_lanes: usize,
-    ) {
+    /// Puts the value with each range in a set of its own. No set will be over `max_lanes` wide.
+    pub fn reset(&mut self, ranges: impl Iterator<Item = LiveRange>, max_lanes: usize) {
         self.lanes.refill_from(ranges.map(|range| SmallVec::from_buf([range])));
         let alone = |value| Member { leader: value, offset: 0, next: value };
         self.members.refill_from((0..self.lanes.len()).map(Value::new).map(alone));
         self.sizes.refill(self.lanes.len(), 1);
+        self.alignments.refill(self.lanes.len(), Alignment::ANY);
         self.max_lanes = max_lanes;
+    }
+
+    /// Adds a set with one member, and returns that.
+    pub fn add(&mut self, range: LiveRange) -> Value {
+        let value = Value::new(self.members.len());
+        self.members.push(Member { leader: value, offset: 0, next: value });
+        self.lanes.push(SmallVec::from_buf([range]));
+        self.sizes.push(1);
+        self.alignments.push(Alignment::ANY);
+        value
+    }
+
+    /// How many members all the sets have.
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    /// Holds a member to an alignment, unless its set has another. Returns whether it does.
+    #[inline]
+    pub fn align(&mut self, value: Value, alignment: Alignment) -> bool {
+        let (leader, wanted) = (self.leader(value), alignment.plus(-(self.offset(value) as isize)));
+        self.alignments[leader].and(wanted).inspect(|&it| self.alignments[leader] = it).is_some()
+    }
+
+    /// That of the first lane of the value's set.
+    pub fn alignment(&self, value: Value) -> Alignment {
+        self.alignments[self.leader(value)]
+    }
+
+    /// Merges along `affinities`, hottest first.
+    pub fn merge_along(&mut self, affinities: &mut Vec<Affinity>) {
         affinities.retain(|affinity| affinity.a.is_defined() && affinity.a != affinity.b);
         // Those of one node or edge are in a row, so there is little to sort.
         let mut runs: SmallVec<[_; 32]> =
@@ -96,6 +124,12 @@ impl MergeSets {
         &self.lanes[self.leader(value)]
     }
 
+    /// That of a set of one lane.
+    pub fn range_mut(&mut self, value: Value) -> &mut LiveRange {
+        let leader = self.leader(value);
+        &mut self.lanes[leader][0]
+    }
+
     /// Empties a set of one lane of its range.
     pub fn take_range(&mut self, leader: Value) -> LiveRange {
         core::mem::take(&mut self.lanes[leader][0])
@@ -113,6 +147,7 @@ impl MergeSets {
         let (ours, theirs) = (&self.lanes[self.leader(a)], &self.lanes[self.leader(b)]);
         self.leader(a) != self.leader(b)
             && shift + theirs.len() <= self.max_lanes
+            && self.alignment(a).plus(shift as isize).and(self.alignment(b)).is_some()
             && !ours.iter().skip(shift).zip(theirs).any(|(ours, theirs)| ours.overlaps(theirs))
     }
 
@@ -129,6 +164,7 @@ impl MergeSets {
             1.. => (a, b),
             _ => (b, a),
         };
+        self.align(kept, self.alignments[joining].plus(-shift.abs()));
         self.move_members(joining, kept, shift.unsigned_abs());
         self.move_lanes(joining, kept, shift.unsigned_abs());
         true

@@ -18,6 +18,7 @@
 //! its last read from there, which may be long before the walk found a reason to evict it.
 
 mod borders;
+mod bundles;
 mod costs;
 mod heat;
 mod hubs;
@@ -38,3 +39,4 @@ pub(crate) use merge_sets::{Affinity, MergeSets, phi_affinities};
 pub(crate) use notes::{NoteKind, Supply};
 pub(crate) use plan::{Plan, Planner};
 pub(crate) use ranges::{LiveRange, RangeFinder};
+pub(crate) use slots::Slots;

@@ -51,8 +51,9 @@ impl Spiller {
         core::mem::swap(&mut self.walker.notes, notes);
     }
 
-    pub fn spill(&mut self, cx: &Context) -> Result<(), Error> {
+    pub fn spill(&mut self, cx: &Context, reserves: &[usize]) -> Result<(), Error> {
         self.reset(cx)?;
+        self.walker.costs.saves.unused[..reserves.len()].copy_from_slice(reserves);
         self.pass(cx)?;
         let looks_ahead = (cx.cfg.has_loops || !self.borders.hub_units.is_empty())
             && cx.uses(Technique::LoopEviction);

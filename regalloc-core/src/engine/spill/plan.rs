@@ -25,6 +25,8 @@ pub(crate) struct Plan {
     pub lingering: Vec<(StepId, Value)>,
     /// For each plane, the columns of the values that some node starts without.
     pub unsettled: Vec<u64>,
+    /// Every value is in a register throughout its life.
+    pub keeps_everything: bool,
 }
 
 impl Plan {
@@ -44,17 +46,18 @@ pub(crate) struct Planner {
 }
 
 impl Planner {
-    pub fn plan(&mut self, cx: &Context, plan: &mut Plan) -> Result<(), Error> {
+    /// `reserves` has for some banks a number of units to keep free, as far as the steps allow.
+    pub fn plan(&mut self, cx: &Context, reserves: &[usize], plan: &mut Plan) -> Result<(), Error> {
         let spiller = &mut self.spiller;
         spiller.exchange(&mut plan.borders, &mut plan.notes);
-        spiller.spill(cx)?;
+        spiller.spill(cx, reserves)?;
         self.slots.assign(cx, spiller, &mut plan.slots)?;
         self.stores.place(cx, spiller, &plan.slots, &mut plan.stores);
-        let keeps_everything = spiller.keeps_everything();
+        plan.keeps_everything = spiller.keeps_everything();
         spiller.exchange(&mut plan.borders, &mut plan.notes);
         plan.lingering.clear();
         plan.unsettled.refill(cx.liveness.plane_count(), 0);
-        if keeps_everything {
+        if plan.keeps_everything {
             Trimmer::keep_everything(cx, &mut plan.notes, &mut plan.residents);
         } else {
             self.trimmer.trim(

@@ -2,7 +2,7 @@
 //!
 //! Step `s` reads at point `2s` and writes at `2s + 1`.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::{Cfg, Edge, Node};
@@ -19,6 +19,24 @@ fn reads_at(step: StepId) -> u32 {
 }
 
 impl LiveRange {
+    /// From just ahead of one step to where another has read its operands.
+    pub fn reading(first: StepId, last: StepId) -> Self {
+        Self(smallvec![(reads_at(first), reads_at(last) + 1)])
+    }
+
+    /// The points that any of `ranges` has.
+    pub fn union<'a>(ranges: impl Iterator<Item = &'a Self>) -> Self {
+        let (mut all, mut union) =
+            (Vec::from_iter(ranges.flat_map(Self::intervals)), Self::default());
+        all.sort_unstable();
+        all.into_iter().for_each(|&(start, end)| union.append(start, end));
+        union
+    }
+
+    pub fn intervals(&self) -> &[(u32, u32)] {
+        &self.0
+    }
+
     pub fn start(&self) -> Option<u32> {
         self.0.first().map(|&(start, _)| start)
     }
@@ -60,6 +78,23 @@ impl LiveRange {
         other.0.iter().for_each(|&(start, end)| self.insert(start, end));
     }
 
+    /// Takes out the point at which a step writes. Returns whether it was there.
+    pub fn remove_write(&mut self, step: StepId) -> bool {
+        let point = reads_at(step) + 1;
+        let position = self.0.partition_point(|&(_, end)| end <= point);
+        let Some(&(start, end)) = self.0.get(position).filter(|it| it.0 <= point) else {
+            return false;
+        };
+        self.0.remove(position);
+        let parts = [(start, point), (point + 1, end)].into_iter().filter(|it| it.0 < it.1);
+        self.0.insert_many(position, parts);
+        true
+    }
+
+    pub fn add_write(&mut self, step: StepId) {
+        self.insert(reads_at(step) + 1, reads_at(step) + 2);
+    }
+
     fn insert(&mut self, start: u32, end: u32) {
         let position = self.0.partition_point(|&(other, _)| other < start);
         let joins_previous = position > 0 && self.0[position - 1].1 == start;
@@ -74,7 +109,7 @@ impl LiveRange {
 
     /// Adds an interval that starts no earlier than any so far.
     #[inline]
-    fn append(&mut self, start: u32, end: u32) {
+    pub fn append(&mut self, start: u32, end: u32) {
         match self.0.last_mut() {
             Some(last) if last.1 >= start => last.1 = last.1.max(end),
             _ => self.0.push((start, end)),
@@ -90,6 +125,8 @@ pub(crate) struct RangeFinder {
     /// For each value, its position among the ranges, or 0 if it is not wanted.
     pub numbers: Vec<u32>,
     pub ranges: Vec<LiveRange>,
+    /// A slot that is shared wrongly loses a value, where a register that is costs only a move.
+    pub is_for_slots: bool,
     /// By number, where the open interval starts.
     since: Vec<u32>,
     /// For each plane, the columns of the node at hand whose values may have an open interval.
@@ -100,14 +137,15 @@ pub(crate) struct RangeFinder {
 
 impl RangeFinder {
     /// Finds the ranges numbered up to `count`. `present` gives the columns to look at on entry to
-    /// a node, and `ends` tells whether the value in a lane is absent after its step.
+    /// a node, and `ends` tells whether the value in a lane is absent after its step, or
+    /// gives `None` for a lane that does not count.
     #[inline]
     pub fn find(
         &mut self,
         cx: &Context,
         count: usize,
         present: impl Fn(Node, Plane) -> u64,
-        ends: impl Fn(usize) -> bool,
+        ends: impl Fn(usize) -> Option<bool>,
     ) {
         self.ranges.refill_from((0..=count).map(|_| LiveRange::default()));
         self.since.refill(count + 1, CLOSED);
@@ -119,7 +157,7 @@ impl RangeFinder {
                 present(node, plane)
             });
             self.walk(cx, node, &ends);
-            if cx.cfg.nodes[node].rigid_exit.is_some() {
+            if self.is_for_slots && cx.cfg.nodes[node].rigid_exit.is_some() {
                 cx.cfg.edges_from(node).iter().for_each(|edge| self.hand_over(cx, edge));
             }
             previous = node;
@@ -152,10 +190,11 @@ impl RangeFinder {
     }
 
     #[inline(always)]
-    fn walk(&mut self, cx: &Context, node: Node, ends: impl Fn(usize) -> bool) {
+    fn walk(&mut self, cx: &Context, node: Node, ends: impl Fn(usize) -> Option<bool>) {
         let mut step = cx.ssa.first_step(node);
         for (lane, value) in cx.ssa.lanes_in(node).zip(cx.ssa.values_in(cx.ssa.lanes_in(node))) {
             let number @ 1.. = self.numbers[value] else { continue };
+            let Some(is_last) = ends(lane) else { continue };
             while cx.ssa.step(step).lanes().end <= lane {
                 step = step.next();
             }
@@ -168,7 +207,7 @@ impl RangeFinder {
                     None => self.open_within.push(number),
                 }
             }
-            if ends(lane) {
+            if is_last {
                 self.end(cx, value, point + 1);
             }
         }
@@ -201,13 +240,7 @@ impl RangeFinder {
             .across(edge, rigid_phis)
             .filter(|it| it.source.is_defined() && it.source != it.value);
         for source in crossings.clone().map(|it| it.source) {
-            if self.numbers[source] != 0
-                && !cx
-                    .cfg
-                    .edges_from(edge.from)
-                    .iter()
-                    .any(|it| outlives_terminators(cx, it, source))
-            {
+            if self.numbers[source] != 0 && !outlives_terminators_anywhere(cx, edge.from, source) {
                 self.end(cx, source, point);
             }
         }
@@ -217,6 +250,10 @@ impl RangeFinder {
             }
         }
     }
+}
+
+pub(super) fn outlives_terminators_anywhere(cx: &Context, node: Node, value: Value) -> bool {
+    cx.cfg.edges_from(node).iter().any(|edge| outlives_terminators(cx, edge, value))
 }
 
 /// Whether `edge` takes `value` as it is, or reads it in a move of its own.

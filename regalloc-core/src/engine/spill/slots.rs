@@ -5,7 +5,7 @@
 
 use super::merge_sets::{Affinity, MergeSets, phi_affinities};
 use super::passes::Spiller;
-use super::ranges::{LiveRange, RangeFinder};
+use super::ranges::{LiveRange, RangeFinder, outlives_terminators_anywhere};
 use crate::Error;
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::Node;
@@ -22,12 +22,30 @@ pub(crate) struct Slots {
     /// Empty if nothing is spilled.
     slot_of: Vec<Option<SlotId>>,
     pub slots: Vec<Slot>,
+    /// When each is in use.
+    pub occupied: Vec<LiveRange>,
 }
 
 impl Slots {
     #[inline]
     pub fn of(&self, value: Value) -> Option<SlotId> {
         self.slot_of.get(value.index()).copied().flatten()
+    }
+
+    /// A slot that is free over `range`: one of the same shape if it `may_share`, or else a new one.
+    pub fn add(&mut self, cx: &Context, shape: Slot, range: LiveRange, may_share: bool) -> SlotId {
+        // After a second return from `setjmp`, values that seemed dead are read again.
+        let attempts = if may_share && !cx.function.returns_twice { SHARING_ATTEMPTS } else { 0 };
+        let mut candidates = self.slots.len().saturating_sub(attempts)..self.slots.len();
+        let free =
+            candidates.find(|&it| self.slots[it] == shape && !self.occupied[it].overlaps(&range));
+        let slot = free.unwrap_or_else(|| {
+            self.slots.push(shape);
+            self.occupied.push(LiveRange::default());
+            self.slots.len() - 1
+        });
+        self.occupied[slot].absorb(range);
+        SlotId::new(slot)
     }
 }
 
@@ -42,8 +60,6 @@ pub(super) struct SlotAssigner {
     chunks: MergeSets,
     /// For each chunk, under its leader, its width and its slot.
     of_chunk: Vec<(u8, Option<SlotId>)>,
-    /// When each slot is in use.
-    occupied: Vec<LiveRange>,
 }
 
 impl SlotAssigner {
@@ -55,12 +71,12 @@ impl SlotAssigner {
     ) -> Result<(), Error> {
         out.slot_of.clear();
         out.slots.clear();
+        out.occupied.clear();
         if spiller.keeps_everything() || !self.find_spilled(cx, spiller) {
             return Ok(());
         }
         self.form_chunks(cx);
         out.slot_of.resize(cx.ssa.values.len(), None);
-        self.occupied.clear();
         for position in 0..self.spilled.len() {
             let (value, leader) =
                 (self.spilled[position], self.chunks.leader(Value::new(position + 1)));
@@ -70,7 +86,9 @@ impl SlotAssigner {
                     .machine
                     .slot_for(bank, bytes)
                     .ok_or_else(|| cx.machine.cannot("spill", bank, bytes))?;
-                self.of_chunk[leader].1 = Some(self.share(cx, &mut out.slots, shape, leader));
+                let (range, may_share) =
+                    (self.chunks.take_range(leader), !cx.spills_tuples_whole(bank));
+                self.of_chunk[leader].1 = Some(out.add(cx, shape, range, may_share));
             }
             out.slot_of[value] = self.of_chunk[leader].1;
         }
@@ -110,7 +128,8 @@ impl SlotAssigner {
         let (liveness, columns) = (&cx.liveness, &columns[..]);
         let present =
             |node: Node, plane| liveness.words[(node.index(), plane)].live_in & columns[plane];
-        finder.find(cx, spilled.len(), present, |lane| cx.ssa.lanes[lane].is_last());
+        finder.is_for_slots = true;
+        finder.find(cx, spilled.len(), present, |lane| Some(cx.ssa.lanes[lane].is_last()));
         let renumber = |value: Value| {
             Some(Value::new(finder.numbers[value] as usize)).filter(|it| it.is_defined())
         };
@@ -122,27 +141,45 @@ impl SlotAssigner {
                 Some(Affinity { a: renumber(affinity.a)?, b: renumber(affinity.b)?, ..affinity })
             },
         ));
-        chunks.form(finder.ranges.drain(..), affinities, 1);
+        chunks.reset(finder.ranges.drain(..), 1);
+        if !cx.function.returns_twice {
+            merge_across_rigid_edges(cx, spilled, &finder.numbers, chunks);
+        }
+        chunks.merge_along(affinities);
         of_chunk.refill(spilled.len() + 1, (0, None));
         for (number, &value) in (1..).map(Value::new).zip(&*spilled) {
             let (width, _) = &mut of_chunk[chunks.leader(number)];
             *width = cx.ssa.values[value].width.max(*width);
         }
     }
+}
 
-    fn share(&mut self, cx: &Context, slots: &mut Vec<Slot>, shape: Slot, chunk: Value) -> SlotId {
-        // After a second return from `setjmp`, values that seemed dead are read again.
-        let attempts = if cx.function.returns_twice { 0 } else { SHARING_ATTEMPTS };
-        let (range, mut candidates) =
-            (self.chunks.take_range(chunk), slots.len().saturating_sub(attempts)..slots.len());
-        let free =
-            candidates.find(|&slot| slots[slot] == shape && !self.occupied[slot].overlaps(&range));
-        let slot = free.unwrap_or_else(|| {
-            slots.push(shape);
-            self.occupied.push(LiveRange::default());
-            slots.len() - 1
-        });
-        self.occupied[slot].absorb(range);
-        SlotId::new(slot)
+/// A phi behind a rigid edge is written ahead of the terminators, where its input may still be live.
+/// The two hold the same there, so they can share a slot for all that.
+fn merge_across_rigid_edges(
+    cx: &Context,
+    spilled: &[Value],
+    numbers: &[u32],
+    chunks: &mut MergeSets,
+) {
+    let member =
+        |value: Value| Some(Value::new(numbers[value] as usize)).filter(|it| it.is_defined());
+    let is_hub_phi = |&&it: &&Value| {
+        cx.ssa.values[it].is(ValueFlags::PHI) && cx.cfg.nodes[cx.ssa.values[it].node].is_hub
+    };
+    for &phi in spilled.iter().filter(is_hub_phi) {
+        let edges = cx.cfg.preds(cx.ssa.values[phi].node).iter().map(|&it| &cx.cfg.edges[it]);
+        for edge in edges.filter(|it| it.rigid.include(cx.ssa.values[phi].is_masked())) {
+            let (step, input) = (cx.ssa.leaving_step(edge.from), cx.ssa.source(phi, edge));
+            if let Some((ours, theirs)) = member(phi).zip(member(input))
+                && chunks.leader(ours) != chunks.leader(theirs)
+                && outlives_terminators_anywhere(cx, edge.from, input)
+                && !outlives_terminators_anywhere(cx, edge.from, phi)
+                && chunks.range_mut(ours).remove_write(step)
+                && !chunks.merge(ours, theirs, 0)
+            {
+                chunks.range_mut(ours).add_write(step);
+            }
+        }
     }
 }

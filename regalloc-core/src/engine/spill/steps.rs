@@ -11,7 +11,7 @@ use crate::Error;
 use crate::engine::analyse::cfg::Node;
 use crate::engine::analyse::liveness::overwrites;
 use crate::engine::analyse::ssa::{
-    Lane, Port, PortId, Step, StepFlags, StepId, StepKind, Value, ValueFlags,
+    Lane, NextUse, Port, PortId, Step, StepFlags, StepId, StepKind, Value, ValueFlags,
 };
 use crate::engine::analyse::{Context, variants};
 use crate::engine::collections::Refill;
@@ -233,8 +233,32 @@ impl Walker {
                 room = new_room;
             }
             self.record_eviction(cx, victim, state);
+            if !step.reads().contains(&(state.last_read.0 as usize)) {
+                self.evict_rest_of_bundle(cx, step, victim, state.next_use);
+            }
         }
         Ok(())
+    }
+
+    /// Evicts the lanes that will next be wanted together with a victim.
+    fn evict_rest_of_bundle(
+        &mut self,
+        cx: &Context,
+        step: &Step,
+        victim: Value,
+        next_use: NextUse,
+    ) {
+        let Some(bundle) = self.costs.bundles.of(victim) else { return };
+        for position in (0..self.offers.len()).rev() {
+            let (value, state) =
+                (self.offers[position].0, self.registers.states[self.offers[position].0]);
+            if (self.costs.bundles.of(value), state.next_use) == (Some(bundle), next_use)
+                && !step.reads().contains(&(state.last_read.0 as usize))
+            {
+                self.offers.swap_remove(position);
+                self.evict(cx, value);
+            }
+        }
     }
 
     /// Evicts values that are not to be `spared`, until only so many of them are left in `bank`.
@@ -278,6 +302,9 @@ impl Walker {
             return self.offers.refill_from(members.map(|&value| (value, 0.0)));
         }
         self.costs.heat.look_out_of(cx, self.node);
+        if cx.spills_tuples_whole(bank) {
+            self.costs.bundles.prepare(cx);
+        }
         let (outlook, frequency) =
             (self.costs.heat.outlook(cx, self.node, self.step), cx.cfg.nodes[self.node].frequency);
         self.offers.refill_from(members.map(|&value| {

@@ -38,6 +38,18 @@ pub(crate) enum Awake {
     Never,
 }
 
+impl Awake {
+    /// Whether such code may go ahead of `inst`.
+    #[inline]
+    pub fn ahead_of(self, inst: InstId) -> bool {
+        match self {
+            Self::Throughout => true,
+            Self::After(waking) => inst > waking,
+            Self::Never => false,
+        }
+    }
+}
+
 /// What a block's terminators do to the mask.
 #[derive(Clone, Copy, Default)]
 struct Exit {

@@ -1,36 +1,33 @@
 //! On a machine where fewer registers mean more waves, chooses how many registers to allow.
 //!
-//! The engine's phases take the number of registers as given. So the first attempt gets just
-//! above the peak of live lanes, or less if recomputing a few constants reaches a better occupancy
-//! tier. A bank that then spills gets more, up to its budget.
+//! The engine's phases take the number of registers as given. So the first attempt gets the
+//! occupancy *tier* that holds the peak of live lanes, or a better one if recomputing a few constants
+//! reaches that. A bank that then spills gets more, up to its budget.
 
 use crate::engine::collections::UnitSet;
 use crate::engine::machine::Machine;
+use crate::engine::techniques::Technique;
 use crate::ir::{Function, Slot};
 use crate::prelude::*;
-use crate::tables::{BankId, RegInfo, Setup, Target, Unit};
+use crate::tables::{BankId, OccupancyStep, RegInfo, Setup, Target, Unit};
 use crate::{Conflict, Error, ErrorKind};
 
-/// Registers allowed above the peak, so that tuples seldom have to be shuffled into a gap.
-const SLACK: usize = 2;
 /// The most constants to do without for the sake of a wave.
 const MAX_RECOMPUTED: usize = 8;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct BankLimit {
     bank: BankId,
     /// The register counts at which waves are lost, from the one being aimed at to the budget.
     tiers: Vec<usize>,
     /// The units that could be held back, counted from the start of the bank.
     usable: Vec<usize>,
-    /// How many units to allow.
-    cap: usize,
     /// The units of the tier that are left free for another bank's slots.
     held_back: usize,
     times_loosened: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Limits<'a> {
     target: &'static Target,
     setup: &'a Setup,
@@ -51,13 +48,12 @@ impl<'a> Limits<'a> {
             let least = units_for(machine, &named, bank, peak.least(), budget);
             let tiers = tiers.iter().map(|tier| usize::from(tier.registers));
             let tiers: Vec<usize> = tiers.filter(|&registers| registers >= least).collect();
-            let cap = units_for(machine, &named, bank, peak.all + SLACK, budget);
             let first = target.banks[bank].first.index();
             let usable = (machine.bank(bank).units - named)
                 .iter()
                 .map(|unit| unit.index() - first)
                 .collect();
-            BankLimit { bank, tiers, usable, cap, held_back: 0, times_loosened: 0 }
+            BankLimit { bank, tiers, usable, held_back: 0, times_loosened: 0 }
         });
         Self { target, setup, banks: banks.collect(), named }
     }
@@ -70,6 +66,12 @@ impl<'a> Limits<'a> {
             (limit.allowed()..budget).map(move |unit| first.plus(unit))
         };
         self.banks.iter().flat_map(past).collect::<UnitSet>() - self.named
+    }
+
+    /// Allows a bank its next tier. Returns false if it has its budget.
+    pub fn relax(&mut self, bank: BankId) -> bool {
+        let limit = self.banks.iter_mut().find(|it| it.bank == bank && it.tiers.len() > 1);
+        limit.map(|it| it.tiers.remove(0)).is_some()
     }
 
     /// Changes the limits if an attempt failed, or its slots show the need. Returns whether to try
@@ -111,18 +113,14 @@ impl BankLimit {
     fn allowed(&self) -> usize {
         let within_tier = self.usable.partition_point(|&unit| unit < self.tiers[0]);
         let first_held = self.usable.get(within_tier.saturating_sub(self.held_back));
-        self.cap.min(self.tiers[0]).min(first_held.copied().unwrap_or(usize::MAX))
+        self.tiers[0].min(first_held.copied().unwrap_or(usize::MAX))
     }
 
-    /// Allows the whole tier, then the next tier, then the budget. Returns whether that is more.
+    /// Allows the next tier, and then the budget. Returns whether that is more.
     fn loosen(&mut self) -> bool {
-        let before = self.allowed();
-        self.cap = usize::MAX;
-        if self.allowed() == before {
-            let last = self.tiers.len() - 1;
-            self.tiers.drain(..if self.times_loosened == 0 { last.min(1) } else { last });
-            self.times_loosened += 1;
-        }
+        let (before, last) = (self.allowed(), self.tiers.len() - 1);
+        self.tiers.drain(..if self.times_loosened == 0 { last.min(1) } else { last });
+        self.times_loosened += 1;
         self.allowed() != before
     }
 }
@@ -152,10 +150,46 @@ fn units_for(
 }
 
 /// The most units of one bank that values and pinned registers need at once.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Peak {
     pub all: usize,
     pub without_constants: usize,
+    /// Without the copies into tuples whose sources live on.
+    pub without_copies: usize,
+}
+
+/// Whether to keep the copies into tuples may cost a wave, or cause spills. A bank that spills
+/// in any case has no say.
+pub(crate) fn copies_are_dear(setup: &Setup, peaks: &[Peak]) -> bool {
+    let waves = |units: fn(Peak) -> usize| {
+        let of_bank = |tiers: &[OccupancyStep]| {
+            let fitting = tiers.iter().find(|it| units(peaks[it.bank]) <= it.registers.into());
+            fitting.map_or(0, |it| it.waves)
+        };
+        setup
+            .occupancy
+            .chunk_by(|a, b| a.bank == b.bank)
+            .filter(|tiers| {
+                peaks[tiers[0].bank].without_copies <= tiers[tiers.len() - 1].registers.into()
+            })
+            .map(of_bank)
+            .min()
+    };
+    waves(|it| it.all) < waves(|it| it.without_copies)
+}
+
+/// How far the peaks are from allowing all waves: the units past the budgets, and the tiers passed.
+pub(crate) fn excess(setup: &Setup, peaks: &[Peak]) -> (usize, usize) {
+    let banks = setup.occupancy.chunk_by(|a, b| a.bank == b.bank).filter_map(<[_]>::last);
+    let past = |tier: &OccupancyStep| peaks[tier.bank].all.saturating_sub(tier.registers.into());
+    (banks.map(past).sum(), setup.occupancy.iter().filter(|it| past(it) > 0).count())
+}
+
+/// Whether a masked bank has too few units, and is to spill its tuples whole.
+pub(crate) fn spills_masked_bank(machine: &Machine, peaks: &[Peak]) -> bool {
+    let is_short =
+        |bank| machine.is_masked(bank) && peaks[bank].without_constants > machine.bank(bank).len;
+    machine.techniques.has(Technique::WholeTuples) && machine.registers.bank_ids().any(is_short)
 }
 
 impl Peak {

@@ -25,7 +25,8 @@ pub(crate) fn write(cx: &Context, plan: &Plan, edits: &Edits) -> Result<Allocati
         slots: edits.slots.clone(),
         ..Allocation::default()
     };
-    let out = Output { allocation, assigned: Vec::new(), enclosing: Vec::new() };
+    let slot_places = edits.slot_places.clone();
+    let out = Output { allocation, assigned: Vec::new(), enclosing: Vec::new(), slot_places };
     let mut writer = Writer {
         out,
         queue: Queue::default(),

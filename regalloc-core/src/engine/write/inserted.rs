@@ -3,13 +3,13 @@
 use super::alternatives::name_address;
 use super::output::{Holes, Output};
 use crate::Error;
-use crate::engine::analyse::ssa::{MAX_INGREDIENTS, Value};
+use crate::engine::analyse::ssa::{MAX_INGREDIENTS, Recipe, Value};
 use crate::engine::analyse::{Context, variants};
 use crate::engine::assign::{Move, Place, Source};
-use crate::engine::edits::Transfer;
+use crate::engine::edits::{SlotPlace, Transfer};
 use crate::engine::machine::FormKind;
 use crate::ir::{BlockId, Flags, Operand, Origin, RegOperand, Register, SlotId};
-use crate::tables::{BankId, Unit};
+use crate::tables::{Arg, BankId, RegId, Template, Unit};
 
 pub(super) fn jump(cx: &Context, out: &mut Output, block: BlockId) {
     out.generate(cx, cx.machine.target.jump, Holes { block, ..Holes::default() }, Origin::Jump);
@@ -104,11 +104,21 @@ fn form(
     units: [Unit; 2],
     slot: Option<SlotId>,
 ) -> Result<(), Error> {
-    let found = cx.machine.forms.find(kind, bank, bytes, units);
+    let place = slot.map(|it| SlotPlace::of(&out.slot_places, it));
+    let found = match place {
+        // The access to the first lane of a slot carries the others.
+        Some(SlotPlace { lane: 1.., .. }) => return Ok(()),
+        Some(SlotPlace { lanes: lanes @ 2.., .. }) => cx
+            .machine
+            .forms
+            .carrying(kind, bank, lanes, cx.machine.target.banks[bank].lane_bytes)
+            .next(),
+        _ => cx.machine.forms.find(kind, bank, bytes, units),
+    };
     let found = found.ok_or_else(|| cx.machine.cannot(kind.verb(), bank, bytes))?;
     let [dest, source] = units.map(|unit| found.reg_at(unit).unwrap_or_default());
-    let form = found.form;
-    if let Some(slot) = slot {
+    let (form, lanes) = (found.form, place.map_or(1, |it| u16::from(it.lanes)));
+    if let Some(SlotPlace { slot, .. }) = place {
         let slot = &mut out.allocation.slots[slot];
         slot.bytes = slot.bytes.max(form.bytes.into());
         slot.align = slot.align.max(cx.machine.setup.slot_align(form.align).into());
@@ -116,8 +126,8 @@ fn form(
     let origin = match kind {
         FormKind::Move => Origin::Move,
         FormKind::Swap => Origin::Swap,
-        FormKind::Spill => Origin::Spill(form.bytes.into()),
-        FormKind::Reload => Origin::Reload(form.bytes.into()),
+        FormKind::Spill => Origin::Spill(lanes * u16::from(form.bytes)),
+        FormKind::Reload => Origin::Reload(lanes * u16::from(form.bytes)),
     };
     let holes = Holes { dest, source, slot: slot.unwrap_or_default(), ..Holes::default() };
     form.code.iter().for_each(|&template| out.generate(cx, template, holes, origin));
@@ -132,7 +142,60 @@ pub(super) fn rematerialise(
     flags_live: bool,
 ) {
     let recipe = cx.ssa.recipe(value);
-    let dest = cx.machine.constraints[recipe.constraint].reg_at(unit);
+    let constraint = &cx.machine.constraints[recipe.constraint];
+    match constraint.shape.lanes {
+        1 => repeat(cx, out, value, constraint.reg_at(unit), flags_live),
+        _ => repeat_lane(cx, out, recipe, unit),
+    }
+}
+
+/// Writes the two lanes of a wide constant as the instruction that made them, if they are to lie as
+/// it can put them. Returns whether it did.
+pub(super) fn paired_repeat(
+    cx: &Context,
+    out: &mut Output,
+    first: Transfer,
+    second: Transfer,
+) -> bool {
+    let lane = |transfer| match transfer {
+        Transfer::Move(Move { to: Place::Register(to), from: Source::Recipe(value), .. }) => {
+            Some((to, value))
+        }
+        _ => None,
+    };
+    let (Some(first), Some(second)) = (lane(first), lane(second)) else { return false };
+    let ((unit, low), (next, high)) = (first.min(second), first.max(second));
+    let (recipe, other) = (cx.ssa.recipe(low), cx.ssa.recipe(high));
+    let constraint = &cx.machine.constraints[recipe.constraint];
+    let is_pair = (recipe.lane, constraint.shape.lanes, next) == (0, 2, unit.plus(1))
+        && other == Recipe { lane: 1, ..recipe }
+        && constraint.bases.contains(unit);
+    if is_pair {
+        repeat(cx, out, low, constraint.reg_at(unit), true);
+    }
+    is_pair
+}
+
+fn repeat_lane(cx: &Context, out: &mut Output, recipe: Recipe, unit: Unit) {
+    let (Some(opcode), Operand::Imm(number)) = (
+        cx.opcode(recipe.inst).and_then(|it| it.lanewise),
+        cx.function.operands_of(recipe.inst)[1],
+    ) else {
+        unreachable!("only such a tuple has a recipe");
+    };
+    let bytes = cx.machine.constraints[recipe.constraint].shape.bytes;
+    // Numbers are signed, so the lane's bits go to the top and back.
+    let (bits, lane) = (8 * u32::from(bytes), u32::from(recipe.lane));
+    let number = number << (i64::BITS - bits * (lane + 1)) >> (i64::BITS - bits);
+    out.assigned.clear();
+    out.assigned.push(Operand::Imm(number));
+    let dest = cx.machine.forms.enclosing(unit, bytes).unwrap_or_default();
+    let template = Template { opcode, args: &[Arg::Dest, Arg::Operand(0)] };
+    out.generate(cx, template, Holes { dest, ..Holes::default() }, Origin::Remat(recipe.inst));
+}
+
+fn repeat(cx: &Context, out: &mut Output, value: Value, dest: RegId, flags_live: bool) {
+    let recipe = cx.ssa.recipe(value);
     out.assigned.clear();
     out.assigned.extend(cx.function.operands_of(recipe.inst).iter().map(
         |&operand| match operand {

@@ -2,6 +2,7 @@
 
 use crate::engine::analyse::Context;
 use crate::engine::analyse::ssa::Value;
+use crate::engine::edits::SlotPlace;
 use crate::ir::{AllocatedInst, Allocation, BlockId, Flags, InstId, Operand, Origin, SlotId, Span};
 use crate::prelude::*;
 use crate::tables::{Arg, OpcodeId, RegId, Role, Template, Unit};
@@ -12,6 +13,7 @@ pub(super) struct Output {
     pub assigned: Vec<Operand>,
     /// Implicit operands that name the whole of a register that is written in part.
     pub enclosing: Vec<Operand>,
+    pub slot_places: Vec<SlotPlace>,
 }
 
 /// What goes into the holes of a template.
@@ -45,7 +47,12 @@ impl Output {
     #[inline(never)]
     fn add_enclosing(&mut self, cx: &Context, value: Value, unit: Unit, updates: bool) {
         let info = &cx.ssa.values[value];
-        if let Some(whole) = cx.machine.forms.enclosing(unit, info.width) {
+        if let Some(whole) = cx
+            .machine
+            .forms
+            .enclosing(unit, info.width)
+            .filter(|_| !cx.machine.forms.is_halved[info.bank])
+        {
             self.enclosing.extend(updates.then(|| Operand::physical(whole, Flags::IMPLICIT)));
             self.enclosing.push(Operand::physical(whole, Flags::IMPLICIT | Flags::DEF));
         }
@@ -80,7 +87,7 @@ impl Output {
             self.allocation.operands.push(match *arg {
                 Arg::Dest => Operand::physical(holes.dest, flags | Flags::RENAMABLE),
                 Arg::Source => Operand::physical(holes.source, flags | Flags::RENAMABLE),
-                Arg::Slot => Operand::Slot(holes.slot),
+                Arg::Slot => Operand::Slot(SlotPlace::of(&self.slot_places, holes.slot).slot),
                 Arg::Block => Operand::Block(holes.block),
                 Arg::Operand(position) => self.assigned[usize::from(position)],
                 Arg::Flipped(position, bits) => match self.assigned[usize::from(position)] {

@@ -54,12 +54,7 @@ impl Queue {
         step: &Step,
         out: &mut Output,
     ) -> Result<(), Error> {
-        let is_parked = match self.awake {
-            Awake::Throughout => false,
-            Awake::After(waking) => step.insts.range().start <= waking.index(),
-            Awake::Never => true,
-        };
-        if !is_parked {
+        if self.awake.ahead_of(step.inst()) {
             return self.flush(cx, out);
         }
         let is_masked =
@@ -85,7 +80,11 @@ impl Queue {
         let mut waiting = self.waiting.drain(..).peekable();
         while let Some((transfer, flags_live)) = waiting.next() {
             if waiting
-                .next_if(|&(next, _)| has_tuples && inserted::paired_move(cx, out, transfer, next))
+                .next_if(|&(next, _)| {
+                    has_tuples
+                        && (inserted::paired_move(cx, out, transfer, next)
+                            || inserted::paired_repeat(cx, out, transfer, next))
+                })
                 .is_none()
             {
                 inserted::transfer(cx, out, transfer, flags_live)?;

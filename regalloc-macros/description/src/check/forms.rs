@@ -6,7 +6,7 @@ use super::context::Context;
 use super::coverage;
 use super::templates::Templates;
 use crate::expand::Scope;
-use crate::model::{Arg, Form, Mode, Template};
+use crate::model::{Arg, Form, Mode, Reg, Template};
 use crate::names::{Names, words};
 use crate::parse::{Rule, manifest, parse};
 use crate::source::Word;
@@ -70,10 +70,10 @@ pub fn check(forms: &manifest::Forms, templates: Templates) -> Forms {
         }
     };
     for it in &forms.moves {
-        add(checker.form(MOVE, &it.code, &it.class, it.bytes, &it.modes), |mode| &mut mode.moves);
+        add(checker.register_form(MOVE, it), |mode| &mut mode.moves);
     }
     for it in &forms.swaps {
-        add(checker.form(SWAP, &it.code, &it.class, it.bytes, &it.modes), |mode| &mut mode.swaps);
+        add(checker.register_form(SWAP, it), |mode| &mut mode.swaps);
     }
     for it in &forms.slots {
         add(checker.slot_form(SPILL, &it.spill, it), |mode| &mut mode.spills);
@@ -117,10 +117,22 @@ fn check_distinct(forms: &manifest::Forms, Context { modes, errors, .. }: Contex
 struct Checker<'a>(Templates<'a>);
 
 impl Checker<'_> {
-    fn size(&self, form: &Form) -> usize {
+    fn lanes(&self, form: &Form) -> u8 {
         let registers = self.0.context.registers;
-        let lanes = registers.regs[registers.classes[form.class].regs[0]].part.lanes;
-        usize::from(form.bytes) * usize::from(lanes)
+        registers.regs[registers.classes[form.class].regs[0]].part.lanes
+    }
+
+    fn size(&self, form: &Form) -> usize {
+        usize::from(form.bytes) * usize::from(self.lanes(form))
+    }
+
+    fn register_form(
+        &self,
+        purpose: Purpose,
+        it: &manifest::RegisterForm,
+    ) -> Option<(Form, Vec<usize>)> {
+        let (form, modes) = self.form(purpose, &it.code, &it.class, it.bytes, &it.modes)?;
+        Some((Form { cost: it.cost.map_or(form.cost, u8::from), ..form }, modes))
     }
 
     fn slot_form(
@@ -138,7 +150,9 @@ impl Checker<'_> {
                 "use 1, 2, 4, 8, 16 and so on",
             );
         }
-        Some((Form { align, ..form }, modes))
+        let accesses = it.lanes_at_once.map_or(1, |most| self.lanes(&form).div_ceil(most.get()));
+        let cost = it.cost.map_or(form.cost, u8::from).saturating_mul(accesses);
+        Some((Form { align, cost, ..form }, modes))
     }
 
     /// A form, and the modes that have it.
@@ -159,7 +173,13 @@ impl Checker<'_> {
         let class = registers.classes.find(class_name, errors)?;
         let members = &registers.classes[class].regs;
         let first = &registers.regs[*members.first()?];
-        if members.iter().any(|&reg| registers.regs[reg].shape() != first.shape()) {
+        // A move of one lane may cross to a bank that the same threads write.
+        let may_cross = purpose.name == MOVE.name && first.part.lanes == 1;
+        let shape = |reg: &Reg| {
+            let ((bank, lanes, bytes), info) = (reg.shape(), &registers.banks[reg.bank]);
+            (if may_cross { None } else { Some(bank) }, info.mask, info.bytes, lanes, bytes)
+        };
+        if members.iter().any(|&reg| shape(&registers.regs[reg]) != shape(first)) {
             errors.report(
                 class_name.span,
                 format!("`{class_name}` mixes banks or sizes"),
@@ -177,7 +197,7 @@ impl Checker<'_> {
         for template in &templates {
             self.check_accepts(template, members, &modes, code);
         }
-        Some((Form { class, bytes, align: 1, code: templates }, modes))
+        Some((Form { class, bytes, align: 1, cost: templates.len() as u8, code: templates }, modes))
     }
 
     /// Checks that every one of `regs` may be `dest` and `source`.

@@ -98,6 +98,8 @@ struct Common<'a> {
     refusal: Option<&'a String>,
     flagless: Option<&'a Template>,
     extended: Option<&'a Template>,
+    rebanked: Option<usize>,
+    lanewise: Option<usize>,
 }
 
 impl<'a> Common<'a> {
@@ -112,6 +114,8 @@ impl<'a> Common<'a> {
             refusal: opcode.refusal.as_ref(),
             flagless: opcode.flagless.as_ref(),
             extended: opcode.extended.as_ref(),
+            rebanked: opcode.rebanked,
+            lanewise: opcode.lanewise,
         }
     }
 }
@@ -196,9 +200,9 @@ impl<'a> Shared<'a> {
         })
     }
 
-    fn form(&mut self, Form { class, bytes, align, code }: &'a Form) -> TokenStream {
+    fn form(&mut self, Form { class, bytes, align, cost, code }: &'a Form) -> TokenStream {
         let (class, code) = (id("ClassId", *class), code.iter().map(|it| self.template(it)));
-        quote!(Form { class: #class, bytes: #bytes, align: #align, code: &[#(#code),*] })
+        quote!(Form { class: #class, bytes: #bytes, align: #align, cost: #cost, code: &[#(#code),*] })
     }
 
     fn constants(mut self) -> TokenStream {
@@ -211,6 +215,8 @@ impl<'a> Shared<'a> {
             let (defs, uses) = (ids("RegId", common.clobbers), ids("RegId", common.reads));
             let traits = common.traits.iter().map(|name| format_ident!("{}", name.to_uppercase()));
             let address = option(common.address.map(|it| addresses.name("ADDRESS", it)));
+            let rebanked = option(common.rebanked.map(|it| id("OpcodeId", it)));
+            let lanewise = option(common.lanewise.map(|it| id("OpcodeId", it)));
             let (sum, refusal) = (option(common.sum), option(common.refusal));
             quote!(OpcodeInfo {
                 name: "",
@@ -220,6 +226,8 @@ impl<'a> Shared<'a> {
                 traits: Traits::empty() #(.union(Traits::#traits))*,
                 flagless: #flagless,
                 extended: #extended,
+                rebanked: #rebanked,
+                lanewise: #lanewise,
                 variants: &[],
                 address: #address,
                 sum: #sum,

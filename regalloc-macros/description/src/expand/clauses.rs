@@ -26,6 +26,8 @@ pub fn read(node: &Node, scope: &Scope, errors: &Diagnostics) -> Clause {
         Rule::untied => Clause::Untied(it.template(), it.guard()),
         Rule::flagless => Clause::Flagless(it.template()),
         Rule::extended => Clause::Extended(it.template()),
+        Rule::rebanked => Clause::Rebanked(it.word(0)),
+        Rule::lanewise => Clause::Lanewise(it.word(0)),
         Rule::result => Clause::Value(Value {
             def: it.word(0),
             base: it.word(1),

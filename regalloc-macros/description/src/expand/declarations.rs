@@ -63,6 +63,8 @@ pub enum Clause {
     Untied(Template, Option<Guard>),
     Flagless(Template),
     Extended(Template),
+    Rebanked(Word),
+    Lanewise(Word),
     Value(Value),
     Refuse(String),
     Slot(Vec<Argument>),

@@ -1,5 +1,7 @@
 //! `target.toml` as it is written. Strings keep their places; none is interpreted here.
 
+use std::num::NonZeroU8;
+
 use std::hash::{Hash, Hasher};
 
 use indexmap::IndexMap;
@@ -161,6 +163,7 @@ pub struct RegisterForm {
     pub class: Word,
     pub modes: Option<Word>,
     pub bytes: Option<u8>,
+    pub cost: Option<NonZeroU8>,
     pub code: Word,
 }
 
@@ -171,6 +174,8 @@ pub struct SlotForm {
     pub modes: Option<Word>,
     pub bytes: Option<u8>,
     pub align: Option<u8>,
+    pub cost: Option<NonZeroU8>,
+    pub lanes_at_once: Option<NonZeroU8>,
     pub spill: Word,
     pub reload: Word,
 }

@@ -5,7 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use regalloc_harness::amdgpu::{Corpus, Gpu, SUITES, Suite, Unit, compare_descriptors};
+use regalloc_harness::amdgpu::{
+    Corpus, Gpu, MATRIX_SUITES, SUITES, Suite, Unit, compare_descriptors,
+};
 use regalloc_harness::{Case, Scratch, llvm};
 
 use crate::rig::{Rig, shared, target_directory};
@@ -13,7 +15,10 @@ use crate::rig::{Rig, shared, target_directory};
 /// Text loses part of this one's descriptor.
 const GFX1100: Gpu = Gpu::new("gfx1100");
 
-const SAMPLE: [&str; 5] = [
+const SAMPLE: [&str; 8] = [
+    "opencl::opencl-gfx942-gemm-16-8-8::gfx942",
+    "own::loops/narrow_values::gfx1100",
+    "own::loops/wide_constants::gfx90a",
     "opencl::darktable-gfx900-tight-colorreconstruction::gfx900",
     "opencl::darktable-gfx1101-tight-blurs::gfx1100",
     "own::calls::gfx90a",
@@ -23,13 +28,22 @@ const SAMPLE: [&str; 5] = [
 
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
-    for unit in SUITES.iter().flat_map(Suite::units) {
+    for unit in SUITES.iter().chain(&MATRIX_SUITES).flat_map(Suite::units) {
         let twin = (unit.suite.gpu.cpu == "gfx1101").then_some(GFX1100);
         for gpu in [unit.suite.gpu].into_iter().chain(twin) {
             cases.push(Case::new(format!("opencl::{unit}::{gpu}"), move |it| real(it, unit, gpu)));
         }
     }
-    for name in ["branches", "calls", "divergent_calls", "halves", "waterfalls", "whole_wave"] {
+    for name in [
+        "branches",
+        "calls",
+        "divergent_calls",
+        "halves",
+        "waterfalls",
+        "whole_wave",
+        "loops/narrow_values",
+        "loops/wide_constants",
+    ] {
         for gpu in [Gpu::new("gfx900"), Gpu::new("gfx90a"), GFX1100] {
             cases.push(Case::new(format!("own::{name}::{gpu}"), move |it| own(it, name, gpu)));
         }

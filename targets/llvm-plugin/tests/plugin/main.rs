@@ -11,6 +11,7 @@ mod debug_info;
 mod fallback;
 mod features;
 mod flags;
+mod gpu_builds;
 mod hazards;
 mod installer;
 mod kernels;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         fallback::cases(),
         features::cases(),
         flags::cases(),
+        gpu_builds::cases(),
         hazards::cases(),
         installer::cases(),
         kernels::cases(),

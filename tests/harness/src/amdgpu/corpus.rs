@@ -1,11 +1,13 @@
-//! The kernels of darktable and hashcat, from Debian's packages to MIR.
+//! The suites of kernels, from their sources to MIR. Those of darktable and hashcat come from
+//! Debian's packages.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use anyhow::Result;
 
-use super::Gpu;
+use super::matrix::Language;
+use super::{Gpu, Listing};
 use crate::{Cache, Tool, llvm};
 
 const PACKAGES: [&str; 3] = ["darktable", "hashcat-data", "rocm-device-libs"];
@@ -75,36 +77,80 @@ const HASHCAT: Program = Program {
     ],
 };
 
-/// A program on a processor.
+#[derive(Clone, Copy)]
+enum Origin {
+    Package(&'static Program),
+    Matrix(Language),
+}
+
+/// Some kernels on a processor.
 pub struct Suite {
-    program: &'static Program,
+    origin: Origin,
     /// The processor.
     pub gpu: Gpu,
     /// Whether each kernel is held to 24 VGPRs and 32 SGPRs, which makes many spill.
     pub tight: bool,
 }
 
-/// The corpus. darktable needs image instructions, which gfx942 lacks.
+/// The real programs. darktable needs image instructions, which gfx942 lacks.
 pub static SUITES: [Suite; 7] = [
-    Suite { program: &DARKTABLE, gpu: Gpu::new("gfx900"), tight: false },
-    Suite { program: &DARKTABLE, gpu: Gpu::new("gfx1101"), tight: false },
-    Suite { program: &DARKTABLE, gpu: Gpu::new("gfx900"), tight: true },
-    Suite { program: &DARKTABLE, gpu: Gpu::new("gfx1101"), tight: true },
-    Suite { program: &HASHCAT, gpu: Gpu::new("gfx900"), tight: false },
-    Suite { program: &HASHCAT, gpu: Gpu::new("gfx942"), tight: false },
-    Suite { program: &HASHCAT, gpu: Gpu::new("gfx1101"), tight: false },
+    Suite::packaged(&DARKTABLE, "gfx900", false),
+    Suite::packaged(&DARKTABLE, "gfx1101", false),
+    Suite::packaged(&DARKTABLE, "gfx900", true),
+    Suite::packaged(&DARKTABLE, "gfx1101", true),
+    Suite::packaged(&HASHCAT, "gfx900", false),
+    Suite::packaged(&HASHCAT, "gfx942", false),
+    Suite::packaged(&HASHCAT, "gfx1101", false),
+];
+
+/// The matrix kernels, in each language on each processor.
+pub static MATRIX_SUITES: [Suite; 12] = [
+    Suite::matrix(Language::OpenCl, "gfx908"),
+    Suite::matrix(Language::OpenCl, "gfx90a"),
+    Suite::matrix(Language::OpenCl, "gfx942"),
+    Suite::matrix(Language::OpenCl, "gfx950"),
+    Suite::matrix(Language::OpenCl, "gfx1100"),
+    Suite::matrix(Language::OpenCl, "gfx1201"),
+    Suite::matrix(Language::Triton, "gfx908"),
+    Suite::matrix(Language::Triton, "gfx90a"),
+    Suite::matrix(Language::Triton, "gfx942"),
+    Suite::matrix(Language::Triton, "gfx950"),
+    Suite::matrix(Language::Triton, "gfx1100"),
+    Suite::matrix(Language::Triton, "gfx1201"),
 ];
 
 impl Suite {
+    const fn packaged(program: &'static Program, cpu: &'static str, tight: bool) -> Self {
+        Self { origin: Origin::Package(program), gpu: Gpu::new(cpu), tight }
+    }
+
+    const fn matrix(language: Language, cpu: &'static str) -> Self {
+        Self { origin: Origin::Matrix(language), gpu: Gpu::new(cpu), tight: false }
+    }
+
+    /// Whether it is one of the [`MATRIX_SUITES`].
+    pub fn is_matrix(&self) -> bool {
+        matches!(self.origin, Origin::Matrix(_))
+    }
+
     /// Its source files.
     pub fn units(&'static self) -> impl Iterator<Item = Unit> {
-        self.program.files.iter().map(move |file| Unit { suite: self, file })
+        let files = match self.origin {
+            Origin::Package(program) => program.files.to_vec(),
+            Origin::Matrix(language) => language.kernels(self.gpu),
+        };
+        files.into_iter().map(move |file| Unit { suite: self, file })
     }
 }
 
 impl fmt::Display for Suite {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}-{}{}", self.program.name, self.gpu, if self.tight { "-tight" } else { "" })
+        let name = match self.origin {
+            Origin::Package(program) => program.name,
+            Origin::Matrix(Language::OpenCl) => "opencl",
+            Origin::Matrix(Language::Triton) => "triton",
+        };
+        write!(out, "{name}-{}{}", self.gpu, if self.tight { "-tight" } else { "" })
     }
 }
 
@@ -139,7 +185,16 @@ impl Corpus {
 
     /// The optimised IR.
     pub fn ir(&self, unit: Unit) -> Result<PathBuf> {
-        let Suite { program, gpu, tight } = *unit.suite;
+        match unit.suite.origin {
+            Origin::Package(program) => self.packaged_ir(unit, program),
+            Origin::Matrix(language) => {
+                language.ir(&self.cache, &format!("{unit}-module"), unit.file, unit.suite.gpu)
+            }
+        }
+    }
+
+    fn packaged_ir(&self, unit: Unit, program: &Program) -> Result<PathBuf> {
+        let Suite { gpu, tight, .. } = *unit.suite;
         let directory = self.root.join(program.directory);
         let link = |library| {
             ["-Xclang".into(), "-mlink-builtin-bitcode".into(), "-Xclang".into(), library]
@@ -180,9 +235,12 @@ impl Corpus {
         Ok(self.cache.product(&format!("{unit}-respelled"), &[respell])?.join("cut.mir"))
     }
 
-    /// The assembly that greedy makes of the MIR.
-    pub fn greedy_assembly(&self, unit: Unit) -> Result<PathBuf> {
-        self.made(unit, "greedy.s", unit.suite.gpu.resume_with_greedy(&self.mir_for_greedy(unit)?))
+    /// What greedy makes of the MIR.
+    pub fn greedy_listing(&self, unit: Unit) -> Result<Listing> {
+        let gpu = unit.suite.gpu;
+        let llc = gpu.resume_with_greedy(&self.mir_for_greedy(unit)?);
+        let make = |directory: &Path| Listing::make(gpu, llc.clone(), "greedy", directory);
+        Listing::read("greedy", &self.cache.entry(&format!("{unit}-greedy"), &llc, make)?)
     }
 
     /// The assembly that llc makes of the IR without stopping.

@@ -109,6 +109,7 @@ impl Builder {
             class,
             bytes: shape.bytes,
             align: shape.bytes,
+            cost: 1,
             code: leaked([Template { opcode, args: leaked(args) }]),
         }
     }
@@ -137,6 +138,6 @@ impl Builder {
             let (there, back): (&[_], &[_]) = (&[Dest, Dest, Source], &[Source, Source, Dest]);
             leaked([there, back, there].map(|args| Template { opcode, args }))
         };
-        Form { class, bytes: shape.bytes, align: shape.bytes, code }
+        Form { class, bytes: shape.bytes, align: shape.bytes, cost: code.len() as u8, code }
     }
 }

@@ -203,6 +203,8 @@ fn opcode(
         traits,
         flagless: None,
         extended: None,
+        rebanked: None,
+        lanewise: None,
         folds: &[],
         variants: &[],
         address: None,

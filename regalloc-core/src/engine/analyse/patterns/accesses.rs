@@ -34,8 +34,8 @@ fn add_access(
     let class = sample.function.vregs[vreg].class;
     let enclosed = sample.enclosed_def(vreg, operand);
     access.constraint = match pattern.kind {
-        Kind::Nothing | Kind::Undefine | Kind::Rename => return pattern.accesses.push(access),
-        Kind::Receive(_) => sample
+        Kind::Nothing | Kind::Undefine => return pattern.accesses.push(access),
+        Kind::Rename | Kind::Receive(_) => sample
             .machine
             .constraint(Wanted::Like(Shape::of_unit(sample.machine.target, access.bank))),
         _ if enclosed.is_some() => {

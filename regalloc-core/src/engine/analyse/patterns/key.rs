@@ -59,7 +59,8 @@ impl<'a> Key<'a> {
                     }
                     Register::Physical(id) => tagged(Tag::Physical, id.index()) | manner(reg),
                 },
-                Operand::Imm(_) | Operand::NoReg => tagged(Tag::Constant, 0),
+                Operand::Imm(_) => tagged(Tag::Constant, 0),
+                Operand::NoReg => tagged(Tag::Constant, 1),
                 other => reference(function, masks, other, &may_lead_to),
             };
             hash = hash.wrapping_mul(MULTIPLIER).wrapping_add(*word);

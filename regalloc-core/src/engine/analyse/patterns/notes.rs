@@ -13,6 +13,10 @@ pub(super) fn notes(sample: &Sample, pattern: &Pattern) -> PatternFlags {
     notes.set(PatternFlags::LEAVES, leaves);
     notes.set(PatternFlags::CONTINUES_STEP, leaves || sample.is_in_whole_wave);
     notes.set(PatternFlags::CALLS, !leaves && notes.contains(PatternFlags::HAS_CALL_MASK));
+    if let (Kind::Rename, [_, def]) = (pattern.kind, &pattern.accesses[..]) {
+        let lanes = usize::from(sample.whole_shape(def.vreg(sample.operands)).lanes);
+        notes.set(PatternFlags::GATHERS, def.named(0).len() < lanes && sample.machine.has_masks());
+    }
     if !matches!(pattern.kind, Kind::Execute | Kind::Deliver(..)) {
         return notes;
     }
@@ -96,8 +100,24 @@ fn is_constant(sample: &Sample, def: &Access) -> bool {
     };
     (sample.machine.techniques.has(Technique::Constants)
         || sample.traits.contains(Traits::NEVER_STORED))
-        && sample.machine.constraints[def.constraint].whole_bank
+        && (sample.machine.constraints[def.constraint].whole_bank || is_made_by_lanes(sample))
         && sample.operands.iter().all(depends_on_nothing)
+}
+
+/// Whether it puts a number in a tuple, each lane of which can be made again anywhere on its own.
+fn is_made_by_lanes(sample: &Sample) -> bool {
+    let (machine, lanewise) = (&*sample.machine, sample.opcode.and_then(|it| it.lanewise));
+    let class =
+        lanewise.and_then(|it| machine.target.opcodes[it].operands[0].class(machine.setup.mode));
+    let Some(Operand::Reg(def @ RegOperand { reg: Register::Virtual(vreg), .. })) =
+        sample.operands.first()
+    else {
+        return false;
+    };
+    let first = class.map(|it| machine.shapes[it].bank);
+    class.is_some_and(|it| machine.spans_bank(it))
+        && first == Some(sample.shape(*vreg, def).bank)
+        && matches!(sample.operands.get(1), Some(Operand::Imm(_)))
 }
 
 /// Whether its physical operands are all clobbers of its opcode, and no virtual one is implicit.

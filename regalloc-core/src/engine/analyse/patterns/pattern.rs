@@ -88,6 +88,8 @@ bitflags::bitflags! {
         const REGULAR = 1 << 15;
         /// Some operand is narrower than a unit.
         const NARROW = 1 << 16;
+        /// It is a copy that gives part of a tuple its value.
+        const GATHERS = 1 << 17;
     }
 }
 
@@ -125,6 +127,12 @@ pub(crate) struct Access {
 }
 
 impl Access {
+    /// One that reads `bytes` of each of `lanes`, and writes them too if this one is a def.
+    pub fn widened(self, lanes: Range<usize>, constraint: ConstraintId, bytes: u8) -> Self {
+        let named = [lanes.start as u8, lanes.end as u8];
+        Self { constraint, named, touched: named, bytes, reads: true, is_undefined: false, ..self }
+    }
+
     #[inline]
     pub fn position(&self) -> usize {
         self.position as usize

@@ -71,7 +71,6 @@ impl Addresses {
         flows: &mut Flows,
     ) -> bool {
         let reader = Reader { function, machine };
-        ssa.borrowed_recipes.clear();
         ssa.known_bases.clear();
         if sums.clone().filter_map(|step| reader.mark_root(ssa, step)).count() == 0 {
             return false;

@@ -11,6 +11,7 @@ use crate::engine::analyse::patterns::{Access, Pattern, PatternFlags};
 use crate::engine::analyse::physical::{Environment, Physical, Point, Points};
 use crate::engine::analyse::scan::Mentions;
 use crate::engine::machine::{FixedId, Machine};
+use crate::engine::threads::Awake;
 use crate::ir::{InstId, Span, VReg};
 use crate::prelude::*;
 use crate::{Error, ErrorKind, Limit};
@@ -32,6 +33,9 @@ pub(super) struct Builder<'a> {
     pub current: &'a mut [Value],
     pub notable: &'a mut Vec<(StepId, PatternFlags)>,
     pub node: Node,
+    pub awake: Awake,
+    /// Copies into parts of tuples are made where the input has them.
+    pub gathers: bool,
     /// What is live ahead of each instruction, up to the node's last.
     pub before: &'a [Point],
     pub open: OpenStep,

@@ -3,14 +3,17 @@
 //! Between virtual registers a copy only gives a value another name. A run of copies to or from
 //! physical registers becomes one step, so that it is done as one parallel move, with reloads and
 //! constants going straight to their place.
+//!
+//! A copy into part of a tuple does make new values, on a machine with masks. Its source is
+//! mostly needed in another tuple too, and the input has put the copy where it is made least often.
 
 use smallvec::SmallVec;
 
 use super::builder::Builder;
-use super::records::{Port, StepKind, Value, ValueFlags};
-use crate::engine::analyse::patterns::{Access, Kind, Pattern};
+use super::records::{Port, StepFlags, StepKind, Value, ValueFlags};
+use crate::engine::analyse::patterns::{Access, Kind, Pattern, PatternFlags};
 use crate::engine::machine::ConstraintId;
-use crate::ir::{InstId, VReg};
+use crate::ir::{InstId, Span, VReg};
 use crate::tables::RegId;
 
 /// Returns whether the instruction has been dealt with.
@@ -18,6 +21,8 @@ use crate::tables::RegId;
 pub(super) fn absorb(out: &mut Builder, id: InstId, pattern: &Pattern) -> bool {
     let operands = out.env.function.operands_of(id);
     match (pattern.kind, &pattern.accesses[..]) {
+        (Kind::Rename, [source, def])
+            if pattern.notes.contains(PatternFlags::GATHERS) && gather(out, id, source, def) => {}
         (Kind::Rename, [source, def]) => {
             let to = def.vreg(operands);
             match out.current[source.named(out.mentions.first_of(source.vreg(operands)))] {
@@ -39,6 +44,45 @@ pub(super) fn absorb(out: &mut Builder, id: InstId, pattern: &Pattern) -> bool {
         _ => return false,
     }
     true
+}
+
+/// Adds a step with no instruction, which ties a new value to each lane of the source. Returns false,
+/// having added nothing, if the copy must stay a mere renaming.
+#[inline(never)]
+fn gather(out: &mut Builder, id: InstId, source: &Access, def: &Access) -> bool {
+    let operands = out.env.function.operands_of(id);
+    let (from, to) = (source.vreg(operands), def.vreg(operands));
+    let values = &out.current[source.named(out.mentions.first_of(from))];
+    if !out.gathers || !out.awake.ahead_of(id) || !values.iter().all(|it| it.is_defined()) {
+        return false;
+    }
+    if let [constant] = *values
+        && out.ssa.values[constant].has_recipe()
+    {
+        repeat(out, id, (to, def), constant);
+        return true;
+    }
+    out.start_step(StepKind::Execute, Span::new(id.index(), id.index()));
+    let (reads, writes) =
+        (out.read_values(from, source), out.new_values(to, def, ValueFlags::GATHERED));
+    for (read, written) in reads.zip(writes.clone()) {
+        let port = Port { bytes: source.bytes, updates: true, ..Port::new(def) };
+        out.push_port(port.reading(read..read + 1).writing(written..written + 1));
+    }
+    out.assign_lanes(to, def, writes.start);
+    true
+}
+
+/// Adds a step that makes a constant again in place of a copy of it.
+fn repeat(out: &mut Builder, id: InstId, (to, def): (VReg, &Access), constant: Value) {
+    out.add_to_step(StepKind::Execute, id, false);
+    let (recipe, writes) = (out.ssa.recipe(constant), out.new_values(to, def, ValueFlags::RECIPE));
+    out.ssa.borrowed_recipes.push((out.ssa.lanes[writes.start].value, recipe));
+    out.push_port(Port::new(def).writing(writes.clone()));
+    out.assign_lanes(to, def, writes.start);
+    let step = out.open_step_id();
+    out.close_step();
+    out.ssa.steps.items[step].flags |= StepFlags::RECOMPUTED;
 }
 
 #[inline(never)]

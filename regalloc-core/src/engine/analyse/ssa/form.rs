@@ -157,7 +157,9 @@ impl Ssa {
         let borrowed = self.borrowed_recipes.binary_search_by_key(&value, |&(it, _)| it);
         borrowed.map(|position| self.borrowed_recipes[position].1).unwrap_or_else(|_| {
             let step = &self.steps.items[self.values[value].def as usize];
-            Recipe { inst: step.inst(), constraint: self.ports_of(step)[0].constraint, offset: 0 }
+            let port = &self.ports_of(step)[0];
+            let lane = (value.index() - self.written(port, 0).index()) as u8;
+            Recipe { inst: step.inst(), constraint: port.constraint, offset: 0, lane }
         })
     }
 

@@ -5,7 +5,7 @@ use super::form::{NodeFacts, Ssa};
 use super::records::{StepId, StepKind, Value, ValueFlags, ValueInfo};
 use super::simplify::Simplifier;
 use super::variables::Variables;
-use super::{copies, ports};
+use super::{copies, lane_runs, ports};
 use crate::Error;
 use crate::engine::analyse::cfg::{Cfg, Node};
 use crate::engine::analyse::memo::Memo;
@@ -18,6 +18,15 @@ use crate::engine::threads::Awake;
 use crate::ir::{Function, InstId, Span};
 use crate::prelude::*;
 use crate::tables::BankId;
+
+/// Which steps without an instruction are added, to have the lanes of tuples side by side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TupleSteps {
+    /// One for each copy into part of a tuple.
+    pub for_copies: bool,
+    /// One for each run of lanes that are accessed one by one.
+    pub for_runs: bool,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Importer {
@@ -49,11 +58,16 @@ impl Importer {
         (machine, memo): (&mut Machine, &mut Memo),
         (function, scan): (&Function, &Scanner),
         (cfg, physical): (&Cfg, &Physical),
+        steps: TupleSteps,
         ssa: &mut Ssa,
     ) -> Result<(), Error> {
         self.joins.start(cfg, scan)?;
         self.current.refill(scan.mentions.variable_count(), Value::UNDEFINED);
         self.notable.clear();
+        let runs = match steps.for_runs {
+            true => lane_runs::find(function, scan, &memo.patterns.table, cfg),
+            false => Vec::new(),
+        };
         let mut out = Builder {
             env: Environment { function, patterns: &scan.patterns, clobbers: &memo.clobbers },
             machine,
@@ -64,6 +78,8 @@ impl Importer {
             current: &mut self.current,
             notable: &mut self.notable,
             node: Cfg::ROOT,
+            awake: Awake::Never,
+            gathers: steps.for_copies,
             before: &[],
             open: OpenStep::default(),
         };
@@ -71,8 +87,9 @@ impl Importer {
             let (insts, first_value) =
                 (cfg.nodes[node].insts.range(), Value::new(out.ssa.values.len()));
             (out.node, out.before) = (node, &physical.before[..insts.end]);
+            out.awake = cfg.nodes[node].awake;
             self.joins.enter(cfg, &mut out);
-            let notes = add_steps(&mut out, insts, &memo.patterns.table)?;
+            let notes = add_steps(&mut out, insts, &memo.patterns.table, &runs)?;
             out.ssa.nodes.push(NodeFacts { first_value, notes, continues: false });
             self.joins.leave(cfg, &out);
         }
@@ -91,6 +108,7 @@ fn emptied(mut ssa: Ssa, function: &Function) -> Ssa {
     ssa.lanes.clear();
     ssa.nodes.clear();
     ssa.preferences.clear();
+    ssa.borrowed_recipes.clear();
     ssa.port_of.resize(function.operands.len().max(ssa.port_of.len()), Default::default());
     Ssa { max_lanes: 1, ..ssa }
 }
@@ -101,9 +119,12 @@ fn add_steps(
     out: &mut Builder,
     insts: core::ops::Range<usize>,
     table: &[Pattern],
+    runs: &[lane_runs::Run],
 ) -> Result<PatternFlags, Error> {
     let (mut notes, end) = (PatternFlags::empty(), insts.end);
+    let mut runs = if runs.is_empty() { runs } else { lane_runs::within(runs, &insts) };
     for (id, &pattern) in insts.clone().map(InstId::new).zip(&out.env.patterns[insts]) {
+        lane_runs::add_steps(out, &mut runs, id.index());
         let pattern = &table[pattern];
         if pattern.kind != Kind::Execute && copies::absorb(out, id, pattern) {
             continue;
@@ -128,6 +149,7 @@ fn add_steps(
             out.check_size(id)?;
         }
     }
+    lane_runs::add_steps(out, &mut runs, end);
     if out.open.kind != Some(StepKind::Leave) {
         out.start_step(StepKind::Leave, Span::new(end, end));
     }

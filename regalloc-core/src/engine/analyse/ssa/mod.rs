@@ -21,6 +21,7 @@ mod extensions;
 mod flows;
 mod form;
 mod import;
+mod lane_runs;
 mod phis;
 mod ports;
 mod records;
@@ -28,7 +29,7 @@ mod simplify;
 mod variables;
 
 pub(crate) use form::Ssa;
-pub(crate) use import::Importer;
+pub(crate) use import::{Importer, TupleSteps};
 pub(crate) use records::{
     Def, Lane, MAX_INGREDIENTS, NextUse, Port, PortId, Recipe, Step, StepFlags, StepId, StepKind,
     Value, ValueFlags, ValueInfo,

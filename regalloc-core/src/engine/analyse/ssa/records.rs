@@ -69,6 +69,8 @@ bitflags::bitflags! {
         const DERIVABLE = 1 << 5;
         /// It is derivable, and its ingredients are live at each of its uses.
         const COVERED = 1 << 6;
+        /// It is a copy into part of a tuple.
+        const GATHERED = 1 << 7;
     }
 }
 
@@ -116,6 +118,8 @@ pub(crate) struct Recipe {
     pub constraint: ConstraintId,
     /// What to add to the address that the instruction takes.
     pub offset: i32,
+    /// Which lane of the result is meant.
+    pub lane: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,4 +17,4 @@ mod painter;
 mod palette;
 mod search;
 
-pub(super) use search::{Recolourer, is_possible};
+pub(super) use search::Recolourer;

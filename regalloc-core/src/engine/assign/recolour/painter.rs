@@ -171,7 +171,7 @@ impl<'a> Painter<'a> {
         let colour = (free.is_power_of_two().then_some(free.trailing_zeros() as Colour))
             .or_else(|| self.favourite(web, free))
             .or((free >> vacated & 1 != 0).then_some(vacated))
-            .or_else(|| palette::best(self.cx, info.bank, free))?;
+            .or_else(|| palette::best(self.cx, &self.graph.sections[info.section], free))?;
         self.shift_among(web, colour, limit, false)
     }
 

@@ -16,7 +16,6 @@ use crate::engine::assign::webs::{AffinityId, Colour, Graph, Web, WebAffinity};
 use crate::engine::collections::{Refill, ones_in};
 use crate::engine::techniques::Technique;
 use crate::prelude::*;
-use crate::tables::Bank;
 
 /// How often an affinity may be tried.
 const ROUNDS: usize = 3;
@@ -30,12 +29,6 @@ const FAVOURED: usize = 4096;
 /// How many colours are tried for a web that would widen the frame.
 const FRAME_TRIES: usize = 2;
 
-/// A bank's live webs must leave room in a window, and a masked bank has no place for most moves.
-pub(crate) fn is_possible(cx: &Context) -> bool {
-    let suits = |bank: &Bank| bank.order.is_empty() || bank.len < 64 && bank.mask.is_none();
-    cx.uses(Technique::Recolouring) && cx.machine.target.banks.iter().all(suits)
-}
-
 #[derive(Debug, Default)]
 pub(crate) struct Recolourer {
     agenda: Agenda,
@@ -47,6 +40,9 @@ pub(crate) struct Recolourer {
 impl Recolourer {
     pub fn recolour(&mut self, cx: &Context, graph: &mut Graph, colouring: &mut Colouring) {
         graph.resolve_leaders();
+        if graph.sections.len() > cx.machine.target.banks.len() {
+            graph.confine_affinities();
+        }
         if cx.frame.frequency == 1.0 && !has_moves(graph, colouring) {
             return;
         }
@@ -56,7 +52,7 @@ impl Recolourer {
             (take(&mut self.palette), take(&mut self.journal), take(&mut self.pending));
         let mut painter = Painter { cx, graph: take(graph), palette, journal, pending, budget: 0 };
         self.agenda.work_through(&mut painter);
-        colouring.used = painter.palette.used(cx);
+        colouring.used = painter.palette.used(cx, &painter.graph);
         (*graph, self.palette, self.journal, self.pending) =
             (painter.graph, painter.palette, painter.journal, painter.pending);
     }
@@ -132,7 +128,7 @@ impl Agenda {
     #[inline]
     fn clear_frameless_path(&mut self, painter: &mut Painter, web: Web) {
         let info = &painter.graph.webs[web];
-        let saved = painter.palette.saved(info.bank);
+        let saved = painter.palette.saved(info.section);
         if !(info.is_frameless && saved >> info.colour & 1 != 0 && info.leader == web) {
             return;
         }
@@ -167,10 +163,13 @@ fn unite(painter: &mut Painter, a: Web, b: Web, budget: usize) -> bool {
 fn shorten(painter: &mut Painter, web: Web) {
     let Painter { graph, palette, .. } = &*painter;
     let info = &graph.webs[web];
-    let compact = palette.compact(info.bank);
+    let compact = palette.compact(info.section);
     if (info.namings != 0) & (compact >> info.colour & 1 == 0) & (compact & info.allowed != 0)
-        && let Some(colour) =
-            palette::best(painter.cx, info.bank, graph.windows.free_among(info, compact))
+        && let Some(colour) = palette::best(
+            painter.cx,
+            &graph.sections[info.section],
+            graph.windows.free_among(info, compact),
+        )
     {
         painter.attempt(web, colour, SHORT_BUDGET);
     }

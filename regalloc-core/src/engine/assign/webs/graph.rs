@@ -1,5 +1,6 @@
 //! All webs, with what interferes and what has an affinity.
 
+use super::sections::Section;
 use super::web::{Colours, Web, WebAffinity, WebInfo};
 use super::windows::Windows;
 use crate::engine::assign::cost::Cost;
@@ -37,6 +38,7 @@ pub(crate) struct Graph {
     pub webs: Vec<WebInfo>,
     pub affinities: Vec<WebAffinity>,
     pub windows: Windows,
+    pub sections: Vec<Section>,
     incidences: Vec<Incidence>,
     /// The webs that have become part of others.
     members: Vec<Web>,
@@ -90,6 +92,17 @@ impl Graph {
             leader.is_frameless |= member.is_frameless;
             leader.namings = leader.namings.saturating_add(member.namings);
         }
+    }
+
+    /// Forgets the affinities that no colouring could meet, since they reach into another section.
+    pub fn confine_affinities(&mut self) {
+        let Self { webs, affinities, .. } = self;
+        affinities.retain_mut(|WebAffinity { web, others, .. }| {
+            let is_near = |other: Web| webs[other].section == webs[*web].section;
+            let near = others.iter().copied().find(|&it| is_near(it));
+            *others = others.map(|it| near.filter(|_| !is_near(it)).unwrap_or(it));
+            near.is_some()
+        });
     }
 
     /// Puts everything in terms of leaders, and chains it by web.

@@ -3,18 +3,19 @@
 //! Where no recolouring will follow, nothing is recorded, and each unit stands for its web.
 
 use super::graph::Graph;
-use super::web::{Colour, Colours, Web, WebAffinity, WebInfo};
+use super::sections;
+use super::web::{Colour, Colours, SectionId, Web, WebAffinity, WebInfo};
 use super::windows::Cursor;
 use crate::engine::analyse::Context;
 use crate::engine::collections::{Refill, UnitSet, ones_in};
 use crate::prelude::*;
-use crate::tables::{BankId, Target, Unit};
+use crate::tables::{Target, Unit};
 
 #[derive(Debug, Default)]
 pub(crate) struct Webs {
     graph: Graph,
     units: Vec<Occupant>,
-    /// For each bank, or for none if nothing is recorded.
+    /// For each section, or for none if nothing is recorded.
     tracks: Vec<Track>,
     /// New webs are live where there should be no frame.
     pub is_frameless: bool,
@@ -25,7 +26,7 @@ pub(crate) struct Webs {
 struct Occupant {
     web: Web,
     seat: u8,
-    bank: BankId,
+    section: SectionId,
     colour: Colour,
 }
 
@@ -47,34 +48,31 @@ impl Webs {
         for (unit, occupant) in self.units.iter_mut().enumerate() {
             occupant.web = if are_recorded { Web::NONE } else { Web::of_unit(Unit::new(unit)) };
         }
-        let banks = cx
-            .machine
-            .target
-            .banks
-            .iter()
-            .zip(&cx.machine.registers.banks)
-            .filter(|_| are_recorded);
-        self.tracks.refill_from(banks.map(|(info, bank)| Track {
+        let sections = self.graph.sections.iter().filter(|_| are_recorded);
+        self.tracks.refill_from(sections.map(|section| Track {
             cursor: Cursor::FULL,
             live: 0,
-            allocatable: bank.units.word_from(info.first),
-            first_unit: info.first,
+            allocatable: section.colours(&cx.machine.registers.allocatable),
+            first_unit: section.first,
         }));
     }
 
     fn add_units(&mut self, target: &Target) {
-        self.graph.webs.push(WebInfo::new(Web::NONE, BankId::default(), Default::default(), 0));
-        for (bank, info) in
-            target.banks.iter().enumerate().map(|(bank, info)| (BankId::new(bank), info))
-        {
-            for (colour, unit) in
-                info.units().enumerate().map(|(colour, unit)| (colour as Colour, Unit::new(unit)))
-            {
-                self.graph.webs.push(WebInfo::new(Web::of_unit(unit), bank, (unit, colour), 0));
-                self.units.push(Occupant { web: Web::NONE, seat: 0, bank, colour });
+        self.graph.webs.push(WebInfo::new(Web::NONE, SectionId::default(), Default::default(), 0));
+        for (section, info) in sections::of(target) {
+            for (colour, unit) in (0..info.len).map(|it| (it as Colour, info.first.plus(it))) {
+                self.graph.webs.push(WebInfo::new(Web::of_unit(unit), section, (unit, colour), 0));
+                self.units.push(Occupant { web: Web::NONE, seat: 0, section, colour });
             }
+            self.graph.sections.push(info);
         }
         self.graph.first_value = self.graph.webs.len();
+    }
+
+    /// Whether a web in one of these units could be given the other.
+    #[inline]
+    pub fn are_interchangeable(&self, a: Unit, b: Unit) -> bool {
+        self.units[a].section == self.units[b].section || !self.are_recorded()
     }
 
     #[inline(always)]
@@ -101,12 +99,12 @@ impl Webs {
     /// A web that is not live yet.
     #[inline(always)]
     pub fn create_in(&mut self, unit: Unit, is_frameless: bool) -> Web {
-        let (Occupant { bank, colour, .. }, web) =
+        let (Occupant { section, colour, .. }, web) =
             (self.units[unit], Web::new(self.graph.webs.len()));
-        let Some(track) = self.tracks.get(bank.index()) else { return Web::of_unit(unit) };
+        let Some(track) = self.tracks.get(section.index()) else { return Web::of_unit(unit) };
         self.graph.webs.push(WebInfo {
             is_frameless,
-            ..WebInfo::new(web, bank, (unit, colour), track.allocatable)
+            ..WebInfo::new(web, section, (unit, colour), track.allocatable)
         });
         web
     }
@@ -125,17 +123,17 @@ impl Webs {
 
     #[inline(always)]
     pub fn revive(&mut self, unit: Unit, web: Web) {
-        let Occupant { bank, colour, .. } = self.units[unit];
-        let Some(seat) = self.take_seat(bank, web) else { return };
+        let Occupant { section, colour, .. } = self.units[unit];
+        let Some(seat) = self.take_seat(section, web) else { return };
         debug_assert_eq!(self.at(unit), Web::NONE, "two webs in one unit");
         (self.units[unit].web, self.units[unit].seat) = (web, seat);
-        self.tracks[bank].live |= 1 << (colour % 64);
+        self.tracks[section].live |= 1 << (colour % 64);
     }
 
     #[inline(always)]
     pub fn end(&mut self, unit: Unit) {
         let occupant = &mut self.units[unit];
-        let Some(track) = self.tracks.get_mut(occupant.bank.index()) else { return };
+        let Some(track) = self.tracks.get_mut(occupant.section.index()) else { return };
         debug_assert_ne!(occupant.web, Web::NONE);
         self.graph.windows.leave_seat(&mut track.cursor, occupant.seat);
         track.live &= !(1 << (occupant.colour % 64));
@@ -143,18 +141,18 @@ impl Webs {
     }
 
     #[inline(always)]
-    fn take_seat(&mut self, bank: BankId, web: Web) -> Option<u8> {
-        if self.tracks.get(bank.index())?.cursor.is_full() {
-            self.open_window(bank);
+    fn take_seat(&mut self, section: SectionId, web: Web) -> Option<u8> {
+        if self.tracks.get(section.index())?.cursor.is_full() {
+            self.open_window(section);
         }
-        Some(self.graph.windows.take_seat(&mut self.tracks[bank].cursor, web))
+        Some(self.graph.windows.take_seat(&mut self.tracks[section].cursor, web))
     }
 
-    /// Moves the live webs on to a new window. A bank has too few units for them to fill it.
+    /// Moves the live webs on to a new window. A section has too few units for them to fill it.
     #[inline(never)]
-    fn open_window(&mut self, bank: BankId) {
+    fn open_window(&mut self, section: SectionId) {
         let (Track { cursor, live, first_unit, .. }, windows) =
-            (&mut self.tracks[bank], &mut self.graph.windows);
+            (&mut self.tracks[section], &mut self.graph.windows);
         let units = ones_in(*live).map(|colour| first_unit.plus(colour));
         units.clone().for_each(|unit| windows.leave_seat(cursor, self.units[unit].seat));
         *cursor = windows.open();
@@ -166,8 +164,9 @@ impl Webs {
     /// Gives the web in one unit another, which has been free for as long as it has lived. Returns
     /// it.
     pub fn retarget(&mut self, old: Unit, new: Unit) -> Web {
-        let (Occupant { web, seat, bank, colour }, to) = (self.units[old], self.units[new].colour);
-        let Some(track) = self.tracks.get_mut(bank.index()) else { return Web::of_unit(new) };
+        let (Occupant { web, seat, section, colour }, to) =
+            (self.units[old], self.units[new].colour);
+        let Some(track) = self.tracks.get_mut(section.index()) else { return Web::of_unit(new) };
         track.live ^= 1 << colour | 1 << to;
         (self.units[old].web, self.units[new].web, self.units[new].seat) = (Web::NONE, web, seat);
         (self.graph.webs[web].unit, self.graph.webs[web].colour) = (new, to);
@@ -176,22 +175,25 @@ impl Webs {
 
     /// Makes `web` interfere with all that are live, but for those in two units.
     pub fn separate(&mut self, web: Web, [a, b]: [Unit; 2]) {
-        let bank = self.units[a].bank;
-        let Some(seat) = self.take_seat(bank, web) else { return };
+        let section = self.units[a].section;
+        let Some(seat) = self.take_seat(section, web) else { return };
         for unit in [a, b]
             .into_iter()
             .skip(usize::from(a == b))
-            .filter(|&it| self.units[it].web != Web::NONE)
+            .filter(|&it| self.units[it].web != Web::NONE && self.units[it].section == section)
         {
-            self.graph.windows.part(&self.tracks[bank].cursor, seat, self.units[unit].seat);
+            self.graph.windows.part(&self.tracks[section].cursor, seat, self.units[unit].seat);
         }
-        self.graph.windows.leave_seat(&mut self.tracks[bank].cursor, seat);
+        self.graph.windows.leave_seat(&mut self.tracks[section].cursor, seat);
     }
 
     /// Lets the webs that are live in two units share one, as far as their present seats go.
     pub fn reconcile(&mut self, a: Unit, b: Unit) {
+        if !self.are_interchangeable(a, b) {
+            return;
+        }
         self.graph.windows.part(
-            &self.tracks[self.units[a].bank].cursor,
+            &self.tracks[self.units[a].section].cursor,
             self.units[a].seat,
             self.units[b].seat,
         );
@@ -214,7 +216,7 @@ impl Webs {
     pub fn restrict(&mut self, web: Web, units: &UnitSet) {
         let info = &mut self.graph.webs[web];
         self.tracks
-            .get(info.bank.index())
+            .get(info.section.index())
             .into_iter()
             .for_each(|it| info.restrict(units.word_from(it.first_unit)));
     }
@@ -247,8 +249,8 @@ impl Webs {
 
     /// Ends the webs that are still live.
     pub fn finish(&mut self) -> &mut Graph {
-        for bank in 0..self.tracks.len() {
-            let Track { live, first_unit, .. } = self.tracks[bank];
+        for section in 0..self.tracks.len() {
+            let Track { live, first_unit, .. } = self.tracks[section];
             ones_in(live).for_each(|colour| self.end(first_unit.plus(colour)));
         }
         &mut self.graph
@@ -260,9 +262,9 @@ impl Webs {
         out.truncate(first_value);
         out.extend(webs[out.len()..first_value].iter().map(|web| web.unit));
         out.extend(
-            webs[first_value..]
-                .iter()
-                .map(|web| self.tracks[web.bank].first_unit.plus(webs[web.leader].colour.into())),
+            webs[first_value..].iter().map(|web| {
+                self.tracks[web.section].first_unit.plus(webs[web.leader].colour.into())
+            }),
         );
     }
 }

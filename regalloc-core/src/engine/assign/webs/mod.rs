@@ -4,10 +4,12 @@
 
 mod graph;
 mod live;
+mod sections;
 mod web;
 mod windows;
 
 pub(super) use graph::{AffinityId, Graph};
 pub(super) use live::Webs;
+pub(super) use sections::Section;
 pub(crate) use web::Web;
-pub(super) use web::{Colour, Colours, WebAffinity, WebInfo, at};
+pub(super) use web::{Colour, Colours, SectionId, WebAffinity, WebInfo, at};

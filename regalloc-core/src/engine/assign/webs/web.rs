@@ -2,11 +2,15 @@
 
 use crate::engine::assign::cost::Cost;
 use crate::entity::entity;
-use crate::tables::{BankId, Unit};
+use crate::tables::Unit;
 
 entity! {
     /// The first webs are the units themselves, which stand for the input's physical registers.
     pub(crate) struct Web(u32);
+}
+
+entity! {
+    pub(crate) struct SectionId(u8);
 }
 
 impl Web {
@@ -22,7 +26,7 @@ impl Web {
     }
 }
 
-/// A unit's position in its bank.
+/// A unit's position in its section.
 pub(crate) type Colour = u8;
 /// One bit for each colour.
 pub(crate) type Colours = u64;
@@ -38,7 +42,7 @@ pub(crate) fn at(position: u8) -> usize {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WebInfo {
-    pub bank: BankId,
+    pub section: SectionId,
     /// The unit that the colourer gave it, and the colour that it has now.
     pub unit: Unit,
     pub colour: Colour,
@@ -63,12 +67,12 @@ impl WebInfo {
     #[inline]
     pub(super) fn new(
         id: Web,
-        bank: BankId,
+        section: SectionId,
         (unit, colour): (Unit, Colour),
         allowed: Colours,
     ) -> Self {
         Self {
-            bank,
+            section,
             unit,
             colour,
             allowed,

@@ -23,7 +23,7 @@ fn trials(test: impl Fn(&mut Trial) -> bool) {
         let mut rng = Rng::with_seed(seed);
         let points: Vec<u32> = (0..VALUES).map(|_| 3 << rng.u8(..15) | 1 << rng.u8(..16)).collect();
         let sets = &mut MergeSets::default();
-        sets.form(points.iter().map(|&points| range_of(points)), &mut Vec::new(), MAX_LANES);
+        sets.reset(points.iter().map(|&points| range_of(points)), MAX_LANES);
         for _ in 0..30 {
             let [a, b] = [(); 2].map(|()| Value::new(rng.usize(..VALUES)));
             let mut trial = Trial { sets, points: &points, a, b, distance: rng.isize(-3..=3) };

@@ -5,6 +5,7 @@ mod cross;
 mod large;
 mod ratchet;
 mod scaling;
+mod statistics;
 mod x86_64;
 
 use std::process::ExitCode;
@@ -25,7 +26,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Benchmark {
-    /// OpenCL kernels on AMDGPU
+    /// Kernels on AMDGPU
     Amdgpu(amdgpu::Options),
     /// RISC-V and AArch64
     Cross(cross::Options),

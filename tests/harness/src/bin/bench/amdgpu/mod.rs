@@ -1,5 +1,6 @@
-//! Compares our allocator with greedy on OpenCL kernels. `docs/performance.md` gives the method.
+//! Compares our allocator with greedy on kernels. `docs/performance.md` gives the method.
 
+mod executed;
 mod quality;
 mod report;
 mod speed;
@@ -9,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use regalloc_harness::amdgpu::{Corpus, SUITES, Suite, Unit};
-use regalloc_harness::{Cache, Subject, Tool, target_directory};
+use regalloc_harness::amdgpu::{Corpus, Listing, MATRIX_SUITES, SUITES, Suite, Unit};
+use regalloc_harness::{Cache, Pair, Subject, Tool, target_directory};
 
 use quality::Compared;
 
@@ -54,7 +55,9 @@ struct Bench {
 
 impl Bench {
     fn new(options: &Options) -> Result<Self> {
-        let (target, alloc) = (target_directory()?, options.subject.alloc("amdgpu")?);
+        // Text loses some metadata of a few kernels, which does not bear on their code.
+        let (target, alloc) =
+            (target_directory()?, options.subject.alloc("amdgpu")?.arg("--replay"));
         Ok(Self { corpus: Corpus::open(&target)?, alloc, directory: target.join("bench") })
     }
 
@@ -66,18 +69,21 @@ impl Bench {
         let directory = self.directory_of(unit);
         Cache::empty_directory(&directory)?;
         fs::copy(self.corpus.mir(unit)?, directory.join("cut.mir"))?;
-        fs::copy(self.corpus.greedy_assembly(unit)?, directory.join("greedy.s"))?;
+        let greedy = self.corpus.greedy_listing(unit)?;
+        fs::write(directory.join("greedy.s"), &greedy.text)?;
         let outputs = ["-o", "allocated.mir", "--stats", "stats.json"];
         self.alloc.clone().arg("cut.mir").args(outputs).run(&directory)?;
         let finish = unit.suite.gpu.resume_allocated(Path::new("allocated.mir"));
-        finish.args(["-o", "ours.s"]).run(&directory)?;
-        Ok(Measured { unit, kernels: quality::compare(unit, &directory)? })
+        Listing::make(unit.suite.gpu, finish, "ours", &directory)?;
+        let listings = Pair { ours: Listing::read("ours", &directory)?, greedy };
+        Ok(Measured { unit, kernels: quality::compare(unit, &listings, &directory)? })
     }
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let chosen = |unit: &Unit| options.filters.iter().all(|part| unit.to_string().contains(part));
-    let units: Vec<_> = SUITES.iter().flat_map(Suite::units).filter(chosen).collect();
+    let units: Vec<_> =
+        SUITES.iter().chain(&MATRIX_SUITES).flat_map(Suite::units).filter(chosen).collect();
     ensure!(!units.is_empty(), "no file's name contains all of {:?}", options.filters);
     let bench = Bench::new(options)?;
     if !options.speed {
@@ -99,9 +105,12 @@ fn compare_code(options: &Options, bench: &Bench, units: &[Unit]) -> Result<()> 
     let measured: Vec<_> = units.par_iter().with_max_len(1).filter_map(measure).collect();
     if options.kernels {
         report::print_kernels(&measured);
+        executed::print_kernels(&measured);
     }
     report::print_worst(&measured, options.top);
     report::print_totals(&measured);
+    executed::print_worst(&measured, options.top);
+    executed::print_means(&measured);
     let failed = units.len() - measured.len();
     ensure!(failed == 0, "{failed} of {} files failed", units.len());
     Ok(())

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use regalloc_harness::Pair;
-use regalloc_harness::amdgpu::{Kernel, Unit, kernels};
+use regalloc_harness::amdgpu::{Execution, Kernel, Listing, Unit, kernels};
 use regalloc_simulator::{Function, parse};
 
 /// The opcodes that spills and reloads become, in MIR's spelling or the assembler's.
@@ -26,24 +26,23 @@ pub struct Quality {
     pub vgprs: u64,
     pub spills: u64,
     pub code_bytes: u64,
+    pub execution: Execution,
 }
 
-/// Compares the two listings in `directory`.
-pub fn compare(unit: Unit, directory: &Path) -> Result<Vec<Compared>> {
+/// Compares two listings of the MIR in `directory`.
+pub fn compare(unit: Unit, listings: &Pair<Listing>, directory: &Path) -> Result<Vec<Compared>> {
     let read = |file| fs::read_to_string(directory.join(file));
     let threads = unit.suite.gpu.threads;
     let is_left =
         parse(&read("allocated.mir")?, threads)?.iter().any(Function::has_virtual_registers);
     ensure!(!is_left, "a virtual register is left, so greedy would do some of our work");
 
-    let (mir, listings) =
-        (read("cut.mir")?, Pair { ours: read("ours.s")?, greedy: read("greedy.s")? });
-    let listed = listings.map(|listing| kernels(listing));
+    let (mir, listed) = (read("cut.mir")?, listings.map(|it| (it, kernels(&it.text))));
     let compare = |function: &Function| {
         let name = function.name();
-        let quality = |kernels: &[Kernel]| {
+        let quality = |(listing, kernels): &(&Listing, Vec<Kernel>)| {
             let kernel = kernels.iter().find(|kernel| kernel.name == name);
-            quality(kernel.with_context(|| format!("{name} is no kernel"))?, function)
+            quality(listing, kernel.with_context(|| format!("{name} is no kernel"))?, function)
         };
         let quality = Pair { ours: quality(&listed.ours)?, greedy: quality(&listed.greedy)? };
         Ok(Compared { name: name.into(), peak: function.peak_of_live_lanes() as u64, quality })
@@ -51,7 +50,7 @@ pub fn compare(unit: Unit, directory: &Path) -> Result<Vec<Compared>> {
     parse(&mir, threads)?.iter().map(compare).collect()
 }
 
-fn quality(kernel: &Kernel, input: &Function) -> Result<Quality> {
+fn quality(listing: &Listing, kernel: &Kernel, input: &Function) -> Result<Quality> {
     // A few kernels keep arrays in scratch memory, whoever allocates them.
     let spills =
         count_spill_opcodes(kernel.lines()).saturating_sub(count_spill_opcodes(input.opcodes()));
@@ -60,6 +59,7 @@ fn quality(kernel: &Kernel, input: &Function) -> Result<Quality> {
         vgprs: kernel.figure("TotalNumVgprs").or_else(|_| kernel.figure("NumVgprs"))?,
         spills,
         code_bytes: kernel.figure("codeLenInByte")?,
+        execution: listing.execution(kernel)?,
     })
 }
 

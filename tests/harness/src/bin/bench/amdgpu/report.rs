@@ -1,4 +1,4 @@
-//! The tables: by kernel, and by suite.
+//! The tables of registers and size: by kernel, and by suite.
 
 use std::cmp::Reverse;
 
@@ -31,7 +31,7 @@ fn excess(kernel: &Compared, figure: Figure) -> i64 {
     ours as i64 - greedy as i64
 }
 
-fn all_kernels(measured: &[Measured]) -> impl Iterator<Item = (&Measured, &Compared)> {
+pub fn all_kernels(measured: &[Measured]) -> impl Iterator<Item = (&Measured, &Compared)> {
     measured.iter().flat_map(|file| file.kernels.iter().map(move |kernel| (file, kernel)))
 }
 

@@ -8,7 +8,6 @@ mod quality;
 mod report;
 mod run_time;
 mod speed;
-mod statistics;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,9 +17,9 @@ use clap::builder::{PossibleValuesParser, RangedI64ValueParser};
 use rayon::prelude::*;
 use regalloc_harness::{Corpus, Level, PROGRAMS, Pair, Program, Subject, Tool, target_directory};
 
+use crate::statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
 use quality::Quality;
 use regalloc_harness::built;
-use statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use regalloc_harness::{Pair, Table, Tool, llvm};
 
 use super::quality::{self, Figures};
-use super::statistics::{Median, geometric_mean};
 use super::{Bench, Measured, Options, in_parallel};
+use crate::statistics::{Median, geometric_mean};
 
 const TITLES: [&str; 3] = ["instructions", "accesses", "code size"];
 

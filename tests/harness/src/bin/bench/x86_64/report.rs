@@ -3,8 +3,8 @@
 use regalloc_harness::{PROGRAMS, Table};
 
 use super::quality::Quality;
-use super::statistics::geometric_mean;
 use super::{Measured, Pair};
+use crate::statistics::geometric_mean;
 
 /// A figure that gets three columns: ours, greedy's and their ratio.
 struct Metric {

@@ -7,8 +7,8 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use regalloc_harness::{Table, Tool};
 
-use super::statistics::{Median, geometric_mean};
 use super::{Measured, Pair};
+use crate::statistics::{Median, geometric_mean};
 
 /// The seconds that each side took, round by round.
 type Rounds = Vec<Pair<f64>>;
