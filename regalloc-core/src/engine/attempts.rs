@@ -7,6 +7,7 @@
 
 use super::analyse::{Analyser, Context, Memo};
 use super::assign::Effort;
+use super::collections::UnitSet;
 use super::edits::{self, Cost, Edits};
 use super::machine::Machine;
 use super::phases::Phases;
@@ -18,18 +19,19 @@ use crate::prelude::*;
 use crate::tables::BankId;
 use crate::{Error, ErrorKind};
 
-// These are shares of what the input executes.
+// These are shares of what the input executes. An attempt takes as long as the first, so the
+// thresholds are where one starts to gain about a percent.
 
 /// What one more tier of waves is worth.
 const WAVE_WORTH: f32 = 0.02;
 /// The displaced values from which on it pays to plan everything, and to spill more.
-const CROWDED: f32 = 0.005;
-const OVERCROWDED: f32 = 0.015;
+const CROWDED: f32 = 0.02;
+const OVERCROWDED: f32 = 0.06;
 /// The moves from which on it pays to recolour.
-const MANY_MOVES: f32 = 0.01;
+const MANY_MOVES: f32 = 0.1;
 
-/// How often the units that the spiller keeps free are doubled.
-const RESERVE_STEPS: usize = 3;
+/// How many units the spiller may be asked to keep free, for each 64 of a bank.
+const RESERVES: [usize; 2] = [1, 4];
 
 /// Makes a result of the edits.
 pub(super) trait Finish<T>: FnMut(&Context, &Plan, &Edits) -> Result<T, Error> {}
@@ -69,6 +71,8 @@ pub(super) struct Search<'a, F> {
     pub analyser: &'a mut Analyser,
     pub phases: &'a mut Phases,
     pub finish: F,
+    /// The units withheld and the reserves that the phases' plan is for.
+    pub planned: Option<(UnitSet, Vec<usize>)>,
 }
 
 impl<'a, F> Search<'a, F> {
@@ -78,7 +82,9 @@ impl<'a, F> Search<'a, F> {
     {
         let limits = Limits::new(self.machine, self.function, peaks);
         let effort = Effort { plans_everything: false, recolours: false };
-        let mut best = self.attempt(Settings { limits, reserves: vec![0; peaks.len()], effort })?;
+        let first = self
+            .attempt(Settings { limits, reserves: vec![0; peaks.len()], effort }, f32::INFINITY)?;
+        let mut best = first.expect("any cost is low enough");
         if best.displaced.iter().any(|&it| it > CROWDED) {
             self.try_harder(&mut best, Effort { plans_everything: true, ..effort })?;
         }
@@ -115,13 +121,13 @@ impl<'a, F> Search<'a, F> {
     {
         let mut settings = best.settings.clone();
         let is_short =
-            best.displaced[bank] > CROWDED || best.has_evicted && peak.all > peak.least();
+            best.displaced[bank] > WAVE_WORTH / 4.0 || best.has_evicted && peak.all > peak.least();
         if best.cost.all > WAVE_WORTH && is_short && settings.limits.relax(bank) {
             return self.challenge(best, settings, WAVE_WORTH);
         }
-        for step in 0..RESERVE_STEPS {
+        for reserve in RESERVES {
             if best.displaced[bank] > OVERCROWDED {
-                settings.reserves[bank] = (self.machine.bank(bank).len / 64).max(1) << step;
+                settings.reserves[bank] = (self.machine.bank(bank).len / 64).max(1) * reserve;
                 self.challenge(best, settings.clone(), 0.0)?;
             }
         }
@@ -138,8 +144,8 @@ impl<'a, F> Search<'a, F> {
     where
         F: Finish<T>,
     {
-        match self.attempt(settings) {
-            Ok(other) if other.cost.all + margin < best.cost.all => *best = other,
+        match self.attempt(settings, best.cost.all - margin) {
+            Ok(Some(other)) => *best = other,
             Err(error) if matches!(error.kind, ErrorKind::Internal(_)) => return Err(error),
             _ => {}
         }
@@ -147,16 +153,24 @@ impl<'a, F> Search<'a, F> {
     }
 
     /// Starts from `settings`, and allows more registers for as long as that avoids a slot or an
-    /// error.
-    fn attempt<T>(&mut self, mut settings: Settings<'a>) -> Result<Attempt<'a, T>, Error>
+    /// error. There is no result unless it costs less than `limit`.
+    fn attempt<T>(
+        &mut self,
+        mut settings: Settings<'a>,
+        limit: f32,
+    ) -> Result<Option<Attempt<'a, T>>, Error>
     where
         F: Finish<T>,
     {
-        let Self { machine, memo, function, analyser, phases, finish } = self;
+        let Self { machine, memo, function, analyser, phases, finish, planned } = self;
         loop {
-            let narrowed = machine.without(settings.limits.withheld());
+            let inputs = (settings.limits.withheld(), settings.reserves.clone());
+            let narrowed = machine.without(inputs.0);
             let outcome: Result<_, Error> = analyser.lend(&narrowed, memo, function, |cx| {
-                phases.spill(cx, &settings.reserves)?;
+                if planned.take().as_ref() != Some(&inputs) {
+                    phases.spill(cx, &settings.reserves)?;
+                }
+                *planned = Some(inputs);
                 if settings.limits.revise(Some(&phases.plan.slots.slots)) {
                     return Ok(None);
                 }
@@ -164,8 +178,7 @@ impl<'a, F> Search<'a, F> {
                 if settings.limits.revise(Some(&phases.edits.slots)) {
                     return Ok(None);
                 }
-                let result = finish(cx, &phases.plan, &phases.edits)?;
-                Ok(Some(Attempt::new(cx, phases, settings.clone(), result)))
+                Attempt::judge(cx, phases, &settings, limit, finish).map(Some)
             });
             match outcome {
                 Ok(Some(attempt)) => return Ok(attempt),
@@ -178,18 +191,28 @@ impl<'a, F> Search<'a, F> {
 }
 
 impl<'a, T> Attempt<'a, T> {
-    fn new(cx: &Context, phases: &Phases, settings: Settings<'a>, result: T) -> Self {
+    /// Finishes what the phases have decided, unless that costs `limit` or more.
+    fn judge(
+        cx: &Context,
+        phases: &Phases,
+        settings: &Settings<'a>,
+        limit: f32,
+        finish: &mut impl Finish<T>,
+    ) -> Result<Option<Self>, Error> {
         let steps = |node: usize| cx.ssa.steps.range(node).len() as f32;
         let nodes = cx.cfg.nodes.iter().enumerate();
         let executed: f32 = nodes.map(|(node, info)| info.frequency * steps(node)).sum();
         let Cost { all, moves } = edits::cost(cx, &phases.edits);
-        Self {
-            settings,
-            result,
+        if all / executed >= limit && limit.is_finite() {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            settings: settings.clone(),
+            result: finish(cx, &phases.plan, &phases.edits)?,
             executed,
             cost: Cost { all: all / executed, moves: moves / executed },
             displaced: phases.displaced.iter().map(|it| it / executed).collect(),
             has_evicted: !phases.plan.keeps_everything,
-        }
+        }))
     }
 }

@@ -1,6 +1,6 @@
 //! Takes a function through the phases, as it is given.
 
-use super::analyse::ssa::TupleSteps;
+use super::analyse::ssa::{RUN_LANES, TupleSteps};
 use super::analyse::{Analyser, Context, Memo, pressure, validate_setup};
 use super::assign::Effort;
 use super::attempts::{Finish, Outcome, Search};
@@ -75,8 +75,9 @@ impl Pipeline {
             analyser.lend(machine, memo, function, |cx| {
                 *peaks = pressure::peaks(cx);
                 steps.for_copies &= !copies_are_dear(&cx.machine.setup, peaks);
-                steps.for_runs |=
-                    may_add_steps && cx.ssa.max_lanes > 2 && spills_masked_bank(cx.machine, peaks);
+                steps.for_runs |= may_add_steps
+                    && spills_masked_bank(cx.machine, peaks)
+                    && cx.widest_masked_tuple() > RUN_LANES;
             });
             if steps == tried {
                 break;
@@ -131,12 +132,21 @@ impl Pipeline {
                     executed: 0.0,
                 })
             }),
-            false => Search { machine, memo, function, analyser, phases, finish }.run(peaks),
+            false => Search { machine, memo, function, analyser, phases, finish, planned: None }
+                .run(peaks),
         };
         if self.workspace.phases.is_frugal {
             *self.workspace = Workspace::default();
         }
         outcome.map_err(|error| blame_budget(self.target, &function.setup, error))
+    }
+
+    /// Brings back the analysis of a function that has been decided, if it was given up.
+    pub fn recall(&mut self, function: &Function) -> Result<&mut Self, Error> {
+        if function.insts.len() > MOST_KEPT {
+            self.prepare(function)?;
+        }
+        Ok(self)
     }
 
     /// Shows `look` the analysed function and its peaks, on a machine that has use for those.

@@ -82,10 +82,11 @@ fn with_memory<T: Restate>(
     function: &Function,
     finish: impl Finish<T> + Copy,
 ) -> Result<T, Error> {
-    let rival = pipeline.inspect(function, banks::spill_everywhere);
     let plain = pipeline.decide(function, finish)?;
-    if let Some((rival, accesses)) =
-        rival.filter(|it| plain.added > it.1.max(HEAVY * plain.executed))
+    if plain.added > HEAVY * plain.executed
+        && let Some((rival, accesses)) =
+            pipeline.recall(function)?.inspect(function, banks::spill_everywhere)
+        && accesses < plain.added
         && unless_refused(pipeline.prepare(&rival.function))?.is_some()
         && let Some(mut other) = unless_refused(pipeline.decide(&rival.function, finish))?
         && other.added + accesses < plain.added

@@ -77,6 +77,12 @@ impl Context<'_> {
             && !self.function.returns_twice
     }
 
+    /// The most lanes of a masked bank that any port has.
+    pub fn widest_masked_tuple(&self) -> usize {
+        let masked = self.ssa.ports.iter().filter(|it| self.machine.is_masked(it.bank));
+        masked.map(|it| it.lane_count()).max().unwrap_or(0)
+    }
+
     #[inline]
     pub fn is_frameless(&self, node: Node) -> bool {
         self.frame.is_outside(&self.cfg, node)

@@ -24,8 +24,8 @@ use crate::engine::spill::LiveRange;
 use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
-/// How often a bank may be packed: for its tuples, and for all its values.
-const ROUNDS: [usize; 2] = [6, 12];
+/// How often a bank may be packed. The first round that is no better is the last.
+const ROUNDS: usize = 4;
 
 /// Empty for a function without tuples.
 #[derive(Debug, Default)]
@@ -113,15 +113,17 @@ impl Homes {
     /// Leaves the guests of one bank in the best of a few packings.
     fn pack(&mut self, hints: &Hints, bank: &BankUnits, guests: &mut [Guest], effort: Effort) {
         let mut least = usize::MAX;
-        for round in 0..ROUNDS[usize::from(effort.plans_everything)] {
+        for round in 0..ROUNDS {
             let homeless = self.place_all(hints, bank, guests, effort);
             if homeless == 0 {
                 return;
-            } else if homeless < least {
-                least = homeless;
-                self.best.refill_from(guests.iter().copied());
             }
-            self.toggle_all(hints, guests);
+            self.promises.clear(bank);
+            if homeless >= least {
+                break;
+            }
+            least = homeless;
+            self.best.refill_from(guests.iter().copied());
             for guest in guests.iter_mut().filter(|it| it.home.is_none()) {
                 guest.priority =
                     guest.priority.saturating_add(guest.priority.max(round as u32 + 1));
@@ -129,15 +131,11 @@ impl Homes {
             guests.sort_by_key(|it| (Reverse(it.priority), it.start));
         }
         guests.copy_from_slice(&self.best);
-        self.toggle_all(hints, guests);
-    }
-
-    fn toggle_all(&mut self, hints: &Hints, guests: &[Guest]) {
         for guest in guests {
             guest
                 .home
                 .into_iter()
-                .for_each(|it| self.promises.toggle(it, hints.sets.lanes(guest.leader)));
+                .for_each(|it| self.promises.promise(it, hints.sets.lanes(guest.leader)));
         }
     }
 
@@ -157,7 +155,7 @@ impl Homes {
             }
             guest.home = self.cheapest_vacancy(hints, guest.leader, bank, &starts.1);
             match guest.home {
-                Some(base) => self.promises.toggle(base, lanes),
+                Some(base) => self.promises.promise(base, lanes),
                 None if lanes.len() > 1 => homeless += 4 * lanes.len(),
                 None => homeless += usize::from(effort.plans_everything),
             }
@@ -179,7 +177,7 @@ impl Homes {
             let mut left =
                 stretch.units & starts.word(stretch.word) & hints.sets.alignment(leader).word();
             if left != 0 && best.cost > 0 {
-                left &= self.promises.free_at_start(stretch.word, &lanes[0]);
+                left &= self.promises.free_at_start((stretch.word, left), &lanes[0]);
             }
             while left != 0 && best.cost > 0 {
                 let position = stretch.best_of(left).trailing_zeros();

@@ -25,16 +25,16 @@ pub(super) struct Load {
     intervals: Lists<(u32, u32)>,
     /// Likewise, one for each lane that would be in the bank for a while even so.
     pub visits: Lists<(u32, u32)>,
+    /// The stretches over which the group at hand would leave the same number of lanes free.
+    stretches: Vec<(Range<usize>, i32)>,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Point {
     frequency: f32,
-    /// The lanes for which the ordinary bank has no room but its slack, and the units that the other has left.
+    /// The lanes for which the bank has no room but its slack, and the units that the other has left.
     excess: i32,
     room: i32,
-    /// The lanes of the group at hand.
-    own: i32,
 }
 
 fn span(&(start, end): &(u32, u32)) -> Range<usize> {
@@ -61,28 +61,32 @@ impl Load {
             .find(cx, cx.ssa.values.len() - 1, present, |lane| Some(cx.ssa.lanes[lane].is_last()));
 
         let units = |bank: BankId| cx.machine.bank(bank).len as i32;
-        let (excess, room) = (slack - units(from), to.map_or(i32::MAX, units));
+        let (excess, room) = (slack - units(from), to.map_or(i32::MAX / 2, units));
         let mut points = Vec::new();
         for (node, info) in cx.cfg.node_ids().zip(&cx.cfg.nodes) {
-            let point = Point { frequency: info.frequency, excess, room, own: 0 };
+            let point = Point { frequency: info.frequency, excess, room };
             points.resize(2 * cx.ssa.leaving_step(node).next().index(), point);
         }
-        let mut owned = Vec::new();
-        let values = cx.ssa.values.iter().zip(&finder.ranges).zip(owners);
-        for ((info, range), group) in values.skip(1) {
+        let (mut owned, mut changes) = (Vec::new(), vec![[0; 2]; points.len() + 1]);
+        let values = cx.ssa.values.iter().zip(&finder.ranges).zip(owners).skip(1);
+        for ((info, range), group) in
+            values.filter(|((it, _), _)| it.bank == from || Some(it.bank) == to)
+        {
             for interval in range.intervals() {
-                if info.bank == from {
-                    points[span(interval)].iter_mut().for_each(|it| it.excess += 1);
-                    owned.extend(group.map(|it| (it.index(), *interval)));
-                } else if Some(info.bank) == to {
-                    points[span(interval)].iter_mut().for_each(|it| it.room -= 1);
-                }
+                changes[span(interval).start][usize::from(info.bank != from)] += 1;
+                changes[span(interval).end][usize::from(info.bank != from)] -= 1;
+                owned.extend(group.filter(|_| info.bank == from).map(|it| (it.index(), *interval)));
             }
+        }
+        let mut live = [0; 2];
+        for (point, change) in points.iter_mut().zip(changes) {
+            live = [live[0] + change[0], live[1] + change[1]];
+            (point.excess, point.room) = (point.excess + live[0], point.room - live[1]);
         }
         let (mut intervals, mut visits) = (Lists::default(), Lists::default());
         visits.reset(cx.function.vregs.len());
         intervals.group(cx.function.vregs.len(), owned.into_iter());
-        Self { points, slack, intervals, visits }
+        Self { points, slack, intervals, visits, stretches: Vec::new() }
     }
 
     /// Moves groups for as long as they spare more than their `costs`. Tells for each leader whether
@@ -124,24 +128,41 @@ impl Load {
     /// Has a group out of the bank if it fits elsewhere, and spares more than it costs. Returns
     /// whether it is.
     fn reconsider(&mut self, leader: VReg, cost: f32, is_out: bool) -> bool {
-        let [present, kept] =
-            [&self.intervals, &self.visits].map(|it| it.of(leader.index()).iter().flat_map(span));
-        present.clone().for_each(|point| self.points[point].own += 1);
-        kept.for_each(|point| self.points[point].own = (self.points[point].own - 1).max(0));
+        self.find_stretches(leader);
         let (mut relief, mut fits) = (0.0_f32, true);
-        for point in present.clone().map(|it| &self.points[it]) {
-            let back = point.own * i32::from(is_out);
-            let [lanes, pressing] =
-                [0, self.slack].map(|it| point.own.min(point.excess + back - it).max(0) as f32);
-            relief = relief.max(point.frequency * (SLACK_COST * lanes + EXCESS_COST * pressing));
-            fits &= point.own <= point.room.saturating_add(back);
+        for (points, own) in self.stretches.iter().cloned() {
+            let back = own * i32::from(is_out);
+            for point in &self.points[points] {
+                let [lanes, pressing] =
+                    [0, self.slack].map(|it| own.min(point.excess + back - it).max(0) as f32);
+                let here = point.frequency * (SLACK_COST * lanes + EXCESS_COST * pressing);
+                relief = if here > relief { here } else { relief };
+                fits &= own <= point.room + back;
+            }
         }
         let moves = fits && cost < relief;
-        for point in present {
-            let point = &mut self.points[point];
-            let gone = core::mem::take(&mut point.own) * (i32::from(moves) - i32::from(is_out));
-            (point.excess, point.room) = (point.excess - gone, point.room - gone);
+        for (points, own) in self.stretches.iter().filter(|_| moves != is_out).cloned() {
+            let gone = if moves { own } else { -own };
+            for point in &mut self.points[points] {
+                (point.excess, point.room) = (point.excess - gone, point.room - gone);
+            }
         }
         moves
+    }
+
+    fn find_stretches(&mut self, leader: VReg) {
+        let ends = |(lists, sign): (&Lists<(u32, u32)>, i32)| {
+            let intervals = lists.of(leader.index()).iter().map(span);
+            Vec::from_iter(intervals.flat_map(|it| [(it.start, sign), (it.end, -sign)]))
+        };
+        let (mut changes, mut own) =
+            ([(&self.intervals, 1), (&self.visits, -1)].map(ends).concat(), 0);
+        changes.sort_unstable();
+        self.stretches.clear();
+        for pair in changes.windows(2) {
+            own += pair[0].1;
+            self.stretches
+                .extend((own > 0 && pair[0].0 < pair[1].0).then_some((pair[0].0..pair[1].0, own)));
+        }
     }
 }

@@ -30,8 +30,8 @@ pub(crate) fn spill_everywhere(cx: &Context, peaks: &[Peak]) -> Option<(Rewritte
     let is_short =
         |&bank: &_| cx.spills_tuples_whole(bank) && peaks[bank].least() > cx.machine.bank(bank).len;
     let banks = Vec::from_iter(cx.machine.registers.bank_ids().filter(is_short));
-    let is_called_for =
-        !banks.is_empty() && cx.ssa.max_lanes > PIECE && Load::is_affordable(cx, peaks);
+    let widest = if banks.is_empty() { 0 } else { cx.widest_masked_tuple() };
+    let is_called_for = widest > PIECE && Load::is_affordable(cx, peaks);
     let regions = is_called_for.then(|| regions::find(cx))?;
     let mut costs = vec![f32::INFINITY; cx.function.vregs.len()];
     regions.iter().for_each(|it| costs[it.vreg] = 0.0);
@@ -44,7 +44,7 @@ pub(crate) fn spill_everywhere(cx: &Context, peaks: &[Peak]) -> Option<(Rewritte
     }
     let (owners, mut is_chosen) = (owners(cx, |vreg| vreg), vec![false; costs.len()]);
     for bank in banks {
-        let mut load = Load::new(cx, (bank, None), &owners, cx.ssa.max_lanes / SLACK_SHARE);
+        let mut load = Load::new(cx, (bank, None), &owners, widest / SLACK_SHARE);
         let visits = regions
             .iter()
             .flat_map(|it| core::iter::repeat_n((it.vreg.index(), it.points(cx)), it.lanes.len()));

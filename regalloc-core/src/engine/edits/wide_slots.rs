@@ -151,9 +151,8 @@ fn note_run(run: &mut Vec<(bool, Unit, SlotId)>, accesses: &mut [Accesses]) {
         let is_repeated = |it: Option<&(bool, Unit, SlotId)>| it.is_some_and(|it| it.1 == unit);
         let (below, above) = (run[..position].last(), run.get(position + 1));
         // Where a place is written twice, the order does matter.
-        let is_alone = !is_repeated(below)
-            && !is_repeated(above)
-            && !(is_store && named_twice.contains(&slot));
+        let is_alone =
+            !(is_repeated(below) || is_repeated(above) || is_store && named_twice.contains(&slot));
         accesses[slot]
             .below
             .meet(below.filter(|it| is_alone && it.1.plus(1) == unit).map(|it| it.2));

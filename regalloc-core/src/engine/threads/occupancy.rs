@@ -55,7 +55,11 @@ impl<'a> Limits<'a> {
                 .collect();
             BankLimit { bank, tiers, usable, held_back: 0, times_loosened: 0 }
         });
-        Self { target, setup, banks: banks.collect(), named }
+        let mut limits = Self { target, setup, banks: banks.collect(), named };
+        // To foresee this spares an attempt.
+        let is_short = |bank: BankId| peaks[bank].without_constants > machine.bank(bank).len;
+        limits.hold_back(|bank| usize::from(is_short(bank)));
+        limits
     }
 
     /// The units between each bank's limit and its budget.
@@ -82,21 +86,23 @@ impl<'a> Limits<'a> {
         for limit in self.banks.iter_mut().filter(|limit| spilled(limit.bank) != Some(0)) {
             changed |= limit.loosen();
         }
-        if let Some(lanes) = self.setup.spill_lanes.filter(|_| !changed)
-            && let Some(limit) = self.banks.iter_mut().find(|limit| limit.bank == lanes.to)
-            && let Some(bytes) = spilled(lanes.from).filter(|&bytes| bytes > 0)
-        {
-            // The prologue's saves are put in lanes first, and in units of their own.
-            let saved = self.setup.callee_saved.iter().map(|&reg| &self.target.regs[reg]);
-            let saved: UnitSet =
-                saved.filter(|reg| reg.bank == lanes.from).flat_map(RegInfo::units).collect();
-            let saved = saved.len() * usize::from(self.target.banks[lanes.from].lane_bytes);
-            let units = |bytes: usize| bytes.div_ceil(lanes.bytes_per_unit.into());
-            let before = limit.allowed();
-            limit.held_back = limit.held_back.max(units(bytes) + units(saved));
-            changed = limit.allowed() != before;
-        }
-        changed
+        changed || self.hold_back(|bank| spilled(bank).unwrap_or(0))
+    }
+
+    /// Leaves units free for the slots that a later pass puts there. Returns whether that is news.
+    fn hold_back(&mut self, spilled_bytes: impl Fn(BankId) -> usize) -> bool {
+        let Some(lanes) = self.setup.spill_lanes else { return false };
+        let limit = self.banks.iter_mut().find(|limit| limit.bank == lanes.to);
+        let (Some(limit), bytes @ 1..) = (limit, spilled_bytes(lanes.from)) else { return false };
+        // The prologue's saves are put in lanes first, and in units of their own.
+        let saved = self.setup.callee_saved.iter().map(|&reg| &self.target.regs[reg]);
+        let saved: UnitSet =
+            saved.filter(|reg| reg.bank == lanes.from).flat_map(RegInfo::units).collect();
+        let saved = saved.len() * usize::from(self.target.banks[lanes.from].lane_bytes);
+        let units = |bytes: usize| bytes.div_ceil(lanes.bytes_per_unit.into());
+        let before = limit.allowed();
+        limit.held_back = limit.held_back.max(units(bytes) + units(saved));
+        limit.allowed() != before
     }
 }
 

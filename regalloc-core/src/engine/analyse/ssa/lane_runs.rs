@@ -23,7 +23,7 @@ use crate::ir::{Function, InstId, Span, VReg};
 use crate::prelude::*;
 
 /// The most lanes in a run. Wider accesses spare little more, and need more room.
-const LANES: usize = 4;
+pub(crate) const RUN_LANES: usize = 4;
 /// The most instructions from the first of a run to its last.
 const LENGTH: usize = 16;
 
@@ -97,8 +97,8 @@ impl Finder {
         access: &Access,
     ) {
         let named = access.named(0);
-        for first in (named.start / LANES * LANES..named.end).step_by(LANES) {
-            let lanes = first..variables.len().min(first + LANES);
+        for first in (named.start / RUN_LANES * RUN_LANES..named.end).step_by(RUN_LANES) {
+            let lanes = first..variables.len().min(first + RUN_LANES);
             let bits = |of: &Range<usize>| {
                 lanes
                     .clone()

@@ -30,6 +30,7 @@ mod variables;
 
 pub(crate) use form::Ssa;
 pub(crate) use import::{Importer, TupleSteps};
+pub(crate) use lane_runs::RUN_LANES;
 pub(crate) use records::{
     Def, Lane, MAX_INGREDIENTS, NextUse, Port, PortId, Recipe, Step, StepFlags, StepId, StepKind,
     Value, ValueFlags, ValueInfo,
