@@ -46,6 +46,14 @@ fn sums_that_do_not_fit_stay_in_the_other_bank_for_the_whole_loop() {
 }
 
 #[test]
+fn sums_that_overfill_the_second_bank_wait_in_the_first() {
+    let product = |n| format!("%{n} = V_MFMA_F32_32X32X8F16_mac_e64 %9, %9, %{n}, 0, 0, 0");
+    let body = format!("INLINEASM &a, 0, def %9:vreg_64\n{}", carried(3, "areg_512", product));
+    let code = on("gfx908", &body).only(&(first(48, "vgpr") + " " + &first(32, "agpr"))).allocate();
+    assert_eq!(code.allocation.slots, [], "{code}");
+}
+
+#[test]
 fn a_value_whose_class_has_both_banks_needs_no_move_to_reach_the_second() {
     let load = |n| format!("%{n}:av_32 = DS_READ_B32_gfx9 $vgpr0, 0, 0");
     let store = |n| format!("DS_WRITE_B32_gfx9 $vgpr0, %{n}, 0, 0");

@@ -1,10 +1,11 @@
 //! Loops that are hard on tuples, banks or budgets come out no longer than greedy's.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use regalloc_harness::amdgpu::{Counts, Gpu, Listing, kernels};
-use regalloc_harness::{Scratch, llvm};
+use regalloc_harness::{Scratch, llvm, machine_code};
 use regalloc_simulator::Start;
 
 use crate::{Case, stages};
@@ -18,7 +19,8 @@ const IN_PLACE: Verdict = |ours, greedy| NO_LONGER(ours, greedy) && ours.moves =
 const NO_SCRATCH: Verdict = |ours, _| ours.scratch == 0.0;
 
 /// A file of `programs/loops`, further flags, and the processors.
-const LOOPS: [(&str, &[&str], &[&str], Verdict); 9] = [
+const LOOPS: [(&str, &[&str], &[&str], Verdict); 10] = [
+    ("mfma_accumulators.cl", &["-O3"], &["gfx908"], NO_SCRATCH),
     ("many_accumulators.cl", &[], &["gfx942"], NO_LONGER),
     ("mfma_accumulators.cl", &["-O3"], &["gfx90a", "gfx942", "gfx950"], IN_PLACE),
     ("mfma_pipeline.hip", &["-O3"], &["gfx942"], NO_LONGER),
@@ -37,7 +39,8 @@ pub fn cases() -> Vec<Case> {
             in_sample: true,
             test: Box::new(move |scratch| {
                 compile(scratch, file, flags, Gpu::new(cpu))?;
-                compare(scratch, Gpu::new(cpu), verdict)
+                compare(scratch, Gpu::new(cpu), verdict)?;
+                ignores_debug_information(scratch, file, flags, Gpu::new(cpu))
             }),
         })
     });
@@ -75,5 +78,25 @@ fn compare(scratch: &Scratch, gpu: Gpu, verdict: Verdict) -> Result<()> {
         verdict(ours.0, greedy.0) && ours.1 >= greedy.1,
         "a turn and the waves are {ours:?}, against {greedy:?}"
     );
+    Ok(())
+}
+
+/// LLVM's own code may differ with `-g`, so the debug instructions are taken out of its MIR.
+fn ignores_debug_information(
+    scratch: &Scratch,
+    file: &str,
+    flags: &[&str],
+    gpu: Gpu,
+) -> Result<()> {
+    compile(scratch, file, &[flags, &["-g"]].concat(), gpu)?;
+    let without_debug = |mir: &str| {
+        Vec::from_iter(mir.lines().filter(|it| !it.trim_start().starts_with("DBG_"))).join("\n")
+    };
+    let cut = scratch.read("cut.mir")?;
+    ensure!(cut.contains("DBG_VALUE"), "there is no debug instruction");
+    fs::write(scratch.directory.join("bare.mir"), without_debug(&cut))?;
+    let [with, without] =
+        ["cut.mir", "bare.mir"].map(|mir| scratch.allocate(mir).map(|it| without_debug(&it.0)));
+    ensure!(machine_code(&with?).eq(machine_code(&without?)), "debug instructions change the code");
     Ok(())
 }

@@ -5,6 +5,7 @@ use super::assign::{Colourer, Colouring, Effort};
 use super::edits::{Editor, Edits};
 use super::spill::{Plan, Planner};
 use crate::Error;
+use crate::prelude::*;
 
 #[derive(Debug, Default)]
 pub(super) struct Phases {

@@ -17,8 +17,8 @@ use crate::{Error, ErrorKind};
 /// again costs little beside the work.
 const MOST_KEPT: usize = 1 << 14;
 
-/// A function is scanned, then analysed, then decided. Each of those is for the one that has been
-/// through the last.
+/// It holds one function at a time, for which [`Self::scan`], [`Self::analyse`] and [`Self::decide`]
+/// must be called in that order.
 #[derive(Debug)]
 pub(super) struct Pipeline {
     pub target: &'static Target,

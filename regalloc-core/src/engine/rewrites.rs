@@ -18,7 +18,8 @@ use crate::{Error, ErrorKind};
 /// The share of added instructions from which on it is worth trying to spill tuples everywhere.
 const HEAVY: f32 = 0.1;
 
-/// Gives the registers of whole-wave code units of their own.
+/// Allocates a function by way of all stages. The first gives the registers of whole-wave code units
+/// of their own.
 pub(super) fn run<T: BorrowMut<Allocation> + Restate>(
     pipeline: &mut Pipeline,
     function: &Function,
@@ -66,18 +67,18 @@ fn with_banks<T: Restate>(
     if let Some(rebanked) = pipeline.inspect(function, banks::choose) {
         if unless_refused(pipeline.prepare(&rebanked.function))?.is_some()
             && let Some(mut result) =
-                unless_refused(with_memory(pipeline, &rebanked.function, finish))?
+                unless_refused(with_refuges(pipeline, &rebanked.function, finish))?
         {
             result.restate(&rebanked);
             return Ok(result);
         }
         pipeline.prepare(function)?;
     }
-    with_memory(pipeline, function, finish)
+    with_refuges(pipeline, function, finish)
 }
 
-/// Sends tuples to memory, if the spiller does worse on its own.
-fn with_memory<T: Restate>(
+/// Spills tuples everywhere, if the spiller does worse on its own.
+fn with_refuges<T: Restate>(
     pipeline: &mut Pipeline,
     function: &Function,
     finish: impl Finish<T> + Copy,

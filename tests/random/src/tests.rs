@@ -17,11 +17,13 @@ fn random_functions_on_random_targets_keep_their_meaning() {
 /// in a live physical register. Something undefined that is read from the unit of a value whose def is
 /// retargeted, or whose reload is folded. An early result that is tied to a copy of another use.
 /// One value that a loop passes round in a physical register, in a function that returns twice.
+/// Lanes that cannot be side by side where a step would be added for them.
 #[test]
 fn rare_shapes_keep_their_meaning() {
-    for seed in
-        [395, 105_559, 373_474, 791_366, 200_648, 242_257, 565_836, 1424, 4534, 4528, 2_191_842]
-    {
+    for seed in [
+        395, 105_559, 373_474, 791_366, 200_648, 242_257, 565_836, 1424, 4534, 4528, 2_191_842,
+        100_504, 116_767,
+    ] {
         assert!(try_seeds(seed..seed + 1, 1).failures.is_empty(), "{}", report(seed));
     }
 }

@@ -172,7 +172,8 @@ impl<'a> Subject<'a> {
 }
 
 /// A virtual register that has half a lane is read and written as a physical one is. Where a
-/// register lies is the allocation's choice, so there is nothing to prove about that.
+/// register lies is the allocation's choice, so the bounds rule only sees that its class
+/// has such a half.
 fn views(machine: &Machine, function: &Function, allocation: &Allocation) -> Vec<View> {
     let vregs = function.vregs.iter().filter(|_| !allocation.halves.is_empty());
     let mut views = Vec::from_iter(vregs.map(|it| machine.class_views[it.class]));

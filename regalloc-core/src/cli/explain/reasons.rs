@@ -124,6 +124,14 @@ impl Report<'_> {
             Why::Displaced(inst) => {
                 format!("{} needs the register that {value} is in", opcode(inst))
             }
+            Why::InOtherBank(inst) => format!(
+                "{} takes {value} in a bank that has too few registers for all, so it is kept in another",
+                opcode(inst)
+            ),
+            Why::InMemory(inst) => format!(
+                "The bank has too few registers for all tuples, so {value} is kept in memory but around {}",
+                opcode(inst)
+            ),
             Why::Folded => format!(
                 "The instruction works on the slot of {value}, and needs no register for it"
             ),

@@ -12,19 +12,20 @@
 //!                                       STORE %1
 //! ```
 //!
-//! Memory is the last resort, and tuples are sent there in the same way.
+//! Tuples that still do not fit are sent away in the same way: to memory or, from the overflow bank,
+//! back to the ordinary one.
 
 mod choice;
 mod crossings;
+mod everywhere;
 mod groups;
 mod load;
-mod memory;
 mod overflow;
 mod regions;
 mod rewritten;
 
 pub(super) use choice::choose;
-pub(super) use memory::spill_everywhere;
+pub(super) use everywhere::spill_everywhere;
 pub(super) use rewritten::Restate;
 #[cfg(feature = "cli")]
 pub(super) use rewritten::{Rewritten, Role};

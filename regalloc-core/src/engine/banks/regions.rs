@@ -1,11 +1,11 @@
-//! The short stretches for which a tuple that lives in memory would have to be in registers.
+//! The short stretches for which a tuple that lives outside its bank would have to be there.
 
 use core::ops::Range;
 
 use super::groups::{has_room_around, instructions};
-use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::Node;
 use crate::engine::analyse::patterns::{Access, Kind};
+use crate::engine::analyse::{Context, ordinals};
 use crate::ir::{InstId, VReg};
 use crate::prelude::*;
 
@@ -66,6 +66,7 @@ impl Region {
 /// Those of all tuples in masked banks.
 pub(super) fn find(cx: &Context) -> Vec<Region> {
     let (mut regions, mut latest) = (Vec::<Region>::new(), FxHashMap::default());
+    let ordinals = ordinals(cx.function);
     let does_something =
         |&(_, inst): &_| !matches!(cx.pattern(inst).kind, Kind::Nothing | Kind::Undefine);
     for (node, inst) in instructions(cx).filter(does_something) {
@@ -81,7 +82,7 @@ pub(super) fn find(cx: &Context) -> Vec<Region> {
             {
                 let position = latest.entry((vreg, start)).or_insert(usize::MAX);
                 let is_near =
-                    |it: &Region| it.node == node && inst.index() - it.last.index() <= GAP;
+                    |it: &Region| it.node == node && ordinals[inst] - ordinals[it.last] <= GAP;
                 if !regions.get(*position).is_some_and(is_near) {
                     *position = regions.len();
                     regions.push(Region {

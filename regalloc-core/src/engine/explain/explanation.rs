@@ -71,6 +71,10 @@ pub(crate) enum Why {
     Constrained(InstId),
     /// The instruction needs the register that it is in.
     Displaced(InstId),
+    /// It lives in another bank than the one in which the instruction has it.
+    InOtherBank(InstId),
+    /// It lives in memory between its accesses, of which the instruction is one.
+    InMemory(InstId),
     /// The instruction works on the slot itself.
     Folded,
     /// An address that is known takes the place of its computation.
@@ -108,7 +112,13 @@ impl Restate for Explanation {
         self.add_inserted(rewritten);
         for Reason { value, why, eviction, .. } in &mut self.reasons {
             rename(value);
-            if let Why::Read(it) | Why::Tied(it) | Why::Constrained(it) | Why::Displaced(it) = why {
+            if let Why::Read(it)
+            | Why::Tied(it)
+            | Why::Constrained(it)
+            | Why::Displaced(it)
+            | Why::InOtherBank(it)
+            | Why::InMemory(it) = why
+            {
                 renumber(it);
             }
             if let Some(Eviction {
@@ -130,9 +140,8 @@ impl Explanation {
                 let Origin::Kept(inst) = self.allocation.insts[row].origin else { continue };
                 let why = match rewritten.role(inst) {
                     Role::Same | Role::Rebanked => continue,
-                    Role::Crossing => Why::Constrained(inst),
-                    Role::Access { is_spill: true, .. } => Why::Saved,
-                    Role::Access { .. } => Why::Read(inst),
+                    Role::Crossing => Why::InOtherBank(inst),
+                    Role::Access { .. } => Why::InMemory(inst),
                 };
                 let value = Some(rewritten.function.insts[inst].operands.range().start);
                 self.reasons.push(Reason { block, rows: row..row + 1, value, why, eviction: None });

@@ -1,6 +1,6 @@
 //! For some virtual registers, a stretch of the instructions outside which each is never live.
 //!
-//! Instruction `i` reads at point `2i` and writes at `2i + 1`.
+//! The instruction with ordinal `i` reads at point `2i` and writes at `2i + 1`.
 
 use core::ops::Range;
 
@@ -26,7 +26,7 @@ pub(super) struct Extent {
 }
 
 /// Those of the `wanted` registers that could be parts of others, in the order in which they start.
-pub(super) fn find(cx: &Context, wanted: &[VReg]) -> Vec<Extent> {
+pub(super) fn find(cx: &Context, ordinals: &[usize], wanted: &[VReg]) -> Vec<Extent> {
     if wanted.len() * cx.cfg.nodes.len() > MAX_AREA {
         return Vec::new();
     }
@@ -35,19 +35,19 @@ pub(super) fn find(cx: &Context, wanted: &[VReg]) -> Vec<Extent> {
     let mut extents = Vec::from_iter(wanted.iter().map(|&vreg| Extent::new(vreg)));
     for (node, info) in cx.cfg.node_ids().zip(&cx.cfg.nodes) {
         for inst in info.insts.range().map(InstId::new) {
-            note_operands(cx, (node, inst), |vreg| positions[vreg], &mut extents);
+            note_operands(cx, (node, inst, ordinals[inst]), |vreg| positions[vreg], &mut extents);
         }
     }
     extents.retain(|it| !it.is_tied_up && !it.points.is_empty());
     let mut live_into = vec![None; cx.cfg.nodes.len()];
-    extents.iter_mut().for_each(|it| it.follow_back(cx, &mut live_into));
+    extents.iter_mut().for_each(|it| it.follow_back(cx, ordinals, &mut live_into));
     extents.sort_by_key(|it| it.points.start);
     extents
 }
 
 fn note_operands(
     cx: &Context,
-    (node, inst): (Node, InstId),
+    (node, inst, ordinal): (Node, InstId, usize),
     position_of: impl Fn(VReg) -> usize,
     extents: &mut [Extent],
 ) {
@@ -64,7 +64,7 @@ fn note_operands(
         for (_, vreg, operand) in named().filter(|it| it.2.is_def() == is_def) {
             let extent = &mut extents[position_of(vreg)];
             extent.is_tied_up |= is_unusual || operand.is_implicit() || operand.sub.is_some();
-            extent.cover(2 * inst.index() + usize::from(is_def));
+            extent.cover(2 * ordinal + usize::from(is_def));
             if is_def {
                 extent.defining.push(node);
             } else if extent.defining.last() != Some(&node) && !operand.flags.contains(Flags::UNDEF)
@@ -87,8 +87,11 @@ impl Extent {
     }
 
     /// Covers the ends of the nodes that it is live at. `live_into` has a mark for each node.
-    fn follow_back(&mut self, cx: &Context, live_into: &mut [Option<VReg>]) {
-        let points = |node: Node| cx.cfg.nodes[node].insts.range();
+    fn follow_back(&mut self, cx: &Context, ordinals: &[usize], live_into: &mut [Option<VReg>]) {
+        let points = |node: Node| {
+            let insts = cx.cfg.nodes[node].insts.range();
+            ordinals[insts.start]..ordinals[insts.end]
+        };
         while let Some(node) = self.exposed.pop() {
             if live_into[node].replace(self.vreg) == Some(self.vreg) {
                 continue;

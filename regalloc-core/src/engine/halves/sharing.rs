@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::classes::{Halving, halving};
 use super::extents::{self, Extent};
-use crate::engine::analyse::Context;
+use crate::engine::analyse::{Context, ordinals};
 use crate::engine::techniques::Technique;
 use crate::engine::threads::{Peak, excess};
 use crate::ir::{Flags, Function, Operand, Register, VReg};
@@ -40,11 +40,12 @@ pub(crate) fn share(cx: &Context, peaks: &[Peak]) -> Option<Shared> {
             && halvings.entry(class).or_insert_with(|| halving(cx.machine, class)).is_some()
     });
     let narrow = Some(Vec::from_iter(narrow)).filter(|it| it.len() > 1)?;
-    let (lanes, most_spared) = scan(cx, &extents::find(cx, &narrow));
+    let ordinals = ordinals(cx.function);
+    let (lanes, most_spared) = scan(cx, &extents::find(cx, &ordinals, &narrow));
     let (bank, mut hoped) = (cx.machine.shapes[lanes.first()?.class].bank, peaks.to_vec());
     hoped[bank].all = hoped[bank].all.saturating_sub(most_spared);
     (excess(&cx.machine.setup, &hoped) < excess(&cx.machine.setup, peaks))
-        .then(|| rename(cx.function, &lanes, &halvings))
+        .then(|| rename(cx.function, &ordinals, &lanes, &halvings))
 }
 
 /// Returns the lanes that are shared, and the most that are full at once.
@@ -88,6 +89,7 @@ impl Lane {
 
 fn rename(
     input: &Function,
+    ordinals: &[usize],
     lanes: &[Lane],
     halvings: &FxHashMap<ClassId, Option<Halving>>,
 ) -> Shared {
@@ -102,7 +104,7 @@ fn rename(
             }
         }
     }
-    for (position, inst) in input.insts.iter().enumerate() {
+    for (inst, ordinal) in input.insts.iter().zip(ordinals) {
         for operand in &mut function.operands[inst.operands.range()] {
             if let Operand::Reg(operand) = operand
                 && let Register::Virtual(vreg) = operand.reg
@@ -110,7 +112,7 @@ fn rename(
             {
                 (operand.reg, operand.sub) = (Register::Virtual(whole), Some(sub));
                 if operand.is_def() {
-                    operand.flags.set(Flags::UNDEF, !lane.is_taken(1 - half, 2 * position + 1));
+                    operand.flags.set(Flags::UNDEF, !lane.is_taken(1 - half, 2 * ordinal + 1));
                 }
             }
         }

@@ -16,6 +16,7 @@ use core::ops::Range;
 use super::builder::Builder;
 use super::records::{Port, StepKind, ValueFlags};
 use crate::engine::analyse::cfg::Cfg;
+use crate::engine::analyse::ordinals::ordinals;
 use crate::engine::analyse::patterns::{Access, Kind, Pattern, PatternFlags};
 use crate::engine::analyse::scan::Scanner;
 use crate::engine::machine::Wanted;
@@ -54,6 +55,7 @@ pub(super) fn find(function: &Function, scan: &Scanner, table: &[Pattern], cfg: 
     let mut finder = Finder {
         progress: vec![Progress::default(); scan.mentions.variable_count()],
         runs: Vec::new(),
+        ordinals: ordinals(function),
     };
     for node in &cfg.nodes {
         for inst in node.insts.range().map(InstId::new) {
@@ -76,7 +78,7 @@ pub(super) fn find(function: &Function, scan: &Scanner, table: &[Pattern], cfg: 
             }
         }
     }
-    let Finder { progress, mut runs } = finder;
+    let Finder { progress, mut runs, .. } = finder;
     for run in &mut runs {
         run.is_variable = progress[scan.mentions.first_of(run.vreg) + run.lanes.start].defs > 1;
     }
@@ -87,6 +89,7 @@ pub(super) fn find(function: &Function, scan: &Scanner, table: &[Pattern], cfg: 
 struct Finder {
     progress: Vec<Progress>,
     runs: Vec<Run>,
+    ordinals: Vec<usize>,
 }
 
 impl Finder {
@@ -112,7 +115,10 @@ impl Finder {
                 progress.open[0].1 = 0;
             }
             let (start, seen) = &mut progress.open[usize::from(access.is_def)];
-            if *seen == 0 || !node.range().contains(start) || inst - *start > LENGTH {
+            if *seen == 0
+                || !node.range().contains(start)
+                || self.ordinals[inst] - self.ordinals[*start] > LENGTH
+            {
                 (*start, *seen) = (inst, 0);
             }
             *seen |= own;
