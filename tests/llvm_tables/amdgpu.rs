@@ -112,7 +112,8 @@ fn subtarget(cpu: &str, features: &str) -> Machine {
 /// The opcodes whose classes LLVM gives only for the processors that have them.
 fn is_absent(cpu: &str, opcode: &str) -> bool {
     let needs_cdna = ["MFMA", "SPILL_A", "_agpr"].iter().any(|mark| opcode.contains(mark));
-    needs_cdna && !is_cdna(cpu) || opcode.contains("_gfx90a") && !aligns_tuples(cpu)
+    let other_family = if aligns_tuples(cpu) { "_gfx12" } else { "_gfx90a" };
+    needs_cdna && !is_cdna(cpu) || opcode.contains(other_family)
 }
 
 #[test]

@@ -210,6 +210,8 @@ impl<'a> Reader<'a> {
         if let Some(block) = text.strip_prefix("%bb.") {
             return Ok(Input::Block(*self.blocks.get(digits(block)).context("no such block")?));
         }
+        // llc numbers metadata anew whenever it prints a function.
+        let text = if text.starts_with('!') { "!" } else { text };
         // A comment may follow an immediate.
         let number = text.split(' ').next().and_then(|word| word.parse().ok());
         Ok(Input::Constant(number.unwrap_or_else(|| hash_text(text) as i64)))

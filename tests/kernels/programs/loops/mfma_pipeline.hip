@@ -26,12 +26,14 @@ extern "C" __global__
 #ifdef ASM
     EACH(i, T)
     EACH(j, 8)
-    asm volatile("v_mfma_f32_16x16x16_f16 %0, %1, %2, %0" : "+a"(c[i][j]) : "v"(a[i].lo),
-                 "v"(b[j].lo));
+    asm volatile("v_mfma_f32_16x16x16_f16 %0, %1, %2, %0"
+                 : "+a"(c[i][j])
+                 : "v"(a[i].lo), "v"(b[j].lo));
     EACH(i, T)
     EACH(j, 8)
-    asm volatile("v_mfma_f32_16x16x16_f16 %0, %1, %2, %0" : "+a"(c[i][j]) : "v"(a[i].hi),
-                 "v"(b[j].hi));
+    asm volatile("v_mfma_f32_16x16x16_f16 %0, %1, %2, %0"
+                 : "+a"(c[i][j])
+                 : "v"(a[i].hi), "v"(b[j].hi));
 #else
     EACH(i, T)
     EACH(j, 8) c[i][j] = __builtin_amdgcn_mfma_f32_16x16x16f16(a[i].lo, b[j].lo, c[i][j], 0, 0, 0);
