@@ -1,0 +1,1 @@
+//! Empty: cargo wants a target, and this package only pins C sources.
