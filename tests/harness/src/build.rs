@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::corpus::{Input, Library, Source};
-use crate::{Cache, Level, Platform, Program, Tool, llvm};
+use crate::{Cache, Goal, Level, Platform, Program, Tool, llvm, loops};
 
 const MODULE: &str = "module.bc";
+/// For the code that is written here.
+const STRICT: [&str; 3] = ["-Wall", "-Wextra", "-Werror"];
 
 /// The vendored packages, ready to be built.
 pub struct Corpus {
@@ -20,7 +22,9 @@ pub struct Corpus {
 pub struct Build<'a> {
     cache: &'a Cache,
     program: &'a Program,
-    platform: Platform,
+    /// What it runs on.
+    pub platform: Platform,
+    goal: Goal,
     directory: PathBuf,
     arguments: Vec<PathBuf>,
 }
@@ -44,10 +48,19 @@ pub struct Sources {
 impl Corpus {
     /// Fetches the pinned packages, unless the cache has them.
     pub fn open(target_directory: &Path) -> Result<Self> {
+        Self::pinned_by(&package(), target_directory)
+    }
+
+    /// Likewise for the programs that are [held out](crate::HELD_OUT).
+    pub fn open_held_out(target_directory: &Path) -> Result<Self> {
+        Self::pinned_by(&package().join("held_out"), target_directory)
+    }
+
+    fn pinned_by(package: &Path, target_directory: &Path) -> Result<Self> {
         let cache = Cache::open(target_directory)?;
         let vendor = Tool::new("cargo").args(["vendor", "--locked", "--manifest-path"]);
-        let vendor = vendor.arg(package().join("Cargo.toml")).arg("packages");
-        let pins = fs::read(package().join("Cargo.lock"))?;
+        let vendor = vendor.arg(package.join("Cargo.toml")).arg("packages");
+        let pins = fs::read(package.join("Cargo.lock"))?;
         let vendor = cache.entry("vendor", pins, |directory| vendor.run(directory).map(drop))?;
         Ok(Self { cache, vendor: vendor.join("packages") })
     }
@@ -63,15 +76,40 @@ impl Corpus {
         program: &'a Program,
         platform: impl Into<Platform>,
     ) -> Result<Build<'a>> {
-        let platform = platform.into();
-        let directory = match (&program.source, platform) {
-            (Source::C(library), _) => self.compile_c(program.name, library, platform)?,
-            (Source::Rust, Platform::Native(level)) => self.compile_rust(program.name, level)?,
-            (Source::Rust, _) => bail!("{} is not built for {platform}", program.name),
-        };
-        let arguments =
+        self.build_for(Goal::Speed, program, platform.into())
+    }
+
+    /// The same for any goal.
+    pub fn build_for<'a>(
+        &'a self,
+        goal: Goal,
+        program: &'a Program,
+        platform: Platform,
+    ) -> Result<Build<'a>> {
+        let arguments: Vec<_> =
             program.inputs.iter().map(|input| self.locate(input)).collect::<Result<_>>()?;
-        Ok(Build { cache: &self.cache, program, platform, directory, arguments })
+        let label = format!("{}-{platform}{}", program.name, goal.suffix());
+        // With the names of IR blocks, a profile can match our blocks with greedy's.
+        let clang = |warnings: &[&str]| {
+            let clang = llvm::tool("clang").args([goal.level(), "-fPIC"]).args(warnings);
+            clang.args(["-c", "-emit-llvm", "-fno-discard-value-names"]).arg(platform.clang_flag())
+        };
+        let directory = match (&program.source, platform, goal) {
+            (Source::C(library), _, Goal::Speed | Goal::Size) => {
+                self.compile_c(program.name, library, &label, clang)?
+            }
+            (Source::C(library), Platform::Native(_), Goal::Profiled) => {
+                let profile = self.profile(program.name, library, platform, &arguments)?;
+                let flag = format!("-fprofile-use={}", profile.display());
+                self.compile_c(program.name, library, &label, |it| clang(it).arg(&flag))?
+            }
+            (Source::Loops, _, Goal::Speed | Goal::Size) => self.compile_loops(&label, clang)?,
+            (Source::Rust, Platform::Native(level), Goal::Speed) => {
+                self.compile_rust(program.name, level)?
+            }
+            _ => bail!("{label} cannot be built"),
+        };
+        Ok(Build { cache: &self.cache, program, platform, goal, directory, arguments })
     }
 
     /// Compiles a C program whose workload reads at most one file to WebAssembly.
@@ -136,30 +174,50 @@ impl Corpus {
         defines.chain(includes.flat_map(|path| ["-I".into(), path]))
     }
 
-    fn compile_c(&self, name: &str, library: &Library, platform: Platform) -> Result<PathBuf> {
-        // With the names of IR blocks, a profile can match our blocks with greedy's.
-        let clang = |warnings: &[&str]| {
-            llvm::tool("clang")
-                .args(["-O2", "-fPIC"])
-                .args(warnings)
-                .args(["-c", "-emit-llvm", "-fno-discard-value-names"])
-                .arg(platform.clang_flag())
-                .args(self.preprocessor_flags(library))
-        };
-
-        let sources = self.c_files(library)?;
-        let units: Vec<_> = (0..sources.len()).map(|index| format!("{index}.bc")).collect();
-        let mut steps: Vec<_> = (sources.iter().zip(&units))
-            .map(|(source, unit)| clang(&["-w"]).arg(source).args(["-o", unit]))
-            .collect();
-        steps.push(llvm::tool("llvm-link").args(&units).args(["-o", MODULE]));
-        let library = self.cache.product(&format!("{name}-{platform}-library"), &steps)?;
+    /// `clang` gives the command that compiles one file with some flags for warnings.
+    fn compile_c(
+        &self,
+        name: &str,
+        library: &Library,
+        label: &str,
+        clang: impl Fn(&[&str]) -> Tool,
+    ) -> Result<PathBuf> {
+        let clang = |warnings: &[&str]| clang(warnings).args(self.preprocessor_flags(library));
+        let steps = link_all(&clang(&["-w"]), &self.c_files(library)?);
+        let library = self.cache.product(&format!("{label}-library"), &steps)?;
 
         let driver = self.driver(name)?;
         let link =
             llvm::tool("llvm-link").arg(library.join(MODULE)).args(["driver.bc", "-o", MODULE]);
-        let compile = clang(&["-Wall", "-Wextra", "-Werror"]).arg(driver).args(["-o", "driver.bc"]);
-        self.cache.product(&format!("{name}-{platform}-module"), &[compile, link])
+        let compile = clang(&STRICT).arg(driver).args(["-o", "driver.bc"]);
+        self.cache.product(&format!("{label}-module"), &[compile, link])
+    }
+
+    fn compile_loops(&self, label: &str, clang: impl Fn(&[&str]) -> Tool) -> Result<PathBuf> {
+        let files = loops::files()?;
+        let folder = self.cache.snapshot("loops", &loops::folder(), &files)?;
+        let sources = files.iter().filter(|file| file.ends_with(".c"));
+        let sources = Vec::from_iter(sources.map(|file| folder.join(file)));
+        let steps = link_all(&clang(&STRICT).arg("-I").arg(&folder), &sources);
+        self.cache.product(&format!("{label}-module"), &steps)
+    }
+
+    /// The profile of a program's workload.
+    fn profile(
+        &self,
+        name: &str,
+        library: &Library,
+        platform: Platform,
+        arguments: &[PathBuf],
+    ) -> Result<PathBuf> {
+        let clang = platform.link(self.driver(name)?).args(self.c_files(library)?);
+        let clang = clang.args(["-O2", "-fPIC", "-w", "-fprofile-generate=."]);
+        let steps = [
+            clang.arg(platform.clang_flag()).args(self.preprocessor_flags(library)),
+            platform.program().args(arguments).under(Tool::new("env").arg("LLVM_PROFILE_FILE=raw")),
+            llvm::tool("llvm-profdata").args(["merge", "raw", "-o", "profile"]),
+        ];
+        Ok(self.cache.product(&format!("{name}-{platform}-profile"), &steps)?.join("profile"))
     }
 
     fn c_files(&self, library: &Library) -> Result<Vec<PathBuf>> {
@@ -214,7 +272,7 @@ impl Corpus {
 impl Build<'_> {
     /// The program and the platform, for names of files and cache entries.
     pub fn label(&self) -> String {
-        format!("{}-{}", self.program.name, self.platform)
+        format!("{}-{}{}", self.program.name, self.platform, self.goal.suffix())
     }
 
     /// The optimised bitcode.
@@ -241,7 +299,7 @@ impl Build<'_> {
     pub fn reference_output(&self) -> Result<String> {
         let built = match self.program.source {
             Source::Rust => self.directory.clone(),
-            Source::C(_) => {
+            Source::C(_) | Source::Loops => {
                 // Optimising the module again could change how it rounds.
                 let clang = self.platform.link(self.module());
                 let clang = clang.args(["-O2", "-fPIC", "-Xclang", "-disable-llvm-passes"]);
@@ -261,6 +319,14 @@ impl Build<'_> {
         let printed = self.workload().with_deadline().run(directory)?;
         printed.expect(&self.reference_output()?)
     }
+}
+
+/// The steps that compile each of `sources` and make one module of them.
+fn link_all(clang: &Tool, sources: &[PathBuf]) -> Vec<Tool> {
+    let units: Vec<_> = (0..sources.len()).map(|index| format!("{index}.bc")).collect();
+    let compile = |(source, unit): (_, &String)| clang.clone().arg(source).args(["-o", unit]);
+    let link = llvm::tool("llvm-link").args(&units).args(["-o", MODULE]);
+    sources.iter().zip(&units).map(compile).chain([link]).collect()
 }
 
 /// The directory of the corpus package.

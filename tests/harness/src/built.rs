@@ -23,6 +23,11 @@ pub fn meter() -> Result<PathBuf> {
     build(&["--package", "regalloc-meter"], "meter")
 }
 
+/// qemu's plug-in of `tests/counter`.
+pub fn counter() -> Result<PathBuf> {
+    build(&["--package", "regalloc-counter"], "libregalloc_counter.so")
+}
+
 /// The folder of the whole repository.
 pub fn repository() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))

@@ -15,7 +15,7 @@ pub struct Subject {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub runs: u32,
 
-    /// The allocator to measure [default: the release build]
+    /// The allocator to measure, or a folder with one for each target [default: the release build]
     #[arg(long, value_name = "PATH")]
     allocator: Option<PathBuf>,
 
@@ -28,6 +28,9 @@ impl Subject {
     /// A target's command line, short of its input and output.
     pub fn alloc(&self, target: &str) -> Result<Tool> {
         let allocator = match &self.allocator {
+            Some(given) if given.is_dir() => {
+                path::absolute(given.join(format!("regalloc-{target}")))?
+            }
             Some(given) => path::absolute(given)?,
             None => built::allocator(target)?,
         };

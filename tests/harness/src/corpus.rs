@@ -4,17 +4,33 @@
 pub struct Program {
     /// Its name in tests and tables.
     pub name: &'static str,
-    /// Whether it is one of the five C libraries, which the benchmark also averages apart.
-    pub classic: bool,
+    /// What it is averaged with.
+    pub group: Group,
     pub(crate) source: Source,
     /// The files named on its command line.
     pub(crate) inputs: &'static [Input],
 }
 
+/// The sets of programs that the benchmark reports apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Group {
+    /// The first five C libraries.
+    Classic,
+    /// The rest of those that weights are tuned on.
+    Other,
+    /// Those that no weight may be tuned on. `tests/corpus/held_out` pins their packages.
+    HeldOut,
+}
+
 impl Program {
+    /// Whether it is written in C.
+    pub fn is_portable(&self) -> bool {
+        !matches!(self.source, Source::Rust)
+    }
+
     /// Those that the cross targets build. Rust's would need its standard library for each.
     pub fn portable() -> impl Iterator<Item = &'static Self> {
-        PROGRAMS.iter().filter(|program| matches!(program.source, Source::C(_)))
+        PROGRAMS.iter().filter(|program| program.is_portable())
     }
 }
 
@@ -22,6 +38,8 @@ pub(crate) enum Source {
     C(Library),
     /// The binary of the corpus package that has the program's name.
     Rust,
+    /// All small kernels of `tests/corpus/loops`.
+    Loops,
 }
 
 /// C code driven by `workloads/<name>.c`. Paths are relative to the vendored packages.
@@ -43,7 +61,7 @@ pub(crate) enum Input {
 pub static PROGRAMS: [Program; 8] = [
     Program {
         name: "lua",
-        classic: true,
+        group: Group::Classic,
         source: Source::C(Library {
             sources: &["lua-src/lua-5.4.9"],
             except: &[],
@@ -55,7 +73,7 @@ pub static PROGRAMS: [Program; 8] = [
     },
     Program {
         name: "bzip2",
-        classic: true,
+        group: Group::Classic,
         source: Source::C(Library {
             sources: &[
                 "bzip2-sys/bzip2-1.0.8/blocksort.c",
@@ -74,7 +92,7 @@ pub static PROGRAMS: [Program; 8] = [
     },
     Program {
         name: "zlib",
-        classic: true,
+        group: Group::Classic,
         source: Source::C(Library {
             sources: &["libz-sys/src/zlib"],
             except: &[],
@@ -85,7 +103,7 @@ pub static PROGRAMS: [Program; 8] = [
     },
     Program {
         name: "zstd",
-        classic: true,
+        group: Group::Classic,
         source: Source::C(Library {
             sources: &[
                 "zstd-sys/zstd/lib/common",
@@ -100,7 +118,7 @@ pub static PROGRAMS: [Program; 8] = [
     },
     Program {
         name: "sqlite",
-        classic: true,
+        group: Group::Classic,
         source: Source::C(Library {
             sources: &["libsqlite3-sys/sqlite3/sqlite3.c"],
             except: &[],
@@ -111,7 +129,7 @@ pub static PROGRAMS: [Program; 8] = [
     },
     Program {
         name: "opus",
-        classic: false,
+        group: Group::Other,
         source: Source::C(Library {
             sources: &[
                 "opusic-sys/opus/celt",
@@ -139,7 +157,7 @@ pub static PROGRAMS: [Program; 8] = [
     },
     Program {
         name: "tree-sitter",
-        classic: false,
+        group: Group::Other,
         source: Source::C(Library {
             sources: &["tree-sitter/src/lib.c", "tree-sitter-c/src/parser.c"],
             except: &[],
@@ -153,5 +171,66 @@ pub static PROGRAMS: [Program; 8] = [
             Input::Vendored("libz-sys/src/zlib/inflate.c"),
         ],
     },
-    Program { name: "logs", classic: false, source: Source::Rust, inputs: &[] },
+    Program { name: "logs", group: Group::Other, source: Source::Rust, inputs: &[] },
 ];
+
+/// The programs that are kept out of tuning.
+pub static HELD_OUT: [Program; 3] = [
+    Program {
+        name: "brotli",
+        group: Group::HeldOut,
+        source: Source::C(Library {
+            sources: &[
+                "brotli-sys/brotli/common",
+                "brotli-sys/brotli/dec",
+                "brotli-sys/brotli/enc",
+            ],
+            except: &[],
+            includes: &["brotli-sys/brotli/include"],
+            defines: &[],
+        }),
+        inputs: &[],
+    },
+    Program {
+        name: "webp",
+        group: Group::HeldOut,
+        source: Source::C(Library {
+            sources: &[
+                "libwebp-sys/vendor/sharpyuv",
+                "libwebp-sys/vendor/src/dec",
+                "libwebp-sys/vendor/src/dsp",
+                "libwebp-sys/vendor/src/enc",
+                "libwebp-sys/vendor/src/utils",
+            ],
+            except: &[],
+            includes: &["libwebp-sys/vendor"],
+            defines: &[],
+        }),
+        inputs: &[],
+    },
+    Program {
+        name: "quickjs",
+        group: Group::HeldOut,
+        source: Source::C(Library {
+            sources: &[
+                "libquickjs-sys/embed/quickjs/cutils.c",
+                "libquickjs-sys/embed/quickjs/libregexp.c",
+                "libquickjs-sys/embed/quickjs/libunicode.c",
+                "libquickjs-sys/embed/quickjs/quickjs.c",
+            ],
+            except: &[],
+            includes: &["libquickjs-sys/embed/quickjs"],
+            // QuickJS would take a seed from the clock. The workload has the stand-in.
+            defines: &[
+                "_GNU_SOURCE",
+                "CONFIG_VERSION=\"2021-03-27\"",
+                "gettimeofday=stopped_clock",
+            ],
+        }),
+        inputs: &[Input::Workload("script.js")],
+    },
+];
+
+/// The small kernels, as one program.
+pub static LOOPS: Program =
+    Program { name: "loops", group: Group::Other, source: Source::Loops, inputs: &[] };

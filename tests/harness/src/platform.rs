@@ -112,6 +112,11 @@ impl Platform {
             Self::Cross(cross) => Tool::new(format!("qemu-{}", cross.name)).arg("./program"),
         }
     }
+
+    /// The one that has this target. x86-64 is at `level`.
+    pub fn named(target: &str, level: Level) -> Self {
+        CROSS.iter().find(|it| it.name == target).map_or(level.into(), Self::Cross)
+    }
 }
 
 impl Cross {

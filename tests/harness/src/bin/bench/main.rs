@@ -1,12 +1,12 @@
 //! Every benchmark. `docs/performance.md` gives their methods.
 
 mod amdgpu;
+mod cpu;
 mod cross;
 mod large;
 mod ratchet;
 mod scaling;
 mod statistics;
-mod x86_64;
 
 use std::process::ExitCode;
 
@@ -14,21 +14,23 @@ use clap::{Parser, Subcommand};
 use regalloc_harness::exit_code;
 
 /// Compare our allocators with LLVM's greedy, both resumed from the same MIR. With no subcommand, on
-/// x86-64.
+/// a CPU's programs.
 #[derive(Parser)]
 #[command(name = "tests/bench", bin_name = "tests/bench", args_conflicts_with_subcommands = true)]
 struct Arguments {
     #[command(subcommand)]
     benchmark: Option<Benchmark>,
     #[command(flatten)]
-    x86_64: x86_64::Options,
+    cpu: cpu::Options,
 }
 
 #[derive(Subcommand)]
 enum Benchmark {
+    /// Small kernels on the CPUs
+    Loops(cpu::loops::Options),
     /// Kernels on AMDGPU
     Amdgpu(amdgpu::Options),
-    /// RISC-V and AArch64
+    /// What RISC-V and AArch64 would execute by LLVM's estimates, with nothing run
     Cross(cross::Options),
     /// How time and memory grow with ever larger functions of each shape
     Scaling(scaling::Options),
@@ -39,9 +41,10 @@ enum Benchmark {
 }
 
 fn main() -> ExitCode {
-    let Arguments { benchmark, x86_64 } = Arguments::parse();
+    let Arguments { benchmark, cpu } = Arguments::parse();
     exit_code(match benchmark {
-        None => x86_64::run(&x86_64),
+        None => cpu::run(&cpu),
+        Some(Benchmark::Loops(options)) => cpu::loops::run(&options),
         Some(Benchmark::Amdgpu(options)) => amdgpu::run(&options),
         Some(Benchmark::Cross(options)) => cross::run(&options),
         Some(Benchmark::Scaling(options)) => scaling::run(&options),

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use regalloc_harness::amdgpu::{self, SUITES, Suite};
 use regalloc_harness::shapes::SHAPES;
 use regalloc_harness::{
-    CROSS, Cache, Corpus, Level, PROGRAMS, Platform, Table, Tool, built, llvm, target_directory,
+    Cache, Corpus, Level, PROGRAMS, Platform, Table, Tool, built, llvm, target_directory,
 };
 
 #[derive(clap::Args)]
@@ -64,8 +64,7 @@ fn samples(directory: &Path) -> Result<Vec<Sample>> {
     let corpus = Corpus::open(&target_directory()?)?;
     for (name, target) in PROGRAMS_ON {
         let program = PROGRAMS.iter().find(|it| it.name == name).context(name)?;
-        let cross = CROSS.iter().find(|it| it.name == target);
-        let platform = cross.map_or(Level::V1.into(), Platform::Cross);
+        let platform = Platform::named(target, Level::V1);
         let (mir, finish) =
             (corpus.build(program, platform)?.mir()?, platform.resume_allocated(allocated));
         samples.push(Sample {

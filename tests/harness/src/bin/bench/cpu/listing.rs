@@ -1,14 +1,14 @@
 //! llc's assembly with an execution count on each line, and what those add up to.
 //!
-//! llc's comments tell the overhead apart: it marks each access to a spill slot, whoever made the
-//! slot, and labels each block with the IR block that it came from.
+//! llc labels each block with the IR block that it came from.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use super::quality::Events;
+use super::counts::Events;
+use super::roles::{self, Role};
 
 /// Stands for the blocks that have no name in the IR, such as split edges.
 const UNNAMED: &str = "(unnamed)";
@@ -16,6 +16,7 @@ const UNNAMED: &str = "(unnamed)";
 pub struct Listing {
     assembly: String,
     by_line: Vec<Events>,
+    roles: Vec<Option<Role>>,
 }
 
 /// The executed instructions of some code.
@@ -28,8 +29,10 @@ pub struct Charge {
     /// Computations with an operand in a spill slot.
     pub folded: u64,
     pub moves: u64,
-    /// Pushes and pops, which save and restore registers.
+    /// Saves and restores of callee-saved registers.
     pub saves: u64,
+    /// The other accesses to the stack.
+    pub locals: u64,
 }
 
 #[derive(Default)]
@@ -49,58 +52,52 @@ pub struct Block {
 }
 
 impl Charge {
-    fn add(&mut self, line: &str, events: Events) {
+    /// The instructions that access the stack.
+    pub fn stack(&self) -> u64 {
+        self.spills + self.reloads + self.folded + self.saves + self.locals
+    }
+
+    /// The instructions that a machine with enough registers would not need.
+    pub fn overhead(&self) -> u64 {
+        self.spills + self.reloads + self.moves + self.saves
+    }
+
+    fn add(&mut self, role: Option<Role>, events: Events) {
         self.instructions += events.instructions;
         self.accesses += events.accesses;
-        let (code, comment) = line.split_once('#').unwrap_or((line, ""));
-        let (mnemonic, operands) = code.trim().split_once('\t').unwrap_or((code.trim(), ""));
-        let copies = is_copy(mnemonic);
-        let kind = if comment.contains("Spill") || comment.contains("Reload") {
-            // llc says "Folded" of an immediate stored or a value extended, too. Those are still
-            // whole instructions spent on a slot.
-            match (mnemonic.contains("mov") && !mnemonic.starts_with("cmov"), comment) {
-                (false, _) => &mut self.folded,
-                (true, comment) if comment.contains("Spill") => &mut self.spills,
-                (true, _) => &mut self.reloads,
-            }
-        } else if matches!(mnemonic, "pushq" | "popq") {
-            &mut self.saves
-        } else if copies && operands.split(", ").all(is_register) {
-            &mut self.moves
-        } else {
-            return;
-        };
-        *kind += events.instructions;
+        *match role {
+            Some(Role::Spill) => &mut self.spills,
+            Some(Role::Reload) => &mut self.reloads,
+            Some(Role::Folded) => &mut self.folded,
+            Some(Role::Move) => &mut self.moves,
+            Some(Role::Save) => &mut self.saves,
+            Some(Role::Local) => &mut self.locals,
+            None => return,
+        } += events.instructions;
     }
-}
-
-fn is_copy(mnemonic: &str) -> bool {
-    const VECTOR: [&str; 4] = ["movap", "movdqa", "kmov", "xchg"];
-    let bare = mnemonic.strip_prefix('v').unwrap_or(mnemonic);
-    matches!(bare, "movb" | "movw" | "movl" | "movq")
-        || VECTOR.iter().any(|prefix| bare.starts_with(prefix))
-}
-
-fn is_register(operand: &str) -> bool {
-    operand.strip_prefix('%').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 
 /// The function that begins at a line such as `main:  # @main`.
 fn function_at(line: &str) -> Option<&str> {
-    let (label, rest) = line.split_once(':')?;
-    rest.trim_start().starts_with("# @").then_some(label)
+    let (code, comment) = roles::split(line);
+    code.trim_end().strip_suffix(':').filter(|_| comment.starts_with('@'))
 }
 
 /// The IR block that begins at a line such as `.LBB0_3:  # %loop` or `# %bb.4:  # %exit`.
 fn block_at(line: &str) -> Option<&str> {
     let (label, rest) = line.split_once(':')?;
-    let name = rest.trim().strip_prefix("# %").unwrap_or(UNNAMED);
-    (label.starts_with(".LBB") || label.starts_with("# %bb.")).then_some(name)
+    let is_block = label.starts_with(".LBB") || roles::split(label).1.starts_with("%bb.");
+    is_block.then(|| name_in(rest).unwrap_or(UNNAMED))
+}
+
+fn name_in(comment: &str) -> Option<&str> {
+    roles::split(comment).1.strip_prefix('%')
 }
 
 impl Listing {
     pub fn new(assembly: String, by_line: Vec<Events>) -> Self {
-        Self { assembly, by_line }
+        let roles = roles::of(&Vec::from_iter(assembly.lines()), |it| by_line[it].instructions > 0);
+        Self { assembly, by_line, roles }
     }
 
     fn lines(&self) -> impl Iterator<Item = (&str, Events)> {
@@ -121,8 +118,7 @@ impl Listing {
 
     pub fn total(&self) -> Charge {
         let mut total = Charge::default();
-        let executed = self.lines().filter(|(_, events)| events.instructions > 0);
-        executed.for_each(|(line, events)| total.add(line, events));
+        self.roles.iter().zip(&self.by_line).for_each(|(&role, &events)| total.add(role, events));
         total
     }
 
@@ -134,14 +130,15 @@ impl Listing {
             if events.instructions > 0 {
                 let fresh = || Function { line: function.1, ..Function::default() };
                 let function = functions.entry(function.0).or_insert_with(fresh);
-                function.total.add(line, events);
+                function.total.add(self.roles[number - 1], events);
                 let fresh = || Block { line: block.1, ..Block::default() };
-                function.blocks.entry(block.0).or_insert_with(fresh).total.add(line, events);
+                let block = function.blocks.entry(block.0).or_insert_with(fresh);
+                block.total.add(self.roles[number - 1], events);
             } else if let Some(name) = function_at(line) {
                 function = (name, number);
             } else if let Some(name) = block_at(line) {
                 block = (name, number);
-            } else if let (UNNAMED, Some(name)) = (block.0, line.trim().strip_prefix("# %")) {
+            } else if let (UNNAMED, Some(name)) = (block.0, name_in(line)) {
                 // The label's own comment said that its address is taken, and the name follows.
                 block.0 = name;
             }

@@ -1,17 +1,16 @@
-//! How good the generated code is: its size, and what it executes under cachegrind.
+//! How good the generated code is: its size, and what it executes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use regalloc_harness::{Build, Cache, Tool, fingerprint, llvm};
+use anyhow::Result;
+use regalloc_harness::{Build, Cache, Platform, Tool, fingerprint, llvm};
 
+use super::counts::{self, ASSEMBLY, Events};
 use super::listing::Listing;
 
-const ALLOCATED: &str = "allocated.mir";
-const ASSEMBLY: &str = "program.s";
+pub const ALLOCATED: &str = "allocated.mir";
 const OBJECT: &str = "program.o";
-const COUNTS: &str = "cachegrind.out";
 /// Holds the key of the code that was last measured in its directory.
 const STAMP: &str = "measured";
 /// All that a variant leaves: its key, and its figures.
@@ -31,31 +30,42 @@ pub struct Figures {
     pub code_bytes: u64,
 }
 
-/// What cachegrind counted.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Events {
-    pub instructions: u64,
-    /// Reads and writes of data.
-    pub accesses: u64,
-}
-
 pub fn of_greedy(cache: &Cache, build: &Build, mir: &Path) -> Result<Quality> {
-    of_stock(cache, build, llvm::resume_with_greedy(mir))
+    // Resumed from text, llc forgets how it has laid out AArch64's locals, which breaks some programs.
+    let straight =
+        (build.platform.target() == "aarch64").then(|| build.platform.llc(&build.module()));
+    of_first_right(
+        cache,
+        build,
+        [build.platform.resume_with_greedy(mir)].into_iter().chain(straight),
+    )
 }
 
 /// Of a run of llc that nothing of ours has a part in.
 pub fn of_stock(cache: &Cache, build: &Build, llc: Tool) -> Result<Quality> {
+    of_first_right(cache, build, [llc].into_iter())
+}
+
+/// Of the first of some such runs that gives a program which works.
+fn of_first_right(
+    cache: &Cache,
+    build: &Build,
+    runs: impl Iterator<Item = Tool>,
+) -> Result<Quality> {
     let valgrind = Tool::new("valgrind").arg("--version").run(Path::new("."))?.stdout;
-    let steps = steps(llc, build);
-    let name = format!("{}-greedy", build.label());
-    read(&cache.entry(&name, (&steps, valgrind), |directory| run(&steps, build, directory))?)
+    let ways: Vec<_> = runs.map(|llc| steps(llc, build)).collect::<Result<_>>()?;
+    let fill = |directory: &Path| {
+        let first = run(&ways[0], build, directory);
+        ways[1..].iter().fold(first, |so_far, it| so_far.or_else(|_| run(it, build, directory)))
+    };
+    read(build, &cache.entry(&format!("{}-greedy", build.label()), (&ways, valgrind), fill)?)
 }
 
 /// Of a run of llc that loads the plug-in.
 pub fn of_plugin(llc: Tool, build: &Build, directory: &Path) -> Result<Quality> {
     Cache::empty_directory(directory)?;
-    run(&steps(llc, build), build, directory)?;
-    read(directory)
+    run(&steps(llc, build)?, build, directory)?;
+    read(build, directory)
 }
 
 pub fn of_ours(alloc: &Tool, build: &Build, mir: &Path, directory: &Path) -> Result<Quality> {
@@ -65,7 +75,7 @@ pub fn of_ours(alloc: &Tool, build: &Build, mir: &Path, directory: &Path) -> Res
         run(&steps, build, directory)?;
         fs::write(directory.join(STAMP), key)?;
     }
-    read(directory)
+    read(build, directory)
 }
 
 /// The figures of a build that may differ from `default`. Its files are kept only if it fails.
@@ -80,7 +90,7 @@ pub fn of_variant(
     let figures = match recorded(directory, &key) {
         Some(figures) => figures,
         None if was_measured(&default.directory, &key) => default.figures,
-        None => run(&steps, build, directory).and_then(|()| read(directory))?.figures,
+        None => run(&steps, build, directory).and_then(|()| read(build, directory))?.figures,
     };
     Cache::empty_directory(directory)?;
     let Figures { total, code_bytes } = figures;
@@ -95,7 +105,7 @@ fn allocate(alloc: &Tool, build: &Build, mir: &Path, directory: &Path) -> Result
     fs::create_dir_all(directory)?;
     let printed = alloc.clone().arg(mir).args(["-o", ALLOCATED]).with_deadline().run(directory)?;
     eprint!("{}", printed.stderr);
-    let steps = steps(llvm::resume_allocated(Path::new(ALLOCATED)), build);
+    let steps = steps(build.platform.resume_allocated(Path::new(ALLOCATED)), build)?;
     let key = fingerprint((&steps, mir, fs::read(directory.join(ALLOCATED))?));
     Ok((steps, key))
 }
@@ -117,76 +127,32 @@ struct Steps {
     count: Tool,
 }
 
-fn steps(resume: Tool, build: &Build) -> Steps {
-    // Debug information for the assembly makes cachegrind count by its lines.
+fn steps(resume: Tool, build: &Build) -> Result<Steps> {
+    // With debug information for the assembly, counts go by its lines.
     let assemble = llvm::tool("clang").args(["-c", "-gdwarf-4", ASSEMBLY, "-o", OBJECT]);
-    let cachegrind = Tool::new("valgrind")
-        .args(["--quiet", "--tool=cachegrind", "--cache-sim=yes"])
-        .arg(format!("--cachegrind-out-file={COUNTS}"));
-    Steps {
-        compile: [resume.args(["-o", ASSEMBLY]), assemble, llvm::link(OBJECT)],
-        count: build.workload().under(cachegrind).with_deadline(),
-    }
+    let assemble = match build.platform {
+        Platform::Native(_) => assemble,
+        cross => assemble.arg(cross.clang_flag()),
+    };
+    Ok(Steps {
+        compile: [resume.args(["-o", ASSEMBLY]), assemble, build.platform.link(OBJECT)],
+        count: counts::command(build)?,
+    })
 }
 
 fn run(steps: &Steps, build: &Build, directory: &Path) -> Result<()> {
     for step in &steps.compile {
         step.run(directory)?;
     }
-    build.check_output(directory)?;
-    steps.count.run(directory).map(drop)
+    steps.count.run(directory)?.expect(&build.reference_output()?)?;
+    counts::find_lines(build.platform, directory)
 }
 
-fn read(directory: &Path) -> Result<Quality> {
+fn read(build: &Build, directory: &Path) -> Result<Quality> {
     let assembly = fs::read_to_string(directory.join(ASSEMBLY))?;
     let mut by_line = vec![Events::default(); assembly.lines().count()];
-    let total = read_counts(&fs::read_to_string(directory.join(COUNTS))?, &mut by_line)
-        .with_context(|| format!("cannot understand {COUNTS} in {}", directory.display()))?;
+    let total = counts::read(build.platform, directory, &mut by_line)?;
     let code_bytes = llvm::code_bytes(OBJECT, directory)?;
     let (figures, listing) = (Figures { total, code_bytes }, Listing::new(assembly, by_line));
     Ok(Quality { figures, listing, directory: directory.to_owned() })
-}
-
-/// Adds the counts for our assembly to `by_line`, and returns those of the whole process.
-fn read_counts(text: &str, by_line: &mut [Events]) -> Option<Events> {
-    let names = text.lines().find_map(|line| line.strip_prefix("events:"))?;
-    let column = |event| names.split_whitespace().position(|name| name == event);
-    let (executed, reads, writes) = (column("Ir")?, column("Dr")?, column("Dw")?);
-    let events = |row: &str| {
-        let row: Vec<u64> =
-            row.split_whitespace().map(|n| n.parse().ok()).collect::<Option<_>>()?;
-        let accesses = row.get(reads)? + row.get(writes)?;
-        Some(Events { instructions: *row.get(executed)?, accesses })
-    };
-
-    let mut in_assembly = false;
-    for line in text.lines() {
-        if let Some(file) = line.strip_prefix("fl=") {
-            in_assembly = file.ends_with(ASSEMBLY);
-        } else if let Some(row) = line.strip_prefix("summary:") {
-            return events(row);
-        } else if in_assembly && !line.starts_with("fn=") {
-            let (number, row) = line.split_once(' ')?;
-            let sum = by_line.get_mut(number.parse::<usize>().ok()?.checked_sub(1)?)?;
-            let counted = events(row)?;
-            sum.instructions += counted.instructions;
-            sum.accesses += counted.accesses;
-        }
-    }
-    None
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn counts_of_other_files_reach_only_the_total() {
-        let text = "events: Ir I1mr Dr Dw\nfl=memcpy.S\nfn=memcpy\n1 100 0 50 50\n\
-                    fl=/build/program.s\nfn=main\n2 7 1 3 4\nsummary: 107 1 53 54\n";
-        let mut by_line = [Events::default(); 2];
-        let total = read_counts(text, &mut by_line);
-        assert_eq!(total, Some(Events { instructions: 107, accesses: 107 }));
-        assert_eq!(by_line, [Events::default(), Events { instructions: 7, accesses: 7 }]);
-    }
 }

@@ -25,7 +25,8 @@ const GREEDY_PASSES: [&str; 11] = [
 
 /// Measures the programs one at a time, so that nothing of ours competes for the machine.
 pub fn compare(bench: &Bench, programs: &[&'static Program], runs: u32) -> Result<()> {
-    let row = |&program: &&Program| Ok((program.name.to_owned(), measure(bench, program, runs)?));
+    let row =
+        |&program: &&'static Program| Ok((program.name.to_owned(), measure(bench, program, runs)?));
     let mut rows: Vec<_> = programs.iter().map(row).collect::<Result<_>>()?;
     let total = Speed::total(rows.iter().map(|row| row.1)).filter(|_| rows.len() > 1);
     rows.extend(total.map(|total| ("all".to_owned(), total)));
@@ -33,9 +34,9 @@ pub fn compare(bench: &Bench, programs: &[&'static Program], runs: u32) -> Resul
     Ok(())
 }
 
-fn measure(bench: &Bench, program: &Program, runs: u32) -> Result<Speed> {
+fn measure(bench: &Bench, program: &'static Program, runs: u32) -> Result<Speed> {
     eprintln!("timing {}", program.name);
-    let build = bench.corpus.build(program, bench.level)?;
+    let build = bench.build(program)?;
     let (mir, directory) = (&build.mir()?, &bench.directory.join(build.label()));
     fs::create_dir_all(directory)?;
     let ours = bench.alloc.clone().arg(mir);

@@ -53,7 +53,7 @@ pub fn run(bench: &Bench, measured: &[Measured], techniques: &[String]) -> Resul
 
 /// Each column's figure without the technique, over that with it.
 fn ratios(bench: &Bench, measured: &Measured, technique: &str) -> Result<[f64; 3]> {
-    let build = bench.corpus.build(measured.program, bench.level)?;
+    let build = bench.build(measured.program)?;
     let alloc = bench.alloc.clone().args(["--without", technique]);
     let directory = bench.directory.join("without").join(technique).join(build.label());
     let with = &measured.quality.ours;

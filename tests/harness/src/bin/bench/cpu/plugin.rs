@@ -31,7 +31,7 @@ pub fn compare(
 
 /// For each of [`TITLES`], the plug-in's ratio and then the text path's.
 fn ratios(bench: &Bench, text: &Measured, library: &Path) -> Result<Vec<f64>> {
-    let build = bench.corpus.build(text.program, bench.level)?;
+    let build = bench.build(text.program)?;
     let llc = llvm::compile(&build.module());
     let directory = text.directory.join("plugin");
     let ours = quality::of_plugin(llc.clone().arg("-load").arg(library), &build, &directory)?;
@@ -67,7 +67,7 @@ fn print_times(bench: &Bench, measured: &[Measured], library: &Path, runs: u32) 
     let pinned = Tool::new("taskset").args(["--cpu-list", &first_processor()?]);
     for text in measured {
         eprintln!("timing {}", text.program.name);
-        let module = bench.corpus.build(text.program, bench.level)?.module();
+        let module = bench.build(text.program)?.module();
         let stock = llvm::compile(&module).args(["-filetype=obj", "-o", "/dev/null"]);
         let ours = stock.clone().arg("-load").arg(library);
         let commands = [(stock, 0), (ours.clone(), 0), (ours, 1)].map(|(llc, checks)| {

@@ -1,11 +1,14 @@
 //! Compares our allocator with greedy on the corpus. `docs/performance.md` gives the method.
 
 mod ablation;
+mod counts;
 mod listing;
+pub mod loops;
 mod plugin;
 mod profile;
 mod quality;
 mod report;
+mod roles;
 mod run_time;
 mod speed;
 
@@ -15,17 +18,34 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, RangedI64ValueParser};
 use rayon::prelude::*;
-use regalloc_harness::{Corpus, Level, PROGRAMS, Pair, Program, Subject, Tool, target_directory};
+use regalloc_harness::{
+    Build, Corpus, Goal, Group, HELD_OUT, Level, PROGRAMS, Pair, Platform, Program, Subject, Tool,
+    built, target_directory,
+};
 
 use crate::statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
 use quality::Quality;
-use regalloc_harness::built;
+
+const TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The programs to measure [default: all]
-    #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().map(|program| program.name)))]
+    /// The programs to measure [default: all that weights are tuned on]
+    #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().chain(&HELD_OUT).map(|it| it.name)))]
     programs: Vec<String>,
+
+    /// Also measure the programs that are kept out of tuning
+    #[arg(long, conflicts_with = "programs")]
+    held_out: bool,
+
+    /// The target. Any but x86-64 runs under qemu, and implies --quick
+    #[arg(long, default_value = TARGETS[0], value_parser = TARGETS)]
+    #[arg(conflicts_with_all = ["run_time", "speed", "plugin", "level"])]
+    target: String,
+
+    /// What clang optimises for
+    #[arg(long, default_value = "speed")]
+    goal: Goal,
 
     /// The x86-64 level to compile for
     #[arg(long, default_value = "v1")]
@@ -60,7 +80,7 @@ pub struct Options {
     top: usize,
 
     /// Run each workload this many times with each allocator
-    #[arg(long, default_value_t = 41, value_name = "N", value_parser = rounds())]
+    #[arg(long, default_value_t = 400, value_name = "N", value_parser = rounds())]
     rounds: u32,
 
     #[command(flatten)]
@@ -83,27 +103,38 @@ struct Measured {
 
 struct Bench {
     corpus: Corpus,
-    level: Level,
+    held_out: Corpus,
+    platform: Platform,
+    goal: Goal,
     /// Our allocator's command line, short of its input and output.
     alloc: Tool,
     directory: PathBuf,
 }
 
 impl Bench {
-    fn new(options: &Options) -> Result<Self> {
-        ensure!(options.level != Level::V4, "valgrind cannot run AVX-512");
-        ensure!(options.level.runs_here(), "this machine cannot run {}", options.level);
+    fn new(platform: Platform, goal: Goal, subject: &Subject) -> Result<Self> {
+        if let Platform::Native(level) = platform {
+            ensure!(level != Level::V4, "valgrind cannot run AVX-512");
+            ensure!(level.runs_here(), "this machine cannot run {level}");
+        }
         let target = target_directory()?;
         Ok(Self {
             corpus: Corpus::open(&target)?,
-            level: options.level,
-            alloc: options.subject.alloc("x86_64")?,
+            held_out: Corpus::open_held_out(&target)?,
+            platform,
+            goal,
+            alloc: subject.alloc(platform.target())?,
             directory: target.join("bench"),
         })
     }
 
+    fn build(&self, program: &'static Program) -> Result<Build<'_>> {
+        let corpus = if program.group == Group::HeldOut { &self.held_out } else { &self.corpus };
+        corpus.build_for(self.goal, program, self.platform)
+    }
+
     fn measure(&self, program: &'static Program) -> Result<Measured> {
-        let build = self.corpus.build(program, self.level)?;
+        let build = self.build(program)?;
         let mir = build.mir()?;
         let directory = self.directory.join(build.label());
         let greedy = quality::of_greedy(self.corpus.cache(), &build, &mir)?;
@@ -140,13 +171,11 @@ fn in_parallel<T: Sync, U: Send>(
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let bench = Bench::new(options)?;
+    let platform = Platform::named(&options.target, options.level);
+    let bench = Bench::new(platform, options.goal, &options.subject)?;
     let techniques = options.ablate.as_ref().map(|it| ablation::techniques(&bench.alloc, it));
     let techniques = techniques.transpose()?;
-    let chosen = |program: &&Program| {
-        options.programs.is_empty() || options.programs.iter().any(|name| name == program.name)
-    };
-    let programs: Vec<_> = PROGRAMS.iter().filter(chosen).collect();
+    let programs = choose(options, platform);
     if options.speed {
         return speed::compare(&bench, &programs, options.subject.runs);
     }
@@ -164,6 +193,16 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+fn choose(options: &Options, platform: Platform) -> Vec<&'static Program> {
+    let builds_rust = matches!((platform, options.goal), (Platform::Native(_), Goal::Speed));
+    let is_chosen = |program: &&Program| match &options.programs[..] {
+        [] if program.group == Group::HeldOut => options.held_out,
+        [] => builds_rust || program.is_portable(),
+        names => names.iter().any(|name| name == program.name),
+    };
+    PROGRAMS.iter().chain(&HELD_OUT).filter(is_chosen).collect()
+}
+
 /// Prints the tables that set us beside greedy. Times are taken one at a time, so that nothing of
 /// ours competes for the machine.
 fn compare(options: &Options, bench: &Bench, measured: &[Measured]) -> Result<()> {
@@ -173,10 +212,10 @@ fn compare(options: &Options, bench: &Bench, measured: &[Measured]) -> Result<()
     if !options.run_time {
         report::print_quality(measured);
     }
-    if options.quick || options.profile {
+    if options.quick || options.profile || matches!(bench.platform, Platform::Cross(_)) {
         return Ok(());
     }
-    run_time::print(measured, &run_time::measure(measured, options.rounds)?);
+    run_time::print(measured, &run_time::measure(bench, measured, options.rounds)?);
     if !options.run_time {
         let programs: Vec<_> = measured.iter().map(|row| row.program).collect();
         speed::compare(bench, &programs, options.subject.runs)?;

@@ -31,7 +31,7 @@ impl Site<'_> {
         vec![
             format!("{indent}{:.NAME_WIDTH$}", self.name),
             format!("{:+}", self.excess(|charge| charge.instructions) / 1000),
-            format!("{:+}", self.excess(|charge| charge.accesses) / 1000),
+            format!("{:+}", self.excess(Charge::stack) / 1000),
             both(|charge| charge.instructions),
             both(|charge| charge.spills),
             both(|charge| charge.reloads),
@@ -43,7 +43,7 @@ impl Site<'_> {
     }
 }
 
-/// Matches the two sides by name, and sorts by how many more instructions and accesses we need.
+/// Matches the two sides by name, and sorts by how many more instructions and stack accesses we need.
 fn worst_first<'a, T>(
     sides: Pair<&BTreeMap<&'a str, T>>,
     summary: impl Fn(&T) -> (Charge, usize),
@@ -55,7 +55,7 @@ fn worst_first<'a, T>(
     };
     let mut sites: Vec<_> = names.into_iter().map(site).collect();
     sites.sort_by_key(|site| {
-        let excess = site.excess(|charge| charge.instructions + charge.accesses);
+        let excess = site.excess(|charge| charge.instructions + charge.stack());
         Reverse((excess, site.charge.ours.instructions))
     });
     sites
@@ -64,7 +64,7 @@ fn worst_first<'a, T>(
 pub fn print(measured: &Measured, top: usize) {
     let name = measured.program.name;
     let mut table = Table::new([
-        name, "+instr", "+access", "instr", "spills", "reloads", "folded", "moves", "saves", "line",
+        name, "+instr", "+stack", "instr", "spills", "reloads", "folded", "moves", "saves", "line",
     ]);
     let charge = measured.quality.map(|quality| quality.listing.total());
     let mut total = Site { name: "(all)", charge, line: Pair::default() }.row("");
