@@ -16,7 +16,7 @@ use crate::{Error, Malformed, Technique};
 /// What finds nothing to work on in bare instructions, or counts on passes that follow in LLVM.
 /// And what takes a JIT far more time than it saves code: recolouring a quarter more for one or
 /// two per cent, and the three lesser refinements of spilling and colouring a tenth.
-const NEEDLESS: [Technique; 11] = [
+const NEEDLESS: [Technique; 12] = [
     Technique::Addresses,
     Technique::CarefulMerging,
     Technique::Commuting,
@@ -26,6 +26,7 @@ const NEEDLESS: [Technique; 11] = [
     Technique::OptimisticMoves,
     Technique::Recolouring,
     Technique::ShortEncodings,
+    Technique::SlotOrder,
     Technique::ShrinkWrapping,
     Technique::ThreeAddress,
 ];
@@ -192,6 +193,7 @@ fn target(description: &Description, classes: impl Iterator<Item = Vec<RegId>>) 
         neighbour_rules: &[],
         jump: Template { opcode: GOTO, args: &[Arg::Block] },
         undefined: None,
+        costs: crate::tables::Costs::USUAL,
         policy: Policy::EMPTY,
         llvm: None,
     }

@@ -65,6 +65,7 @@ const fn opcode(
         extended: None,
         rebanked: None,
         lanewise: None,
+        shorter: None,
         folds,
         variants: &[],
         address: None,

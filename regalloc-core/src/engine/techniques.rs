@@ -43,6 +43,8 @@ techniques! {
     WholeTuples = "whole-tuples",
     /// Making a copy into part of a tuple where the input has it, and not at the tuple's use.
     Gathering = "gathering",
+    /// Revising the odds of branches that were only guessed.
+    BranchOdds = "branch-odds",
     /// Spilling around cold calls where that is cheaper than saving one more register.
     SavePricing = "save-pricing",
     /// Deciding a loop's header from what its back edges bring.
@@ -57,6 +59,10 @@ techniques! {
     CarefulMerging = "careful-merging",
     /// Moving a value out of a register that another gains more by.
     OptimisticMoves = "optimistic-moves",
+    /// Making the moves of an edge ahead of its branch, and not in a block with a jump.
+    Hoisting = "hoisting",
+    /// Laying slots out by their accesses.
+    SlotOrder = "slot-order",
     /// Improving the colouring with the whole function in view. It includes the next three.
     Recolouring = "recolouring",
     /// Exchanging two uses, so that a tie or a fold suits the other.

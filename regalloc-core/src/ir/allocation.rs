@@ -40,7 +40,8 @@ pub struct AllocatedBlock {
     pub successors: Vec<Successor>,
     /// The registers that hold something on entry.
     pub live_ins: Vec<RegId>,
-    /// For a new block, the ends of the input's edge that it sits on.
+    /// For a new block, the ends of the input's edge that it sits on. Ordinary branches of other blocks
+    /// to the same end may lead through it too.
     pub split_edge: Option<(BlockId, BlockId)>,
 }
 

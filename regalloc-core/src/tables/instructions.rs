@@ -1,6 +1,6 @@
 //! Opcodes, and the modes that choose among their classes and forms.
 
-use super::{Address, ClassId, Fold, Form, OpcodeId, RegId, Sum, Template, Variant};
+use super::{Address, ClassId, Fold, Form, OpcodeId, RegId, Shorter, Sum, Template, Variant};
 use crate::entity::entity;
 
 entity! {
@@ -112,6 +112,8 @@ pub struct OpcodeInfo {
     /// If its result is a tuple that holds the number in its second operand, lowest lane first: the
     /// opcode that puts a number in one lane.
     pub lanewise: Option<OpcodeId>,
+    /// The registers that give it a shorter encoding.
+    pub shorter: Option<Shorter>,
     /// The forms that take a spill slot in place of a register.
     pub folds: &'static [Fold],
     /// The forms that move or remove its tie.

@@ -3,6 +3,7 @@
 //! `regalloc-macros` writes these tables from a description and has checked them, so the engine
 //! trusts them. Their layout is a contract between the two crates, which are released together.
 
+mod costs;
 mod evaluator;
 mod hand_off;
 mod instructions;
@@ -13,6 +14,7 @@ mod scarcity;
 mod setup;
 mod templates;
 
+pub use costs::*;
 #[doc(hidden)]
 pub use hand_off::*;
 pub use instructions::*;
@@ -49,6 +51,8 @@ pub struct Target {
     pub jump: Template,
     /// Marks [`Arg::Dest`] as holding no particular value, if the machine has a way to say so.
     pub undefined: Option<Template>,
+    /// What added code costs.
+    pub costs: Costs,
     /// How a function's facts choose its mode and reserved registers.
     #[doc(hidden)]
     pub policy: Policy,

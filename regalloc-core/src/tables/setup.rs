@@ -24,6 +24,8 @@ pub struct Setup {
     pub frame_scratch: Vec<FrameScratch>,
     /// The most alignment that a slot can have: a power of two.
     pub stack_align: Option<u8>,
+    /// Short code matters more than fast code.
+    pub for_size: bool,
 }
 
 /// A register that the prologue or the epilogue overwrites if the frame is large. A later pass decides
@@ -94,6 +96,7 @@ impl Target {
             mode: evaluator.first(policy.modes)?.unwrap_or_default(),
             reserved: self.reserved_by_fields(facts)?,
             callee_saved: evaluator.first(policy.callee_saved)?.unwrap_or_default().to_vec(),
+            for_size: ["optsize", "minsize"].iter().any(|it| facts.attribute(it).is_some()),
             ..Setup::default()
         };
         for rule in policy.reserved {

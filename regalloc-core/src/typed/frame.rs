@@ -50,9 +50,9 @@ impl<M: Machine> Frame<M> {
     }
 
     pub(super) fn new(lowered: &Lowered, allocation: &Allocation) -> Self {
-        // The most aligned come first, so that no gaps are needed.
+        // The most aligned come first, so that no gaps are needed. Of the others, the later are used more.
         let slots = &allocation.slots;
-        let mut order = Vec::from_iter(0..slots.len());
+        let mut order = Vec::from_iter((0..slots.len()).rev());
         order.sort_by_key(|&slot| Reverse(slots[slot].align));
         let (mut offsets, mut end) = (vec![0; slots.len()], 0u32);
         for &slot in &order {

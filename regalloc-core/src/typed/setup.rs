@@ -92,6 +92,13 @@ impl<M: Machine> Setup<M> {
         self
     }
 
+    /// Prefers short code to fast code.
+    #[must_use]
+    pub fn for_size(mut self) -> Self {
+        self.untyped.for_size = true;
+        self
+    }
+
     /// Replaces the registers that the function must preserve, and that its calls do.
     #[must_use]
     pub fn callee_saved(mut self, regs: &[M::Reg]) -> Self {

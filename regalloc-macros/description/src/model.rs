@@ -24,8 +24,16 @@ pub struct Machine {
     pub neighbour_rules: Names<NeighbourRule>,
     pub jump: Template,
     pub undefined: Option<Template>,
+    pub costs: Costs,
     pub policy: Policy,
     pub llvm: Option<HandOff>,
+}
+
+/// The prices that are stated, each by its field in the tables.
+pub struct Costs {
+    pub time: Vec<(&'static str, f32)>,
+    pub bytes: Vec<(&'static str, f32)>,
+    pub pairs: bool,
 }
 
 pub struct HandOff {
@@ -149,6 +157,7 @@ pub struct Opcode {
     pub extended: Option<Template>,
     pub rebanked: Option<usize>,
     pub lanewise: Option<usize>,
+    pub shorter: Option<Shorter>,
     pub folds: Vec<Fold>,
     pub variants: Vec<Variant>,
     pub address: Option<Address>,
@@ -334,4 +343,11 @@ pub enum Expr {
     If(Box<[Expr; 3]>),
     /// A variant of `regalloc_core::tables::Operator`, and its arguments.
     Apply(&'static str, Vec<Expr>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Shorter {
+    pub reused: [Option<usize>; 2],
+    pub compact: bool,
+    pub when: Option<Guard>,
 }

@@ -85,7 +85,9 @@ fn check_edges(subject: &Subject, block: BlockId, reached: &mut FixedBitSet) -> 
         let (to, via) = (old.block.index(), new.block.index());
         let split = &allocation.blocks[new.block];
         let on_edge = via >= function.blocks.len()
-            && split.split_edge == Some((block, old.block))
+            && split
+                .split_edge
+                .is_some_and(|edge| serves(subject, edge, new.block, (block, old.block)))
             && split.successors.iter().map(|edge| edge.block).eq([old.block]);
         if !on_edge {
             return fault(block, format!("expected an edge to block {to}, found one to {via}"));
@@ -102,6 +104,29 @@ fn check_edges(subject: &Subject, block: BlockId, reached: &mut FixedBitSet) -> 
         reached.insert(via);
     }
     Ok(())
+}
+
+/// Whether the new block `via`, which was made for the edge `own`, may be on `edge`. Other edges to the
+/// same end may share it, unless a front door or the rules for parked threads must know whose it is.
+fn serves(
+    subject: &Subject,
+    own: (BlockId, BlockId),
+    via: BlockId,
+    edge: (BlockId, BlockId),
+) -> bool {
+    let Subject { function, target, .. } = *subject;
+    let is_plain = |from: BlockId| {
+        let leaves = |it: InstId| function.insts[it].traits.contains(Traits::LEAVES);
+        let successors = subject.allocation.blocks[from].successors.iter();
+        successors.clone().any(|it| it.block == via)
+            && !is_indirect(function, from)
+            && !function.insts_of(from).any(leaves)
+    };
+    own == edge
+        || own.1 == edge.1
+            && own.0.index() < function.blocks.len()
+            && [own.0, edge.0].into_iter().all(is_plain)
+            && target.banks.iter().all(|bank| bank.mask.is_none())
 }
 
 /// Whether a block takes its own address, as one does that checks the target of the jump to it.

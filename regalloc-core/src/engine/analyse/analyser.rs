@@ -1,15 +1,16 @@
 //! Runs the analyses in order.
 
-use super::cfg::CfgBuilder;
+use super::cfg::{CfgBuilder, flatten};
 use super::context::{Analysis, Context};
 use super::exclusive::Exclusive;
 use super::liveness::{Layout, Uses};
 use super::memo::Memo;
 use super::physical::Environment;
 use super::scan::Scanner;
-use super::ssa::{Importer, TupleSteps};
+use super::ssa::{Importer, TupleSteps, store_hot_loads};
 use crate::Error;
 use crate::engine::machine::Machine;
+use crate::engine::techniques::Technique;
 use crate::engine::threads::Divergence;
 use crate::ir::Function;
 use crate::tables::Traits;
@@ -37,7 +38,12 @@ impl Analyser {
     ) -> Result<(), Error> {
         let Analysis { cfg, exclusive, frame, physical, ssa, liveness } = &mut self.analysis;
         let (scan, divergence) = (&self.scanner, Divergence::new(function, machine.target)?);
-        self.cfg.build(function, &divergence, cfg);
+        // The threads of a wave take both ways of a branch, so what is known of branches does not hold.
+        let revises = machine.techniques.has(Technique::BranchOdds) && !machine.has_masks();
+        self.cfg.build(function, &divergence, revises.then_some(&scan.calls), cfg);
+        if machine.setup.for_size {
+            flatten(cfg);
+        }
         divergence.refuse_side_entries(|header, end| {
             cfg.node_of[header]
                 .zip(cfg.node_of[end])
@@ -46,10 +52,16 @@ impl Analyser {
         let env = Environment { function, patterns: &scan.patterns, clobbers: &memo.clobbers };
         physical.analyse(machine, (env, &memo.patterns.table), &mut memo.points, cfg);
         self.importer.import((machine, memo), (function, scan), (cfg, physical), steps, ssa)?;
+        if cfg.has_loops
+            && scan.traits.contains(Traits::INVARIANT)
+            && machine.techniques.has(Technique::Folding)
+        {
+            store_hot_loads(machine.target, function, cfg, ssa);
+        }
         self.reads_unwritten = self.importer.reads_unwritten();
         self.layout.lay_out(machine, cfg, ssa, liveness)?;
         self.uses.link(machine, cfg, (physical, &memo.points), ssa, liveness);
-        frame.find(machine, cfg, ssa);
+        frame.find(machine, cfg, ssa, liveness);
         *exclusive = match scan.traits.contains(Traits::OPENS_EXCLUSIVE) {
             true => Exclusive::new(function, cfg, ssa),
             false => Exclusive::default(),

@@ -2,16 +2,18 @@
 //!
 //! A later pass saves registers and moves the stack pointer around the smallest region that holds
 //! every call, frame object, slot and callee-saved register: one with a single way in and a single
-//! way out, outside any loop. This finds that region as the input has it. The other phases keep the
+//! way out, outside any loop. This finds that region from the calls, the objects and the crowded nodes. The other phases keep the
 //! nodes outside it free of slots and callee-saved registers, where that pays.
 
 use super::cfg::{Cfg, Frequency, Node};
+use super::liveness::Liveness;
 use super::patterns::PatternFlags;
 use super::ssa::Ssa;
 use crate::engine::collections::Refill;
 use crate::engine::machine::Machine;
 use crate::engine::techniques::Technique;
 use crate::prelude::*;
+use crate::tables::BankId;
 
 /// About how many instructions set up and take down a frame.
 const FRAME_INSTRUCTIONS: f32 = 6.0;
@@ -27,13 +29,18 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub fn find(&mut self, machine: &Machine, cfg: &Cfg, ssa: &Ssa) {
+    pub fn find(&mut self, machine: &Machine, cfg: &Cfg, ssa: &Ssa, liveness: &Liveness) {
         let is_user = |&node: &Node| {
+            let is_crowded = |&bank: &BankId| {
+                liveness.demand(node, bank) + machine.bank(bank).saved > machine.bank(bank).len
+            };
             ssa.nodes[node].notes.intersects(PatternFlags::CALLS | PatternFlags::NAMES_OBJECT)
+                || !machine.has_masks() && liveness.banks.iter().any(is_crowded)
         };
         let users = cfg.node_ids().filter(is_user);
-        self.region = region(cfg, users, &mut self.is_reached)
-            .filter(|_| machine.techniques.has(Technique::ShrinkWrapping));
+        self.region = region(cfg, users, &mut self.is_reached).filter(|_| {
+            machine.techniques.has(Technique::ShrinkWrapping) && !machine.setup.for_size
+        });
         self.frequency = self.region.map_or(1.0, |(first, _)| cfg.nodes[first].frequency);
     }
 

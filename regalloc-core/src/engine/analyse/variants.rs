@@ -2,10 +2,10 @@
 
 use super::context::Context;
 use super::patterns::has_only_own_operands;
-use super::ssa::{Port, PortId, StepFlags, StepId, Value};
+use super::ssa::{Port, PortId, Step, StepFlags, StepId, Value};
 use crate::engine::techniques::Technique;
-use crate::ir::{InstId, Operand};
-use crate::tables::{Arg, Fold, Guard, Template, Variant};
+use crate::ir::{Function, InstId, Operand};
+use crate::tables::{Arg, Fold, Guard, Target, Template, Variant};
 
 pub(crate) fn satisfies(cx: &Context, inst: InstId, guard: Option<Guard>) -> bool {
     guard.is_none_or(|Guard { operand, min, max }| {
@@ -113,4 +113,18 @@ fn suits_any_unit(cx: &Context, form: &Template, inst: InstId) -> bool {
         }
         _ => true,
     })
+}
+
+/// Whether some form of a step would read a port from a slot and take no further instruction, the
+/// slot's size aside. It must not depend on liveness.
+#[inline]
+pub(crate) fn has_load_fold(
+    target: &Target,
+    function: &Function,
+    step: &Step,
+    port: &Port,
+) -> bool {
+    let opcode = step.sole_instruction().and_then(|inst| function.insts[inst].opcode);
+    let suits = |fold: &Fold| (fold.load, fold.store, fold.twin) == (port.sole_use, None, None);
+    port.sole_use.is_some() && opcode.is_some_and(|it| target.opcodes[it].folds.iter().any(suits))
 }

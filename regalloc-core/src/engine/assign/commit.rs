@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 
 use super::arrangement::Arrangement;
 use super::colouring::Action;
+use super::encodings::likes_compact;
 use super::moves::{Move, Place, Source};
-use super::plain::is_worth_shortening;
 use super::ties::Tie;
 use super::walk::{Walk, derived, source};
 use super::webs::{Web, WebAffinity};
@@ -300,7 +300,7 @@ impl<'a> Commit<'a> {
                 let web = self.walk.webs.live(unit).unwrap_or_else(|| self.walk.webs.open(unit));
                 self.walk.out.lanes[lane] = web;
                 self.hold_to_class(port, web);
-                self.walk.webs.name(web, is_worth_shortening(self.step) && !port.is_written());
+                self.walk.webs.name(web, likes_compact(self.cx, self.step) && !port.is_written());
             }
         }
     }
@@ -334,9 +334,7 @@ impl<'a> Commit<'a> {
                 let (web, fate) = (self.walk.out.lanes[lane], self.plan.notes.fates[lane]);
                 self.walk.webs.revive(unit, web);
                 self.hold_to_class(port, web);
-                self.walk
-                    .webs
-                    .name(web, is_worth_shortening(self.step) && self.step.kind.executes());
+                self.walk.webs.name(web, self.step.kind.executes() && likes_compact(cx, self.step));
                 if let Some(source) = port.source.filter(|_| !fate.frees || fate.is_stored) {
                     let (from, bytes) = (
                         Source::Place(Place::Register(Web::of_unit(source))),

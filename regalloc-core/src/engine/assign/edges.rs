@@ -3,14 +3,14 @@
 //! Webs run on through most edges, but end at phis and at cold edges, so that the search can put a
 //! move there. An edge gets its moves once both of its ends are known.
 
-use super::cost::{Cost, cost_of};
+use super::cost::cost_of;
 use super::entries::Entry;
 use super::moves::{Move, Place, Source};
 use super::walk::{Walk, derived, source};
 use super::webs::{Web, WebAffinity};
 use crate::engine::analyse::Context;
-use crate::engine::analyse::cfg::{Edge, EdgeId};
-use crate::engine::analyse::ssa::Value;
+use crate::engine::analyse::cfg::{Edge, EdgeId, JUMPS_THAT_STAY};
+use crate::engine::analyse::ssa::{Value, ValueInfo};
 use crate::engine::collections::Refill;
 use crate::engine::spill::Plan;
 use crate::engine::threads::Banks;
@@ -18,9 +18,7 @@ use crate::prelude::*;
 use crate::tables::Unit;
 
 /// An edge is cold if it runs less often than this share of its hotter end.
-const COLD_SHARE: f32 = 0.03;
-/// A move on a critical edge may also cost a jump.
-const CRITICAL_EDGE_COST: f32 = 1.5;
+const COLD_SHARE: f32 = 0.08;
 
 #[derive(Debug, Default)]
 pub(super) struct Edges {
@@ -65,13 +63,6 @@ impl<'a> Passage<'a> {
     }
 }
 
-fn move_cost(cx: &Context, edge: EdgeId) -> Cost {
-    cost_of(
-        cx.cfg.edges[edge].frequency
-            * if cx.cfg.is_critical(edge) { CRITICAL_EDGE_COST } else { 1.0 },
-    )
-}
-
 #[inline]
 fn add_move(
     cx: &Context,
@@ -80,13 +71,29 @@ fn add_move(
     (value, to): (Value, Web),
     from: Source<Web>,
 ) {
-    if let Some(from) = from.register() {
-        walk.webs.add_affinity(WebAffinity::new(to, from, move_cost(cx, edge)));
+    let ValueInfo { bank, width: bytes, .. } = cx.ssa.values[value];
+    walk.out.on_edges.push((edge, Move { to: Place::Register(to), from, bank, bytes }));
+}
+
+/// Gives the search the edge's moves from `first` on. Those that are real so far share the price of
+/// the edge's jump, unless it has a reload, which would keep the jump there without them.
+#[inline]
+fn add_affinities(cx: &Context, walk: &mut Walk, edge: EdgeId, first: usize) {
+    let (Walk { out, webs, .. }, frequency) = (walk, cx.cfg.edges[edge].frequency);
+    let moves = out.on_edges[first..].iter().map(|(_, it)| (it.to.register(), it.from));
+    let copies = moves.clone().filter_map(|(to, from)| to.zip(from.register()));
+    if first == out.on_edges.len() || !webs.are_recorded() {
+        return;
     }
-    let info = &cx.ssa.values[value];
-    walk.out
-        .on_edges
-        .push((edge, Move { to: Place::Register(to), from, bank: info.bank, bytes: info.width }));
+    let mut share = 0.0;
+    if cx.cfg.is_critical(edge)
+        && moves.clone().all(|(_, from)| from == Source::Undefined || from.register().is_some())
+    {
+        let real = copies.clone().filter(|&(to, from)| webs.unit(to) != webs.unit(from)).count();
+        share = JUMPS_THAT_STAY * cx.machine.prices.jump / real.max(1) as f32;
+    }
+    let cost = cost_of(frequency * (1.0 + share));
+    copies.for_each(|(to, from)| webs.add_affinity(WebAffinity::new(to, from, cost)));
 }
 
 impl Edges {
@@ -126,6 +133,7 @@ impl Edges {
     fn continue_into(&mut self, cx: &Context, plan: &Plan, walk: &mut Walk, id: EdgeId) {
         let (edge, residents) = (&cx.cfg.edges[id], &plan.residents.values);
         let (passage, range) = (Passage::new(cx, edge), residents.range(edge.to.index()));
+        let first = walk.out.on_edges.len();
         for (position, &value) in range.clone().zip(&residents.items[range]) {
             let unit =
                 walk.file.unit_of(value).expect("a node's one predecessor has its residents");
@@ -139,6 +147,7 @@ impl Edges {
             }
             walk.out.entry[position] = web;
         }
+        add_affinities(cx, walk, id, first);
         self.is_decided[edge.to] = true;
     }
 
@@ -229,6 +238,7 @@ impl Edges {
         let (edge, residents) = (&cx.cfg.edges[id], &plan.residents.values);
         let (passage, range) = (Passage::new(cx, edge), residents.range(edge.to.index()));
         let brought = &self.brought[self.first_brought[id].unwrap_or(0) as usize..];
+        let first = walk.out.on_edges.len();
         for (position, &from) in range.clone().zip(brought) {
             let to = walk.out.entry[position];
             if from == to {
@@ -252,5 +262,6 @@ impl Edges {
             };
             add_move(cx, walk, id, (value, to), origin);
         }
+        add_affinities(cx, walk, id, first);
     }
 }

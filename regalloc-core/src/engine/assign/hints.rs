@@ -194,7 +194,7 @@ impl Hints {
     ) {
         if step.kind != StepKind::Deliver {
             // Whatever unit it starts in, a value that lives through a call will need a saved one.
-            let cost = cost + if step.is(StepFlags::CALL) { saving_cost(cost) } else { 0 };
+            let cost = cost + if step.is(StepFlags::CALL) { saving_cost(cx, cost) } else { 0 };
             return self.add(cx, id, value, Missed::In(&cx.fixed(step).units.written), cost);
         }
         for port in cx

@@ -17,6 +17,7 @@ mod copies;
 mod cost;
 mod edges;
 mod effort;
+mod encodings;
 mod entries;
 mod hints;
 mod homes;

@@ -19,7 +19,7 @@ pub(crate) enum Source<R = Unit> {
     Undefined,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Move<R = Unit> {
     pub to: Place<R>,
     pub from: Source<R>,

@@ -4,12 +4,13 @@
 
 use super::colouring::Action;
 use super::cost::{Best, Cost};
+use super::encodings::{Reuse, likes_compact};
 use super::moves::{Move, Place};
 use super::ties::Tie;
 use super::walk::{Walk, source};
 use super::webs::WebAffinity;
 use crate::engine::analyse::Context;
-use crate::engine::analyse::ssa::{Port, PortId, Step, StepFlags, Value};
+use crate::engine::analyse::ssa::{Port, PortId, Step, Value};
 use crate::engine::collections::UnitSet;
 use crate::engine::spill::{Plan, Supply};
 use crate::engine::techniques::Technique;
@@ -44,7 +45,7 @@ pub(super) fn place(cx: &Context, plan: &Plan, walk: &mut Walk, step: &Step) -> 
     {
         return false;
     }
-    if step.write_count == 0 {
+    if step.write_count == 0 || fates[reads.len()].supply != Supply::Usual {
         release_operands(cx, plan, walk, step, None);
         return true;
     }
@@ -56,13 +57,16 @@ pub(super) fn place(cx: &Context, plan: &Plan, walk: &mut Walk, step: &Step) -> 
             else {
                 return false;
             };
+            let reuse = Reuse::at(cx, plan, walk, step);
+            let unit = reuse.map_or(unit, |it| it.prefer(cx, walk, step, unit));
             release_operands(cx, plan, walk, step, None);
             walk.webs.open(unit);
             walk.define(cx, plan, result, unit, Some(PortId::new(step.ports().end - 1)));
+            reuse.into_iter().for_each(|it| it.note(cx, walk, step));
             unit
         }
     };
-    walk.webs.name(walk.out.lanes[result], is_worth_shortening(step));
+    walk.webs.name(walk.out.lanes[result], likes_compact(cx, step));
     if fates[reads.len()].frees {
         walk.discard(unit);
     }
@@ -114,13 +118,6 @@ fn supply(
     true
 }
 
-/// An instruction that works on whole units is taken to have a long encoding anyway. An
-/// instruction's only port is mostly an address register.
-#[inline(always)]
-pub(super) fn is_worth_shortening(step: &Step) -> bool {
-    (step.port_count == 1) | step.is(StepFlags::NARROW)
-}
-
 /// The operand at position `except` has been dealt with.
 #[inline(always)]
 fn release_operands(
@@ -133,8 +130,7 @@ fn release_operands(
     let fates = &plan.notes.fates[step.reads()];
     for (position, (lane, fate)) in cx.ssa.lanes[step.reads()].iter().zip(fates).enumerate() {
         if Some(position) != except {
-            walk.webs
-                .name(walk.out.lanes[step.reads().start + position], is_worth_shortening(step));
+            walk.webs.name(walk.out.lanes[step.reads().start + position], likes_compact(cx, step));
             if fate.frees
                 && let Some(unit) = walk.file.unit_of(lane.value)
             {

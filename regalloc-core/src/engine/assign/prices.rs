@@ -74,7 +74,7 @@ impl Prices {
     #[inline]
     pub fn unit_cost(&self, cx: &Context, unit: Unit) -> Cost {
         self.cost_of_demand(unit)
-            + if self.needs_saving(cx, unit) { self.cost_of_saving() } else { 0 }
+            + if self.needs_saving(cx, unit) { self.cost_of_saving(cx) } else { 0 }
     }
 
     /// Whether it is a callee-saved register that no value has had yet.
@@ -90,8 +90,8 @@ impl Prices {
     }
 
     #[inline]
-    fn cost_of_saving(&self) -> Cost {
-        saving_cost(self.frame_cost.max(self.move_cost))
+    fn cost_of_saving(&self, cx: &Context) -> Cost {
+        saving_cost(cx, self.frame_cost.max(self.move_cost))
     }
 
     /// The cheapest of the units that `open` gives the words of, if that costs less than `limit`.
@@ -148,7 +148,7 @@ impl Prices {
                 }
                 if (away | unsaved) >> position & 1 != 0 {
                     charge(away, self.cost_of_straying());
-                    charge(unsaved, self.cost_of_saving());
+                    charge(unsaved, self.cost_of_saving(cx));
                 }
                 let least = alike + self.cost_of_demand(unit);
                 if least < best.cost {

@@ -111,11 +111,12 @@ impl Sets {
             let inputs = ssa.inputs(&cx.cfg, phi).iter().filter(|it| it.is_defined());
             inputs.for_each(|input| sets.unite(input.index(), phi.index()));
         }
-        for port in ssa
-            .ports
-            .iter()
-            .filter(|it| it.is_read() & it.is_written() && ssa.read(it, 0).is_defined())
-        {
+        // A value that outlives its tie can never share the result's unit.
+        let hands_over = |port: &&Port| {
+            let lane = || &ssa.lanes[port.reads().start];
+            port.is_read() & port.is_written() && lane().value.is_defined() && lane().is_last()
+        };
+        for port in ssa.ports.iter().filter(hands_over) {
             sets.unite(ssa.read(port, 0).index(), ssa.written(port, 0).index());
         }
         self.members

@@ -57,6 +57,19 @@ impl<T> Lists<T> {
 }
 
 impl<T: Copy> Lists<T> {
+    /// Adds each item to a list, ahead of a position in `items`. They must come in order.
+    pub fn insert(&mut self, added: impl DoubleEndedIterator<Item = (usize, usize, T)> + Clone) {
+        let (mut end, mut lists) = (self.items.len(), self.starts.len());
+        self.items.extend(added.clone().map(|(.., item)| item));
+        let mut shift = self.items.len() - end;
+        for (list, position, item) in added.rev() {
+            self.items.copy_within(position..end, position + shift);
+            self.starts[list + 1..lists].iter_mut().for_each(|start| *start += shift as u32);
+            (shift, end, lists) = (shift - 1, position, list + 1);
+            self.items[position + shift] = item;
+        }
+    }
+
     /// Sorts `(list, item)` pairs into `count` lists, keeping their order within each.
     #[inline]
     pub fn group(&mut self, count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) {

@@ -1,8 +1,10 @@
 //! Turns the colourer's actions into edits.
 
+use super::hoisting::Hoister;
 use super::late_folds::{Access, LateFold};
 use super::list::{Change, Edit, Edits, Form, Transfer, flags_live_on};
 use super::sequencer::{Sequencer, Surroundings};
+use super::slot_order::SlotOrder;
 use super::{delayed, sites, wide_slots};
 use crate::Error;
 use crate::engine::analyse::Context;
@@ -17,6 +19,8 @@ use crate::prelude::*;
 #[derive(Debug, Default)]
 pub(crate) struct Editor {
     sequencer: Sequencer,
+    hoister: Hoister,
+    slot_order: SlotOrder,
     moves: Vec<Move>,
     on_edges: Vec<(EdgeId, Move)>,
 }
@@ -57,7 +61,11 @@ impl Editor {
         self.edges(cx, plan, colouring, out)?;
         out.slots.clone_from(&self.sequencer.slots);
         wide_slots::merge(cx, &plan.slots, out);
+        if out.slots.len() > 1 && !cx.machine.has_masks() && cx.uses(Technique::SlotOrder) {
+            self.slot_order.arrange(cx, out);
+        }
         sites::choose(cx, plan, out);
+        sites::share_blocks(cx, out);
         Ok(())
     }
 
@@ -152,6 +160,11 @@ impl Editor {
         );
         out.moves_on_edges
             .group(cx.cfg.edges.len(), self.on_edges.iter().map(|&(edge, it)| (edge.index(), it)));
+        // Where threads may be parked or a store may not go, code cannot change places so freely.
+        let is_free = !cx.machine.has_masks() && cx.exclusive.is_absent();
+        if !self.on_edges.is_empty() && is_free && cx.uses(Technique::Hoisting) {
+            self.hoister.hoist(cx, plan, &mut self.sequencer, out)?;
+        }
         out.on_edges.reset(if self.on_edges.is_empty() { cx.cfg.edges.len() } else { 0 });
         for edge in cx.cfg.edge_ids().skip(out.on_edges.len()) {
             let (moves, to) = (out.moves_on_edges.of(edge.index()), cx.cfg.edges[edge].to);

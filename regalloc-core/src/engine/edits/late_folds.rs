@@ -82,11 +82,16 @@ impl LateFold<'_> {
             (None, None) | (_, Some((Untying::Commuted(..), _)))
                 if !matches!(change, Some(Change::Drop)) =>
             {
-                (0..).zip(folds).find_map(|(form, fold)| {
-                    let (slot, reload) = self.slot_for(inst, fold, edits)?;
-                    reload.into_iter().for_each(|position| _ = edits.remove(position));
-                    Some((Form::Folded(form, slot), fold.store.is_some()))
-                })
+                // A form that stores too does the work of two.
+                let storing =
+                    (0..).zip(folds).filter(|it| self.store.is_some() && it.1.store.is_some());
+                storing.chain((0..).zip(folds).filter(|it| it.1.store.is_none())).find_map(
+                    |(form, fold)| {
+                        let (slot, reload) = self.slot_for(inst, fold, edits)?;
+                        reload.into_iter().for_each(|position| _ = edits.remove(position));
+                        Some((Form::Folded(form, slot), fold.store.is_some()))
+                    },
+                )
             }
             _ => None,
         }
@@ -127,7 +132,7 @@ impl LateFold<'_> {
         let is_tied_right = match self.untying {
             Some((Untying::Commuted(_, partner), tied)) => match fold.store {
                 None => id == tied && fold.tie.and_then(port_at) == Some(partner),
-                Some(_) => id == partner,
+                Some(_) => id == partner || id == tied,
             },
             _ => {
                 fold.tie.is_none()
@@ -170,9 +175,15 @@ impl LateFold<'_> {
         // Something undefined may be read from the unit that another value is reloaded into.
         let is_needed_after = !cx.ssa.lanes[lane].value.is_defined()
             || !self.plan.notes.fates[lane].frees && step.writes().all(|it| self.units[it] != unit);
+        let result = || {
+            let port = cx.ssa.port_at(cx.function, inst, fold.store?)?;
+            Some(self.units[cx.ssa.ports[port].writes().start])
+        };
         let fits = reload
             .is_none_or(|(_, it)| fold.bytes <= it.bytes && step.reads().all(is_elsewhere))
-            && store.is_none_or(|it| (it.unit, it.slot) == (unit, id) && it.bytes <= fold.bytes)
+            && store.is_none_or(|it| {
+                (it.unit, it.slot) == (result().unwrap_or(unit), id) && it.bytes <= fold.bytes
+            })
             && !is_needed_after
             && !cx.fixed(step).units.closed_before.contains(unit)
             && u16::from(fold.bytes) <= self.slots[id].bytes

@@ -2,7 +2,7 @@
 
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::{EdgeId, Node};
-use crate::engine::analyse::ssa::{Step, StepFlags, StepId, StepKind, Value};
+use crate::engine::analyse::ssa::{PortId, Step, StepFlags, StepId, StepKind, Value};
 use crate::engine::assign::{Move, Place, Source};
 use crate::engine::collections::{Lists, UnitSet};
 use crate::engine::spill::Plan;
@@ -21,7 +21,10 @@ pub(crate) struct Edits {
     pub moves_on_edges: Lists<Move>,
     pub(super) on_edges: Lists<Transfer>,
     pub sites: Vec<Site>,
-    /// The plan's, and then those that parallel moves need in passing, unless some have been merged.
+    /// The split edges, in order, that can use the block of an earlier one, and that one.
+    pub(super) shared: Vec<(EdgeId, EdgeId)>,
+    /// The plan's, and then those that parallel moves need in passing, unless some have been merged
+    /// or have changed places.
     pub slots: Vec<Slot>,
     /// If they have, where each that the edits name is among those.
     pub slot_places: Vec<SlotPlace>,
@@ -78,8 +81,19 @@ pub(crate) enum Form {
     Variant(u8),
 }
 
+impl Form {
+    /// The port that reads a slot in place of its unit, and the one that writes a slot.
+    pub(super) fn ports_in_slot(self, cx: &Context, step: &Step) -> [Option<PortId>; 2] {
+        let (Self::Folded(position, _), Some(opcode)) = (self, cx.opcode(step.inst())) else {
+            return [None; 2];
+        };
+        let fold = &opcode.folds[usize::from(position)];
+        [fold.load, fold.store].map(|it| cx.ssa.port_at(cx.function, step.inst(), it?))
+    }
+}
+
 /// What one inserted instruction can do.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Transfer {
     /// At least one end is a unit, unless a constant is stored as such.
     Move(Move),
@@ -145,6 +159,11 @@ impl Edits {
     /// How many there are.
     pub fn len(&self) -> usize {
         self.in_nodes.items.len() + self.on_edges.items.len()
+    }
+
+    /// The edge whose block a split edge can use: mostly its own.
+    pub fn owner_of(&self, edge: EdgeId) -> EdgeId {
+        self.shared.binary_search_by_key(&edge, |it| it.0).map_or(edge, |it| self.shared[it].1)
     }
 
     /// Goes through a node's block in order, with the code that its edges have there.
@@ -228,13 +247,23 @@ impl Edits {
         plan: &Plan,
         edge: EdgeId,
     ) -> impl Iterator<Item = (Unit, u8)> {
+        let moves = self.moves_on_edges.of(edge.index()).iter();
+        self.kept_on(cx, plan, edge)
+            .chain(moves.filter_map(|it| Some((it.from.register()?, it.bytes))))
+    }
+
+    /// Those among them whose values stay where they are.
+    pub(super) fn kept_on(
+        &self,
+        cx: &Context,
+        plan: &Plan,
+        edge: EdgeId,
+    ) -> impl Iterator<Item = (Unit, u8)> {
         let moves = self.moves_on_edges.of(edge.index());
         let written: UnitSet = moves.iter().filter_map(|it| it.to.register()).collect();
-        let kept = self
-            .at_entry(plan, cx.cfg.edges[edge].to)
-            .filter(move |&(_, unit)| !written.contains(unit));
-        let read = moves.iter().filter_map(|it| Some((it.from.register()?, it.bytes)));
-        kept.map(|(value, unit)| (unit, cx.ssa.values[value].width)).chain(read)
+        let at_end = self.at_entry(plan, cx.cfg.edges[edge].to);
+        let kept = at_end.filter(move |&(_, unit)| !written.contains(unit));
+        kept.map(|(value, unit)| (unit, cx.ssa.values[value].width))
     }
 }
 

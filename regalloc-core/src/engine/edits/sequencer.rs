@@ -1,8 +1,8 @@
 //! Does the moves of a parallel move one after another.
 //!
 //! A move is ready once nothing still reads its destination. What remains after all ready moves is
-//! cycles, which are broken by an exchange, else through a free register, else through a scratch
-//! slot. A move from memory to memory borrows a register if none is free, so nothing here can fail
+//! cycles, which are done by exchanges or through a free register, whichever is cheaper, and else
+//! through a scratch slot. A move from memory to memory borrows a register if none is free, so nothing here can fail
 //! for want of one.
 
 use core::cmp::Reverse;
@@ -164,7 +164,7 @@ impl Sequencer {
                 return Ok(());
             };
             (busy, next_in_cycle) = (around.busy, position);
-            if !self.rotate(cx, position, around.flags_live) {
+            if !self.rotate(cx, position, around) {
                 self.open_cycle(cx, position, &mut busy, around.pinned)?;
             }
         }
@@ -204,8 +204,9 @@ impl Sequencer {
         uses.writer.filter(|_| uses.readers == 0).map(|it| it as usize)
     }
 
-    /// Does the cycle through a move by exchanges, if it is all registers and the bank has them.
-    fn rotate(&mut self, cx: &Context, start: usize, flags_live: bool) -> bool {
+    /// Does the cycle through a move by exchanges, if it is all registers, the bank has them, and
+    /// there is no cheaper way.
+    fn rotate(&mut self, cx: &Context, start: usize, around: &Surroundings) -> bool {
         let (mut cycle, mut position) = (SmallVec::<[_; 8]>::new(), start);
         while cycle.is_empty() || position != start {
             let (to, from) =
@@ -222,10 +223,13 @@ impl Sequencer {
             cx.machine.forms.find(FormKind::Swap, bank, bytes, units).is_some_and(|swap| {
                 let mut opcodes =
                     swap.form.code.iter().map(|code| &cx.machine.target.opcodes[code.opcode]);
-                !flags_live || opcodes.all(|opcode| opcode.implicit_defs.is_empty())
+                !around.flags_live || opcodes.all(|opcode| opcode.implicit_defs.is_empty())
             })
         };
-        if !cycle.iter().all(can_swap) {
+        let swaps = cx.machine.forms.cost_of_swap(bank).unwrap_or(0) * (cycle.len() - 1);
+        if swaps > cycle.len() && self.free_unit(cx, bank, &around.busy).is_some()
+            || !cycle.iter().all(can_swap)
+        {
             return false;
         }
         self.out.extend(cycle[..cycle.len() - 1].iter().map(|&(_, units)| Transfer::Swap {

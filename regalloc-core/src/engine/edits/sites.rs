@@ -2,13 +2,17 @@
 
 use super::list::{Edits, Site};
 use crate::engine::analyse::Context;
-use crate::engine::analyse::cfg::{Cfg, EdgeId};
+use crate::engine::analyse::cfg::{Cfg, Edge, EdgeId, JUMPS_THAT_STAY};
 use crate::engine::assign::Place;
 use crate::engine::collections::Refill;
 use crate::engine::spill::Plan;
+use crate::ir::{InstId, Operand, SlotId};
+use crate::tables::Traits;
 
-/// A new block's jump can often be laid out as a fall-through.
-const JUMP_COST: f32 = 0.5;
+/// An edge that runs less often than this share of its end would not be laid out so anyway.
+const COLD_SHARE: f32 = 0.1;
+/// With how many other edges into its end an edge's code is compared.
+const MOST_COMPARED: usize = 16;
 
 pub(super) fn choose(cx: &Context, plan: &Plan, edits: &mut Edits) {
     edits.sites.refill(cx.cfg.edges.len(), Site::Nowhere);
@@ -21,7 +25,8 @@ pub(super) fn choose(cx: &Context, plan: &Plan, edits: &mut Edits) {
         }
         let length = code.iter().filter(|it| !it.is_mark()).count();
         let others_pay = length as f32 * (cx.cfg.nodes[edge.from].frequency - edge.frequency);
-        let is_worthwhile = !cx.cfg.is_critical(id) || others_pay <= JUMP_COST * edge.frequency;
+        let is_worthwhile = !cx.cfg.is_critical(id)
+            || others_pay <= JUMPS_THAT_STAY * cx.machine.prices.jump * edge.frequency;
         edits.sites[id] = if cx.cfg.preds(edge.to).len() == 1 && !cx.cfg.nodes[edge.to].is_hub {
             Site::Entry
         } else if taken != edge.from && is_worthwhile && is_harmless_at_exit(cx, plan, edits, id) {
@@ -35,6 +40,36 @@ pub(super) fn choose(cx: &Context, plan: &Plan, edits: &mut Edits) {
     }
 }
 
+/// Lets each cold edge that is split share the block of another with the same end and the same code.
+pub(super) fn share_blocks(cx: &Context, edits: &mut Edits) {
+    edits.shared.clear();
+    let is_split = |edge: &EdgeId| edits.sites[*edge] == Site::Split;
+    for id in cx.cfg.edge_ids().filter(|it| !cx.machine.has_masks() && is_split(it)) {
+        let (edge, code) = (&cx.cfg.edges[id], edits.on_edges.of(id.index()));
+        let is_cold = edge.frequency < COLD_SHARE * cx.cfg.nodes[edge.to].frequency;
+        let earlier =
+            cx.cfg.preds(edge.to)[..edge.position as usize].iter().rev().take(MOST_COMPARED);
+        let mut alike =
+            earlier.filter(|&it| *it < id && is_split(it) && edits.on_edges.of(it.index()) == code);
+        if (is_cold || cx.machine.setup.for_size)
+            && is_plain_branch(cx, id)
+            && let Some(&other) = alike.find(|&&it| is_plain_branch(cx, it))
+        {
+            edits.shared.push((id, edits.owner_of(other)));
+        }
+    }
+}
+
+/// Whether an edge is taken by naming its end in an ordinary branch, and in no other way.
+fn is_plain_branch(cx: &Context, edge: EdgeId) -> bool {
+    let Edge { from, target: Some(target), .. } = cx.cfg.edges[edge] else { return false };
+    let terminators = cx.ssa.step(cx.ssa.leaving_step(from)).insts.range().map(InstId::new);
+    let names_it = |inst| cx.function.operands_of(inst).contains(&Operand::Block(target));
+    cx.cfg.nodes[from].block.is_some_and(|block| block.index() + 1 != target.index())
+        && terminators.clone().all(|it| !cx.function.insts[it].traits.contains(Traits::LEAVES))
+        && terminators.clone().any(names_it)
+}
+
 /// Whether the terminators and the other edges would not notice the edge's code.
 fn is_harmless_at_exit(cx: &Context, plan: &Plan, edits: &Edits, edge: EdgeId) -> bool {
     let node = cx.cfg.edges[edge].from;
@@ -45,11 +80,24 @@ fn is_harmless_at_exit(cx: &Context, plan: &Plan, edits: &Edits, edge: EdgeId) -
     }
     let mut needed = fixed.units.closed_before;
     needed.extend(edits.units[step.reads()].iter().copied());
-    for other in cx.cfg.succs(node).filter(|&other| other != edge) {
+    let others = || cx.cfg.succs(node).filter(|&other| other != edge);
+    for other in others() {
         needed.extend(edits.at_start(cx, plan, other).map(|(unit, _)| unit));
     }
     edits.on_edges.of(edge.index()).iter().flat_map(|it| it.written()).all(|place| match place {
         Place::Register(unit) => !needed.contains(unit),
-        Place::Slot(_) => cx.cfg.succs(node).len() == 1,
+        Place::Slot(slot) => {
+            (others().next().is_none() || !cx.is_frameless(node) && cx.exclusive.is_absent())
+                && others().all(|other| !is_slot_needed(cx, plan, other, slot))
+        }
     })
+}
+
+/// Whether some value that crosses an edge may be in `slot` at its start.
+fn is_slot_needed(cx: &Context, plan: &Plan, edge: EdgeId, slot: SlotId) -> bool {
+    let edge = &cx.cfg.edges[edge];
+    let live = |plane| cx.liveness.words[(edge.to.index(), plane)].live_in;
+    cx.machine.has_masks()
+        || cx.function.returns_twice
+        || cx.across(edge, live).any(|it| plan.slots.of(it.source) == Some(slot))
 }

@@ -153,6 +153,17 @@ impl Forms {
             .find(|form| units.iter().all(|&unit| form.reg_at(unit).is_some()))
     }
 
+    /// How many moves it costs to exchange two whole units of a bank, if there is a way to.
+    pub fn cost_of_swap(&self, bank: BankId) -> Option<usize> {
+        let widest = self.families[FormKind::Swap as usize][bank].single.last();
+        widest.map(|it| it.form.cost.into())
+    }
+
+    /// Likewise for a cycle of so many moves, given a free unit.
+    pub fn cost_of_cycle(&self, bank: BankId, length: usize) -> usize {
+        (length + 1).min(self.cost_of_swap(bank).map_or(usize::MAX, |swap| swap * (length - 1)))
+    }
+
     /// The narrowest form that saves a value `bytes` wide.
     #[inline]
     pub fn spill_of(&self, bank: BankId, bytes: u8) -> Option<&'static Form> {

@@ -5,6 +5,7 @@
 mod constraints;
 mod fixed;
 mod forms;
+mod prices;
 mod registers;
 
 pub(crate) use constraints::{Constraint, ConstraintId, Constraints, Shape, Wanted};
@@ -19,7 +20,7 @@ use super::collections::UnitSet;
 use super::techniques::Techniques;
 use crate::ir::Slot;
 use crate::prelude::*;
-use crate::tables::{BankId, ClassId, RegId, Setup, SubRegId, SubRegInfo, Target};
+use crate::tables::{BankId, ClassId, Prices, RegId, Setup, SubRegId, SubRegInfo, Target};
 use crate::{Error, ErrorKind};
 
 #[derive(Debug)]
@@ -27,6 +28,10 @@ pub(crate) struct Machine {
     pub target: &'static Target,
     pub setup: Arc<Setup>,
     pub techniques: Techniques,
+    /// In moves.
+    pub prices: Prices,
+    /// No opcode says which registers make it shorter.
+    pub guesses_lengths: bool,
     pub registers: Registers,
     pub forms: Arc<Forms>,
     pub constraints: Constraints,
@@ -44,6 +49,8 @@ impl Machine {
             target,
             setup: Arc::new(setup.clone()),
             techniques,
+            guesses_lengths: target.opcodes.iter().all(|it| it.shorter.is_none()),
+            prices: prices::in_moves(&target.costs, setup),
             forms: Arc::new(Forms::new(target, setup.mode, &registers.bank_of)),
             constraints: Constraints::default(),
             fixed: FixedTable::new(&registers),
@@ -86,6 +93,11 @@ impl Machine {
     #[inline]
     pub fn is_masked(&self, bank: BankId) -> bool {
         self.target.banks[bank].mask.is_some()
+    }
+
+    /// Whether short encodings are worth a thorough search.
+    pub fn minds_lengths(&self) -> bool {
+        self.setup.for_size || !self.guesses_lengths
     }
 
     pub fn has_masks(&self) -> bool {

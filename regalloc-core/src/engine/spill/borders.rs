@@ -15,6 +15,10 @@ use crate::tables::BankId;
 
 /// A reload on an edge cannot be folded and may need a block, so it must be clearly worth it.
 const EDGE_RELOAD_COST: f32 = 1.5;
+/// A reload takes room however seldom it runs.
+const SIZE_WEIGHT: f32 = 0.03;
+/// About how many a value needs behind a join that it comes to without a register.
+const LATER_RELOADS: f32 = 2.0;
 
 #[derive(Debug, Default)]
 pub(crate) struct Borders {
@@ -52,6 +56,8 @@ struct Arrivals {
     is_phi: bool,
     without_register: Frequency,
     unstored: Frequency,
+    /// The chance that a header will want it in a register before anything is evicted.
+    awaited: f32,
 }
 
 impl Borders {
@@ -225,7 +231,14 @@ impl Borders {
         value: Value,
         is_frameless: bool,
     ) -> Residence {
-        self.arrivals(cx, node, value).weigh(cx, costs, node, is_frameless)
+        if cx.ssa.values[value].node == node && costs.idle_phis.binary_search(&value).is_ok() {
+            return Residence::IN_SLOT;
+        }
+        let is_wanted = |&(header, name, _): &(Node, Value, f32)| {
+            header != node && self.at_entry(header, cx.ssa.values[name].column).in_register
+        };
+        let awaited = costs.returns.of(cx, node, value).filter(is_wanted).map_or(0.0, |it| it.2);
+        Arrivals { awaited, ..self.arrivals(cx, node, value) }.weigh(cx, costs, node, is_frameless)
     }
 
     /// Leaves registers to the `count` values of `bank` that gain most by them.
@@ -278,7 +291,8 @@ impl Borders {
     #[inline(always)]
     fn arrivals(&self, cx: &Context, node: Node, value: Value) -> Arrivals {
         let (column, is_phi) = (cx.ssa.values[value].column, cx.ssa.values[value].node == node);
-        let mut arrivals = Arrivals { value, is_phi, without_register: 0.0, unstored: 0.0 };
+        let mut arrivals =
+            Arrivals { value, is_phi, without_register: 0.0, unstored: 0.0, awaited: 0.0 };
         for &id in cx.cfg.preds(node) {
             let (edge, brought) = (&cx.cfg.edges[id], self.at_exit(id, column));
             let source = if is_phi { cx.ssa.source(value, edge) } else { value };
@@ -286,7 +300,8 @@ impl Borders {
                 true => brought.in_slot || edge.from >= node,
                 false => self.is_seen[id] && brought.in_slot && !cx.ssa.values[source].has_recipe(),
             };
-            arrivals.without_register += if brought.in_register { 0.0 } else { edge.frequency };
+            arrivals.without_register +=
+                if brought.in_register { 0.0 } else { edge.frequency + SIZE_WEIGHT };
             arrivals.unstored += if is_in_slot { 0.0 } else { edge.frequency };
         }
         arrivals
@@ -333,8 +348,8 @@ impl Arrivals {
     /// What it is worth to have the value in a register on entry.
     #[inline]
     fn gain(self, cx: &Context, costs: &mut Costs, node: Node, saving: Frequency) -> f32 {
-        let later_reloads =
-            costs.heat.at_entry(cx, node, self.value) * cx.cfg.nodes[node].frequency;
+        let later_reloads = costs.heat.at_entry(cx, node, self.value).max(self.awaited)
+            * (cx.cfg.nodes[node].frequency + SIZE_WEIGHT * LATER_RELOADS);
         later_reloads + saving.max(0.0) - EDGE_RELOAD_COST * self.without_register
     }
 }

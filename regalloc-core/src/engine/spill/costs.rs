@@ -2,14 +2,13 @@
 
 use super::bundles::Bundles;
 use super::heat::{Heat, Outlook};
+use super::returns::Returns;
 use super::saves::Saves;
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::Frequency;
 use crate::engine::analyse::ssa::{NextUse, Value, ValueFlags};
 use crate::prelude::*;
 
-/// Recomputing a value takes an instruction, like a reload, but mostly no memory access.
-const RECIPE_COST: f32 = 0.6;
 /// A masked bank's slots are in memory for every thread, which is far slower still.
 const MASKED_RECIPE_COST: f32 = 0.02;
 /// A store is paid whether or not the value is read soon.
@@ -20,10 +19,13 @@ pub(super) struct Costs {
     pub heat: Heat,
     pub bundles: Bundles,
     pub saves: Saves,
+    pub returns: Returns,
     /// What the last pass spent on storing each value. Empty during the first.
     pub stores: Vec<Frequency>,
     /// For each derivable value, whether the last pass read its slot. Empty during the first.
     pub is_loaded: Vec<bool>,
+    /// The phis of loops that some pass has evicted before it read them, in order.
+    pub idle_phis: Vec<Value>,
 }
 
 /// A value in a register, at a step of a node that runs with some frequency.
@@ -38,9 +40,11 @@ impl Costs {
     pub fn reset(&mut self, cx: &Context) {
         self.heat.reset();
         self.bundles.reset();
+        self.returns.reset();
         self.saves.decide(cx);
         self.stores.clear();
         self.is_loaded.clear();
+        self.idle_phis.clear();
     }
 
     #[inline]
@@ -77,16 +81,28 @@ impl Costs {
         it: Candidate,
         is_held: impl Fn(Value) -> bool,
     ) -> f32 {
-        let info = &cx.ssa.values[it.value];
+        let (info, prices) = (&cx.ssa.values[it.value], &cx.machine.prices);
         let heat = outlook.of(info.column, it.next_use);
         if info.has_recipe() {
-            heat * if info.is_masked() { MASKED_RECIPE_COST } else { RECIPE_COST }
+            let loads = || {
+                cx.function.insts[cx.ssa.recipe(it.value).inst]
+                    .traits
+                    .contains(crate::tables::Traits::LOADS)
+            };
+            heat * if info.is_masked() {
+                MASKED_RECIPE_COST
+            } else if loads() {
+                prices.load / prices.reload
+            } else {
+                prices.constant / prices.reload
+            }
         } else if self.needs_no_slot(cx, it.value) && cx.ssa.ingredients(it.value).all(is_held) {
-            heat * RECIPE_COST
+            heat * prices.constant / prices.reload
         } else if it.is_in_slot {
             heat
         } else {
-            heat + (heat + STORE_HEAT) * self.of_another_store(cx, it.value, it.frequency)
+            heat + (heat + STORE_HEAT) * prices.spill / prices.reload
+                * self.of_another_store(cx, it.value, it.frequency)
                 / it.frequency
         }
     }

@@ -4,9 +4,11 @@
 //! use in the next instruction gives 1; a use that is far away, behind a call, or on a cold branch
 //! gives little. Evicting the coolest value is Belady's rule, weighted by frequency.
 
+use super::folds;
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::Node;
 use crate::engine::analyse::liveness::CHUNK;
+use crate::engine::analyse::patterns::PatternFlags;
 use crate::engine::analyse::ssa::{NextUse, StepFlags, StepId, Value, ValueFlags};
 use crate::engine::collections::{Column, Refill, columns_in};
 use crate::prelude::*;
@@ -14,7 +16,11 @@ use crate::prelude::*;
 /// The distance, in instructions, that halves heat.
 const HALF_DISTANCE: f32 = 80.0;
 /// Registers that survive a call are scarce, so holding one across it is like a long wait.
-const CALL_DISTANCE: f32 = 25.0;
+const CALL_DISTANCE: f32 = 50.0;
+/// A use that is folded takes the access of a reload, and not the instruction. Other nodes may have
+/// uses that are not, unless the node is a loop by itself.
+const FOLD_IN_OWN_LOOP: f32 = 0.5;
+const FOLD_ELSEWHERE: f32 = 0.8;
 /// Keeps the arithmetic out of the slow subnormal range.
 const MIN_HEAT: f32 = 1e-20;
 
@@ -53,6 +59,16 @@ impl Outlook<'_> {
             None => leaving(self.at_exit[column], self.to_exit),
         }
     }
+}
+
+/// What a value's next use counts for, if it can be folded.
+#[inline]
+pub(super) fn weight_of_fold(cx: &Context, node: Node, step: StepId, value: Value) -> Option<f32> {
+    let may_fold = cx.ssa.nodes[node].notes.contains(PatternFlags::FOLDS);
+    (may_fold && folds::is_likely(cx, step, value)).then(|| {
+        let is_whole_loop = cx.cfg.edges_from(node).iter().any(|it| it.to == node);
+        if is_whole_loop { FOLD_IN_OWN_LOOP } else { FOLD_ELSEWHERE }
+    })
 }
 
 #[inline]
@@ -170,7 +186,8 @@ impl Heat {
             *heats = sums.map(|sum| leaving(sum, through));
         }
         for used in liveness.first_uses(node) {
-            row[used.column] = discount(self.clock[used.step]);
+            row[used.column] = discount(self.clock[used.step])
+                * weight_of_fold(cx, node, used.step, used.value).unwrap_or(1.0);
         }
         for plane in liveness.planes(node) {
             columns_in(plane, liveness.words[(node.index(), plane)].exports)

@@ -118,6 +118,11 @@ impl MergeSets {
         self.members[value].offset.into()
     }
 
+    /// How many members the set of a leader has.
+    pub fn size(&self, leader: Value) -> u32 {
+        self.sizes[leader]
+    }
+
     /// When each lane of the value's set is in use.
     #[inline]
     pub fn lanes(&self, value: Value) -> &[LiveRange] {

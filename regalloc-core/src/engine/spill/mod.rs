@@ -20,6 +20,8 @@
 mod borders;
 mod bundles;
 mod costs;
+mod crowding;
+mod folds;
 mod heat;
 mod hubs;
 mod merge_sets;
@@ -29,6 +31,7 @@ mod plan;
 mod ranges;
 mod register_set;
 mod residence;
+mod returns;
 mod saves;
 mod slots;
 mod steps;

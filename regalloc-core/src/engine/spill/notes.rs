@@ -19,7 +19,7 @@ pub(crate) struct Fate {
     pub is_stored: bool,
 }
 
-/// How a step gets a value that it reads.
+/// How a step gets a value that it reads. A result that is folded goes to its slot alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Supply {
     /// From its register, or else from its slot or its recipe.
@@ -46,6 +46,8 @@ pub(crate) enum NoteKind {
     LivesThrough,
     /// It is derivable, but comes from its slot.
     Loaded,
+    /// The step computes in its slot, which the result takes over.
+    UpdatedInSlot,
 }
 
 #[derive(Debug, Default)]

@@ -1,6 +1,7 @@
 //! Goes over the function until what the loops' headers expect is what their back edges bring.
 
 use super::borders::Borders;
+use super::costs::Costs;
 use super::hubs;
 use super::notes::{NoteKind, Notes};
 use super::residence::{Residence, Residences};
@@ -24,6 +25,8 @@ pub(super) struct Spiller {
     pub borders: Borders,
     pub walker: Walker,
     pub deadlines: Vec<Deadline>,
+    /// Each value that is updated in its slot, and the result.
+    pub updates: Vec<[Value; 2]>,
     /// The state at the end of a node, by plane.
     at_end: Vec<Residences>,
 }
@@ -60,7 +63,7 @@ impl Spiller {
         let passes = MAX_PASSES - usize::from(!cx.uses(Technique::LoopRefilling))
             + usize::from(self.borders.was_surprised && cx.cfg.is_irreducible);
         for _ in 1..if looks_ahead { passes } else { 0 } {
-            if self.borders.was_surprised {
+            if self.find_idle_phis(cx) | self.borders.was_surprised {
                 self.sum_up(cx);
                 self.learn(cx);
                 self.pass(cx)?;
@@ -73,7 +76,7 @@ impl Spiller {
     }
 
     fn reset(&mut self, cx: &Context) -> Result<(), Error> {
-        let Self { borders, walker, deadlines, at_end } = self;
+        let Self { borders, walker, deadlines, at_end, .. } = self;
         borders.reset(cx);
         walker.registers.reset(cx);
         walker.claims.reset(cx.machine.target.unit_count());
@@ -86,6 +89,11 @@ impl Spiller {
         for hub in cx.cfg.node_ids().filter(|&node| cx.cfg.nodes[node].is_hub) {
             borders.hub_units.push((hub, hubs::units_of(cx, &mut walker.claims, hub)?));
         }
+        // A hub's phi takes over its slot early, and a second return may read any slot again.
+        walker.may_update_slots = borders.hub_units.is_empty()
+            && !cx.function.returns_twice
+            && cx.exclusive.is_absent()
+            && !cx.ssa.has_tuples();
         Ok(())
     }
 
@@ -177,6 +185,7 @@ impl Spiller {
     #[inline(never)]
     fn sum_up(&mut self, cx: &Context) {
         self.deadlines.clear();
+        self.updates.clear();
         self.walker.costs.is_loaded.refill(cx.ssa.values.len(), false);
         for node in cx.cfg.node_ids() {
             for note in self.walker.notes.of(node) {
@@ -185,6 +194,12 @@ impl Spiller {
                         self.deadlines.push(Deadline { value, owner: value, node, edge: None });
                     }
                     (NoteKind::Loaded, value) => self.walker.costs.is_loaded[value] = true,
+                    (NoteKind::UpdatedInSlot, value) => {
+                        self.updates.push([
+                            value,
+                            cx.ssa.lanes[cx.ssa.step(note.step).writes().start].value,
+                        ]);
+                    }
                     _ => {}
                 }
             }
@@ -220,8 +235,26 @@ impl Spiller {
         }
     }
 
+    /// A loop's phi that is evicted before it is read does better to arrive in its slot, where its
+    /// input may be computed in place. Returns whether this pass has any.
+    fn find_idle_phis(&mut self, cx: &Context) -> bool {
+        let Walker { costs: Costs { idle_phis, .. }, notes, has_evicted, .. } = &mut self.walker;
+        let known = idle_phis.len();
+        let headers = cx.cfg.node_ids().filter(|&it| cx.cfg.nodes[it].is_header);
+        for node in headers.take_while(|_| *has_evicted && !cx.machine.has_masks()) {
+            let is_idle =
+                |&&phi: &&Value| notes.unread.contains(node.index(), cx.ssa.values[phi].column);
+            idle_phis.extend(cx.ssa.phis.of(node.index()).iter().filter(is_idle));
+        }
+        idle_phis.sort_unstable();
+        idle_phis.len() > known
+    }
+
     /// Keeps what the next pass wants to know of this one.
     fn learn(&mut self, cx: &Context) {
+        if !cx.machine.has_masks() {
+            self.walker.costs.returns.learn(cx, &self.walker.notes);
+        }
         let stores = &mut self.walker.costs.stores;
         stores.refill(cx.ssa.values.len(), 0.0);
         for &Deadline { value, node, edge, .. } in &self.deadlines {

@@ -4,22 +4,23 @@
 //! values than other registers. If those places run seldom enough, spilling there is cheaper.
 
 use crate::engine::analyse::Context;
+use crate::engine::analyse::patterns::PatternFlags;
 use crate::engine::analyse::pressure::{self, Counter};
 use crate::engine::analyse::ssa::{Def, Step, StepFlags, StepKind, Value, ValueFlags};
-use crate::engine::collections::Refill;
+use crate::engine::collections::{Refill, UnitSet};
 use crate::engine::techniques::Technique;
 use crate::prelude::*;
 use crate::tables::BankId;
 
-/// A save and a restore in every call of the function. Counting on a narrower frame measures worse.
-const PRICE: f32 = 1.0;
+/// A register seldom saves all that it might, since one store and one reload often serve several calls.
+const CAUTION: f32 = 1.3;
 /// What a value counts for if it arrives in another register, since its store takes the place of a
 /// move.
 const RECEIVED_WEIGHT: f32 = 0.45;
 /// What a value counts for if it can be computed again.
 const RECIPE_WEIGHT: f32 = 0.07;
 /// Spill code takes space however seldom it runs.
-const SIZE_WEIGHT: f32 = 0.06;
+const SIZE_WEIGHT: f32 = 0.1;
 
 #[derive(Debug, Default)]
 pub(super) struct Saves {
@@ -54,12 +55,19 @@ impl Saves {
         if !cx.uses(Technique::SavePricing) || !cx.machine.setup.occupancy.is_empty() {
             return;
         }
+        let prices = &cx.machine.prices;
+        let price = CAUTION * prices.save / (prices.spill + prices.reload);
         self.banks.resize_with(units.len(), Bank::default);
-        used.iter().for_each(|&bank| self.banks[bank].worth.refill(units[bank].saved, 0.0));
+        let saved_anyway = saved_for_calls(cx);
+        for &bank in used {
+            self.banks[bank]
+                .worth
+                .refill(units[bank].saved - units[bank].count(&saved_anyway), 0.0);
+        }
         for (node, info) in cx.cfg.node_ids().zip(&cx.cfg.nodes) {
             // Most nodes have nothing live across a call, and too few values to be crowded.
             let may_want_one = |&bank: &BankId| {
-                self.banks[bank].worth.last().is_some_and(|&worth| worth < PRICE)
+                self.banks[bank].worth.last().is_some_and(|&worth| worth < price)
                     && cx.liveness.demand(node, bank) + units[bank].saved > units[bank].len
             };
             if used.iter().any(may_want_one) {
@@ -73,17 +81,42 @@ impl Saves {
                 );
                 for &bank in used {
                     let Live { all, stored, .. } = self.banks[bank].peak;
-                    let [all, stored] = [all, stored]
-                        .map(|it| it.saturating_sub(units[bank].len - units[bank].saved));
+                    let [all, stored] = [all, stored].map(|it| {
+                        it.saturating_sub(units[bank].len - self.banks[bank].worth.len())
+                    });
                     self.banks[bank].credit(Live { all, stored, unbound: stored }, info.frequency);
                 }
             }
         }
         for &bank in used {
-            self.unused[bank] =
-                self.banks[bank].worth.iter().filter(|&&worth| worth < PRICE).count();
+            self.unused[bank] = count_unused(cx, &self.banks[bank].worth, price);
         }
     }
+}
+
+/// `worth` has what each register would save, which is less for the later ones. It and `price` are
+/// counted in spills, each with its reload.
+fn count_unused(cx: &Context, worth: &[f32], price: f32) -> usize {
+    let (prices, at_once) = (&cx.machine.prices, 1 + usize::from(cx.machine.target.costs.pairs));
+    let price = price * at_once as f32;
+    let groups = worth.chunks(at_once).map(|it| (it.len(), it.iter().sum::<f32>()));
+    let dear = groups.filter(|&(_, worth)| worth < price);
+    // With all that are of any use, the function may need no room for slots.
+    let loss: f32 = dear.clone().filter(|it| it.1 > 0.0).map(|(_, worth)| price - worth).sum();
+    let spares_slots = loss > 0.0
+        && loss < prices.frame / (prices.spill + prices.reload)
+        && cx.frame.frequency >= 1.0
+        && !cx.ssa.nodes.iter().any(|it| it.notes.contains(PatternFlags::NAMES_OBJECT));
+    dear.filter(|&(_, worth)| !spares_slots || worth == 0.0).map(|(count, _)| count).sum()
+}
+
+/// The callee-saved units that the function's first call overwrites, such as a link register.
+fn saved_for_calls(cx: &Context) -> UnitSet {
+    let node = cx.cfg.node_ids().find(|&it| cx.ssa.nodes[it].notes.contains(PatternFlags::CALLS));
+    let call = node.and_then(|it| cx.ssa.steps_of(it).find(|(_, step)| step.is(StepFlags::CALL)));
+    call.map_or(UnitSet::EMPTY, |(_, step)| {
+        cx.fixed(step).units.written & cx.machine.registers.callee_saved
+    })
 }
 
 impl Bank {

@@ -1,21 +1,24 @@
 //! Gives a slot to each value that needs one.
 //!
 //! Spilled values are merged into *chunks* along phis, hottest first, so that a phi in memory
-//! needs no copy. Chunks of one size that are never live together then share a slot.
+//! needs no copy. An input that needs no slot for itself may join as a *guest*, and can then be stored
+//! where it is defined and not only on the edge. Chunks of one size that are never live together then share a slot.
 
 use super::merge_sets::{Affinity, MergeSets, phi_affinities};
-use super::passes::Spiller;
+use super::passes::{Deadline, Spiller};
 use super::ranges::{LiveRange, RangeFinder, outlives_terminators_anywhere};
 use crate::Error;
 use crate::engine::analyse::Context;
-use crate::engine::analyse::cfg::Node;
+use crate::engine::analyse::cfg::{EdgeId, Node};
 use crate::engine::analyse::ssa::{Value, ValueFlags};
 use crate::engine::collections::Refill;
+use crate::engine::threads::Banks;
 use crate::ir::{Slot, SlotId};
 use crate::prelude::*;
 
 /// How many of the newest slots a chunk tries to share. The bound keeps sharing linear.
 const SHARING_ATTEMPTS: usize = 128;
+const GUEST_WEIGHT: f32 = 1e-6;
 
 #[derive(Debug, Default)]
 pub(crate) struct Slots {
@@ -53,6 +56,8 @@ impl Slots {
 pub(super) struct SlotAssigner {
     /// The values that need a slot, in order. Among `chunks` each goes by its position from 1 up.
     spilled: Vec<Value>,
+    /// Those among them that are only guests, in order.
+    guests: Vec<Value>,
     /// For each plane, their columns.
     columns: Vec<u64>,
     finder: RangeFinder,
@@ -75,12 +80,15 @@ impl SlotAssigner {
         if spiller.keeps_everything() || !self.find_spilled(cx, spiller) {
             return Ok(());
         }
-        self.form_chunks(cx);
+        self.form_chunks(cx, &spiller.updates);
         out.slot_of.resize(cx.ssa.values.len(), None);
         for position in 0..self.spilled.len() {
             let (value, leader) =
                 (self.spilled[position], self.chunks.leader(Value::new(position + 1)));
-            if let (bytes, None) = self.of_chunk[leader] {
+            let is_guest = self.guests.binary_search(&value).is_ok();
+            if let (bytes, None) = self.of_chunk[leader]
+                && (!is_guest || self.chunks.size(leader) > 1)
+            {
                 let bank = cx.ssa.values[value].bank;
                 let shape = cx
                     .machine
@@ -100,7 +108,11 @@ impl SlotAssigner {
         let (values, numbers) = (&cx.ssa.values, &mut self.finder.numbers);
         let is_in_slot =
             |&phi: &Value| spiller.borders.at_entry(values[phi].node, values[phi].column).in_slot;
-        let owners = spiller.deadlines.iter().map(|it| it.owner);
+        let owners = spiller
+            .deadlines
+            .iter()
+            .map(|it| it.owner)
+            .chain(spiller.updates.iter().map(|it| it[1]));
         numbers.refill(values.len(), 0);
         self.spilled.refill_from(
             owners.chain(cx.ssa.phis.items.iter().copied().filter(is_in_slot)).filter(|&value| {
@@ -111,6 +123,19 @@ impl SlotAssigner {
                     && core::mem::replace(&mut numbers[value], 1) == 0
             }),
         );
+        let is_guest = |it: &&Deadline| {
+            let is_plain = |edge: EdgeId| cx.cfg.edges[edge].rigid == Banks::None;
+            it.edge.is_some_and(is_plain)
+                && numbers[it.owner] != 0
+                && numbers[it.value] == 0
+                && !values[it.value].is(ValueFlags::RECIPE | ValueFlags::MASKED)
+                && it.value.is_defined()
+                && !cx.function.returns_twice
+        };
+        self.guests.refill_from(spiller.deadlines.iter().filter(is_guest).map(|it| it.value));
+        self.guests.sort_unstable();
+        self.guests.dedup();
+        self.spilled.extend_from_slice(&self.guests);
         self.spilled.sort_unstable();
         self.columns.refill(cx.liveness.plane_count(), 0);
         for (number, &value) in (1..).zip(&self.spilled) {
@@ -123,8 +148,8 @@ impl SlotAssigner {
         !self.spilled.is_empty()
     }
 
-    fn form_chunks(&mut self, cx: &Context) {
-        let Self { spilled, columns, finder, affinities, chunks, of_chunk, .. } = self;
+    fn form_chunks(&mut self, cx: &Context, updates: &[[Value; 2]]) {
+        let Self { spilled, guests, columns, finder, affinities, chunks, of_chunk, .. } = self;
         let (liveness, columns) = (&cx.liveness, &columns[..]);
         let present =
             |node: Node, plane| liveness.words[(node.index(), plane)].live_in & columns[plane];
@@ -136,12 +161,20 @@ impl SlotAssigner {
         let phis = spilled
             .iter()
             .filter(|&&it| cx.ssa.values[it].is(ValueFlags::PHI) && !cx.function.returns_twice);
-        affinities.refill_from(phis.flat_map(|&phi| phi_affinities(cx, phi)).filter_map(
-            |affinity| {
-                Some(Affinity { a: renumber(affinity.a)?, b: renumber(affinity.b)?, ..affinity })
-            },
-        ));
+        let is_guest = |value: &Value| guests.binary_search(value).is_ok();
+        let hosts = phis.filter(|it| !is_guest(it));
+        affinities.refill_from(hosts.flat_map(|&phi| phi_affinities(cx, phi)).filter_map(|it| {
+            // A guest spares no access, so it comes after all that do.
+            let frequency =
+                if is_guest(&it.a) { it.frequency * GUEST_WEIGHT } else { it.frequency };
+            Some(Affinity { a: renumber(it.a)?, b: renumber(it.b)?, frequency, ..it })
+        }));
         chunks.reset(finder.ranges.drain(..), 1);
+        for [value, result] in
+            updates.iter().map(|it| it.map(|it| Value::new(finder.numbers[it] as usize)))
+        {
+            assert!(chunks.merge(value, result, 0), "each value dies where the next is defined");
+        }
         if !cx.function.returns_twice {
             merge_across_rigid_edges(cx, spilled, &finder.numbers, chunks);
         }

@@ -5,21 +5,23 @@
 //! that is derived wherever it is missed is never stored.
 
 use super::costs::{Candidate, Costs};
-use super::notes::{Note, NoteKind, Notes, Supply};
+use super::crowding::Crowding;
+use super::folds::{load_form, update_form};
+use super::notes::{Fate, Note, NoteKind, Notes, Supply};
 use super::register_set::{LastRead, RegisterSet, State};
 use crate::Error;
+use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::Node;
 use crate::engine::analyse::liveness::overwrites;
 use crate::engine::analyse::ssa::{
     Lane, NextUse, Port, PortId, Step, StepFlags, StepId, StepKind, Value, ValueFlags,
 };
-use crate::engine::analyse::{Context, variants};
 use crate::engine::collections::Refill;
 use crate::engine::machine::FixedId;
 use crate::engine::placement::{self, Claims};
 use crate::engine::techniques::Technique;
 use crate::prelude::*;
-use crate::tables::{BankId, Fold};
+use crate::tables::BankId;
 
 /// A value that is still this hot after a use is reloaded rather than folded, if there is room.
 const KEEP_HEAT: f32 = 0.5;
@@ -34,6 +36,8 @@ pub(super) struct Walker {
     pub step: StepId,
     /// Some value has lost its register in some pass.
     pub has_evicted: bool,
+    /// A result can be sure to get the slot of the value that it replaces.
+    pub may_update_slots: bool,
     /// The port that the step reads from a slot.
     folded: Option<PortId>,
     /// The room at the step has been found by a search, which the colourer may have to repeat.
@@ -84,6 +88,9 @@ impl Walker {
         self.missing.clear();
         if step.read_count > 0 {
             self.read_operands(cx, step);
+        }
+        if self.folded.is_some_and(|it| cx.ssa.ports[it].is_written()) {
+            return Ok(());
         }
         let fixed = cx.fixed(step);
         for &bank in &cx.liveness.banks {
@@ -153,6 +160,9 @@ impl Walker {
         for (position, lane) in
             step.writes().zip(&cx.ssa.lanes[step.writes()]).filter(|(_, it)| !it.is_last())
         {
+            if self.notes.fates[position].supply != Supply::Usual {
+                continue;
+            }
             let in_slot = cx.ssa.values[lane.value].has_recipe();
             self.registers.admit(
                 lane.value,
@@ -307,10 +317,12 @@ impl Walker {
         }
         let (outlook, frequency) =
             (self.costs.heat.outlook(cx, self.node, self.step), cx.cfg.nodes[self.node].frequency);
+        let crowding = Crowding::at(cx, (self.node, self.step), bank);
         self.offers.refill_from(members.map(|&value| {
             let State { next_use, residence, .. } = registers.states[value];
             let candidate = Candidate { value, next_use, is_in_slot: residence.in_slot, frequency };
-            (value, self.costs.of_eviction(cx, &outlook, candidate, |it| registers.holds(it)))
+            let cost = self.costs.of_eviction(cx, &outlook, candidate, |it| registers.holds(it));
+            (value, cost * next_use.step().map_or(1.0, |next| crowding.factor(cx, next, value)))
         }));
         if cx.exclusive.ahead_of(self.step).is_some() {
             let bound =
@@ -343,6 +355,30 @@ impl Walker {
                     (Some(id), Supply::Folded(form));
                 return;
             }
+        }
+        if self.may_update_slots {
+            self.choose_update(cx, step);
+        }
+    }
+
+    /// Has a tied step compute in the slot of its one missing value, if registers are short.
+    fn choose_update(&mut self, cx: &Context, step: &Step) {
+        let ports = step.ports().map(PortId::new).zip(cx.ssa.ports_of(step));
+        let mut missing = ports.filter(|(_, it)| !self.registers.holds(cx.ssa.read(it, 0)));
+        if let (Some((id, port)), None) = (missing.next(), missing.next())
+            && self.registers.members[port.bank].len() + self.costs.saves.unused[port.bank] + 1
+                >= cx.machine.bank(port.bank).len
+            && let Some(form) = update_form(cx, step, id, cx.ssa.read(port, 0))
+        {
+            self.notes.fates[port.reads().start].supply = Supply::Folded(form);
+            self.notes.fates[port.writes().start] =
+                Fate { supply: Supply::Folded(form), frees: true, ..Fate::default() };
+            self.notes.list.push(Note {
+                step: self.step,
+                value: cx.ssa.read(port, 0),
+                event: NoteKind::UpdatedInSlot,
+            });
+            self.folded = Some(id);
         }
     }
 
@@ -403,26 +439,4 @@ impl Walker {
 fn cannot_be_stored(cx: &Context, step: StepId, value: Value) -> bool {
     let access = cx.exclusive.ahead_of(step);
     access.is_some() && cx.exclusive.at_def(&cx.ssa, value) == access
-}
-
-/// The position among its opcode's folds of a form in which `step` reads one port from a slot.
-#[inline]
-fn load_form(cx: &Context, step: &Step, id: PortId, value: Value) -> Option<u8> {
-    let (inst, info) = (step.sole_instruction()?, &cx.ssa.values[value]);
-    let folds = cx.opcode(inst)?.folds;
-    if folds.is_empty()
-        || cx.ssa.ports[id].is_written()
-        || info.has_recipe()
-        || cx.ssa.values_in(step.reads()).filter(|&it| it == value).count() > 1
-    {
-        return None;
-    }
-    let slot = cx.machine.slot_for(info.bank, info.width)?;
-    let suits = |fold: &Fold| {
-        fold.store.or(fold.tie).is_none()
-            && variants::loads_port(cx, inst, fold, id)
-            && fold.bytes <= info.width
-            && u16::from(fold.align) <= slot.align
-    };
-    folds.iter().position(suits).map(|form| form as u8)
 }

@@ -16,10 +16,8 @@ use crate::engine::techniques::Technique;
 use crate::engine::threads::Awake;
 use crate::prelude::*;
 
-/// A store on a critical edge also costs a jump.
-const SPLIT_EDGE_COST: f32 = 2.0;
 /// One store is smaller than several, so it wins a near tie.
-const SIZE_BIAS: f32 = 0.8;
+const SIZE_BIAS: f32 = 0.65;
 /// A store during an exclusive access is the last resort, and is then refused.
 const EXCLUSIVE_COST: f32 = 1e30;
 
@@ -105,7 +103,9 @@ impl StorePlacer {
             self.choices[last].below +=
                 edge.map_or(f32::INFINITY, |edge| match &cx.cfg.edges[edge] {
                     info if cx.exclusive.covers(&cx.ssa, info) => EXCLUSIVE_COST,
-                    info if cx.cfg.is_critical(edge) => info.frequency * SPLIT_EDGE_COST,
+                    info if cx.cfg.is_critical(edge) => {
+                        info.frequency * (1.0 + cx.machine.prices.jump / cx.machine.prices.spill)
+                    }
                     info => info.frequency,
                 });
         }

@@ -104,7 +104,7 @@ fn form(
     units: [Unit; 2],
     slot: Option<SlotId>,
 ) -> Result<(), Error> {
-    let place = slot.map(|it| SlotPlace::of(&out.slot_places, it));
+    let place = slot.map(|it| SlotPlace::of(out.slot_places, it));
     let found = match place {
         // The access to the first lane of a slot carries the others.
         Some(SlotPlace { lane: 1.., .. }) => return Ok(()),

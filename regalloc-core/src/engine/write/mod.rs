@@ -9,5 +9,6 @@ mod inserted;
 mod instructions;
 mod output;
 mod parked;
+mod splits;
 
 pub(crate) use blocks::write;

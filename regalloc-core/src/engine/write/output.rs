@@ -7,13 +7,13 @@ use crate::ir::{AllocatedInst, Allocation, BlockId, Flags, InstId, Operand, Orig
 use crate::prelude::*;
 use crate::tables::{Arg, OpcodeId, RegId, Role, Template, Unit};
 
-pub(super) struct Output {
+pub(super) struct Output<'a> {
     pub allocation: Allocation,
     /// The operands of the instruction being rewritten, with registers assigned.
     pub assigned: Vec<Operand>,
     /// Implicit operands that name the whole of a register that is written in part.
     pub enclosing: Vec<Operand>,
-    pub slot_places: Vec<SlotPlace>,
+    pub slot_places: &'a [SlotPlace],
 }
 
 /// What goes into the holes of a template.
@@ -25,7 +25,7 @@ pub(super) struct Holes {
     pub block: BlockId,
 }
 
-impl Output {
+impl Output<'_> {
     /// Keeps later passes from choosing other registers for the operands from `first` on.
     pub fn forbid_renaming(&mut self, first: usize) {
         for operand in &mut self.allocation.operands[first..] {
@@ -87,7 +87,7 @@ impl Output {
             self.allocation.operands.push(match *arg {
                 Arg::Dest => Operand::physical(holes.dest, flags | Flags::RENAMABLE),
                 Arg::Source => Operand::physical(holes.source, flags | Flags::RENAMABLE),
-                Arg::Slot => Operand::Slot(SlotPlace::of(&self.slot_places, holes.slot).slot),
+                Arg::Slot => Operand::Slot(SlotPlace::of(self.slot_places, holes.slot).slot),
                 Arg::Block => Operand::Block(holes.block),
                 Arg::Operand(position) => self.assigned[usize::from(position)],
                 Arg::Flipped(position, bits) => match self.assigned[usize::from(position)] {

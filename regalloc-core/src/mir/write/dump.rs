@@ -97,6 +97,9 @@ impl Printer<'_> {
         if let Some(align) = setup.stack_align {
             self.text(&format!("  stackAlign: {align}\n"));
         }
+        if setup.for_size {
+            self.text("  forSize: true\n");
+        }
         if !setup.frame_scratch.is_empty() {
             self.text("  frameScratch:\n");
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::context::Context;
 use super::templates::{self, Templates};
-use super::{addresses, folds, lanewise, numbers, rebanked, results, variants};
+use super::{addresses, folds, lanewise, numbers, rebanked, results, shorter, variants};
 use crate::expand::{self, Clause, Declaration, Declarations};
 use crate::model::{Field, Group, Guard, Holds, Numbers, Opcode, Operand, Role};
 use crate::names::{Names, nearest, unknown};
@@ -66,6 +66,7 @@ fn add_rewrites(
             extended: results::extended(declaration, opcode, templates),
             rebanked: rebanked::check(declaration, opcode, templates),
             lanewise: lanewise::check(declaration, opcode, templates),
+            shorter: shorter::check(declaration, opcode, context.errors),
             folds: folds::check(declaration, opcode, templates),
             variants: variants::check(declaration, opcode, &commuted, templates),
             sum: addresses::sum(declaration, opcode, context),

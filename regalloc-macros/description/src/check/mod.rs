@@ -7,6 +7,7 @@ mod addresses;
 mod assignments;
 mod banks;
 mod context;
+mod costs;
 mod coverage;
 mod expressions;
 mod features;
@@ -19,6 +20,7 @@ mod policy;
 mod rebanked;
 mod results;
 mod sets;
+mod shorter;
 mod templates;
 mod variants;
 
@@ -47,6 +49,7 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
     let forms = forms::check(&manifest.forms, templates);
     let (jump, undefined) = forms.apply(&mut modes);
 
+    let costs = costs::check(&manifest.costs, errors);
     let llvm = manifest.llvm.clone().map(|written| {
         let banks = written.slots.iter().filter_map(|it| registers.banks.find(&it.bank, errors));
         let scratch = written.cfi_scratch.iter().flat_map(crate::names::words);
@@ -69,6 +72,7 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
         neighbour_rules,
         jump: jump?,
         undefined,
+        costs,
         policy,
         llvm,
     })

@@ -12,13 +12,13 @@ use quote::{ToTokens, format_ident, quote};
 use super::packed;
 use super::tokens::{id, ids, number, option};
 use crate::model::{
-    Address, Arg, FoldKey, Form, Guard, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Numbers, Opcode,
-    Operand, Part, Registers, Role, Sum, Template, Variant, View,
+    Address, Arg, Costs, FoldKey, Form, Guard, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Numbers,
+    Opcode, Operand, Part, Registers, Role, Shorter, Sum, Template, Variant, View,
 };
 use crate::names::Names;
 
 pub fn target(machine: &Machine) -> TokenStream {
-    let Machine { name, policy, .. } = machine;
+    let Machine { name, costs, policy, .. } = machine;
     let mut shared = Shared::default();
     let [shapes, regs] = packed::regs(&machine.registers);
     let registers = shared.registers(&machine.registers);
@@ -49,6 +49,7 @@ pub fn target(machine: &Machine) -> TokenStream {
                 neighbour_rules: &[#(#rules),*],
                 jump: #jump,
                 undefined: #undefined,
+                costs: #costs,
                 policy: #policy,
                 llvm: #llvm,
             }
@@ -100,6 +101,7 @@ struct Common<'a> {
     extended: Option<&'a Template>,
     rebanked: Option<usize>,
     lanewise: Option<usize>,
+    shorter: Option<Shorter>,
 }
 
 impl<'a> Common<'a> {
@@ -116,6 +118,7 @@ impl<'a> Common<'a> {
             extended: opcode.extended.as_ref(),
             rebanked: opcode.rebanked,
             lanewise: opcode.lanewise,
+            shorter: opcode.shorter,
         }
     }
 }
@@ -217,6 +220,7 @@ impl<'a> Shared<'a> {
             let address = option(common.address.map(|it| addresses.name("ADDRESS", it)));
             let rebanked = option(common.rebanked.map(|it| id("OpcodeId", it)));
             let lanewise = option(common.lanewise.map(|it| id("OpcodeId", it)));
+            let shorter = option(common.shorter);
             let (sum, refusal) = (option(common.sum), option(common.refusal));
             quote!(OpcodeInfo {
                 name: "",
@@ -227,7 +231,7 @@ impl<'a> Shared<'a> {
                 flagless: #flagless,
                 extended: #extended,
                 rebanked: #rebanked,
-                lanewise: #lanewise,
+                lanewise: #lanewise, shorter: #shorter,
                 variants: &[],
                 address: #address,
                 sum: #sum,
@@ -260,6 +264,31 @@ fn formless_fold(&(operands, bytes, align, when): &FoldKey) -> TokenStream {
         load: #load, twin: #twin, store: #store, tie: #tie, bytes: #bytes, align: #align,
         when: #when, form: Template { opcode: OpcodeId::new(0), args: &[] },
     })
+}
+
+impl ToTokens for Costs {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let [time, bytes] = [&self.time, &self.bytes].map(|prices| {
+            let fields = prices.iter().map(|(field, _)| format_ident!("{field}"));
+            let prices = prices.iter().map(|(_, price)| price);
+            quote!(#(#fields: #prices,)*)
+        });
+        let pairs = self.pairs;
+        tokens.extend(quote!(Costs {
+            time: Prices { #time ..Costs::USUAL.time },
+            bytes: Prices { #bytes ..Costs::USUAL.bytes },
+            pairs: #pairs,
+        }));
+    }
+}
+
+impl ToTokens for Shorter {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let [first, second] = self.reused.map(|position| option(position.map(number)));
+        let (compact, when) = (self.compact, option(self.when));
+        tokens
+            .extend(quote!(Shorter { reused: [#first, #second], compact: #compact, when: #when }));
+    }
 }
 
 impl ToTokens for Guard {

@@ -28,6 +28,11 @@ pub fn read(node: &Node, scope: &Scope, errors: &Diagnostics) -> Clause {
         Rule::extended => Clause::Extended(it.template()),
         Rule::rebanked => Clause::Rebanked(it.word(0)),
         Rule::lanewise => Clause::Lanewise(it.word(0)),
+        Rule::shorter => Clause::Shorter {
+            reused: it.words().filter(|it| !it.text.is_empty()).collect(),
+            compact: node.find(Rule::compact).is_some(),
+            when: it.guard(),
+        },
         Rule::result => Clause::Value(Value {
             def: it.word(0),
             base: it.word(1),

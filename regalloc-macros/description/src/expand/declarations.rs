@@ -65,6 +65,11 @@ pub enum Clause {
     Extended(Template),
     Rebanked(Word),
     Lanewise(Word),
+    Shorter {
+        reused: Vec<Word>,
+        compact: bool,
+        when: Option<Guard>,
+    },
     Value(Value),
     Refuse(String),
     Slot(Vec<Argument>),

@@ -63,6 +63,8 @@ pub struct Manifest {
     pub modes: Vec<Mode>,
     pub forms: Forms,
     #[serde(default)]
+    pub costs: Costs,
+    #[serde(default)]
     pub policy: Policy,
     pub llvm: Option<HandOff>,
 }
@@ -155,6 +157,14 @@ pub struct Forms {
     #[serde(default)]
     pub swaps: Vec<RegisterForm>,
     pub slots: Vec<SlotForm>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Costs {
+    pub time: Table<Spanned<f32>>,
+    pub bytes: Table<Spanned<f32>>,
+    pub pairs: bool,
 }
 
 #[derive(Deserialize)]

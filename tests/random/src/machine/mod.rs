@@ -13,8 +13,8 @@ use std::fmt::Write;
 use fastrand::Rng;
 use regalloc_core::ir::Function;
 use regalloc_core::tables::{
-    Arg, ClassId, MaskInfo, OpcodeId, OpcodeInfo, OperandInfo, Policy, RegId, Role, Setup, Target,
-    Template, Traits,
+    Arg, ClassId, Costs, MaskInfo, OpcodeId, OpcodeInfo, OperandInfo, Policy, Prices, RegId, Role,
+    Setup, Shorter, Target, Template, Traits,
 };
 use regalloc_random::interpreter::Control;
 
@@ -110,7 +110,10 @@ impl Machine {
         builder.add_operations();
         let mode = builder.mode();
 
-        let Builder { mut rng, registers, masks, infos, meanings, opcodes } = builder;
+        let Builder { mut rng, registers, masks, mut infos, meanings, opcodes } = builder;
+        if rng.bool() {
+            infos.iter_mut().for_each(|info| info.shorter = shorter(&mut rng, info));
+        }
         let mark = Template { opcode: opcodes.undefine, args: &[Arg::Dest] };
         let (banks, regs, sub_regs, classes) = registers.tables();
         let target = Target {
@@ -125,6 +128,7 @@ impl Machine {
             neighbour_rules: &[],
             jump: Template { opcode: opcodes.jump, args: &[Arg::Block] },
             undefined: rng.bool().then_some(mark),
+            costs: costs(&mut rng),
             policy: Policy::EMPTY,
             llvm: None,
         };
@@ -190,6 +194,28 @@ impl Builder {
     }
 }
 
+/// No prices may lead to wrong code, however odd they are.
+fn costs(rng: &mut Rng) -> Costs {
+    let [time, bytes] = [(); 2].map(|()| {
+        let [moving, jump, spill, reload, constant, load, save, frame, long] =
+            [(); 9].map(|()| [0.1, 1.0, 1.0, 2.0, 5.0, 100.0][rng.usize(..6)]);
+        Prices { moving, jump, spill, reload, constant, load, save, frame, long }
+    });
+    Costs { time, bytes, pairs: rng.bool() }
+}
+
+fn shorter(rng: &mut Rng, info: &OpcodeInfo) -> Option<Shorter> {
+    let with = |role| (0..).zip(info.operands).filter(move |it| it.1.role == role).map(|it| it.0);
+    let can_reuse =
+        with(Role::Def).count() == 1 && info.operands.iter().all(|it| it.tied_to.is_none());
+    let mut uses = with(Role::Use).filter(|_| can_reuse);
+    rng.bool().then(|| Shorter {
+        reused: [uses.next(), uses.next()],
+        compact: rng.bool(),
+        when: None,
+    })
+}
+
 fn opcode(
     name: &'static str,
     operands: impl IntoIterator<Item = OperandInfo>,
@@ -205,6 +231,7 @@ fn opcode(
         extended: None,
         rebanked: None,
         lanewise: None,
+        shorter: None,
         folds: &[],
         variants: &[],
         address: None,

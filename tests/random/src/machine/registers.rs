@@ -223,6 +223,7 @@ impl Registers {
 
     pub fn setup(&self, rng: &mut Rng) -> Setup {
         let mut setup = Setup::default();
+        setup.for_size = rng.u8(..4) == 0;
         let units = self.banks.iter().flat_map(|bank| bank.order);
         setup.callee_saved =
             units.filter(|_| rng.u8(..3) == 0).map(|&unit| self.whole(unit)).collect();

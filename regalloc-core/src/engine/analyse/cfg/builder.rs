@@ -23,7 +23,13 @@ pub(crate) struct CfgBuilder {
 }
 
 impl CfgBuilder {
-    pub fn build(&mut self, function: &Function, divergence: &Divergence, cfg: &mut Cfg) {
+    pub fn build(
+        &mut self,
+        function: &Function,
+        divergence: &Divergence,
+        calls: Option<&[bool]>,
+        cfg: &mut Cfg,
+    ) {
         self.arcs.build(function, divergence);
         self.search(function.blocks.len(), &mut cfg.node_of);
         self.number(function, divergence, cfg);
@@ -41,7 +47,7 @@ impl CfgBuilder {
         let enters_sideways =
             |edge: &Edge| edge.to <= edge.from && !cfg.dominates(edge.to, edge.from);
         cfg.is_irreducible = cfg.has_loops && cfg.edges.iter().any(enters_sideways);
-        self.frequencies.fill(cfg);
+        self.frequencies.fill(cfg, calls);
     }
 
     /// Searches depth first from `root`, and gives each vertex that it reaches a node.

@@ -7,6 +7,7 @@
 //! enough.
 
 use super::graph::{Cfg, Node};
+use super::guesses;
 use crate::engine::collections::{Lists, Refill};
 use crate::prelude::*;
 
@@ -29,13 +30,15 @@ pub(super) struct Frequencies {
 }
 
 impl Frequencies {
-    pub fn fill(&mut self, cfg: &mut Cfg) {
+    /// With `calls`, which tells for each block whether it has any, guessed weights are revised.
+    pub fn fill(&mut self, cfg: &mut Cfg, calls: Option<&[bool]>) {
         self.depth.refill(cfg.nodes.len(), 0);
         self.trips.refill(cfg.nodes.len(), 1.0);
         if cfg.has_loops {
             self.find_loops(cfg);
             self.measure_loops(cfg);
         }
+        calls.into_iter().for_each(|calls| guesses::revise(cfg, &self.depth, calls));
         normalise_probabilities(cfg, &self.depth);
         if cfg.has_loops {
             self.count_trips(cfg);
@@ -144,11 +147,16 @@ fn normalise_probabilities(cfg: &mut Cfg, depth: &[u32]) {
     for node in &cfg.nodes {
         let edges = &mut cfg.edges[node.succs.range()];
         for edge in edges.iter_mut().filter(|edge| edge.probability < 0.0) {
-            let entered = u32::from(cfg.nodes[edge.to].is_header && edge.to > edge.from);
-            let leaves = depth[edge.to] - entered < depth[edge.from];
+            let leaves = guesses::leaves_loop(&cfg.nodes, depth, edge);
             edge.probability = if leaves { 1.0 } else { STAY_WEIGHT };
         }
         let total: f32 = edges.iter().map(|edge| edge.probability).sum();
         edges.iter_mut().for_each(|edge| edge.probability /= total);
     }
+}
+
+/// For a function that is to be short, where code costs the same wherever it is.
+pub(crate) fn flatten(cfg: &mut Cfg) {
+    cfg.nodes.iter_mut().for_each(|it| it.frequency = 1.0);
+    cfg.edges.iter_mut().for_each(|it| it.frequency = 1.0);
 }

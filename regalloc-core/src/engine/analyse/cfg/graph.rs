@@ -14,6 +14,9 @@ entity! {
     pub(crate) struct EdgeId(u32);
 }
 
+/// The share of the jumps of blocks on edges that stay. The others are laid out as fall-throughs.
+pub(crate) const JUMPS_THAT_STAY: f32 = 0.5;
+
 /// Executions per call of the function.
 pub(crate) type Frequency = f32;
 

@@ -17,9 +17,11 @@ mod builder;
 mod dominators;
 mod frequency;
 mod graph;
+mod guesses;
 mod hubs;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use builder::CfgBuilder;
-pub(crate) use graph::{Cfg, Edge, EdgeId, Frequency, Node};
+pub(crate) use frequency::flatten;
+pub(crate) use graph::{Cfg, Edge, EdgeId, Frequency, JUMPS_THAT_STAY, Node};

@@ -13,7 +13,7 @@ fn graph(blocks: impl IntoIterator<Item = Vec<(usize, u32)>>) -> Cfg {
         }));
     }
     let mut cfg = Cfg::default();
-    CfgBuilder::default().build(&function, &Divergence::default(), &mut cfg);
+    CfgBuilder::default().build(&function, &Divergence::default(), None, &mut cfg);
     cfg
 }
 

@@ -33,6 +33,7 @@ pub(super) fn notes(sample: &Sample, pattern: &Pattern) -> PatternFlags {
 
     let Some(opcode) = sample.opcode else { return notes };
     notes.set(PatternFlags::FOLDS, !opcode.folds.is_empty());
+    notes.set(PatternFlags::SHORTER, opcode.shorter.is_some());
     notes.set(PatternFlags::SUM, opcode.sum.is_some());
     match opcode.address.map(|address| sample.operands[usize::from(address.base)]) {
         Some(Operand::Symbol(_)) => notes |= PatternFlags::NAMES_OBJECT,

@@ -90,6 +90,8 @@ bitflags::bitflags! {
         const NARROW = 1 << 16;
         /// It is a copy that gives part of a tuple its value.
         const GATHERS = 1 << 17;
+        /// Its opcode says which registers give it a shorter encoding.
+        const SHORTER = 1 << 18;
     }
 }
 

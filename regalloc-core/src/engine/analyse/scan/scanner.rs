@@ -6,7 +6,7 @@ use super::declarations::{self, exists};
 use super::mentions::Mentions;
 use super::operands;
 use crate::engine::analyse::memo::Memo;
-use crate::engine::analyse::patterns::{Key, PatternId};
+use crate::engine::analyse::patterns::{Key, PatternFlags, PatternId};
 use crate::engine::collections::Refill;
 use crate::engine::machine::Machine;
 use crate::ir::{BlockId, Function, InstId, Mask, virtual_operands};
@@ -21,6 +21,8 @@ pub(crate) struct Scanner {
     pub mentions: Mentions,
     /// The traits that any instruction has.
     pub traits: Traits,
+    /// For each block, whether it has a call.
+    pub calls: Vec<bool>,
     /// The machine's number for each of the function's call masks.
     masks: Vec<u32>,
     /// For each block, the latest to have it as a successor.
@@ -44,6 +46,7 @@ impl Scanner {
         }
         self.mentions.start(machine, function)?;
         self.patterns.clear();
+        self.calls.refill(function.blocks.len(), false);
         self.traits = Traits::empty();
         self.listed_by.refill(function.blocks.len(), None);
         for block in (0..function.blocks.len()).map(BlockId::new) {
@@ -79,7 +82,7 @@ impl Scanner {
         let range = function.blocks[block].insts.range();
         let insts = function.insts.get(range.clone());
         let insts = insts.ok_or_else(|| Malformed::BadSpan.in_block(block))?;
-        let (mut terminated, mut in_whole_wave) = (false, false);
+        let (mut terminated, mut in_whole_wave, mut notes) = (false, false, PatternFlags::empty());
         for (id, inst) in range.map(InstId::new).zip(insts) {
             if terminated && !inst.is_terminator() && !inst.traits.contains(Traits::DEBUG) {
                 return Err(Malformed::AfterTerminator.at(id));
@@ -108,6 +111,7 @@ impl Scanner {
                 }
             };
             self.patterns.push(pattern);
+            notes |= memo.patterns.table[pattern].notes;
             for access in &memo.patterns.table[pattern].accesses {
                 self.mentions.note(block, access.vreg(operands), access);
             }
@@ -117,6 +121,7 @@ impl Scanner {
             }
             self.traits |= inst.traits;
         }
+        self.calls[block] = notes.contains(PatternFlags::CALLS);
         Ok(())
     }
 }

@@ -105,6 +105,7 @@ impl Builder<'_> {
         flags.set(StepFlags::PLAIN, kind.executes() & is_easy);
         flags.set(StepFlags::FLAGS_LIVE, points[0].flags_live());
         flags.set(StepFlags::CALL, notes.contains(PatternFlags::HAS_CALL_MASK));
+        flags.set(StepFlags::SHORTER, notes.contains(PatternFlags::SHORTER));
         flags.set(StepFlags::NARROW, notes.contains(PatternFlags::NARROW));
         ssa.steps.push(Step {
             insts,

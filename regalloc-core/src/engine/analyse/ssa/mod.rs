@@ -26,6 +26,7 @@ mod phis;
 mod ports;
 mod records;
 mod simplify;
+mod stored_loads;
 mod variables;
 
 pub(crate) use form::Ssa;
@@ -35,3 +36,4 @@ pub(crate) use records::{
     Def, Lane, MAX_INGREDIENTS, NextUse, Port, PortId, Recipe, Step, StepFlags, StepId, StepKind,
     Value, ValueFlags, ValueInfo,
 };
+pub(crate) use stored_loads::store_hot_loads;

@@ -175,6 +175,8 @@ bitflags::bitflags! {
         const KNOWN_BASE = 1 << 5;
         /// Some operand is narrower than a unit.
         const NARROW = 1 << 6;
+        /// Its opcode says which registers give it a shorter encoding.
+        const SHORTER = 1 << 7;
     }
 }
 

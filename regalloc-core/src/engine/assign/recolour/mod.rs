@@ -13,6 +13,7 @@
 //! A tie is one more affinity. Where it is not met, the instruction is commuted, takes its
 //! three-address form, or has a move ahead of it.
 
+mod cycles;
 mod painter;
 mod palette;
 mod search;

@@ -33,9 +33,15 @@ impl<'a> Painter<'a> {
     /// Returns whether `web` has been given the colour, which it is only if that is a gain.
     #[inline]
     pub fn attempt(&mut self, web: Web, colour: Colour, budget: usize) -> bool {
+        self.attempt_within(web, colour, 0, budget)
+    }
+
+    /// Likewise where the colour brings a `bonus` that the graph does not know of.
+    #[inline]
+    pub fn attempt_within(&mut self, web: Web, colour: Colour, bonus: Cost, budget: usize) -> bool {
         self.budget = budget;
         self.journal.clear();
-        let gains = self.shift(web, colour, 0).is_some();
+        let gains = self.shift(web, colour, bonus).is_some();
         self.journal.iter().for_each(|&(web, _)| self.graph.webs[web].is_locked = false);
         gains
     }

@@ -1,17 +1,16 @@
 //! What a colour costs in itself: a save, a wider frame, or longer instructions.
 
 use crate::engine::analyse::Context;
-use crate::engine::assign::cost::{Cost, cost_of, saving_cost};
+use crate::engine::assign::cost::{Cost, cost_of, cost_of_size, saving_cost};
 use crate::engine::assign::webs::{Colour, Colours, Graph, Section, SectionId, WebInfo, at};
 use crate::engine::collections::{Refill, UnitSet, ones_in};
 use crate::prelude::*;
 
-/// What it costs to name a register that is not compact. Even the coldest move costs more.
-const NAMING_COST: Cost = 6;
-
 #[derive(Debug, Default)]
 pub(super) struct Palette {
     sections: Vec<Usage>,
+    /// For each instruction that names a register which is not compact.
+    naming: Cost,
     /// For the first web in a callee-saved register.
     saving: Cost,
     /// For each web there that is live where there should be no frame.
@@ -30,7 +29,9 @@ impl Palette {
     pub fn reset(&mut self, cx: &Context, graph: &Graph) {
         let registers = &cx.machine.registers;
         (self.saving, self.widening) =
-            (saving_cost(cost_of(cx.frame.frequency)), cost_of(cx.frame.cost_of_widening()));
+            (saving_cost(cx, cost_of(cx.frame.frequency)), cost_of(cx.frame.cost_of_widening()));
+        // An instruction mostly has another operand that must be compact too.
+        self.naming = cost_of_size(cx.machine.prices.long / 2.0).max(1);
         let last = graph.values().map(|web| graph.webs[web].section.index() + 1).max();
         self.sections.refill_from(graph.sections.iter().take(last.unwrap_or(0)).map(|section| {
             let [saved, compact] = [&registers.callee_saved, &registers.compact]
@@ -53,6 +54,12 @@ impl Palette {
         self.sections[section].compact
     }
 
+    /// The colours that no web has.
+    pub fn unused(&self, section: SectionId) -> Colours {
+        let users = self.sections[section].users.iter().rev();
+        users.fold(0, |unused, &users| unused << 1 | Colours::from(users == 0))
+    }
+
     /// The units that some web has.
     pub fn used(&self, cx: &Context, graph: &Graph) -> UnitSet {
         let mut used = UnitSet::EMPTY;
@@ -71,7 +78,7 @@ impl Palette {
             let saving = self.widening * Cost::from(web.is_frameless)
                 + self.saving * Cost::from(usage.users[at(colour)] == own);
             let has = |colours: Colours| (colours >> at(colour) & 1) as Cost;
-            has(!usage.compact) * NAMING_COST * Cost::from(web.namings) + has(usage.saved) * saving
+            has(!usage.compact) * self.naming * Cost::from(web.namings) + has(usage.saved) * saving
         };
         cost(new, 0) - cost(web.colour, 1)
     }

@@ -7,6 +7,7 @@
 use core::cmp::Reverse;
 use core::mem::take;
 
+use super::cycles;
 use super::painter::Painter;
 use super::palette::{self, Palette};
 use crate::engine::analyse::Context;
@@ -23,6 +24,10 @@ const ROUNDS: usize = 3;
 const FRAME_BUDGET: usize = 100;
 const SHORT_BUDGET: usize = 60;
 const AFFINITY_BUDGET: usize = 30;
+/// Where lengths matter: the budget, and how many taken colours are tried for each instruction that
+/// would be shorter.
+const THOROUGH_SHORT_BUDGET: usize = 200;
+const TRIES_FOR_A_NAMING: usize = 4;
 /// How many of a round's affinities may spend more. In a huge nest or tangle of loops, all seem
 /// dear.
 const FAVOURED: usize = 4096;
@@ -43,7 +48,8 @@ impl Recolourer {
         if graph.sections.len() > cx.machine.target.banks.len() {
             graph.confine_affinities();
         }
-        if cx.frame.frequency == 1.0 && !has_moves(graph, colouring) {
+        if cx.frame.frequency >= 1.0 && !has_moves(graph, colouring) && !cx.machine.minds_lengths()
+        {
             return;
         }
         graph.index();
@@ -52,6 +58,9 @@ impl Recolourer {
             (take(&mut self.palette), take(&mut self.journal), take(&mut self.pending));
         let mut painter = Painter { cx, graph: take(graph), palette, journal, pending, budget: 0 };
         self.agenda.work_through(&mut painter);
+        if !cx.machine.has_masks() {
+            cycles::open(&mut painter, &colouring.on_edges);
+        }
         colouring.used = painter.palette.used(cx, &painter.graph);
         (*graph, self.palette, self.journal, self.pending) =
             (painter.graph, painter.palette, painter.journal, painter.pending);
@@ -158,19 +167,22 @@ fn unite(painter: &mut Painter, a: Web, b: Web, budget: usize) -> bool {
     painter.approach(a, b, budget) || painter.approach(b, a, budget)
 }
 
-/// Moves a web to a free register that makes its instructions shorter.
+/// Moves a web to a register that makes its instructions shorter: a free one or, where lengths
+/// matter, one that others must leave.
 #[inline]
 fn shorten(painter: &mut Painter, web: Web) {
-    let Painter { graph, palette, .. } = &*painter;
+    let Painter { graph, palette, cx, .. } = &*painter;
     let info = &graph.webs[web];
     let compact = palette.compact(info.section);
-    if (info.namings != 0) & (compact >> info.colour & 1 == 0) & (compact & info.allowed != 0)
-        && let Some(colour) = palette::best(
-            painter.cx,
-            &graph.sections[info.section],
-            graph.windows.free_among(info, compact),
-        )
-    {
-        painter.attempt(web, colour, SHORT_BUDGET);
+    if (info.namings == 0) | (compact >> info.colour & 1 != 0) | (compact & info.allowed == 0) {
+        return;
     }
+    let free = graph.windows.free_among(info, compact);
+    let taken = ones_in(compact & info.allowed & !free).map(|it| it as Colour);
+    let (tries, budget) = match cx.machine.minds_lengths() {
+        true => (TRIES_FOR_A_NAMING * usize::from(info.namings), THOROUGH_SHORT_BUDGET),
+        false => (0, SHORT_BUDGET),
+    };
+    let best = palette::best(cx, &graph.sections[info.section], free);
+    best.into_iter().chain(taken.take(tries)).any(|it| painter.attempt(web, it, budget));
 }
