@@ -7,6 +7,8 @@ use regalloc_core::tables::{ModeId, RegId, Target};
 use regalloc_core::{Allocator, Error, Technique, check, mir};
 
 pub static X86: &Target = &regalloc_targets::x86_64::TARGET;
+pub static AARCH64: &Target = &regalloc_targets::aarch64::TARGET;
+pub static RISCV: &Target = &regalloc_targets::riscv64::TARGET;
 pub static AMDGPU: &Target = &regalloc_targets::amdgpu::TARGET;
 
 /// A call that leaves nothing in a register.
@@ -78,6 +80,11 @@ impl Case {
                 ends.filter(|&end| end <= step.registers).max().unwrap_or(step.registers);
         }
         self.function.setup.occupancy.dedup_by_key(|step| (step.bank, step.registers));
+        self
+    }
+
+    pub fn for_size(mut self) -> Self {
+        self.function.setup.for_size = true;
         self
     }
 

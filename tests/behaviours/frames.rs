@@ -3,7 +3,7 @@
 use regalloc_core::Technique;
 use regalloc_core::ir::{BlockId, Operand};
 
-use crate::case::{Added, CALL, Case, Code, NOTHING, load, store};
+use crate::case::{Added, CALL, Case, Code, NOTHING, each, load, store};
 
 const SAVED: [&str; 6] = ["rbx", "rbp", "r12", "r13", "r14", "r15"];
 
@@ -78,4 +78,32 @@ fn a_path_without_calls_stays_without_a_frame() {
     }
     let code = with_a_slow_path(5).allocate_without(Technique::ShrinkWrapping);
     assert!(needs_a_frame(&code, 0) || needs_a_frame(&code, 2), "{code}");
+}
+
+#[test]
+fn an_early_return_stays_without_a_frame_though_the_rest_is_crowded_and_makes_no_call() {
+    let code = Case::new(&format!(
+        "bb.0:
+        successors: %bb.2(1), %bb.1(1)
+        {}
+        JCC_1 %bb.2, 4, implicit undef $eflags
+        bb.1:
+        successors: %bb.3, %bb.4
+        JCC_1 %bb.4, 4, implicit undef $eflags
+        JMP_1 %bb.3
+        bb.2:
+        RET 0
+        bb.3:
+        {}
+        {}
+        bb.4:
+        {}
+        RET 0",
+        load(0),
+        each(1..17, load),
+        each(1..17, store),
+        store(0),
+    ))
+    .allocate();
+    assert!(!needs_a_frame(&code, 0) && needs_a_frame(&code, 3), "{code}");
 }

@@ -113,14 +113,14 @@ fn constant_for_a_register_and_a_slot(constant: &str) -> Code {
 #[test]
 fn a_wide_constant_reaches_a_slot_from_the_register_that_it_has() {
     let code = constant_for_a_register_and_a_slot("MOV64ri 81985529216486895");
-    code.assert_adds_in(&[0, 1], Added { spills: 2, ..NOTHING });
-    assert_eq!(code.allocation.slots.len(), 2, "{code}");
+    code.assert_adds_in(&[0, 1], Added { spills: 1, ..NOTHING });
+    assert_eq!(code.allocation.slots.len(), 1, "{code}");
 }
 
 #[test]
 fn a_small_constant_is_stored_as_an_immediate() {
     let code = constant_for_a_register_and_a_slot("MOV64ri32 5");
-    code.assert_adds_in(&[0, 1], Added { spills: 1, remats: 1, ..NOTHING });
+    code.assert_adds_in(&[0, 1], Added { remats: 1, ..NOTHING });
     assert_eq!(code.all("MOV64mi32").len(), 1, "{code}");
 }
 

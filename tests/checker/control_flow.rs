@@ -136,3 +136,40 @@ fn a_block_that_cannot_be_reached_is_empty() {
     case.emit_move(At(BlockId::new(1), 0), case.named("rax"), case.named("rcx"));
     case.is_rejected(ControlFlow, "cannot be reached");
 }
+
+#[test]
+fn a_new_block_may_be_shared_only_by_ordinary_branches_to_its_end() {
+    let shared = |branch: &str| {
+        let mut case = Case::new(&format!(
+            "bb.0:
+             successors: %bb.3, %bb.1
+             JCC_1 %bb.3, 5, implicit undef $eflags
+             bb.1:
+             successors: %bb.3, %bb.2
+             {branch}
+             bb.2:
+             RET 0
+             bb.3:
+             RET 0"
+        ));
+        let (end, new) = (BlockId::new(3), BlockId::new(4));
+        let mut block = AllocatedBlock::default();
+        (block.successors, block.split_edge) = (vec![Successor::new(end)], Some((ENTRY, end)));
+        case.allocation.blocks.push(block);
+        case.allocation.layout.push(new);
+        for from in [ENTRY, ARM] {
+            case.function.blocks[from].successors[0].splittable = true;
+            case.allocation.blocks[from].successors[0].block = new;
+        }
+        let named = case.allocation.operands.iter_mut().filter(|it| **it == Operand::Block(end));
+        named.for_each(|it| *it = Operand::Block(new));
+        case.emit(At(new, 0), Origin::Jump, "JMP_1", &[Operand::Block(end)]);
+        case
+    };
+    let mut case = shared("JCC_1 %bb.3, 4, implicit undef $eflags");
+    case.is_accepted();
+    case.allocation.blocks[BlockId::new(4)].split_edge = Some((JOIN, BlockId::new(3)));
+    case.is_rejected(ControlFlow, "expected an edge to block 3, found one to 4");
+    shared("JMP64r undef $rax")
+        .is_rejected(ControlFlow, "expected an edge to block 3, found one to 4");
+}

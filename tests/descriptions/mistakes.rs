@@ -205,6 +205,26 @@ fn registers_and_classes() {
 }
 
 #[test]
+fn costs_and_short_encodings() {
+    assert_edits_refused(&[
+        (
+            "[policy]",
+            "[costs]\ntime = { mvoe = 1 }\n[policy]",
+            "`mvoe` is nothing that has a price",
+        ),
+        ("[policy]", "[costs]\nbytes = { move = 0 }\n[policy]", "a price is from 0.1 to 100"),
+        ("[policy]", "[costs]\nbytes = { jump = nan }\n[policy]", "a price is from 0.1 to 100"),
+        ("[policy]", "[costs]\ntime = { long = 1 }\n[policy]", "costs only bytes"),
+    ]);
+    assert_rules_refused(&[
+        ("X def d: word, use a: word, shorter d", "`d` is not a use"),
+        ("X use a: word, shorter a", "one result"),
+        ("X binary(word), shorter b", "without a tie"),
+        ("X def d: word, use a: word, shorter a when a == 1", "`a` is not an `imm`"),
+    ]);
+}
+
+#[test]
 fn forms() {
     assert_edits_refused(&[
         (

@@ -121,7 +121,7 @@ fn the_code_for_a_mismatch_goes_to_the_colder_arm() {
 }
 
 #[test]
-fn a_loop_that_exchanges_its_parameters_has_edits_on_its_critical_edge() {
+fn a_loop_that_exchanges_its_parameters_does_so_ahead_of_its_branch() {
     let (mut program, [a, b, p, q]) = Program::with([0; 4]);
     program.inst(&[write(a, Register), write(b, Register)]);
     program.inst(&[]);
@@ -132,7 +132,8 @@ fn a_loop_that_exchanges_its_parameters_has_edits_on_its_critical_edge() {
     program.edge(2, &[]);
     program.block(&[]);
     program.inst(&[read(p, Register)]);
-    assert_eq!(points(&program.allocate().unwrap()), [Point::Edge(BlockId::new(1), 0); 3]);
+    let (branch, exit) = (Point::Before(InstId::new(2)), Point::Before(InstId::new(3)));
+    assert_eq!(points(&program.allocate().unwrap()), [branch, branch, branch, exit]);
 }
 
 #[test]

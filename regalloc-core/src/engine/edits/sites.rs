@@ -49,8 +49,13 @@ pub(super) fn share_blocks(cx: &Context, edits: &mut Edits) {
         let is_cold = edge.frequency < COLD_SHARE * cx.cfg.nodes[edge.to].frequency;
         let earlier =
             cx.cfg.preds(edge.to)[..edge.position as usize].iter().rev().take(MOST_COMPARED);
-        let mut alike =
-            earlier.filter(|&it| *it < id && is_split(it) && edits.on_edges.of(it.index()) == code);
+        // The edges into a hub lead to different blocks.
+        let mut alike = earlier.filter(|&it| {
+            *it < id
+                && is_split(it)
+                && cx.cfg.edges[*it].target == edge.target
+                && edits.on_edges.of(it.index()) == code
+        });
         if (is_cold || cx.machine.setup.for_size)
             && is_plain_branch(cx, id)
             && let Some(&other) = alike.find(|&&it| is_plain_branch(cx, it))

@@ -14,7 +14,7 @@ use crate::tables::BankId;
 /// How many steps are looked at. The bound keeps spilling linear.
 const LOOK_AHEAD: usize = 64;
 /// Added to both lengths that are compared, so that a few steps do not decide.
-const SLACK: f32 = 4.0;
+const SLACK: f32 = 0.5;
 
 pub(super) struct Crowding {
     node: Node,

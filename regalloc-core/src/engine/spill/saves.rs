@@ -12,8 +12,6 @@ use crate::engine::techniques::Technique;
 use crate::prelude::*;
 use crate::tables::BankId;
 
-/// A register seldom saves all that it might, since one store and one reload often serve several calls.
-const CAUTION: f32 = 1.3;
 /// What a value counts for if it arrives in another register, since its store takes the place of a
 /// move.
 const RECEIVED_WEIGHT: f32 = 0.45;
@@ -56,7 +54,7 @@ impl Saves {
             return;
         }
         let prices = &cx.machine.prices;
-        let price = CAUTION * prices.save / (prices.spill + prices.reload);
+        let price = prices.save / (prices.spill + prices.reload);
         self.banks.resize_with(units.len(), Bank::default);
         let saved_anyway = saved_for_calls(cx);
         for &bank in used {
