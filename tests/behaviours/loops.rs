@@ -34,6 +34,13 @@ fn a_cycle_goes_through_a_free_register_where_that_is_cheaper_than_swaps() {
 }
 
 #[test]
+fn a_cycle_is_opened_by_a_copy_that_is_made_anyway() {
+    let end = "$x4 = COPY %0\nRET undef $lr, implicit $x4";
+    let body = rotation(["$x0", "$x1", "$x2", "$x3"], "gpr64", end);
+    Case::on(AARCH64, "", &body).allocate().assert_adds(Added { moves: 5, ..NOTHING });
+}
+
+#[test]
 fn a_back_edge_s_copies_go_ahead_of_its_branch() {
     let euclid = Case::on(
         AARCH64,

@@ -82,9 +82,6 @@ fn add_affinities(cx: &Context, walk: &mut Walk, edge: EdgeId, first: usize) {
     let (Walk { out, webs, .. }, frequency) = (walk, cx.cfg.edges[edge].frequency);
     let moves = out.on_edges[first..].iter().map(|(_, it)| (it.to.register(), it.from));
     let copies = moves.clone().filter_map(|(to, from)| to.zip(from.register()));
-    if first == out.on_edges.len() || !webs.are_recorded() {
-        return;
-    }
     let mut share = 0.0;
     if cx.cfg.is_critical(edge)
         && moves.clone().all(|(_, from)| from == Source::Undefined || from.register().is_some())
@@ -147,7 +144,9 @@ impl Edges {
             }
             walk.out.entry[position] = web;
         }
-        add_affinities(cx, walk, id, first);
+        if walk.out.on_edges.len() > first && walk.webs.are_recorded() {
+            add_affinities(cx, walk, id, first);
+        }
         self.is_decided[edge.to] = true;
     }
 
@@ -262,6 +261,8 @@ impl Edges {
             };
             add_move(cx, walk, id, (value, to), origin);
         }
-        add_affinities(cx, walk, id, first);
+        if walk.out.on_edges.len() > first && walk.webs.are_recorded() {
+            add_affinities(cx, walk, id, first);
+        }
     }
 }

@@ -9,16 +9,16 @@ use crate::engine::spill::Plan;
 use crate::engine::techniques::Technique;
 use crate::tables::{Shorter, Unit};
 
-/// Whether a step would be shorter in compact registers. Where the description does not say, one that
-/// works on whole units is taken to be long anyway, and a lone port to be an address register.
+/// Whether a step would be shorter in compact registers.
 #[inline(always)]
 pub(super) fn likes_compact(cx: &Context, step: &Step) -> bool {
     match step.is(StepFlags::SHORTER) {
         true => shorter(cx, step).is_some_and(|it| it.compact),
-        false => ((step.port_count == 1) | step.is(StepFlags::NARROW)) & cx.machine.guesses_lengths,
+        false => step.is(StepFlags::LIKES_COMPACT),
     }
 }
 
+#[inline(never)]
 fn shorter(cx: &Context, step: &Step) -> Option<Shorter> {
     let shorter = cx.opcode(step.inst())?.shorter.filter(|_| cx.uses(Technique::ShortEncodings))?;
     variants::satisfies(cx, step.inst(), shorter.when).then_some(shorter)

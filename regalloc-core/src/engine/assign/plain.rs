@@ -127,10 +127,10 @@ fn release_operands(
     step: &Step,
     except: Option<usize>,
 ) {
-    let fates = &plan.notes.fates[step.reads()];
+    let (fates, likes_compact) = (&plan.notes.fates[step.reads()], likes_compact(cx, step));
     for (position, (lane, fate)) in cx.ssa.lanes[step.reads()].iter().zip(fates).enumerate() {
         if Some(position) != except {
-            walk.webs.name(walk.out.lanes[step.reads().start + position], likes_compact(cx, step));
+            walk.webs.name(walk.out.lanes[step.reads().start + position], likes_compact);
             if fate.frees
                 && let Some(unit) = walk.file.unit_of(lane.value)
             {

@@ -61,11 +61,10 @@ impl Editor {
         self.edges(cx, plan, colouring, out)?;
         out.slots.clone_from(&self.sequencer.slots);
         wide_slots::merge(cx, &plan.slots, out);
+        sites::choose(cx, plan, out);
         if out.slots.len() > 1 && !cx.machine.has_masks() && cx.uses(Technique::SlotOrder) {
             self.slot_order.arrange(cx, out);
         }
-        sites::choose(cx, plan, out);
-        sites::share_blocks(cx, out);
         Ok(())
     }
 

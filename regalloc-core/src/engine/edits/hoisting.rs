@@ -18,7 +18,7 @@ use super::permutation::Permutation;
 use super::sequencer::{Sequencer, Surroundings};
 use crate::Error;
 use crate::engine::analyse::Context;
-use crate::engine::analyse::cfg::{EdgeId, Node};
+use crate::engine::analyse::cfg::{Cfg, EdgeId, Node};
 use crate::engine::analyse::ssa::{StepFlags, StepId};
 use crate::engine::assign::{Move, Source};
 use crate::engine::collections::UnitSet;
@@ -27,6 +27,8 @@ use crate::prelude::*;
 
 /// How many steps back from the branch a place is sought. The bound keeps the search linear.
 const LOOK_BACK: usize = 64;
+/// An edge that has less than this share of its node cannot pay for what the other would get.
+const COLD_SHARE: f32 = 0.25;
 /// The most moves that are hoisted from one edge, likewise.
 const MOST_MOVES: usize = 32;
 
@@ -62,8 +64,12 @@ impl Hoister {
         self.changed.clear();
         self.moves.clear();
         self.added.clear();
-        for node in cx.cfg.node_ids() {
-            if let Some(edge) = candidate(cx, edits, node) {
+        let mut last = Cfg::ROOT;
+        for (id, edge) in cx.cfg.edges.iter().enumerate() {
+            if !edits.moves_on_edges.range(id).is_empty()
+                && core::mem::replace(&mut last, edge.from) != edge.from
+                && let Some(edge) = candidate(cx, edits, edge.from)
+            {
                 self.try_edge(cx, plan, sequencer, edits, edge)?;
             }
         }
@@ -134,8 +140,13 @@ impl Hoister {
     }
 
     fn apply(&mut self, cx: &Context, edits: &mut Edits) {
-        for edge in cx.cfg.edge_ids().filter(|it| self.changed.binary_search(it).is_err()) {
-            self.moves.extend(edits.moves_on_edges.of(edge.index()).iter().map(|&it| (edge, it)));
+        let mut changed = self.changed.iter().copied().peekable();
+        for edge in cx.cfg.edge_ids().filter(|it| changed.next_if_eq(it).is_none()) {
+            edits
+                .moves_on_edges
+                .of(edge.index())
+                .iter()
+                .for_each(|&it| self.moves.push((edge, it)));
         }
         let moves = self.moves.iter().map(|&(edge, it)| (edge.index(), it));
         edits.moves_on_edges.group(cx.cfg.edges.len(), moves);
@@ -150,7 +161,9 @@ fn candidate(cx: &Context, edits: &Edits, node: Node) -> Option<EdgeId> {
     let frequency = |&edge: &EdgeId| cx.cfg.edges[edge].frequency.to_bits();
     let edge = cx.cfg.succs(node).filter(|&it| count(it) > 0).max_by_key(frequency)?;
     let info = &cx.cfg.nodes[node];
-    ((cx.cfg.is_critical(edge) || cx.cfg.succs(node).len() == 1 && count(edge) > 1)
+    let is_warm = cx.cfg.edges[edge].frequency >= COLD_SHARE * info.frequency;
+    (is_warm
+        && (cx.cfg.is_critical(edge) || cx.cfg.succs(node).len() == 1 && count(edge) > 1)
         && cx.cfg.succs(node).len() <= 2
         && count(edge) <= MOST_MOVES
         && info.block.is_some()

@@ -19,8 +19,11 @@ use crate::ir::{Slot, SlotId};
 use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
-/// How many earlier moves a reload is compared with. The bound keeps wide moves linear.
+/// With how many others a reload, or a move in a cycle, is compared. The bound keeps wide moves linear.
 const LOOK_BACK: usize = 16;
+
+/// The position of each move among the pending ones, with its destination and its source.
+type Cycle = SmallVec<[(usize, [Unit; 2]); 8]>;
 
 /// The state around a parallel move.
 #[derive(Clone, Copy, Debug)]
@@ -164,7 +167,8 @@ impl Sequencer {
                 return Ok(());
             };
             (busy, next_in_cycle) = (around.busy, position);
-            if !self.rotate(cx, position, around) {
+            let cycle = self.cycle_of_registers(position);
+            if !cycle.is_some_and(|it| self.read_a_copy(cx, &it) || self.rotate(cx, &it, around)) {
                 self.open_cycle(cx, position, &mut busy, around.pinned)?;
             }
         }
@@ -204,21 +208,39 @@ impl Sequencer {
         uses.writer.filter(|_| uses.readers == 0).map(|it| it as usize)
     }
 
-    /// Does the cycle through a move by exchanges, if it is all registers, the bank has them, and
-    /// there is no cheaper way.
-    fn rotate(&mut self, cx: &Context, start: usize, around: &Surroundings) -> bool {
-        let (mut cycle, mut position) = (SmallVec::<[_; 8]>::new(), start);
+    /// The cycle through a move, if it is all registers.
+    fn cycle_of_registers(&self, start: usize) -> Option<Cycle> {
+        let (mut cycle, mut position) = (Cycle::new(), start);
         while cycle.is_empty() || position != start {
-            let (to, from) =
-                (self.pending[position].to.register(), self.pending[position].from.register());
-            let Some(units) = to.zip(from).map(<[Unit; 2]>::from) else { return false };
+            let next = &self.pending[position];
+            let units = [next.to.register()?, next.from.register()?];
             cycle.push((position, units));
             position = self.uses[units[1]].writer.expect("only cycles are left") as usize;
         }
-        let (bank, bytes) = (
-            self.pending[start].bank,
-            cycle.iter().fold(0, |most, &(it, _)| self.pending[it].bytes.max(most)),
-        );
+        Some(cycle)
+    }
+
+    /// Opens a cycle at no cost, if a move that is done has copied one of its values.
+    fn read_a_copy(&mut self, cx: &Context, cycle: &Cycle) -> bool {
+        let bank = self.pending[cycle[0].0].bank;
+        let copy_for = |&(position, _): &(usize, [Unit; 2])| {
+            let Move { from, bytes, .. } = self.pending[position];
+            let mut done = self
+                .pending
+                .iter()
+                .take(LOOK_BACK)
+                .filter(|it| it.to.register().is_some_and(|to| self.uses[to].writer.is_none()));
+            Some((position, done.find(|it| it.from == from && it.bytes >= bytes)?.to))
+        };
+        let is_dear = cx.machine.forms.cost_of_cycle(bank, cycle.len()) > cycle.len();
+        let found = cycle.iter().filter(|_| is_dear).find_map(copy_for);
+        found.map(|(position, copy)| self.redirect(position, copy)).is_some()
+    }
+
+    /// Does a cycle by exchanges, if the bank has them and there is no cheaper way.
+    fn rotate(&mut self, cx: &Context, cycle: &Cycle, around: &Surroundings) -> bool {
+        let bank = self.pending[cycle[0].0].bank;
+        let bytes = cycle.iter().fold(0, |most, &(it, _)| self.pending[it].bytes.max(most));
         let can_swap = |&(_, units): &(usize, [Unit; 2])| {
             cx.machine.forms.find(FormKind::Swap, bank, bytes, units).is_some_and(|swap| {
                 let mut opcodes =
@@ -256,11 +278,16 @@ impl Sequencer {
         };
         busy.extend(aside.register());
         self.single(cx, Move { to: aside, ..blocked }, busy, pinned)?;
-        self.pending[position].from = Source::Place(aside);
-        self.uses(aside).readers += 1;
-        let unblocked = self.stop_reading(blocked.from);
-        self.ready.extend(unblocked);
+        self.redirect(position, aside);
         Ok(())
+    }
+
+    /// Has a move read its value from another place.
+    fn redirect(&mut self, position: usize, place: Place) {
+        let old = core::mem::replace(&mut self.pending[position].from, Source::Place(place));
+        self.uses(place).readers += 1;
+        let unblocked = self.stop_reading(old);
+        self.ready.extend(unblocked);
     }
 
     fn single(

@@ -16,6 +16,7 @@ const MOST_COMPARED: usize = 16;
 
 pub(super) fn choose(cx: &Context, plan: &Plan, edits: &mut Edits) {
     edits.sites.refill(cx.cfg.edges.len(), Site::Nowhere);
+    edits.shared.clear();
     // The last node to have put an edge's code ahead of its terminators. The root can hold none.
     let mut taken = Cfg::ROOT;
     for (id, edge) in cx.cfg.edge_ids().zip(&cx.cfg.edges) {
@@ -35,33 +36,31 @@ pub(super) fn choose(cx: &Context, plan: &Plan, edits: &mut Edits) {
         } else if length == 0 {
             Site::Nowhere
         } else {
+            share_block(cx, edits, id);
             Site::Split
         };
     }
 }
 
-/// Lets each cold edge that is split share the block of another with the same end and the same code.
-pub(super) fn share_blocks(cx: &Context, edits: &mut Edits) {
-    edits.shared.clear();
-    let is_split = |edge: &EdgeId| edits.sites[*edge] == Site::Split;
-    for id in cx.cfg.edge_ids().filter(|it| !cx.machine.has_masks() && is_split(it)) {
-        let (edge, code) = (&cx.cfg.edges[id], edits.on_edges.of(id.index()));
-        let is_cold = edge.frequency < COLD_SHARE * cx.cfg.nodes[edge.to].frequency;
-        let earlier =
-            cx.cfg.preds(edge.to)[..edge.position as usize].iter().rev().take(MOST_COMPARED);
-        // The edges into a hub lead to different blocks.
-        let mut alike = earlier.filter(|&it| {
-            *it < id
-                && is_split(it)
-                && cx.cfg.edges[*it].target == edge.target
-                && edits.on_edges.of(it.index()) == code
-        });
-        if (is_cold || cx.machine.setup.for_size)
-            && is_plain_branch(cx, id)
-            && let Some(&other) = alike.find(|&&it| is_plain_branch(cx, it))
-        {
-            edits.shared.push((id, edits.owner_of(other)));
-        }
+/// Lets an edge that is to be split share the block of an earlier one with the same end and the same
+/// code, if it is cold.
+fn share_block(cx: &Context, edits: &mut Edits, id: EdgeId) {
+    let (edge, code) = (&cx.cfg.edges[id], edits.on_edges.of(id.index()));
+    let is_cold = edge.frequency < COLD_SHARE * cx.cfg.nodes[edge.to].frequency;
+    // The edges into a hub lead to different blocks.
+    let is_alike = |&&other: &&EdgeId| {
+        edits.sites[other] == Site::Split
+            && cx.cfg.edges[other].target == edge.target
+            && edits.on_edges.of(other.index()) == code
+            && is_plain_branch(cx, other)
+    };
+    let earlier = cx.cfg.preds(edge.to)[..edge.position as usize].iter().rev();
+    if (is_cold || cx.machine.setup.for_size)
+        && !cx.machine.has_masks()
+        && let Some(&other) = earlier.take(MOST_COMPARED).find(is_alike)
+        && is_plain_branch(cx, id)
+    {
+        edits.shared.push((id, edits.owner_of(other)));
     }
 }
 

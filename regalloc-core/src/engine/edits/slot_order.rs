@@ -6,7 +6,7 @@
 
 use core::cmp::Reverse;
 
-use super::list::{Change, Edits, SlotPlace, Transfer};
+use super::list::{Change, Edits, Site, SlotPlace, Transfer};
 use crate::engine::analyse::Context;
 use crate::engine::assign::{Move, Place};
 use crate::engine::collections::{Partition, Refill};
@@ -84,7 +84,9 @@ impl SlotOrder {
                 self.note(cx, &edits.slots, (edit.step.index(), edit.change), info.frequency);
             }
         }
-        for (edge, info) in cx.cfg.edges.iter().enumerate() {
+        for (edge, info) in
+            cx.cfg.edges.iter().enumerate().filter(|it| edits.sites[it.0] != Site::Nowhere)
+        {
             self.accesses.clear();
             for &transfer in edits.on_edges.of(edge) {
                 self.note(cx, &edits.slots, (0, Change::Insert(transfer)), info.frequency);

@@ -61,11 +61,16 @@ impl Outlook<'_> {
     }
 }
 
+/// Outside loops, too little depends on them to be worth finding them.
+#[inline]
+fn has_folds_that_count(cx: &Context, node: Node) -> bool {
+    cx.cfg.nodes[node].is_in_loop && cx.ssa.nodes[node].notes.contains(PatternFlags::FOLDS)
+}
+
 /// What a value's next use counts for, if it can be folded.
 #[inline]
 pub(super) fn weight_of_fold(cx: &Context, node: Node, step: StepId, value: Value) -> Option<f32> {
-    let may_fold = cx.ssa.nodes[node].notes.contains(PatternFlags::FOLDS);
-    (may_fold && folds::is_likely(cx, step, value)).then(|| {
+    (has_folds_that_count(cx, node) && folds::is_likely(cx, step, value)).then(|| {
         let is_whole_loop = cx.cfg.edges_from(node).iter().any(|it| it.to == node);
         if is_whole_loop { FOLD_IN_OWN_LOOP } else { FOLD_ELSEWHERE }
     })
@@ -186,8 +191,10 @@ impl Heat {
             *heats = sums.map(|sum| leaving(sum, through));
         }
         for used in liveness.first_uses(node) {
-            row[used.column] = discount(self.clock[used.step])
-                * weight_of_fold(cx, node, used.step, used.value).unwrap_or(1.0);
+            row[used.column] = discount(self.clock[used.step]);
+        }
+        for used in if has_folds_that_count(cx, node) { liveness.first_uses(node) } else { &[] } {
+            row[used.column] *= weight_of_fold(cx, node, used.step, used.value).unwrap_or(1.0);
         }
         for plane in liveness.planes(node) {
             columns_in(plane, liveness.words[(node.index(), plane)].exports)

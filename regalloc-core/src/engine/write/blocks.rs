@@ -35,7 +35,9 @@ pub(crate) fn write(cx: &Context, plan: &Plan, edits: &Edits) -> Result<Allocati
         let mut allocated = AllocatedBlock::default();
         if let Some(node) = cx.cfg.node_of[block] {
             allocated = writer.block(cx, (plan, edits), (block, node), start)?;
-            splits.redirect(cx, edits, node, (&mut allocated, &mut writer.out.allocation));
+            if !splits.list.is_empty() {
+                splits.redirect(cx, edits, node, (&mut allocated, &mut writer.out.allocation));
+            }
             start = allocated.insts.range().end;
         }
         writer.out.allocation.blocks.push(allocated);

@@ -34,10 +34,11 @@ impl Split {
 
 impl Splits {
     pub fn new(cx: &Context, edits: &Edits) -> Self {
-        let is_split = |&edge: &EdgeId| edits.sites[edge] == Site::Split;
-        let mut list = Vec::with_capacity(cx.cfg.edge_ids().filter(is_split).count());
-        let owners = cx.cfg.edge_ids().filter(|it| is_split(it) && edits.owner_of(*it) == *it);
-        list.extend(owners.map(|edge| Split::on(cx, edge)));
+        let is_owner =
+            |&edge: &EdgeId| edits.sites[edge] == Site::Split && edits.owner_of(edge) == edge;
+        let count = edits.sites.iter().filter(|&&site| site == Site::Split).count();
+        let mut list = Vec::with_capacity(count);
+        list.extend(cx.cfg.edge_ids().filter(is_owner).take(count).map(|edge| Split::on(cx, edge)));
         list.sort_unstable_by_key(|it| (it.from, it.edge));
         Self { list }
     }

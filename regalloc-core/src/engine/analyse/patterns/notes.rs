@@ -27,7 +27,11 @@ pub(super) fn notes(sample: &Sample, pattern: &Pattern) -> PatternFlags {
         sample.machine.constraints[it.constraint].shape.bytes
             < sample.machine.target.banks[it.bank].lane_bytes
     };
-    notes.set(PatternFlags::NARROW, pattern.accesses.iter().any(is_narrow));
+    // One that works on whole units is taken to be long anyway, and a lone one to be an address.
+    let is_lone =
+        pattern.accesses.iter().filter(|it| !(it.is_def && it.tie.is_some())).count() == 1;
+    let may_be_short = is_lone || pattern.accesses.iter().any(is_narrow);
+    notes.set(PatternFlags::LIKES_COMPACT, may_be_short && sample.machine.guesses_lengths);
     let extends = sample.traits & (Traits::EXTENDS | Traits::UNIQUE) == Traits::EXTENDS;
     notes.set(PatternFlags::EXTENDS, extends && sample.operands.len() == 2);
 

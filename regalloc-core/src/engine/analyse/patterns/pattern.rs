@@ -86,8 +86,8 @@ bitflags::bitflags! {
         const FOLDS = 1 << 14;
         /// Each use is a port, and each def another or that of its one tied use.
         const REGULAR = 1 << 15;
-        /// Some operand is narrower than a unit.
-        const NARROW = 1 << 16;
+        /// It is guessed to be shorter in compact registers.
+        const LIKES_COMPACT = 1 << 16;
         /// It is a copy that gives part of a tuple its value.
         const GATHERS = 1 << 17;
         /// Its opcode says which registers give it a shorter encoding.

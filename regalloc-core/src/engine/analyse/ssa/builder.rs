@@ -106,7 +106,7 @@ impl Builder<'_> {
         flags.set(StepFlags::FLAGS_LIVE, points[0].flags_live());
         flags.set(StepFlags::CALL, notes.contains(PatternFlags::HAS_CALL_MASK));
         flags.set(StepFlags::SHORTER, notes.contains(PatternFlags::SHORTER));
-        flags.set(StepFlags::NARROW, notes.contains(PatternFlags::NARROW));
+        flags.set(StepFlags::LIKES_COMPACT, notes.contains(PatternFlags::LIKES_COMPACT));
         ssa.steps.push(Step {
             insts,
             first_lane: first_lane as u32,

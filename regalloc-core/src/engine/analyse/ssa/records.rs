@@ -173,8 +173,8 @@ bitflags::bitflags! {
         const RECOMPUTED = 1 << 4;
         /// A recipe takes the place of the base of its address.
         const KNOWN_BASE = 1 << 5;
-        /// Some operand is narrower than a unit.
-        const NARROW = 1 << 6;
+        /// It is guessed to be shorter in compact registers.
+        const LIKES_COMPACT = 1 << 6;
         /// Its opcode says which registers give it a shorter encoding.
         const SHORTER = 1 << 7;
     }

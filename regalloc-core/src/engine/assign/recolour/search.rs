@@ -26,8 +26,8 @@ const SHORT_BUDGET: usize = 60;
 const AFFINITY_BUDGET: usize = 30;
 /// Where lengths matter: the budget, and how many taken colours are tried for each instruction that
 /// would be shorter.
-const THOROUGH_SHORT_BUDGET: usize = 200;
-const TRIES_FOR_A_NAMING: usize = 4;
+const THOROUGH_SHORT_BUDGET: usize = 120;
+const TRIES_FOR_A_NAMING: usize = 2;
 /// How many of a round's affinities may spend more. In a huge nest or tangle of loops, all seem
 /// dear.
 const FAVOURED: usize = 4096;
