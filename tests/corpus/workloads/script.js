@@ -1,4 +1,5 @@
 // The workload of QuickJS: a little of each thing that scripts do.
+/* global report */
 "use strict";
 
 let state = 1;
