@@ -65,6 +65,14 @@ impl Platform {
         }
     }
 
+    /// Compiles IR in one go.
+    pub fn compile(self, ir: &Path) -> Tool {
+        match self {
+            Self::Native(_) => llvm::compile(ir),
+            Self::Cross(cross) => cross.llc(ir),
+        }
+    }
+
     /// With the flags that both sides of the cut need.
     pub fn llc(self, input: &Path) -> Tool {
         match self {
@@ -125,7 +133,8 @@ impl Cross {
     }
 
     fn resume(&self, mir: &Path, pass: &str) -> Tool {
-        self.llc(mir).arg(format!("{pass}{}", self.instance))
+        // After text, llc's outliner keeps names that are then freed.
+        self.llc(mir).arg(format!("{pass}{}", self.instance)).arg("-enable-machine-outliner=never")
     }
 }
 

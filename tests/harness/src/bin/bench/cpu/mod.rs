@@ -40,7 +40,7 @@ pub struct Options {
 
     /// The target. Any but x86-64 runs under qemu, and implies --quick
     #[arg(long, default_value = TARGETS[0], value_parser = TARGETS)]
-    #[arg(conflicts_with_all = ["run_time", "speed", "plugin", "level"])]
+    #[arg(conflicts_with_all = ["run_time", "speed", "level"])]
     target: String,
 
     /// What clang optimises for
@@ -85,6 +85,12 @@ pub struct Options {
 
     #[command(flatten)]
     subject: Subject,
+}
+
+impl Options {
+    fn is_timed(&self) -> bool {
+        !self.quick && !self.profile && self.target == TARGETS[0]
+    }
 }
 
 fn rounds() -> RangedI64ValueParser<u32> {
@@ -212,7 +218,7 @@ fn compare(options: &Options, bench: &Bench, measured: &[Measured]) -> Result<()
     if !options.run_time {
         report::print_quality(measured);
     }
-    if options.quick || options.profile || matches!(bench.platform, Platform::Cross(_)) {
+    if !options.is_timed() {
         return Ok(());
     }
     run_time::print(measured, &run_time::measure(bench, measured, options.rounds)?);

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use regalloc_harness::{Pair, Table, Tool, llvm};
 
 use super::quality::{self, Figures};
-use super::{Bench, Measured, Options, in_parallel};
+use super::{Bench, Measured, Options, in_parallel, report};
 use crate::statistics::{Median, geometric_mean};
 
 const TITLES: [&str; 3] = ["instructions", "accesses", "code size"];
@@ -26,13 +26,16 @@ pub fn compare(
     let ratios = in_parallel(measured, label, |text| ratios(bench, text, library));
     anyhow::ensure!(ratios.iter().all(Option::is_some), "a program failed");
     print_quality(measured, &ratios.into_iter().flatten().collect::<Vec<_>>());
-    if options.quick { Ok(()) } else { print_times(bench, measured, library, options.subject.runs) }
+    if options.is_timed() {
+        print_times(bench, measured, library, options.subject.runs)?;
+    }
+    Ok(())
 }
 
 /// For each of [`TITLES`], the plug-in's ratio and then the text path's.
 fn ratios(bench: &Bench, text: &Measured, library: &Path) -> Result<Vec<f64>> {
     let build = bench.build(text.program)?;
-    let llc = llvm::compile(&build.module());
+    let llc = build.platform.compile(&build.module());
     let directory = text.directory.join("plugin");
     let ours = quality::of_plugin(llc.clone().arg("-load").arg(library), &build, &directory)?;
     let greedy = quality::of_stock(bench.corpus.cache(), &build, llc)?;
@@ -51,7 +54,7 @@ fn print_quality(measured: &[Measured], ratios: &[Vec<f64>]) {
     let titles = TITLES.into_iter().flat_map(|title| [title, "by text"]);
     let mut table = Table::new(["program"].into_iter().chain(titles));
     let mut push = |name: &str, ratios: &[f64]| {
-        let cells = ratios.iter().map(|ratio| format!("{ratio:.3}"));
+        let cells = ratios.iter().map(|&ratio| report::cell(ratio));
         table.push([name.to_owned()].into_iter().chain(cells).collect());
     };
     measured.iter().zip(ratios).for_each(|(text, ratios)| push(text.program.name, ratios));

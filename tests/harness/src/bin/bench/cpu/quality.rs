@@ -33,7 +33,7 @@ pub struct Figures {
 pub fn of_greedy(cache: &Cache, build: &Build, mir: &Path) -> Result<Quality> {
     // Resumed from text, llc forgets how it has laid out AArch64's locals, which breaks some programs.
     let straight =
-        (build.platform.target() == "aarch64").then(|| build.platform.llc(&build.module()));
+        (build.platform.target() == "aarch64").then(|| build.platform.compile(&build.module()));
     of_first_right(
         cache,
         build,

@@ -32,10 +32,15 @@ fn overhead(side: &Quality, greedy: &Quality) -> f64 {
     side.listing.total().overhead() as f64 / greedy.figures.total.instructions as f64
 }
 
+/// Empty for what is not counted on this target.
+pub fn cell(ratio: f64) -> String {
+    if ratio.is_nan() { String::new() } else { format!("{ratio:.3}") }
+}
+
 pub fn print_quality(measured: &[Measured]) {
     let mut table = Table::new(["program"].into_iter().chain(COLUMNS.map(|it| it.0)));
     let mut push = |name: &str, figures: [f64; COLUMNS.len()]| {
-        let cells = figures.map(|it| if it.is_nan() { String::new() } else { format!("{it:.3}") });
+        let cells = figures.map(cell);
         table.push([name.to_owned()].into_iter().chain(cells).collect());
     };
     let rows = Vec::from_iter(
