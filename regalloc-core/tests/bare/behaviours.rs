@@ -2,8 +2,7 @@
 
 use regalloc_core::bare::Constraint::{Anywhere, Fixed, Register, Reuse, Stack, Within};
 use regalloc_core::bare::{
-    Allocation, BlockId, Constraint, Edit, InstId, Location, Operand, Point, Reg, RegSet, Subset,
-    VReg,
+    Allocation, Constraint, Edit, InstId, Location, Operand, Point, Reg, RegSet, Subset, VReg,
 };
 
 use crate::model::Program;
