@@ -139,14 +139,19 @@ private:
   }
 
   void patch(MachineInstr &MI, ArrayRef<abi::Operand> Operands) {
+    SmallVector<std::pair<unsigned, int>> InSlots;
     for (const abi::Operand &Operand : Operands) {
       if (Operand.Other == abi::None)
         append(MI, Operand);
+      else if (Operand.Kind == abi::OperandKind::Slot)
+        InSlots.emplace_back(Operand.Other, Slots[Operand.Value]);
       else if (Operand.Kind == abi::OperandKind::Block)
         MI.getOperand(Operand.Other).setMBB(Blocks[Operand.Value]);
       else
         setRegister(MI.getOperand(Operand.Other), Operand);
     }
+    if (!InSlots.empty())
+      locateInSlots(MI, InSlots);
   }
 
   void rewrite(MachineInstr &MI, const abi::Edit &Edit, ArrayRef<abi::Operand> Operands) {
@@ -177,13 +182,14 @@ private:
   void addSlotAccess(MachineInstr &MI, const abi::Edit &Edit, ArrayRef<abi::Operand> Operands) {
     auto IsSlot = [](const abi::Operand &It) { return It.Kind == abi::OperandKind::Slot; };
     int Slot = Slots[find_if(Operands, IsSlot)->Value];
+    TypeSize Bytes = TypeSize::get(Edit.SlotBytes, Edit.Flags & abi::IsScalable);
     auto Flags = MachineMemOperand::MONone;
     if (Edit.Flags & abi::LoadsSlot)
       Flags |= MachineMemOperand::MOLoad;
     if (Edit.Flags & abi::StoresSlot)
       Flags |= MachineMemOperand::MOStore;
     MI.addMemOperand(MF, MF.getMachineMemOperand(MachinePointerInfo::getFixedStack(MF, Slot), Flags,
-                                                 LocationSize::precise(Edit.SlotBytes),
+                                                 LocationSize::precise(Bytes),
                                                  MF.getFrameInfo().getObjectAlign(Slot)));
   }
 

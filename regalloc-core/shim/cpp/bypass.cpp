@@ -7,6 +7,7 @@
 
 #include "shim.h"
 
+#include <llvm/CodeGen/LiveDebugVariables.h>
 #include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/IR/LegacyPassManagers.h>
 #include <llvm/Pass.h>
@@ -27,6 +28,12 @@ public:
       return Info && Info->isCFGOnlyPass();
     };
     return to_vector(make_filter_range(Kept, IsOfGraph));
+  }
+
+  /// The one that takes the debug instructions out of a function, for LLVM's rewriter to put back.
+  SmallVector<Pass *> ofVariables() const {
+    auto IsIt = [&](Pass *It) { return It->getPassID() == &LiveDebugVariablesWrapperLegacy::ID; };
+    return to_vector(make_filter_range(Kept, IsIt));
   }
 
   /// Runs all again but those that are still `Valid`.
@@ -66,15 +73,17 @@ class Bypass::End final : public FunctionPass {
 public:
   static inline char ID;
 
-  explicit End(Bypass &Owner) : FunctionPass(ID), Owner(Owner) {}
+  End(Bypass &Owner, bool OfFirstRound) : FunctionPass(ID), Owner(Owner), OfFirstRound(OfFirstRound) {}
 
   StringRef getPassName() const override { return "regalloc's way past LLVM's allocator"; }
 
   void getAnalysisUsage(AnalysisUsage &Usage) const override { Usage.setPreservesAll(); }
 
   bool runOnFunction(Function &F) override {
-    if (Owner.Linkage) {
+    if (Owner.Linkage && OfFirstRound == Owner.IsHalfDone) {
       F.setLinkage(*std::exchange(Owner.Linkage, std::nullopt));
+      if (OfFirstRound)
+        Owner.Valid.append(Analyses(*this).ofVariables());
       Analyses(*this).refresh(F, Owner.Valid);
     }
     return false;
@@ -82,15 +91,16 @@ public:
 
 private:
   Bypass &Owner;
+  bool OfFirstRound;
 };
 
-Pass *Bypass::createEnd() {
-  HasEnd = true;
-  return new End(*this);
+Pass *Bypass::createEnd(bool OfFirstRound) {
+  (OfFirstRound ? HasFirstEnd : HasEnd) = true;
+  return new End(*this, OfFirstRound);
 }
 
 void Bypass::enter(Function &F, Pass &Ours, bool KeepsGraph) {
-  if (!HasEnd)
+  if (!(IsHalfDone ? HasFirstEnd : HasEnd))
     return refreshAnalyses(F, Ours);
   Valid = KeepsGraph ? Analyses(Ours).ofGraph() : SmallVector<Pass *>();
   Linkage = F.getLinkage();

@@ -140,7 +140,10 @@ abi::Span Snapshot::scopeOf(LexicalScopes &Scopes, const MachineInstr &MI) const
 
 bool locate(const Snapshot &Source, MachineInstr &MI, ArrayRef<abi::Operand> Locations,
             ArrayRef<int> Slots) {
-  if (MI.isDebugPHI() && !Locations.empty()) {
+  // A question about a register of the second round is asked again then.
+  if (Locations.empty())
+    return !MI.isDebugPHI() || !MI.getOperand(0).isReg() || !MI.getOperand(0).getReg().isVirtual();
+  if (MI.isDebugPHI()) {
     if (!locatePhi(MI, Locations.front(), Slots))
       return false;
     if (auto Probe = Source.Probed.find(&MI); Probe != Source.Probed.end()) {

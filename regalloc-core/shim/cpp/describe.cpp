@@ -32,7 +32,8 @@ uint32_t flagsOf(const MachineInstr &MI) {
   return (MI.isTerminator() ? abi::Terminator : 0U) | (IsUnique ? abi::Unique : 0U) |
          (MI.isBundled() ? abi::Bundled : 0U) |
          (MI.isCall() && MI.isReturn() ? abi::TailCall : 0U) |
-         (MI.isTerminator() && MI.isBarrier() ? abi::Barrier : 0U);
+         (MI.isTerminator() && MI.isBarrier() ? abi::Barrier : 0U) |
+ (MI.isEHScopeReturn() ? abi::EndsFunclet : 0U);
 }
 
 uint8_t flagsOf(const MachineOperand &MO) {
@@ -100,7 +101,7 @@ void Snapshot::addBlock(MachineBasicBlock &MBB) {
   for (; Inst != MBB.instr_end(); ++Inst)
     addInst(*Inst);
   Blocks.push_back({since(FirstInst, Insts), since(FirstEdge, Edges), since(FirstLiveIn, LiveIns),
-                    MBB.isEHPad()});
+                    MBB.isEHPad(), MBB.isEHFuncletEntry()});
 }
 
 void Snapshot::addInst(MachineInstr &MI) {
@@ -131,7 +132,8 @@ abi::Operand Snapshot::operand(MachineInstr &MI, unsigned Position) {
   MachineOperand &MO = MI.getOperand(Position);
   if (MO.isImm())
     return plain(abi::OperandKind::Imm, MO.getImm());
-  if (MO.isMBB())
+  // The return from a funclet also names the one that it returns into, which is no target.
+  if (MO.isMBB() && (!MI.isEHScopeReturn() || Position == 0))
     return plain(abi::OperandKind::Block, Positions[MO.getMBB()->getNumber()]);
   if (MO.isRegMask())
     return plain(abi::OperandKind::Mask, mask(MI, MO.getRegMask()));
@@ -143,7 +145,7 @@ abi::Operand Snapshot::operand(MachineInstr &MI, unsigned Position) {
 
   abi::Operand Result = Reg.isVirtual() ? plain(abi::OperandKind::Virtual, Reg.virtRegIndex())
                                         : plain(abi::OperandKind::Physical, Reg.id());
-  Result.Flags = flagsOf(MO);
+  Result.Flags = flagsOf(MO) | (MI.isVariadic() && Reg.isVirtual() && isLocated(MO) ? abi::Located : 0);
   Result.Detail = MO.getSubReg();
   if (MO.isUse()) {
     // A value may come to outlive the register that it was copied to.

@@ -115,6 +115,8 @@ void FactFinder::addFrame(const MachineFunction &MF, uint64_t LargestCallFrame) 
     if (Frame.isDeadObjectIndex(Object))
       continue;
     Add("stack.type", Frame.isVariableSizedObjectIndex(Object) ? "variable-sized" : "default");
+    if (Frame.getStackID(Object) == TargetStackID::ScalableVector)
+      Add("stack.stack-id", "scalable-vector");
     Number("stack.size", Frame.getObjectSize(Object));
     Number("stack.alignment", Frame.getObjectAlign(Object).value());
   }

@@ -115,7 +115,7 @@ struct Flag {
 struct Plan {
   Answer From;
   std::string Error = From.text().str(), Lacking = From.text().str();
-  Boundary Cut{From}, Resume{From};
+  Boundary Cut{From}, Resume{From}, IntervalStart{From}, IntervalEnd{From};
   std::vector<Flag> Flags = From.list<Flag>();
   std::string SaveIn = From.text().str(), Version = From.text().str();
   bool FallsBack = From.one<bool>(), Insists = From.one<bool>(), Reports = From.one<bool>(),
@@ -132,7 +132,7 @@ struct Outcome {
   Answer From;
   StringRef Error = From.text();
   uint32_t Culprit = From.one<uint32_t>();
-  bool IsFault = From.one<bool>(), IsCrowded = From.one<bool>(), WantsRegisters = From.one<bool>();
+  bool IsFault = From.one<bool>(), IsCrowded = From.one<bool>(), WantsRegisters = From.one<bool>(), IsHalfDone = From.one<bool>();
   ArrayRef<abi::EditedBlock> Blocks = From.array<abi::EditedBlock>();
   ArrayRef<abi::Edit> Edits = From.array<abi::Edit>();
   ArrayRef<abi::Operand> Operands = From.array<abi::Operand>();

@@ -21,22 +21,22 @@ namespace {
 /// A file's name takes no more of a function's.
 constexpr size_t MostOfName = 100;
 
-/// Other schemes than tables enter a pad with other registers intact, or as a function of its own.
+/// Other schemes enter a pad with other registers intact, or from other places than calls.
 StringRef unsupportedExceptions(const MachineFunction &MF) {
-  ExceptionHandling Scheme = MF.getTarget().getMCAsmInfo()->getExceptionHandlingType();
-  if ((Scheme == ExceptionHandling::DwarfCFI && !MF.hasEHFunclets()) ||
-      none_of(MF, std::mem_fn(&MachineBasicBlock::isEHPad)))
+  if (none_of(MF, std::mem_fn(&MachineBasicBlock::isEHPad)))
     return "";
-  return Scheme == ExceptionHandling::WinEH
-             ? "Windows's exceptions are not supported"
-             : "exceptions that are not unwound by DWARF tables are not supported";
+  if (MF.getFunction().getParent()->getModuleFlag("eh-asynch"))
+    return "asynchronous exceptions (/EHa) are not supported";
+  ExceptionHandling Scheme = MF.getTarget().getMCAsmInfo()->getExceptionHandlingType();
+  bool HasTables = Scheme == ExceptionHandling::DwarfCFI || Scheme == ExceptionHandling::WinEH;
+  return HasTables ? "" : "exceptions that are not unwound by tables are not supported";
 }
 
 class Allocation final : public MachineFunctionPass {
 public:
   static inline char ID;
 
-  explicit Allocation(Session &Shared) : MachineFunctionPass(ID), Shared(Shared) {}
+  Allocation(Session &Shared, bool IsSecondRound) : MachineFunctionPass(ID), Shared(Shared), IsSecondRound(IsSecondRound) {}
 
   StringRef getPassName() const override { return "regalloc"; }
 
@@ -47,15 +47,16 @@ public:
   }
 
   bool runOnMachineFunction(MachineFunction &MF) override {
-    if (Shared.IsMisplaced)
+    bool IsHalfDone = std::exchange(Shared.Bypass.IsHalfDone, false);
+    if (Shared.IsMisplaced || (IsSecondRound && !IsHalfDone))
       return false;
-    if (Shared.Seen++ == 0)
+    if (!IsSecondRound && Shared.Seen++ == 0)
       Shared.ask(namesOf(MF.getSubtarget()));
-    IsChanged = false;
+    IsChanged = IsSecondRound;
     if (StringRef Cause = unsupportedExceptions(MF); !Cause.empty())
       return fail(MF, Cause, nullptr, false);
     MF.getRegInfo().freezeReservedRegs();
-    IsChanged = settleTailCalls(MF);
+    IsChanged |= settleTailCalls(MF);
     regalloc::Outcome Outcome{allocate(MF, true)};
     if (!Outcome.Error.empty())
       return fail(MF, Outcome.Error, culpritOf(Outcome), Outcome.IsFault);
@@ -66,9 +67,12 @@ public:
     if (!Outcome.TargetInfo.empty())
       if (std::string Error = Facts.amend(MF, Outcome.TargetInfo); !Error.empty())
         reportFatalInternalError("regalloc: LLVM refuses the target's record: " + Twine(Error));
-    forgetVirtualRegs(MF);
-    remark(MF);
-    Shared.Ledger.noteAllocated(MF, Shared.Plan.Version);
+    Shared.Bypass.IsHalfDone = Outcome.IsHalfDone;
+    if (!Outcome.IsHalfDone) {
+      forgetVirtualRegs(MF);
+      remark(MF);
+      Shared.Ledger.noteAllocated(MF, Shared.Plan.Version);
+    }
     Shared.Bypass.enter(MF.getFunction(), *this, KeepsGraph);
     return true;
   }
@@ -79,6 +83,7 @@ private:
     Request Input(RequestKind::Allocate);
     Source.take(MF, Input);
     Facts.describe(MF, Source.LargestCallFrame, Shared.Plan.WantsTargetInfo, Input);
+    Input.one(IsSecondRound);
     Input.one(Shared.Plan.WantsTexts);
     if (Shared.Plan.WantsTexts)
       describeTexts(Source, Input);
@@ -170,6 +175,7 @@ private:
   }
 
   Session &Shared;
+  bool IsSecondRound;
   Snapshot Source;
   FactFinder Facts;
   /// The function in hand was changed to suit us.
@@ -178,6 +184,6 @@ private:
 
 } // namespace
 
-Pass *createAllocation(Session &Shared) { return new Allocation(Shared); }
+Pass *createAllocation(Session &Shared, bool IsSecondRound) { return new Allocation(Shared, IsSecondRound); }
 
 } // namespace regalloc

@@ -75,16 +75,17 @@ public:
     StringRef Name = Info ? Info->getPassArgument() : "";
     bool IsCut = Cut.isPassedBy(Name);
     IsResumed = Resume.isPassedBy(Name);
+    passInterval(Name);
     if (IsCut && !IsInstalled) {
-      Manager.add(createAllocation(Shared));
+      Manager.add(createAllocation(Shared, /*IsSecondRound=*/false));
       IsInstalled = true;
-      IsEarly = !IsResumed;
+      IsEarly = !IsResumed && !IsInInterval;
       IsBypassed = true;
     }
     // These have nothing to do behind us, yet would have analyses computed for them.
     bool IsIdle = Name == "stack-slot-coloring" || Name == "regallocscoringpass";
     if (IsBypassed && IsResumed && !IsIdle) {
-      Manager.add(Shared.Bypass.createEnd());
+      Manager.add(Shared.Bypass.createEnd(/*OfFirstRound=*/false));
       IsBypassed = false;
     }
     Manager.add(Next);
@@ -92,7 +93,8 @@ public:
 
   bool doInitialization(Module &M) override {
     bool Completes = TargetPassConfig::willCompleteCodeGenPipeline();
-    Shared.IsMisplaced = IsInstalled && (!IsEarly || (!IsResumed && Completes));
+    bool IsWhole = IsResumed && (IsPastInterval || Shared.Plan.IntervalEnd.Pass.empty());
+ Shared.IsMisplaced = IsInstalled && (!IsEarly || (!IsWhole && Completes));
     std::string Problem = Shared.Plan.Error;
     if (Problem.empty() && Optimises && !Shared.Plan.FallsBack && !obstacle().empty())
       Problem = obstacle().str() +
@@ -113,6 +115,16 @@ public:
   }
 
 private:
+  /// Puts the end of the first round and the start of the second round around the passes between.
+  void passInterval(StringRef Name) {
+    if (Shared.Plan.IntervalEnd.Pass.empty())
+      return;
+    if (IntervalStart.isPassedBy(Name) && !std::exchange(IsInInterval, true))
+      Manager.add(Shared.Bypass.createEnd(/*OfFirstRound=*/true));
+    if (IntervalEnd.isPassedBy(Name) && !std::exchange(IsPastInterval, true))
+      Manager.add(createAllocation(Shared, /*IsSecondRound=*/true));
+  }
+
   /// Why no function of the module is ours, or empty.
   StringRef obstacle() const {
     if (!Optimises)
@@ -139,8 +151,9 @@ private:
   Session Shared;
   PassManagerBase &Manager;
   Landmark Cut{Shared.Plan.Cut}, Resume{Shared.Plan.Resume};
+  Landmark IntervalStart{Shared.Plan.IntervalStart}, IntervalEnd{Shared.Plan.IntervalEnd};
   bool Optimises;
-  bool IsInstalled = false, IsResumed = false;
+  bool IsInstalled = false, IsResumed = false, IsInInterval = false, IsPastInterval = false;
   /// Our pass went in ahead of the place to resume at, as it must.
   bool IsEarly = false;
   /// The passes that are being added are not for the functions that we allocate.

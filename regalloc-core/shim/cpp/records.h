@@ -22,6 +22,7 @@ enum RegFlags : uint8_t {
   EarlyClobber = 1 << 3,
   Dead = 1 << 4,
   Renamable = 1 << 5,
+  Located = 1 << 6,
 };
 
 struct Operand {
@@ -39,6 +40,7 @@ enum InstFlags : uint32_t {
   Probe = 1 << 3,
   TailCall = 1 << 4,
   Barrier = 1 << 5,
+  EndsFunclet = 1 << 6,
 };
 
 struct Inst {
@@ -59,7 +61,7 @@ struct Edge {
 
 struct Block {
   Span Insts, Edges, LiveIns;
-  bool IsPad;
+  bool IsPad, IsFunclet;
 };
 
 struct VirtualReg {
@@ -92,6 +94,7 @@ enum EditFlags : uint8_t {
   KeepsClaims = 1 << 3,
   LoadsSlot = 1 << 4,
   StoresSlot = 1 << 5,
+  IsScalable = 1 << 6,
 };
 
 struct Edit {

@@ -12,5 +12,6 @@
 #include "pipeline.cpp"
 #include "remarks.cpp"
 #include "repairs.cpp"
+#include "stack_maps.cpp"
 #include "tail_calls.cpp"
 #include "texts.cpp"

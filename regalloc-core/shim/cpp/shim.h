@@ -48,14 +48,17 @@ Request registersOf(const TargetRegisterInfo &TRI);
 /// Takes the functions that we have allocated past LLVM's allocator.
 class Bypass {
 public:
-  /// The pass that follows the last one to be skipped.
-  Pass *createEnd();
+  /// The pass that follows the last one to be skipped, or the last of the first round.
+  Pass *createEnd(bool OfFirstRound);
   void enter(Function &F, Pass &Ours, bool KeepsGraph);
+
+  /// The function which is on its way has had only its first round.
+  bool IsHalfDone = false;
 
 private:
   class End;
 
-  bool HasEnd = false;
+  bool HasEnd = false, HasFirstEnd = false;
   /// That of the function which is on its way.
   std::optional<GlobalValue::LinkageTypes> Linkage;
   /// The analyses that its allocation has not outdated.
@@ -113,7 +116,12 @@ public:
   bool IsMisplaced = false;
 };
 
-Pass *createAllocation(Session &Shared);
+Pass *createAllocation(Session &Shared, bool IsSecondRound);
+
+/// Whether a stack map, a patchpoint or a statepoint only records where this register is.
+bool isLocated(const MachineOperand &MO);
+/// Puts slots in place of some such operands, each given by its position and in their order.
+void locateInSlots(MachineInstr &MI, ArrayRef<std::pair<unsigned, int>> Slots);
 
 /// Gives each tail call its register, where only one will do. Returns whether there was such.
 bool settleTailCalls(MachineFunction &MF);

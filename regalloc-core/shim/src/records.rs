@@ -80,6 +80,8 @@ bitflags::bitflags! {
         const PROBE = 1 << 3;
         const TAIL_CALL = 1 << 4;
         const BARRIER = 1 << 5;
+        /// It returns from a funclet, which no register survives.
+        const ENDS_FUNCLET = 1 << 6;
     }
 }
 
@@ -128,6 +130,7 @@ pub struct Block {
     pub edges: Span,
     pub live_ins: Span,
     pub is_pad: bool,
+    pub is_funclet: bool,
 }
 
 #[repr(C)]
@@ -183,11 +186,12 @@ pub struct Variable {
 #[derive(Clone, Copy, NoUninit)]
 pub enum Action {
     /// Registers and blocks that replace the source's operands at the positions `other`, or are
-    /// appended where that is [`NONE`].
+    /// appended where that is [`NONE`]. A slot replaces an operand that is only located.
     Patch,
     /// All operands of the instruction, which may have another opcode and need have no source.
     Rewrite,
     /// Where the registers of a debug instruction are: a register, a slot or `NoReg` for each.
+    /// With no operands, they stay as they are.
     Locate,
 }
 
@@ -202,6 +206,8 @@ bitflags::bitflags! {
         const KEEPS_CLAIMS = 1 << 3;
         const LOADS_SLOT = 1 << 4;
         const STORES_SLOT = 1 << 5;
+        /// The size of that access is to be multiplied by the machine's scale.
+        const IS_SCALABLE = 1 << 6;
     }
 }
 

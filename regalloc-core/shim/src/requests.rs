@@ -51,6 +51,9 @@ pub struct Plan<'a> {
     /// The functions that we allocate skip the passes in between.
     pub cut: Boundary<'a>,
     pub resume: Boundary<'a>,
+    /// A function that takes two rounds goes through the passes between these. Both name no pass if
+    /// none does.
+    pub interval: [Boundary<'a>; 2],
     /// The options of LLVM to set.
     pub flags: Vec<Pair<'a>>,
     /// The folder for the MIR of functions that fail, or empty.
@@ -71,7 +74,7 @@ impl Plan<'_> {
     pub fn write(&self, to: &mut Message) {
         to.text(self.error);
         to.text(self.lacking);
-        for boundary in [&self.cut, &self.resume] {
+        for boundary in [&self.cut, &self.resume].into_iter().chain(&self.interval) {
             to.text(boundary.pass);
             to.one(boundary.instance);
             to.one(boundary.is_after);
@@ -213,6 +216,8 @@ pub struct Function<'a> {
     /// In the order of their instructions.
     pub variables: &'a [Variable],
     pub facts: Facts<'a>,
+    /// It has had its first round.
+    pub is_half_done: bool,
     pub texts: Option<Texts<'a>>,
 }
 
@@ -233,6 +238,7 @@ impl<'a> Function<'a> {
             jump_table_entries: from.array(),
             variables: from.array(),
             facts: Facts::read(from),
+            is_half_done: from.one(),
             texts: from.one::<bool>().then(|| Texts::read(from)),
         }
     }
@@ -258,6 +264,8 @@ pub struct Outcome {
     pub is_crowded: bool,
     /// Nothing has become of it yet: the shim is to send the [`Registers`], and then ask again.
     pub wants_registers: bool,
+    /// This was its first round, which leaves virtual registers.
+    pub is_half_done: bool,
     /// In layout order.
     pub blocks: Vec<EditedBlock>,
     pub edits: Vec<Edit>,
@@ -279,6 +287,7 @@ impl Outcome {
         to.one(self.is_fault);
         to.one(self.is_crowded);
         to.one(self.wants_registers);
+        to.one(self.is_half_done);
         to.array(&self.blocks);
         to.array(&self.edits);
         to.array(&self.operands);

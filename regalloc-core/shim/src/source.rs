@@ -22,7 +22,7 @@ macro_rules! files {
 pub const SOURCE: &[(&str, &str)] = &files![
     "apply.cpp" "bypass.cpp" "debug.cpp" "describe.cpp" "facts.cpp" "ledger.cpp" "machine.cpp"
     "message.h" "options.cpp" "pass.cpp" "pipeline.cpp" "records.h" "remarks.cpp" "remote.cpp"
-    "repairs.cpp" "shim.cpp" "shim.h" "tail_calls.cpp" "texts.cpp"
+    "repairs.cpp" "shim.cpp" "shim.h" "stack_maps.cpp" "tail_calls.cpp" "texts.cpp"
 ];
 
 /// Writes the source into a folder.

@@ -213,6 +213,7 @@ fn banks_and_regs(description: &Description) -> (&'static [Bank], &'static [RegI
             mask: None,
             flags: &[],
             views: &[],
+            scalable: None,
         });
         regs.extend(members.iter().zip(units).map(|(reg, unit)| RegInfo {
             name: reg.to_string().leak(),

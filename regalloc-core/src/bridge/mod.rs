@@ -23,6 +23,10 @@ mod jump_tables;
 mod masks;
 mod outline;
 mod output;
+#[cfg(feature = "plugin")]
+pub(crate) mod rescaling;
+#[cfg(feature = "plugin")]
+pub(crate) mod rounds;
 mod unwinding;
 
 pub use edges::{branch_targets, fall_through, last_inst};

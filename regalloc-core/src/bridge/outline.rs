@@ -85,6 +85,7 @@ impl Outline {
         for block in (0..function.blocks.len()).map(BlockId::new) {
             edges::mark_direct(function, block, |to| self.is_pad(to));
         }
+        unwinding::pin_returns(function);
         jump_tables::mark_edges(function, &mut self.jump_tables, table_of);
     }
 

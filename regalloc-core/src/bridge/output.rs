@@ -56,7 +56,14 @@ impl<'a> Output<'a> {
 
     /// What is special about a slot, if anything.
     pub fn slot_kind(&self, slot: &Slot) -> Option<&'static SlotKind> {
-        self.target.llvm.as_ref()?.slots.iter().find(|kind| kind.bank == slot.bank)
+        let bank = &self.target.banks[slot.bank];
+        let kind = self.target.llvm.as_ref()?.slots.iter().find(|kind| kind.bank == slot.bank);
+        kind.filter(|_| bank.scalable.is_none() || bank.scaled(slot.bytes).is_some())
+    }
+
+    /// What LLVM takes for the size of `bytes` of a slot, and whether that is scalable.
+    pub fn size_in(&self, slot: &Slot, bytes: u16) -> (u16, bool) {
+        self.target.banks[slot.bank].scaled(bytes).map_or((bytes, false), |it| (it, true))
     }
 
     /// The paths of the header fields that must be `true`, some of them more than once.

@@ -5,6 +5,7 @@
 //! is live into the pad, since the unwinder writes those. The unwinder enters the pad at its label,
 //! so that is marked as where control [lands](Traits::LANDS).
 
+use super::edges::last_inst;
 use crate::ir::{BlockId, Flags, Function, InstId, Operand, Span};
 use crate::tables::{RegId, Traits};
 
@@ -68,5 +69,19 @@ pub(super) fn mark_label(function: &mut Function, pad: BlockId) {
     let is_label = |&inst: &InstId| matches!(function.operands_of(inst), [Operand::Symbol(_)]);
     if let Some(label) = function.insts_of(pad).next().filter(is_label) {
         function.insts[label].traits |= Traits::LANDS;
+    }
+}
+
+/// A funclet's return, which is the one branch that has a mask, goes to the address of its target.
+pub(super) fn pin_returns(function: &mut Function) {
+    for block in (0..function.blocks.len()).map(BlockId::new) {
+        let returns = |last: InstId| {
+            function.insts[last].traits.contains(Traits::BARRIER) && may_unwind(function, last)
+        };
+        if !function.blocks[block].successors.is_empty()
+            && last_inst(function, block).is_some_and(returns)
+        {
+            function.blocks[block].successors.iter_mut().for_each(|edge| edge.splittable = false);
+        }
     }
 }

@@ -46,6 +46,9 @@
 //! A commuted, three-address, extended, rebanked or folded form only changes which place goes with which
 //! name ([`operands::rewrites`]). An implicit def that the form lacks writes the name and not the place.
 //!
+//! A located operand is read like any other, and must outlast its instruction. A root is read from a
+//! slot and written there ([`operands::located`]).
+//!
 //! # Results that are made from other values
 //!
 //! Two kinds of demand are not settled where they reach a def, but go on as demands on what the def

@@ -39,6 +39,8 @@ pub struct Block {
     pub successors: Vec<Successor>,
     /// The physical registers that are declared to hold something on entry.
     pub live_ins: Vec<RegId>,
+    /// No other register keeps its contents on the way in, as at a funclet. Values come in slots.
+    pub is_cleared: bool,
 }
 
 /// An edge of the control-flow graph.

@@ -64,6 +64,10 @@ bitflags::bitflags! {
         const DEAD = 1 << 4;
         /// Chosen by the allocator, so later passes may choose another.
         const RENAMABLE = 1 << 5;
+        /// The instruction needs no register for it, and only records where it is: in a register
+        /// or a slot that keeps it throughout the instruction. A def with this flag is a *root*. It
+        /// is tied to such a use, and the instruction changes it in place, in a slot of its own.
+        const LOCATED = 1 << 6;
     }
 }
 
@@ -90,6 +94,12 @@ impl RegOperand {
     #[inline]
     pub fn is_implicit(&self) -> bool {
         self.flags.contains(Flags::IMPLICIT)
+    }
+
+    /// Whether the instruction only records where it is.
+    #[inline]
+    pub fn is_located(&self) -> bool {
+        self.flags.contains(Flags::LOCATED)
     }
 
     /// Whether it is a def of the execution mask of some bank.

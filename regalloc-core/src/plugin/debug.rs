@@ -7,7 +7,7 @@
 
 use crate::Checker;
 use crate::debug::{self, Cause, Location, Variable};
-use crate::ir::InstId;
+use crate::ir::{InstId, Operand};
 use crate::tables::Traits;
 
 use super::export::{Export, Statement};
@@ -20,8 +20,12 @@ pub fn statements(checker: &mut Checker, export: &Export) -> Result<Vec<Statemen
         return Ok(Vec::new());
     }
     let mut is_open = open_probes(export);
-    let variable_of =
-        |inst| if is_open[inst] { Some(probed(export, inst)) } else { named(export, inst) };
+    // What is left to the second round has only symbols.
+    let is_ours = |inst| !matches!(function.operands_of(inst), [Operand::Symbol(_), ..]);
+    let variable_of = |inst| {
+        if is_open[inst] { Some(probed(export, inst)) } else { named(export, inst) }
+            .filter(|_| is_ours(inst))
+    };
     let located = checker.locate(function, allocation, variable_of)?;
 
     let mut statements = Vec::with_capacity(located.len());

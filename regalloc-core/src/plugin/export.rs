@@ -174,7 +174,8 @@ impl<'a> Export<'a> {
             let new = self.output.operand(new);
             match (old, new) {
                 _ if old == new => {}
-                (Operand::Reg(_), Operand::Reg(_)) | (Operand::Block(_), Operand::Block(_)) => {
+                (Operand::Reg(_), Operand::Reg(_) | Operand::Slot(_))
+                | (Operand::Block(_), Operand::Block(_)) => {
                     let operand = self.operand(new)?;
                     out.operands.push(llvm::Operand { other: position as u32, ..operand });
                 }
@@ -211,9 +212,16 @@ impl<'a> Export<'a> {
         flags.set(EditFlags::LOADS_SLOT, access.is_some_and(|access| access.loads));
         flags.set(EditFlags::STORES_SLOT, access.is_some_and(|access| access.stores));
 
+        let slot = self.allocation.operands_of(inst).iter().find_map(|operand| match *operand {
+            Operand::Slot(slot) => Some(&self.allocation.slots[slot]),
+            _ => None,
+        });
+        let size = slot.zip(access).map(|(slot, access)| self.output.size_in(slot, access.bytes));
+        let (slot_bytes, is_scalable) = size.unwrap_or_default();
+        flags.set(EditFlags::IS_SCALABLE, is_scalable);
         let position = inherited.source.map_or(NONE, |source| source.index() as u32);
         let edit = push(out, Action::Rewrite, position, flags, first);
-        edit.slot_bytes = access.map_or(0, |access| access.bytes);
+        edit.slot_bytes = slot_bytes;
         edit.opcode = match inst.opcode {
             Some(opcode) => self.numbers.llvm_opcode(opcode)?,
             None => source.expect("an undescribed instruction is the input's").opcode,
@@ -277,7 +285,8 @@ impl<'a> Export<'a> {
     fn write_slots(&self, out: &mut Outcome) {
         out.slots.extend(self.allocation.slots.iter().map(|slot| {
             let stack_id = self.output.slot_kind(slot).and_then(|kind| kind.stack_id);
-            let (bytes, alignment) = (slot.bytes.into(), slot.align.into());
+            let (bytes, alignment) =
+                (self.output.size_in(slot, slot.bytes).0.into(), slot.align.into());
             llvm::Slot { stack_id: stack_id.unwrap_or_default(), bytes, alignment }
         }));
     }

@@ -112,6 +112,7 @@ impl Import<'_> {
         for block in input.blocks.iter() {
             let id = function.add_block();
             pads.extend(block.is_pad.then_some(id));
+            function.blocks[id].is_cleared = block.is_funclet;
             let edges = input.edges[block.edges.range()].iter().map(|edge| {
                 let mut successor = Successor::new(BlockId::new(edge.block as usize));
                 successor.weight = Some(edge.weight);
@@ -142,6 +143,10 @@ impl Import<'_> {
         let first = function.operands.len();
         for operand in &self.input.operands[inst.operands.range()] {
             function.operands.push(self.operand(operand)?);
+        }
+        if inst.flags.contains(InstFlags::ENDS_FUNCLET) {
+            let mask = function.add_mask("<end of a funclet>", &[]);
+            function.operands.push(Operand::Mask(mask));
         }
         let opcode = self.numbers.opcode(inst.opcode);
         let memory = &self.input.memory[inst.memory.range()];

@@ -10,7 +10,9 @@ use std::sync::Mutex;
 use regalloc_shim::{Names, Part, Registers};
 
 use super::numbers::Numbers;
-use crate::tables::{Bank, BankId, ClassInfo, MAX_UNITS, RegId, RegInfo, SubRegInfo, Target, Unit};
+use crate::tables::{
+    Bank, BankId, ClassId, ClassInfo, MAX_UNITS, RegId, RegInfo, SubRegInfo, Target, Unit,
+};
 
 /// Targets last as long as the process, so each is completed once.
 pub fn completed(numbers: &Numbers, names: &Names, llvm: &Registers) -> &'static Target {
@@ -73,8 +75,10 @@ impl Lesson<'_> {
     /// An index is where it is in the described registers, if that is the same in all of them.
     fn sub_regs(&self) -> impl Iterator<Item = SubRegInfo> {
         let mut places = vec![Vec::new(); self.names.sub_regs.lines().count()];
+        let mut parts = vec![Vec::new(); places.len()];
         for &Part { whole, index, reg } in self.llvm.parts {
-            if let Some(((_, whole), (_, part))) = self.reg(whole).zip(self.reg(reg)) {
+            if let Some(((_, whole), (id, part))) = self.reg(whole).zip(self.reg(reg)) {
+                parts[usize::from(index)].push(id);
                 let lane = whole.units().position(|unit| unit == part.unit);
                 let place = lane.map(|lane| (lane as u8, part.lanes, part.offset, part.bytes));
                 if !places[usize::from(index)].contains(&place) {
@@ -84,8 +88,20 @@ impl Lesson<'_> {
         }
         self.numbers.sub_regs.lacking(&self.names.sub_regs).filter_map(move |(number, name)| {
             let [Some((lane, lanes, offset, bytes))] = places[number][..] else { return None };
-            Some(SubRegInfo { name: spelt(name), lane, lanes, offset, bytes })
+            let class = self.class_that_names(&parts[number])?;
+            Some(SubRegInfo { name: spelt(name), lane, lanes, offset, bytes, class })
         })
+    }
+
+    /// What tells these parts from other registers of the same units: nothing if there are none.
+    fn class_that_names(&self, parts: &[RegId]) -> Option<Option<ClassId>> {
+        let Target { regs, classes, .. } = *self.described;
+        let place = |reg: &RegInfo| (reg.unit, reg.lanes, reg.offset, reg.bytes);
+        if regs.iter().filter(|it| place(it) == place(&regs[parts[0]])).count() == 1 {
+            return Some(None);
+        }
+        let class = classes.iter().position(|class| parts.iter().all(|it| class.regs.contains(it)));
+        class.map(|it| Some(ClassId::new(it)))
     }
 
     /// The registers that overlap no described one, so that no code of ours can disturb them.
@@ -126,6 +142,7 @@ fn foreign_bank(target: &Target) -> Bank {
         mask: None,
         flags: &[],
         views: &[],
+        scalable: None,
     }
 }
 

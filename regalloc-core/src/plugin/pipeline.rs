@@ -8,8 +8,8 @@ use super::import::Import;
 use super::numbers::Numbers;
 use super::options::Options;
 use super::{debug, learning, target_info};
-use crate::bridge::Output;
-use crate::ir::Function;
+use crate::bridge::{Output, rescaling, rounds};
+use crate::ir::{Allocation, Function};
 use crate::tables::Target;
 use crate::{Allocator, Checker};
 
@@ -110,7 +110,15 @@ impl Pipeline {
         if let Some(most) = self.options.max_registers {
             function.setup.limit_registers(target, most);
         }
+        let first_round = rounds::first_round(target, &function).filter(|_| !input.is_half_done);
+        if let Some(bank) = first_round {
+            rounds::hide_other_banks(target, &mut function, bank);
+        }
+        let is_rescaled = rescaling::confine(target, &mut function);
         let allocation = allocator.allocate(&function)?;
+        if is_rescaled {
+            refuse_misplaced(target, &allocation, &input.facts)?;
+        }
         if self.options.checks {
             checker.check(&function, &allocation)?;
         }
@@ -121,7 +129,23 @@ impl Pipeline {
         let mut outcome = export.write(&debug::statements(checker, &export)?)?;
         let hand_off = target.llvm.as_ref().expect("the triple chose the target by that");
         outcome.target_info = target_info::amended(hand_off, &output, &input.facts)?;
+        outcome.is_half_done = first_round.is_some();
         observer(Sighting { target, function, input, names });
         Ok(outcome)
+    }
+}
+
+fn refuse_misplaced(
+    target: &Target,
+    allocation: &Allocation,
+    facts: &llvm::Facts,
+) -> Result<(), String> {
+    let mark = target.llvm.as_ref().and_then(|it| it.rescaled_body);
+    let starts_rescaled = facts.attributes.iter().any(|&(name, _)| Some(name) == mark);
+    match rescaling::find_misplaced(target, allocation, starts_rescaled) {
+        Some(_) => {
+            Err("it needs a scalable slot or a swap where its vectors have another size".into())
+        }
+        None => Ok(()),
     }
 }

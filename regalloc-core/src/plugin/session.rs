@@ -89,7 +89,8 @@ impl<'t> Session<'t> {
         let panicked = |_| Err(Failure::ours("the allocator panicked"));
         match catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked) {
             Ok(outcome) => {
-                self.tally.allocated += usize::from(!outcome.wants_registers);
+                self.tally.allocated +=
+                    usize::from(!outcome.wants_registers && !outcome.is_half_done);
                 outcome
             }
             Err(Failure { cause, inst, is_ours, is_crowded }) => {
@@ -124,6 +125,10 @@ fn plan<'a>(
         wants_texts,
         cut: boundary(hand_off.cut),
         resume: boundary(hand_off.resume),
+        interval: hand_off
+            .first_round
+            .map(|it| [it.resume, it.cut].map(boundary))
+            .unwrap_or_default(),
         flags: flags.map(|flag| split_flag(flag)).collect(),
         wants_target_info: target_info::is_wanted(hand_off, target.policy.reserving_fields),
         ..options.plan()

@@ -40,11 +40,24 @@ pub struct Prices {
 #[derive(Clone, Copy, Debug)]
 pub struct Shorter {
     /// Its result has the register of one of the uses at these positions, if there are any.
-    pub reused: [Option<u8>; 2],
+    pub reused: [Option<u8>; 3],
     /// Its registers are [compact](super::Bank::compact), if this is set.
     pub compact: bool,
     /// The instances that it holds for.
     pub when: Option<Guard>,
+    /// What a result saves in the register of a use.
+    pub saves: Saving,
+}
+
+/// By how much an encoding is [`Shorter`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Saving {
+    /// By [`Prices::long`].
+    Usual,
+    /// By so many bytes.
+    Bytes(u8),
+    /// By a move: the machine has only the tied form, and a later pass copies a use for it.
+    Move,
 }
 
 impl Costs {

@@ -23,6 +23,11 @@ pub struct HandOff {
     pub cut: &'static str,
     /// The flag that starts the second run.
     pub resume: &'static str,
+    /// The bank, if any, that is allocated ahead of the others.
+    pub first_round: Option<FirstRound>,
+    /// The attribute of a function whose body runs at another [scale](super::Scalable::by) than its
+    /// entry and its returns.
+    pub rescaled_body: Option<&'static str>,
     /// An object serves one processor only, so `compile` must be told which.
     pub needs_cpu: bool,
     /// The address space of spill slots.
@@ -44,8 +49,19 @@ pub struct HandOff {
 pub struct SlotKind {
     /// The bank.
     pub bank: BankId,
-    /// Their `stack-id`.
+    /// Their `stack-id`. In a scalable bank, only the scalable ones have it.
     pub stack_id: Option<&'static str>,
     /// The path of a header field that must be `true` if there are any.
     pub flag: Option<&'static str>,
+}
+
+/// A bank whose registers some of LLVM's passes must know before the other banks are allocated.
+#[derive(Clone, Copy, Debug)]
+pub struct FirstRound {
+    /// The bank.
+    pub bank: BankId,
+    /// The flag that would start llc at the first of those passes.
+    pub resume: &'static str,
+    /// The flag that would stop it behind the last.
+    pub cut: &'static str,
 }

@@ -93,6 +93,18 @@ pub struct Bank {
     pub flags: &'static [RegId],
     /// The parts of its units that have names.
     pub views: &'static [ViewInfo],
+    /// Only the running machine knows the size of a unit. Its views have fixed sizes, and the
+    /// rest of `lane_bytes` stands for however much lies beyond them.
+    pub scalable: Option<Scalable>,
+}
+
+/// The real size of a scalable bank's units.
+#[derive(Clone, Copy, Debug)]
+pub struct Scalable {
+    /// A unit has so many bytes, times the machine's *scale*.
+    pub bytes: u8,
+    /// The register that holds the scale, if an instruction can change it.
+    pub by: Option<RegId>,
 }
 
 /// The same bytes of each unit of a bank.
@@ -119,6 +131,13 @@ pub enum Rest {
 }
 
 impl Bank {
+    /// If a slot or an access of so many `bytes` is scalable, its real size at a scale of 1.
+    pub fn scaled(&self, bytes: u16) -> Option<u16> {
+        let is_fixed = self.views.iter().any(|it| bytes <= u16::from(it.offset + it.bytes));
+        let scalable = self.scalable.filter(|_| !is_fixed)?;
+        Some(bytes.div_ceil(self.lane_bytes.into()) * u16::from(scalable.bytes))
+    }
+
     /// The numbers of its units.
     pub fn units(&self) -> core::ops::Range<usize> {
         self.first.index()..self.first.index() + usize::from(self.len)
@@ -171,6 +190,8 @@ pub struct SubRegInfo {
     pub offset: u8,
     /// How many bytes of each lane it covers.
     pub bytes: u8,
+    /// Where several registers cover the same units, the class of the one that it means.
+    pub class: Option<ClassId>,
 }
 
 /// A set of registers.

@@ -3,7 +3,7 @@
 //! It mirrors `regalloc_core::tables`, and also keeps what only the typed API needs. An index is a
 //! position in the table of that kind.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -41,12 +41,16 @@ pub struct HandOff {
     /// The bank of each of its kinds of slot.
     pub slot_banks: Vec<usize>,
     pub cfi_scratch: Vec<usize>,
+    /// The bank of its first round.
+    pub first_bank: Option<usize>,
 }
 
 pub struct Registers {
     pub banks: Names<Bank>,
     pub regs: Names<Reg>,
     pub sub_regs: Names<Part>,
+    /// The class that names the parts at an index, for those that have several names.
+    pub sub_reg_classes: BTreeMap<usize, usize>,
     pub classes: Names<Class>,
     pub masks: Names<Vec<usize>>,
 }
@@ -68,6 +72,12 @@ pub struct Bank {
     pub mask: Option<usize>,
     pub flags: Vec<usize>,
     pub views: Vec<View>,
+    pub scalable: Option<Scalable>,
+}
+
+pub struct Scalable {
+    pub bytes: u8,
+    pub by: Option<usize>,
 }
 
 pub struct View {
@@ -90,6 +100,8 @@ pub struct Part {
 pub struct Reg {
     pub bank: usize,
     pub part: Part,
+    /// How many lanes each piece of its name stands for.
+    pub group: u8,
     pub constant: bool,
     pub clears: bool,
 }
@@ -347,7 +359,15 @@ pub enum Expr {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Shorter {
-    pub reused: [Option<usize>; 2],
+    pub reused: [Option<usize>; 3],
     pub compact: bool,
     pub when: Option<Guard>,
+    pub saves: Saving,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Saving {
+    Usual,
+    Bytes(u8),
+    Move,
 }

@@ -282,7 +282,10 @@ private:
   /// The three-address form, or null, of the instances whose numbers are 1, 2 and 3.
   json::Array untied(const MCInstrDesc &Desc) {
     json::Array Forms;
-    for (int Number : seq(1, Desc.isConvertibleTo3Addr() && !Desc.mayLoad() ? 4 : 1)) {
+    // Some that have no tie are marked as convertible, and LLVM stops if asked about those.
+    bool HasForm = Desc.isConvertibleTo3Addr() && !Desc.mayLoad() &&
+                   Desc.getOperandConstraint(Desc.getNumDefs(), MCOI::TIED_TO) >= 0;
+    for (int Number : seq(1, HasForm ? 4 : 1)) {
       MachineInstr &Inst = sample(Desc, false, Number);
       for (MachineOperand &Operand : Inst.implicit_operands())
         if (Operand.isDef())

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::corpus::{Input, Library, Source};
-use crate::{Cache, Goal, Level, Platform, Program, Tool, llvm, loops};
+use crate::{Cache, Goal, Level, Machine, Platform, Program, Tool, llvm, loops};
 
 const MODULE: &str = "module.bc";
 /// For the code that is written here.
@@ -86,8 +86,7 @@ impl Corpus {
         program: &'a Program,
         platform: Platform,
     ) -> Result<Build<'a>> {
-        let arguments: Vec<_> =
-            program.inputs.iter().map(|input| self.locate(input)).collect::<Result<_>>()?;
+        let arguments = self.arguments(program)?;
         let label = format!("{}-{platform}{}", program.name, goal.suffix());
         // With the names of IR blocks, a profile can match our blocks with greedy's.
         let clang = |warnings: &[&str]| {
@@ -110,6 +109,21 @@ impl Corpus {
             _ => bail!("{label} cannot be built"),
         };
         Ok(Build { cache: &self.cache, program, platform, goal, directory, arguments })
+    }
+
+    /// Compiles a C program and its workload into one module for `machine`.
+    pub fn module_for(&self, machine: &Machine, program: &Program) -> Result<PathBuf> {
+        let label = format!("{}-{}", program.name, machine.name);
+        let Source::C(library) = &program.source else { bail!("{label} cannot be built") };
+        let clang = |warnings: &[&str]| {
+            machine.clang().args(warnings).args(["-c", "-emit-llvm", "-fno-discard-value-names"])
+        };
+        Ok(self.compile_c(program.name, library, &label, clang)?.join(MODULE))
+    }
+
+    /// The files that a program's workload is given.
+    pub fn arguments(&self, program: &Program) -> Result<Vec<PathBuf>> {
+        program.inputs.iter().map(|input| self.locate(input)).collect()
     }
 
     /// Compiles a C program whose workload reads at most one file to WebAssembly.

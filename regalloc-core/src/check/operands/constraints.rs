@@ -14,7 +14,7 @@ pub(crate) fn check(site: &Site, pairs: &[Pair], described: bool) -> Checked {
         return Ok(());
     }
     for (number, pair) in pairs.iter().enumerate() {
-        let Some(reg) = pair.reg() else { continue };
+        let Some(reg) = pair.reg().filter(|_| !pair.input.is_located()) else { continue };
         if let Register::Virtual(vreg) = pair.input.reg {
             check_class(site, pair, vreg, reg)?;
             check_outlives_epilogue(site, pair, reg)?;
@@ -95,6 +95,10 @@ fn check_class(site: &Site, pair: &Pair, vreg: VReg, reg: RegId) -> Checked {
         let message = format!("{} is in a bank that is not masked alike", show(site, pair));
         return Err(site.fault(Class, message));
     }
+    let names = pair.input.sub.and_then(|sub| subject.target.sub_regs[sub].class);
+    if let Some(class) = names.filter(|&class| !subject.machine.in_class(reg, class)) {
+        return Err(outside_class(site, pair, class));
+    }
     let own = subject.function.vregs[vreg].class;
     let described = pair.described.and_then(|(_, info)| info.class(subject.function.setup.mode));
     let fits = match described {
@@ -145,7 +149,10 @@ fn check_def(site: &Site, pairs: &[Pair], number: usize, reg: RegId, described: 
     let (def, written) = (&pairs[number], site.subject.reg(reg));
     let early = def.input.flags.contains(Flags::EARLY_CLOBBER)
         || def.described.is_some_and(|(_, info)| info.role == Role::EarlyDef);
-    for (_, other) in pairs.iter().enumerate().filter(|&(other, _)| other != number) {
+    let may_hide_tie = !described && !pairs.iter().any(|it| is_tied(it, def));
+    for (_, other) in
+        pairs.iter().enumerate().filter(|&(at, it)| at != number && !it.input.is_located())
+    {
         let Some(info) = other.reg().map(|reg| site.subject.reg(reg)) else {
             if other.input.is_def() && other.input.reg == def.input.reg {
                 return Err(site.fault(Tie, format!("{} is also folded", show(site, def))));
@@ -162,7 +169,8 @@ fn check_def(site: &Site, pairs: &[Pair], number: usize, reg: RegId, described: 
         let (reads, same_part) = (!other.input.is_def(), def.input.sub == other.input.sub);
         let (kind, problem) = if reads && is_tied(other, def) {
             (Tie, (written.unit != info.unit).then_some("is tied to"))
-        } else if same_vreg && if reads { !described && same_part } else { share_lane(def, other) }
+        } else if same_vreg
+            && if reads { may_hide_tie && same_part } else { share_lane(def, other) }
         {
             (Tie, (!in_step).then_some("is tied to"))
         } else if !share_unit(written, info) || (same_vreg && in_step) {
@@ -183,8 +191,9 @@ fn check_def(site: &Site, pairs: &[Pair], number: usize, reg: RegId, described: 
 
 /// What an undescribed instruction reads twice is in one register.
 fn check_twins(site: &Site, earlier: &[Pair], read: &Pair) -> Checked {
-    let name =
-        |it: &Pair| (it.input.reg, it.input.sub, it.input.flags & (Flags::DEF | Flags::UNDEF));
+    let name = |it: &Pair| {
+        (it.input.reg, it.input.sub, it.input.flags & (Flags::DEF | Flags::UNDEF | Flags::LOCATED))
+    };
     match earlier.iter().find(|it| name(it) == name(read) && it.reg() != read.reg()) {
         Some(twin) => {
             Err(site.fault(Tie, format!("{} is tied to {}", show(site, read), show(site, twin))))
@@ -197,7 +206,8 @@ fn check_twins(site: &Site, earlier: &[Pair], read: &Pair) -> Checked {
 fn check_neighbours(site: &Site, pairs: &[Pair]) -> Checked {
     let (target, machine) = (site.subject.target, site.subject.machine);
     let explicit = || {
-        let explicit = pairs.iter().filter(|pair| !pair.flags.contains(Flags::IMPLICIT));
+        let explicit =
+            pairs.iter().filter(|pair| !pair.flags.intersects(Flags::IMPLICIT | Flags::LOCATED));
         explicit.filter_map(|pair| Some((pair, pair.reg()?)))
     };
     for rule in target.neighbour_rules {
@@ -224,7 +234,7 @@ fn check_neighbours(site: &Site, pairs: &[Pair]) -> Checked {
     Ok(())
 }
 
-fn show(site: &Site, pair: &Pair) -> String {
+pub(super) fn show(site: &Site, pair: &Pair) -> String {
     let name = site.subject.show_operand(&Operand::Reg(pair.input));
     match pair.reg().filter(|_| pair.is_virtual()) {
         Some(reg) => format!("{name} in {}", site.subject.show_reg(reg)),

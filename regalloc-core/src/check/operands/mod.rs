@@ -2,6 +2,7 @@
 //! whatever values those have.
 
 pub(crate) mod constraints;
+pub(crate) mod located;
 pub(crate) mod pairing;
 pub(crate) mod replaced;
 pub(crate) mod rewrites;

@@ -55,7 +55,7 @@ pub(crate) struct Pair {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Place {
     Reg(RegId),
-    /// A folded operand, with the bytes of each lane that the instruction accesses.
+    /// A folded or located operand, with the bytes of each lane that the instruction accesses.
     Slot(SlotId, Bytes),
     /// A base for which the output has the address in [`Pairing::replaced`].
     Replaced,
@@ -200,6 +200,10 @@ fn pair_register(
     let pair = Pair { position: Some(from), ..Pair::new(subject, input, Place::Replaced) };
     if pair.is_virtual() && pairing.replaced.as_ref().is_some_and(|it| it.base == (from, to)) {
         return Some(pair);
+    }
+    if let Operand::Slot(slot) = pairing.new[to] {
+        let place = Place::Slot(slot, pair.view.read);
+        return (input.is_located() && pair.is_virtual()).then_some(Pair { place, ..pair });
     }
     let (reg, flags) = physical(&pairing.new[to])?;
     let described = pairing.described.get(to);

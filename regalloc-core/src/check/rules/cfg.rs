@@ -1,10 +1,13 @@
 //! The allocation's blocks and edges are the input's, but for new blocks on splittable edges.
 
-use crate::check::error::{CheckErrorKind::ControlFlow, Checked};
+use crate::check::error::{
+    CheckErrorKind::{ControlFlow, LiveIn},
+    Checked,
+};
 use crate::check::model::subject::Subject;
 use crate::ir::{Allocation, BlockId, Function, InstId, Operand, Origin};
 use crate::prelude::*;
-use crate::tables::Traits;
+use crate::tables::{RegId, Traits};
 use fixedbitset::FixedBitSet;
 
 /// Returns the blocks that can be reached, in layout order.
@@ -16,6 +19,7 @@ pub(crate) fn check(subject: &Subject) -> Checked<Vec<BlockId>> {
         if reached[block.index()] {
             check_edges(subject, block, &mut reached)?;
             check_landing(subject, block)?;
+            check_cleared(subject, block)?;
         }
     }
     for id in reached.zeroes().map(BlockId::new) {
@@ -157,6 +161,22 @@ fn check_landing(subject: &Subject, block: BlockId) -> Checked {
             Err(ControlFlow.at(block, Some(label), message))
         }
         _ => Ok(()),
+    }
+}
+
+/// A unit that is not listed holds nothing at the start of a block, so it is enough to list none.
+fn check_cleared(subject: &Subject, block: BlockId) -> Checked {
+    let (input, output) = (&subject.function.blocks[block], &subject.allocation.blocks[block]);
+    let is_added = |reg: &&RegId| !input.live_ins.contains(reg) && subject.is_allocatable(**reg);
+    match input.is_cleared.then(|| output.live_ins.iter().find(is_added)).flatten() {
+        Some(&reg) => {
+            let message = format!(
+                "{} is listed, but no register lasts into this block",
+                subject.show_reg(reg)
+            );
+            Err(LiveIn.at(block, None, message))
+        }
+        None => Ok(()),
     }
 }
 

@@ -7,7 +7,7 @@ use crate::check::model::recipes::{Recipe, inputs, lanes_of_number};
 use crate::check::model::view::View;
 use crate::check::operands::pairing::{self, Pair, Pairing, Place};
 use crate::check::operands::site::Site;
-use crate::check::operands::{constraints, replaced, rewrites};
+use crate::check::operands::{constraints, located, replaced, rewrites};
 use crate::check::prove::contents::At;
 use crate::check::prove::demands::Reader;
 use crate::check::prove::sources::{Cell, Source};
@@ -23,6 +23,7 @@ impl Walk<'_> {
         self.join_enclosed_defs(&mut pairing);
         if self.verifies {
             constraints::check(site, &pairing.pairs, inst.opcode.is_some())?;
+            located::check(site, id, &pairing.pairs)?;
             self.follow_saved_mask(id, &mut pairing.pairs);
             self.residents.check_residence(site, &pairing.pairs)?;
             pairing.uses().try_for_each(|pair| self.read(&pairing, pair))?;
@@ -224,7 +225,11 @@ impl Walk<'_> {
                 let unit = self.subject.reg(reg).unit;
                 (Cell::register(unit), WHOLE, unit.index() as u16)
             }
-            Place::Slot(slot, stored) => (self.contents.slot(slot), stored, Source::IN_SLOT),
+            Place::Slot(slot, stored) => {
+                // Several roots are several results.
+                let root = def.position.filter(|_| def.input.is_located()).unwrap_or(0);
+                (self.contents.slot(slot), stored, Source::IN_SLOT + root as u16)
+            }
             Place::Replaced => unreachable!("an address stands only for a use"),
         }
     }

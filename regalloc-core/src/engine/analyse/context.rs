@@ -68,13 +68,15 @@ impl Context<'_> {
     }
 
     /// Whether the lanes of a tuple are evicted together, and put in one slot if they can be. The
-    /// slots of a masked bank are so slow that this is worth more than to evict as little as possible.
+    /// slots of a masked bank are so slow, and a scalable one's address takes so many instructions,
+    /// that this is worth more than to evict as little as possible.
     #[inline]
     pub fn spills_tuples_whole(&self, bank: BankId) -> bool {
         self.ssa.has_tuples()
-            && self.machine.is_masked(bank)
+            && (self.machine.is_masked(bank) || self.machine.forms.spills_scalable_tuples[bank])
             && self.uses(Technique::WholeTuples)
             && !self.function.returns_twice
+            && self.ssa.locating.is_empty()
     }
 
     /// The most lanes of a masked bank that any port has.

@@ -5,8 +5,9 @@ use smallvec::SmallVec;
 
 use super::choice::Chooser;
 use super::cost::Cost;
+use super::encodings::Reuse;
 use super::walk::Walk;
-use crate::engine::analyse::ssa::{PortId, Step, Value};
+use crate::engine::analyse::ssa::{Port, PortId, Step, Value};
 use crate::engine::analyse::{Context, error_at};
 use crate::engine::collections::{Refill, ones};
 use crate::engine::placement::{self, Claims};
@@ -87,8 +88,26 @@ impl Arrangement {
         ports.iter().all(|&id| {
             let (port, chooser) = (&at.cx.ssa.ports[id], self.chooser(at));
             let base = chooser.in_place(port).or_else(|| chooser.cheapest_base(port));
+            let base = base.map(|it| self.reusing(at, port, it));
             base.inspect(|&base| self.claim(at, id, base)).is_some()
         })
+    }
+
+    /// For a result, the unit of an operand that it had better take than `base`, or else that.
+    #[inline]
+    fn reusing(&self, at: &Situation, port: &Port, base: Unit) -> Unit {
+        let Situation { cx, plan, walk, step, .. } = *at;
+        let unit_of = |lane: usize| {
+            let unit =
+                self.claims.units().find(|&it| self.claims[it].value == cx.ssa.lanes[lane].value);
+            unit.filter(|&it| {
+                cx.constraint(port).bases.contains(it)
+                    && self.claims.admits(&cx.ssa, cx.fixed(step), port, it, false)
+            })
+        };
+        let reuse = Reuse::at(cx, plan, walk, step)
+            .filter(|_| (port.read_count, port.write_count) == (0, 1));
+        reuse.map_or(base, |it| it.prefer(cx, walk, step, base, unit_of))
     }
 
     /// Takes the placement that the spiller made room for.

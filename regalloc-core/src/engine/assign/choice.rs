@@ -68,7 +68,7 @@ impl Chooser<'_> {
     #[inline]
     fn vacant_home(&self, port: &Port) -> Option<Unit> {
         let first = Some(self.cx.ssa.written(port, 0))
-            .filter(|_| !port.is_read() && port.source.is_none())?;
+            .filter(|_| self.cx.ssa.starts_afresh(port) && port.source.is_none())?;
         self.prices.home(first).filter(|&home| {
             self.cx.constraint(port).bases.contains(home)
                 && !(0..port.lane_count())

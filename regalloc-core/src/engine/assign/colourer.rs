@@ -12,7 +12,7 @@ use super::effort::Effort;
 use super::recolour::Recolourer;
 use super::walk::Walk;
 use super::webs::Web;
-use super::{copies, plain, tuples};
+use super::{copies, located, plain, tuples};
 use crate::Error;
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::{Cfg, EdgeId, Node};
@@ -264,7 +264,11 @@ impl Colourer {
             _ if step.is(StepFlags::PLAIN) => plain::place(cx, plan, &mut self.walk, step),
             StepKind::Deliver => copies::deliver(cx, plan, &mut self.walk, step),
             StepKind::Receive => copies::receive(cx, plan, &mut self.walk, step),
-            _ => cx.ssa.has_tuples() && tuples::place(cx, plan, &mut self.walk, step),
+            _ => {
+                cx.ssa.has_tuples()
+                    && !cx.ssa.locates(step)
+                    && tuples::place(cx, plan, &mut self.walk, step)
+            }
         }
     }
 
@@ -345,9 +349,9 @@ fn mark_reads(cx: &Context, plan: &Plan, walk: &mut Walk, step: &Step) -> Option
     let mut folded = None;
     for (lane, value) in step.reads().zip(cx.ssa.values_in(step.reads())) {
         let fate = plan.notes.fates[lane];
-        walk.file.read(value, fate.frees);
+        walk.file.read(value, fate.frees && !located::is_in_register(cx, plan, step, value));
         match fate.supply {
-            Supply::Usual => {}
+            Supply::Usual | Supply::InSlot => {}
             Supply::Derived => {
                 cx.ssa.ingredients(value).for_each(|it| _ = walk.file.read(it, false))
             }

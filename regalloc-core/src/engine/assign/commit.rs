@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 
 use super::arrangement::Arrangement;
 use super::colouring::Action;
-use super::encodings::likes_compact;
+use super::encodings::{Reuse, likes_compact};
+use super::located;
 use super::moves::{Move, Place, Source};
 use super::ties::Tie;
 use super::walk::{Walk, derived, source};
@@ -53,6 +54,7 @@ impl<'a> Commit<'a> {
         let (fixed, first_action) = (&self.cx.fixed(self.step).units, self.walk.out.actions.len());
         self.retarget_defs();
         rigid_exit.into_iter().for_each(|edge| self.fill_slots(edge));
+        located::fill_roots(self.cx, self.plan, self.walk, self.step);
         self.list_fetches();
         self.leave_old_units();
         self.fetch();
@@ -68,6 +70,9 @@ impl<'a> Commit<'a> {
             self.walk.webs.close([&fixed.closed_before]);
         }
         self.write();
+        if let Some(reuse) = Reuse::at(self.cx, self.plan, self.walk, self.step) {
+            reuse.note(self.walk, self.step);
+        }
         if is_fixed {
             self.walk.webs.close([&fixed.closed_after, &fixed.truncated]);
         }
@@ -76,6 +81,7 @@ impl<'a> Commit<'a> {
                 port.writes().enumerate().filter(|&(_, lane)| self.plan.notes.fates[lane].frees);
             dead.for_each(|(position, _)| self.walk.discard(base.plus(position)));
         }
+        located::note_units(self.cx, self.plan, self.walk, self.step);
         if is_fixed || self.step.kind != StepKind::Execute {
             self.walk.file.settle_defs();
         }
@@ -84,7 +90,8 @@ impl<'a> Commit<'a> {
     #[inline(always)]
     fn ports(&self) -> impl Iterator<Item = (PortId, &'a Port, Unit)> + use<'a> {
         let ports = self.cx.ssa.ports_of(self.step).iter().zip(&self.arrangement.bases);
-        self.step.ports().zip(ports).map(|(id, (port, &base))| (PortId::new(id), port, base))
+        let ports = self.step.ports().zip(ports).filter(|(_, (port, _))| !port.is_located);
+        ports.map(|(id, (port, &base))| (PortId::new(id), port, base))
     }
 
     /// Saves the move of each relocated value whose def can write the new unit instead.

@@ -20,7 +20,7 @@ use crate::engine::analyse::Context;
 use crate::engine::analyse::ssa::Value;
 use crate::engine::collections::{Refill, UnitSet};
 use crate::engine::machine::BankUnits;
-use crate::engine::spill::LiveRange;
+use crate::engine::spill::{LiveRange, Plan};
 use crate::prelude::*;
 use crate::tables::{BankId, Unit};
 
@@ -32,6 +32,9 @@ const ROUNDS: usize = 4;
 pub(super) struct Homes {
     /// The first unit of each set, under its leader.
     base: Vec<Option<Unit>>,
+    /// Under each leader, whether its set loses by being anywhere else. If not, its home only keeps
+    /// it out of the others' way.
+    is_bound: Vec<bool>,
     promises: Promises,
     /// The sets of all banks that are to have homes.
     guests: Vec<Guest>,
@@ -50,7 +53,7 @@ struct Guest {
 }
 
 impl Homes {
-    pub fn plan(&mut self, cx: &Context, hints: &Hints, effort: Effort) {
+    pub fn plan(&mut self, cx: &Context, plan: &Plan, hints: &Hints, effort: Effort) {
         self.base.clear();
         if !cx.ssa.has_tuples() {
             return;
@@ -58,6 +61,7 @@ impl Homes {
         let units = cx.machine.registers.allocatable.iter().last().map_or(0, |it| it.index() + 1);
         self.promises.reset(units, 2 * cx.ssa.steps.items.len());
         self.base.resize(hints.sets.len(), None);
+        hints.sets.find_bound(cx, plan, &mut self.is_bound);
         self.list_guests(cx, &hints.sets, effort);
         let mut guests = core::mem::take(&mut self.guests);
         for guests in guests.chunk_by_mut(|a, b| a.bank == b.bank) {
@@ -77,6 +81,12 @@ impl Homes {
         let (leader, lane) =
             Some(value).filter(|_| !self.base.is_empty()).map(|it| sets.member(it))?;
         Some(self.base[leader]?.plus(lane))
+    }
+
+    /// Whether a value that has a home must end up there.
+    #[inline]
+    pub fn binds(&self, sets: &Sets, value: Value) -> bool {
+        self.is_bound[sets.member(value).0]
     }
 
     /// Whether another set will want `unit` while the value, or one that should share its unit,

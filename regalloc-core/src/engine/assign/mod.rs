@@ -21,6 +21,7 @@ mod encodings;
 mod entries;
 mod hints;
 mod homes;
+mod located;
 mod moves;
 mod plain;
 mod prices;

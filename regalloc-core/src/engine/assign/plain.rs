@@ -58,11 +58,12 @@ pub(super) fn place(cx: &Context, plan: &Plan, walk: &mut Walk, step: &Step) -> 
                 return false;
             };
             let reuse = Reuse::at(cx, plan, walk, step);
-            let unit = reuse.map_or(unit, |it| it.prefer(cx, walk, step, unit));
+            let unit_of = |lane| Some(walk.webs.unit(walk.out.lanes[lane]));
+            let unit = reuse.map_or(unit, |it| it.prefer(cx, walk, step, unit, unit_of));
             release_operands(cx, plan, walk, step, None);
             walk.webs.open(unit);
             walk.define(cx, plan, result, unit, Some(PortId::new(step.ports().end - 1)));
-            reuse.into_iter().for_each(|it| it.note(cx, walk, step));
+            reuse.into_iter().for_each(|it| it.note(walk, step));
             unit
         }
     };

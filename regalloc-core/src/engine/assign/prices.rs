@@ -29,7 +29,7 @@ pub(super) struct Prices {
 impl Prices {
     pub fn reset(&mut self, cx: &Context, plan: &Plan, effort: Effort) {
         self.hints.gather(cx, plan, effort);
-        self.homes.plan(cx, &self.hints, effort);
+        self.homes.plan(cx, plan, &self.hints, effort);
         (self.move_cost, self.frame_cost, self.used) = Default::default();
     }
 
@@ -41,7 +41,7 @@ impl Prices {
     /// The part of the price that is quick to work out.
     #[inline]
     pub fn at_least(&self, cx: &Context, value: Value, unit: Unit) -> Cost {
-        let is_away = self.home(value).is_some_and(|home| home != unit);
+        let is_away = self.binding_home(value).is_some_and(|home| home != unit);
         self.hints.penalty(value, unit)
             + Cost::from(is_away) * self.cost_of_straying()
             + self.unit_cost(cx, unit)
@@ -53,10 +53,17 @@ impl Prices {
         self.homes.of(&self.hints.sets, value)
     }
 
+    /// That, if it costs a move to be elsewhere.
+    #[inline]
+    fn binding_home(&self, value: Value) -> Option<Unit> {
+        self.home(value).filter(|_| self.homes.binds(&self.hints.sets, value))
+    }
+
     /// Whether a tied result at `base` would be away from its home.
     #[inline]
     pub fn would_stray(&self, cx: &Context, port: &Port, base: Unit) -> bool {
-        port.is_written() && self.home(cx.ssa.written(port, 0)).is_some_and(|home| home != base)
+        port.is_written()
+            && self.binding_home(cx.ssa.written(port, 0)).is_some_and(|home| home != base)
     }
 
     /// Enough to displace another value for.
@@ -122,7 +129,7 @@ impl Prices {
         mut exact: impl FnMut(Unit, Cost, Cost) -> Cost,
     ) {
         let ((terms, lane), home, bank) =
-            (self.hints.of(value), self.home(value), cx.machine.bank(bank));
+            (self.hints.of(value), self.binding_home(value), cx.machine.bank(bank));
         for stretch in &bank.stretches {
             let (word, mut left) = (stretch.word, stretch.units & open(stretch.word));
             let away = home.map_or(0, |home| {

@@ -81,6 +81,29 @@ impl Sets {
         })
     }
 
+    /// Under each leader, whether its set must keep its place: a phi in registers is in it, or some
+    /// port names only a part of it. Only groups of a scalable bank are ever found not to.
+    pub fn find_bound(&self, cx: &Context, plan: &Plan, is_bound: &mut Vec<bool>) {
+        is_bound.refill(self.members.len(), true);
+        if !cx.machine.forms.spills_scalable_tuples.contains(&true) {
+            return;
+        }
+        for (leader, bank) in self.leaders(cx) {
+            is_bound[leader] = !cx.machine.forms.spills_scalable_tuples[bank];
+        }
+        for &phi in &cx.ssa.phis.items {
+            let info = &cx.ssa.values[phi];
+            is_bound[self.checked.leader(phi)] |=
+                plan.residents.columns.contains(info.node.index(), info.column);
+        }
+        for port in &cx.ssa.ports {
+            for member in port.reads().chain(port.writes()).map(|lane| self.stays.of(cx, lane)) {
+                is_bound[self.checked.leader(member)] |=
+                    self.checked.lanes(member).len() > port.lane_count();
+            }
+        }
+    }
+
     pub fn alignment(&self, leader: Value) -> Alignment {
         self.checked.alignment(leader)
     }
@@ -167,7 +190,7 @@ impl Sets {
     /// An early result needs its unit while the operands are read.
     fn start_early_results(&mut self, cx: &Context) {
         for Joining { port, step, .. } in self.joining.iter().filter(|it| it.port.early) {
-            for value in cx.ssa.values_in(port.writes()).filter(|_| !port.is_read()) {
+            for value in cx.ssa.values_in(port.writes()).filter(|_| cx.ssa.starts_afresh(port)) {
                 let (range, reading) =
                     (&mut self.finder.ranges[value], LiveRange::reading(*step, *step));
                 if !range.overlaps(&reading) {

@@ -62,7 +62,8 @@ impl Editor {
         out.slots.clone_from(&self.sequencer.slots);
         wide_slots::merge(cx, &plan.slots, out);
         sites::choose(cx, plan, out);
-        if out.slots.len() > 1 && !cx.machine.has_masks() && cx.uses(Technique::SlotOrder) {
+        let is_unplaced = out.slot_places.is_empty() && !cx.machine.has_masks();
+        if out.slots.len() > 1 && is_unplaced && cx.uses(Technique::SlotOrder) {
             self.slot_order.arrange(cx, out);
         }
         Ok(())

@@ -4,6 +4,9 @@
 //! cycles, which are done by exchanges or through a free register, whichever is cheaper, and else
 //! through a scratch slot. A move from memory to memory borrows a register if none is free, so nothing here can fail
 //! for want of one.
+//!
+//! Where a tuple's lanes had better stay together, moves between neighbouring places form a *row*,
+//! which takes each of those steps as a whole.
 
 use core::cmp::Reverse;
 
@@ -25,6 +28,11 @@ const LOOK_BACK: usize = 16;
 /// The position of each move among the pending ones, with its destination and its source.
 type Cycle = SmallVec<[(usize, [Unit; 2]); 8]>;
 
+/// The most moves in a row.
+const ROW_LANES: usize = 8;
+
+type Row = SmallVec<[Move; ROW_LANES]>;
+
 /// The state around a parallel move.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Surroundings<'a> {
@@ -43,8 +51,7 @@ pub(super) struct Sequencer {
     pub out: Vec<Transfer>,
     /// The units that can be used in passing at no cost in saves.
     cheap: UnitSet,
-    /// Slots that hold a value during a cycle (0) or a borrowed register (1).
-    scratch_slots: Vec<(usize, SlotId)>,
+    scratch_slots: Vec<(Scratch, SlotId)>,
     pending: Vec<Move>,
     /// Derived values come last, and so do further copies of what has just been reloaded.
     last: Vec<Move>,
@@ -52,6 +59,15 @@ pub(super) struct Sequencer {
     /// For each unit and then each slot. It is blank between parallel moves.
     uses: Vec<Uses>,
     unit_count: usize,
+}
+
+/// What a scratch slot is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Scratch {
+    /// It holds what a borrowed register did, and not a value of a cycle.
+    is_for_loan: bool,
+    lane: usize,
+    lanes: usize,
 }
 
 /// How many pending moves read a place, and which one writes it.
@@ -64,6 +80,16 @@ struct Uses {
 /// Among tuples, reloads are kept in a row so that they can become one.
 fn is_from_slot(next: &Move) -> bool {
     matches!(next.from, Source::Place(Place::Slot(_)))
+}
+
+/// Where a row of so many lanes could lie so that one access serves it, the most welcome first.
+fn bases(cx: &Context, bank: BankId, lanes: usize) -> impl Iterator<Item = Unit> {
+    let (units, first) = (cx.machine.bank(bank), cx.machine.target.banks[bank].first.index());
+    let fits = move |base: &Unit| {
+        (base.index() - first).is_multiple_of(lanes.next_power_of_two())
+            && (1..lanes).all(|lane| units.units.contains(base.plus(lane)))
+    };
+    units.among(|_| !0).filter(fits)
 }
 
 impl Sequencer {
@@ -157,9 +183,14 @@ impl Sequencer {
         let (mut busy, mut next_in_cycle) = (around.busy, 0);
         loop {
             while let Some(position) = self.ready.pop() {
-                self.single(cx, self.pending[position], &busy, around.pinned)?;
-                let unblocked = self.retire(position);
-                self.ready.extend(unblocked);
+                let row = self.row_at(cx, position, |this, next| {
+                    this.ready.pop_if(|it| *it == next).is_some()
+                });
+                self.carry_out(cx, &row, &busy, around.pinned)?;
+                for position in position..position + row.len() {
+                    let unblocked = self.retire(position);
+                    self.unblock(cx, unblocked);
+                }
             }
             let is_pending =
                 |&it: &usize| self.uses[self.position(self.pending[it].to)].writer.is_some();
@@ -193,6 +224,45 @@ impl Sequencer {
             (matches!(next.to, Place::Slot(_)), groups_reloads && is_from_slot(next), Reverse(it))
         });
         self.ready = ready;
+    }
+
+    /// A move and those behind it that are its neighbours, for as long as they `may_join`.
+    #[inline]
+    fn row_at(
+        &mut self,
+        cx: &Context,
+        start: usize,
+        mut may_join: impl FnMut(&mut Self, usize) -> bool,
+    ) -> Row {
+        let mut row = Row::from_slice(&self.pending[start..=start]);
+        let most = if cx.machine.forms.spills_scalable_tuples[row[0].bank] { ROW_LANES } else { 1 };
+        for position in (start..self.pending.len()).take(most).skip(1) {
+            let ends = |it: &Move| match it.from {
+                Source::Place(from) => Some([from, it.to].map(|it| self.position(it))),
+                _ => None,
+            };
+            let wanted = ends(&row[0]).map(|it| it.map(|it| it + row.len()));
+            if wanted.is_none()
+                || ends(&self.pending[position]) != wanted
+                || self.pending[position].bank != row[0].bank
+                || !may_join(self, position)
+            {
+                break;
+            }
+            row.push(self.pending[position]);
+        }
+        row
+    }
+
+    /// A lane of a row waits for its turn, so that the others are ready by then.
+    #[inline]
+    fn unblock(&mut self, cx: &Context, position: Option<usize>) {
+        match position {
+            Some(it) if cx.machine.forms.spills_scalable_tuples[self.pending[it].bank] => {
+                self.ready.insert(0, it)
+            }
+            _ => self.ready.extend(position),
+        }
     }
 
     /// Marks a move as done. Returns the move that this makes ready.
@@ -234,7 +304,7 @@ impl Sequencer {
         };
         let is_dear = cx.machine.forms.cost_of_cycle(bank, cycle.len()) > cycle.len();
         let found = cycle.iter().filter(|_| is_dear).find_map(copy_for);
-        found.map(|(position, copy)| self.redirect(position, copy)).is_some()
+        found.map(|(position, copy)| self.redirect(cx, position, copy)).is_some()
     }
 
     /// Does a cycle by exchanges, if the bank has them and there is no cheaper way.
@@ -249,7 +319,7 @@ impl Sequencer {
             })
         };
         let swaps = cx.machine.forms.cost_of_swap(bank).unwrap_or(0) * (cycle.len() - 1);
-        if swaps > cycle.len() && self.free_unit(cx, bank, &around.busy).is_some()
+        if swaps > cycle.len() && self.free_units(cx, bank, 1, &around.busy).is_some()
             || !cycle.iter().all(can_swap)
         {
             return false;
@@ -263,92 +333,108 @@ impl Sequencer {
         true
     }
 
-    /// Sets a move's source aside, which makes the move that overwrites it ready.
+    /// Sets the sources of a row aside, which makes the moves that overwrite them ready.
     fn open_cycle(
         &mut self,
         cx: &Context,
-        position: usize,
+        start: usize,
         busy: &mut UnitSet,
         pinned: &UnitSet,
     ) -> Result<(), Error> {
-        let blocked = self.pending[position];
-        let aside = match self.free_unit(cx, blocked.bank, busy) {
-            Some(unit) => Place::Register(unit),
-            None => Place::Slot(self.scratch_slot(cx, 0, blocked.bank, blocked.bytes)?),
-        };
-        busy.extend(aside.register());
-        self.single(cx, Move { to: aside, ..blocked }, busy, pinned)?;
-        self.redirect(position, aside);
+        let mut row =
+            self.row_at(cx, start, |this, next| this.uses(this.pending[next].to).writer.is_some());
+        let (lanes, free) = (row.len(), self.free_units(cx, row[0].bank, row.len(), busy));
+        for (lane, next) in row.iter_mut().enumerate() {
+            let purpose = Scratch { is_for_loan: false, lane, lanes };
+            next.to = match free {
+                Some(base) => Place::Register(base.plus(lane)),
+                None => Place::Slot(self.scratch_slot(cx, purpose, next.bank, next.bytes)?),
+            };
+            busy.extend(next.to.register());
+        }
+        self.carry_out(cx, &row, busy, pinned)?;
+        (start..).zip(row).for_each(|(position, aside)| self.redirect(cx, position, aside.to));
         Ok(())
     }
 
     /// Has a move read its value from another place.
-    fn redirect(&mut self, position: usize, place: Place) {
+    fn redirect(&mut self, cx: &Context, position: usize, place: Place) {
         let old = core::mem::replace(&mut self.pending[position].from, Source::Place(place));
         self.uses(place).readers += 1;
         let unblocked = self.stop_reading(old);
-        self.ready.extend(unblocked);
+        self.unblock(cx, unblocked);
     }
 
-    fn single(
+    fn carry_out(
         &mut self,
         cx: &Context,
-        next: Move,
+        row: &[Move],
         busy: &UnitSet,
         pinned: &UnitSet,
     ) -> Result<(), Error> {
-        let (bank, is_direct) =
-            (next.bank, |value| variants::direct_store(cx, value, next.bytes).is_some());
-        if next.names_a_register() || matches!(next.from, Source::Recipe(value) if is_direct(value))
-        {
-            self.out.push(Transfer::Move(next));
+        let (Move { bank, bytes, from, .. }, lanes) = (row[0], row.len());
+        let is_direct =
+            matches!(from, Source::Recipe(it) if variants::direct_store(cx, it, bytes).is_some());
+        if row[0].names_a_register() || is_direct {
+            self.out.extend(row.iter().copied().map(Transfer::Move));
             return Ok(());
         }
-        let free = self.free_unit(cx, bank, busy);
-        let borrowed = || {
-            cx.machine
-                .bank(bank)
-                .among(|_| !0)
-                .min_by_key(|&it| (pinned.contains(it), !busy.contains(it)))
+        let free = self.free_units(cx, bank, lanes, busy);
+        let borrowed =
+            || bases(cx, bank, lanes).min_by_key(|&it| (pinned.contains(it), !busy.contains(it)));
+        let Some(base) = free.or_else(borrowed) else {
+            return match row {
+                [_] => Err(cx.machine.cannot("copy between slots", bank, bytes)),
+                _ => row.chunks(1).try_for_each(|it| self.carry_out(cx, it, busy, pinned)),
+            };
         };
-        let unit = free
-            .or_else(borrowed)
-            .ok_or_else(|| cx.machine.cannot("copy between slots", bank, next.bytes))?;
-        let through = Place::Register(unit);
-        let both = [Move { to: through, ..next }, Move { from: Source::Place(through), ..next }];
-        if free.is_some() || !busy.contains(unit) && !pinned.contains(unit) {
-            self.out.extend(both.map(Transfer::Move));
-            return Ok(());
+        let units = (0..lanes).map(|lane| base.plus(lane));
+        let mut loans = Row::new();
+        let is_borrowed = |unit| free.is_none() && (busy.contains(unit) || pinned.contains(unit));
+        for (lane, unit) in units.clone().enumerate().filter(|&(_, it)| is_borrowed(it)) {
+            let bytes = if pinned.contains(unit) {
+                cx.machine.forms.widest_spill(bank)
+            } else {
+                cx.ssa.widest[bank]
+            };
+            let slot =
+                self.scratch_slot(cx, Scratch { is_for_loan: true, lane, lanes }, bank, bytes)?;
+            loans.push(Move {
+                to: Place::Slot(slot),
+                from: Source::Place(Place::Register(unit)),
+                bank,
+                bytes,
+            });
         }
-        let bytes = if pinned.contains(unit) {
-            cx.machine.forms.widest_spill(bank)
-        } else {
-            cx.ssa.widest[bank]
-        };
-        let slot = Place::Slot(self.scratch_slot(cx, 1, bank, bytes)?);
-        let [save, restore] = [(slot, through), (through, slot)].map(|(to, from)| Move {
-            to,
-            from: Source::Place(from),
-            bank,
-            bytes,
+        let through = || row.iter().zip(units.clone().map(Place::Register));
+        let loads = through().map(|(&next, to)| Move { to, ..next });
+        let stores = through().map(|(&next, from)| Move { from: Source::Place(from), ..next });
+        let returns = loans.iter().filter_map(|it| {
+            Some(Move {
+                to: Place::Register(it.from.register()?),
+                from: Source::Place(it.to),
+                ..*it
+            })
         });
-        self.out.extend([save, both[0], both[1], restore].map(Transfer::Move));
+        self.out.extend(
+            loans.iter().copied().chain(loads).chain(stores).chain(returns).map(Transfer::Move),
+        );
         Ok(())
     }
 
-    fn free_unit(&self, cx: &Context, bank: BankId, busy: &UnitSet) -> Option<Unit> {
+    /// The first of so many free units in a row.
+    fn free_units(&self, cx: &Context, bank: BankId, lanes: usize, busy: &UnitSet) -> Option<Unit> {
         let is_doomed =
             |unit: Unit| self.uses[unit].writer.is_some() && self.uses[unit].readers == 0;
-        cx.machine
-            .bank(bank)
-            .among(|_| !0)
-            .find(|&it| self.cheap.contains(it) && !busy.contains(it) || is_doomed(it))
+        let is_free =
+            |unit: Unit| self.cheap.contains(unit) && !busy.contains(unit) || is_doomed(unit);
+        bases(cx, bank, lanes).find(|base| (0..lanes).all(|lane| is_free(base.plus(lane))))
     }
 
     fn scratch_slot(
         &mut self,
         cx: &Context,
-        purpose: usize,
+        purpose: Scratch,
         bank: BankId,
         bytes: u8,
     ) -> Result<SlotId, Error> {

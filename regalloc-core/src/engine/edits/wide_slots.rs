@@ -71,7 +71,7 @@ pub(super) fn merge(cx: &Context, narrow: &Slots, edits: &mut Edits) {
     let is_planned = |slot: &SlotId| slot.index() < narrow.slots.len();
     let above = |&slot: &SlotId| match accesses[slot].above {
         Neighbour::Always(next) if accesses[next].below == Neighbour::Always(slot) => {
-            Some(next).filter(|it| is_planned(it) && is_planned(&slot))
+            Some(next).filter(|it| is_planned(it) == is_planned(&slot))
         }
         _ => None,
     };
@@ -100,13 +100,14 @@ pub(super) fn merge(cx: &Context, narrow: &Slots, edits: &mut Edits) {
 /// The most lanes, up to `limit`, that a form can access from each of `units` on, and their slot.
 fn widest(cx: &Context, single: Slot, units: &[Unit], limit: usize) -> (usize, Slot) {
     let bytes = cx.machine.target.banks[single.bank].lane_bytes;
+    // Each spill form has a reload form of the same class.
     let form_for = |lanes: usize| {
-        let [spill, reload] = [FormKind::Spill, FormKind::Reload]
-            .map(|kind| cx.machine.forms.carrying(kind, single.bank, lanes as u8, bytes).next());
-        spill.zip(reload).filter(|(it, _)| units.iter().all(|&unit| it.reg_at(unit).is_some()))
+        let mut spills =
+            cx.machine.forms.carrying(FormKind::Spill, single.bank, lanes as u8, bytes);
+        spills.find(|it| units.iter().all(|&unit| it.reg_at(unit).is_some()))
     };
     let limit = if cx.spills_tuples_whole(single.bank) { limit.min(u8::MAX.into()) } else { 1 };
-    let found = (2..=limit).rev().find_map(|lanes| Some((lanes, form_for(lanes)?.0.form)));
+    let found = (2..=limit).rev().find_map(|lanes| Some((lanes, form_for(lanes)?.form)));
     found.map_or((1, single), |(lanes, form)| {
         let align = cx.machine.setup.slot_align(form.align).into();
         (lanes, Slot { bytes: lanes as u16 * u16::from(bytes), align, ..single })

@@ -186,7 +186,9 @@ impl Constraints {
                     Wanted::AnyLane(..) => members.flat_map(RegInfo::units).collect(),
                     _ => members.map(|it| it.unit.plus(lane.into())).collect(),
                 };
-                let like = Wanted::Like(Shape::of_operand(target, class, Some(sub)));
+                let shape = Shape::of_operand(target, class, Some(sub));
+                let names = target.sub_regs[sub].class;
+                let like = names.map_or(Wanted::Like(shape), |it| Wanted::Members(it, shape));
                 (self.intern(target, registers, like), bases)
             }
             Wanted::Within(id, class) => {

@@ -72,6 +72,8 @@ pub(crate) struct Forms {
     pub crossing: Option<Crossing>,
     /// For each bank, whether the upper half of a unit has a name. Later passes then follow each half.
     pub is_halved: Vec<bool>,
+    /// For each bank, whether it is scalable and has slot forms of several lanes.
+    pub spills_scalable_tuples: Vec<bool>,
     families: [Vec<Family>; 4],
     regs: &'static [RegInfo],
     bank_of: Vec<BankId>,
@@ -92,18 +94,23 @@ struct Family {
 impl Forms {
     pub fn new(target: &'static Target, mode: ModeId, bank_of: &[BankId]) -> Self {
         let mode = &target.modes[mode];
-        let families = [mode.moves, mode.swaps, mode.spills, mode.reloads].map(|forms| {
-            (0..target.banks.len())
-                .map(|bank| Family::new(target, forms, BankId::new(bank)))
-                .collect()
-        });
+        let families: [Vec<Family>; 4] =
+            [mode.moves, mode.swaps, mode.spills, mode.reloads].map(|forms| {
+                (0..target.banks.len())
+                    .map(|bank| Family::new(target, forms, BankId::new(bank)))
+                    .collect()
+            });
         let mut is_halved = vec![false; target.banks.len()];
         for reg in target.regs.iter().filter(|it| it.offset == it.bytes) {
             is_halved[reg.bank] |= 2 * reg.bytes == target.banks[reg.bank].lane_bytes;
         }
+        let spills = target.banks.iter().zip(&families[FormKind::Spill as usize]);
+        let spills_scalable_tuples =
+            spills.map(|(bank, it)| bank.scalable.is_some() && !it.several.is_empty()).collect();
         let mut forms = Self {
             crossing: mode.moves.iter().rev().find_map(|form| Crossing::of(target, form)),
             is_halved,
+            spills_scalable_tuples,
             families,
             regs: target.regs,
             bank_of: bank_of.to_owned(),

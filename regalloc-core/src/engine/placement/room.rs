@@ -57,7 +57,7 @@ pub(crate) fn plain_room(
 ) -> Option<usize> {
     let (mut count, mut tied, mut dying, mut defs) = (0, 0, 0, 0);
     for (id, port) in step.ports().map(PortId::new).zip(cx.ssa.ports_of(step)) {
-        if Some(id) == folded || port.bank != bank {
+        if Some(id) == folded || port.bank != bank || port.is_located {
             continue;
         }
         let read = cx.ssa.lanes[port.reads()].first();

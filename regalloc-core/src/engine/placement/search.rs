@@ -47,8 +47,8 @@ pub(crate) fn solve(
 /// The ports in the order to place them: reads before plain writes, and narrow choices first.
 #[inline]
 pub(crate) fn hardest_first(cx: &Context, step: &Step, folded: Option<PortId>) -> Ports {
-    let mut ports: Ports =
-        step.ports().map(PortId::new).filter(|&port| Some(port) != folded).collect();
+    let needs_unit = |&port: &PortId| Some(port) != folded && !cx.ssa.ports[port].is_located;
+    let mut ports: Ports = step.ports().map(PortId::new).filter(needs_unit).collect();
     let is_narrow = |&port: &PortId| !cx.constraint(&cx.ssa.ports[port]).whole_bank;
     if ports.len() > 1 && !step.is(StepFlags::PLAIN) && ports.iter().any(is_narrow) {
         ports.sort_by_key(|&port| {

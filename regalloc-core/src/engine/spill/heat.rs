@@ -56,6 +56,7 @@ impl Outlook<'_> {
     pub fn of(&self, column: Column, next: NextUse) -> f32 {
         match next.step() {
             Some(step) => discount(self.clock[step] - self.now),
+            None if next == NextUse::NEVER => MIN_HEAT,
             None => leaving(self.at_exit[column], self.to_exit),
         }
     }
@@ -191,7 +192,12 @@ impl Heat {
             *heats = sums.map(|sum| leaving(sum, through));
         }
         for used in liveness.first_uses(node) {
-            row[used.column] = discount(self.clock[used.step]);
+            match ssa.next_need(used.value, NextUse::at(used.step)) {
+                NextUse::BEYOND => {}
+                next => {
+                    row[used.column] = next.step().map_or(MIN_HEAT, |it| discount(self.clock[it]))
+                }
+            }
         }
         for used in if has_folds_that_count(cx, node) { liveness.first_uses(node) } else { &[] } {
             row[used.column] *= weight_of_fold(cx, node, used.step, used.value).unwrap_or(1.0);

@@ -19,6 +19,10 @@ use crate::{Error, ErrorKind};
 pub(super) fn units_of(cx: &Context, claims: &mut Claims, hub: Node) -> Result<UnitSet, Error> {
     let (registers, edges) =
         (&cx.machine.registers, cx.cfg.preds(hub).iter().map(|&edge| &cx.cfg.edges[edge]));
+    let mut members = cx.cfg.edges_from(hub).iter().filter_map(|edge| edge.target);
+    if members.any(|block| cx.function.blocks[block].is_cleared) {
+        return Ok(UnitSet::EMPTY);
+    }
     let mut units = registers.allocatable - *cx.pinned_at_entry(hub);
     for edge in edges.filter(|edge| edge.rigid != Banks::None) {
         let step = cx.ssa.step(cx.ssa.leaving_step(edge.from));

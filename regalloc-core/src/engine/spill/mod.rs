@@ -24,6 +24,7 @@ mod crowding;
 mod folds;
 mod heat;
 mod hubs;
+mod located;
 mod merge_sets;
 mod notes;
 mod passes;

@@ -28,6 +28,8 @@ pub(crate) enum Supply {
     /// The instruction takes the slot as an operand, in the form at this position of its folds.
     Folded(u8),
     Derived,
+    /// It is only located, and its slot is valid.
+    InSlot,
 }
 
 #[derive(Clone, Copy, Debug)]

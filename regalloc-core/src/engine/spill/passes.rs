@@ -171,6 +171,7 @@ impl Spiller {
                     .map_or(Ok(()), |edge| hubs::reach_state(cx, borders, walker, edge, at_end))?;
                 if !step.is(StepFlags::PLAIN) {
                     walker.note_what_lives_through(cx);
+                    walker.settle_located(cx, step);
                 }
             }
             walker.define_results(cx, step);

@@ -208,7 +208,9 @@ impl RangeFinder {
                 }
             }
             if is_last {
-                self.end(cx, value, point + 1);
+                // What is located must outlast the step's results.
+                let lingers = cx.ssa.observed(cx.ssa.step(step)).any(|it| it == lane);
+                self.end(cx, value, point + 1 + u32::from(lingers));
             }
         }
     }
@@ -253,7 +255,9 @@ impl RangeFinder {
 }
 
 pub(super) fn outlives_terminators_anywhere(cx: &Context, node: Node, value: Value) -> bool {
+    let mut located = cx.ssa.observed(cx.ssa.step(cx.ssa.leaving_step(node)));
     cx.cfg.edges_from(node).iter().any(|edge| outlives_terminators(cx, edge, value))
+        || located.any(|lane| cx.ssa.lanes[lane].value == value)
 }
 
 /// Whether `edge` takes `value` as it is, or reads it in a move of its own.

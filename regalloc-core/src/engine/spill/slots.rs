@@ -112,7 +112,8 @@ impl SlotAssigner {
             .deadlines
             .iter()
             .map(|it| it.owner)
-            .chain(spiller.updates.iter().map(|it| it[1]));
+            .chain(spiller.updates.iter().map(|it| it[1]))
+            .chain(cx.ssa.all_roots().map(|(_, [_, result])| result));
         numbers.refill(values.len(), 0);
         self.spilled.refill_from(
             owners.chain(cx.ssa.phis.items.iter().copied().filter(is_in_slot)).filter(|&value| {
@@ -175,6 +176,7 @@ impl SlotAssigner {
         {
             assert!(chunks.merge(value, result, 0), "each value dies where the next is defined");
         }
+        merge_roots(cx, &finder.numbers, chunks);
         if !cx.function.returns_twice {
             merge_across_rigid_edges(cx, spilled, &finder.numbers, chunks);
         }
@@ -213,6 +215,16 @@ fn merge_across_rigid_edges(
             {
                 chunks.range_mut(ours).add_write(step);
             }
+        }
+    }
+}
+
+/// A root's result takes over the slot of its value, or else needs its own ahead of the step already.
+fn merge_roots(cx: &Context, numbers: &[u32], chunks: &mut MergeSets) {
+    for (step, values) in cx.ssa.all_roots() {
+        let [value, result] = values.map(|it| Value::new(numbers[it] as usize));
+        if !value.is_defined() || cx.function.returns_twice || !chunks.merge(value, result, 0) {
+            chunks.range_mut(result).absorb(LiveRange::reading(step, step));
         }
     }
 }

@@ -4,6 +4,8 @@
 //! A derived value takes the register that its reload would have, so pressure is as it was. One
 //! that is derived wherever it is missed is never stored.
 
+use core::ops::Range;
+
 use super::costs::{Candidate, Costs};
 use super::crowding::Crowding;
 use super::folds::{load_form, update_form};
@@ -64,6 +66,7 @@ impl Walker {
             false => {
                 step.fixed == FixedId::NONE
                     && step.kind.executes()
+                    && !cx.ssa.locates(step)
                     && lanes.iter().all(|it| has_room(it, lanes.len()))
             }
         };
@@ -86,7 +89,9 @@ impl Walker {
     pub fn fit(&mut self, cx: &Context, step: &Step) -> Result<(), Error> {
         (self.folded, self.has_solved) = (None, false);
         self.missing.clear();
-        if step.read_count > 0 {
+        if cx.ssa.locates(step) {
+            self.read_with_located(cx, step);
+        } else if step.read_count > 0 {
             self.read_operands(cx, step);
         }
         if self.folded.is_some_and(|it| cx.ssa.ports[it].is_written()) {
@@ -122,7 +127,14 @@ impl Walker {
         if !lanes.iter().all(|it| self.registers.holds(it.value)) && cx.uses(Technique::Folding) {
             self.choose_fold(cx, step);
         }
-        for (position, lane) in step.reads().zip(lanes).filter(|(_, lane)| !lane.is_idle) {
+        self.read_lanes(cx, step, step.reads());
+    }
+
+    #[inline]
+    pub fn read_lanes(&mut self, cx: &Context, step: &Step, lanes: Range<usize>) {
+        for (position, lane) in
+            lanes.clone().zip(&cx.ssa.lanes[lanes]).filter(|(_, lane)| !lane.is_idle)
+        {
             let (value, uses) = (lane.value, (LastRead(position as u32), lane.next_use));
             let state = &mut self.registers.states[value];
             (state.last_read, state.next_use) = uses;
@@ -173,7 +185,7 @@ impl Walker {
         }
     }
 
-    fn evict(&mut self, cx: &Context, value: Value) {
+    pub fn evict(&mut self, cx: &Context, value: Value) {
         let state = self.registers.release(value, cx.ssa.values[value].bank);
         self.record_eviction(cx, value, state);
     }
@@ -320,6 +332,7 @@ impl Walker {
         let crowding = Crowding::at(cx, (self.node, self.step), bank);
         self.offers.refill_from(members.map(|&value| {
             let State { next_use, residence, .. } = registers.states[value];
+            let next_use = cx.ssa.next_need(value, next_use);
             let candidate = Candidate { value, next_use, is_in_slot: residence.in_slot, frequency };
             let cost = self.costs.of_eviction(cx, &outlook, candidate, |it| registers.holds(it));
             (value, cost * next_use.step().map_or(1.0, |next| crowding.factor(cx, next, value)))

@@ -27,7 +27,7 @@ pub(crate) fn write(cx: &Context, plan: &Plan, edits: &Edits) -> Result<Allocati
         ..Allocation::default()
     };
     let slot_places = &edits.slot_places;
-    let out = Output { allocation, assigned: Vec::new(), enclosing: Vec::new(), slot_places };
+    let out = Output { allocation, assigned: Vec::new(), enclosing: Vec::new(), plan, slot_places };
     let mut writer = Writer { out, queue: Queue::default(), unwritten: 0..0 };
     inserted::claim_frame_scratch(cx, &mut writer.out);
     let mut start = 0;

@@ -1,5 +1,7 @@
 //! Writes the allocator's own instructions: moves, spills, reloads, repeats and jumps.
 
+use smallvec::SmallVec;
+
 use super::alternatives::name_address;
 use super::output::{Holes, Output};
 use crate::Error;
@@ -48,13 +50,13 @@ pub(super) fn transfer(
     Ok(())
 }
 
-/// Writes two moves between neighbouring lanes as one, if a form allows. Returns whether it did.
-pub(super) fn paired_move(
+/// Writes the first few of `transfers` as one, if they move neighbouring lanes and a form allows.
+/// Returns how many, or 0.
+pub(super) fn wide_move(
     cx: &Context,
     out: &mut Output,
-    first: Transfer,
-    second: Transfer,
-) -> bool {
+    transfers: impl Iterator<Item = Transfer>,
+) -> usize {
     let ends = |transfer| match transfer {
         Transfer::Move(Move {
             to: Place::Register(to),
@@ -64,15 +66,36 @@ pub(super) fn paired_move(
         }) => Some((to, from, bank, bytes)),
         _ => None,
     };
-    let (Some(first), Some(second)) = (ends(first), ends(second)) else { return false };
-    let ((to, from, bank, bytes), high) = (first.min(second), first.max(second));
-    let mut forms = cx.machine.forms.carrying(FormKind::Move, bank, 2, bytes.max(high.3));
-    let found = forms.find_map(|form| Some((form.form, form.reg_at(to)?, form.reg_at(from)?)));
-    let is_pair =
-        (to.plus(1), from.plus(1), bank) == (high.0, high.1, high.2) && second.1 != first.0;
-    let Some((form, dest, source)) = found.filter(|_| is_pair) else { return false };
-    out.generate(cx, form.code[0], Holes { dest, source, ..Holes::default() }, Origin::Move);
-    true
+    let mut run = SmallVec::<[(Unit, Unit, BankId, u8); 8]>::new();
+    for next @ (to, from, bank, _) in transfers.map_while(ends).take(run.inline_size()) {
+        let distance = |to: Unit, from: Unit| to.index().wrapping_sub(from.index());
+        if run
+            .iter()
+            .any(|it| (distance(it.0, it.1), it.2) != (distance(to, from), bank) || it.0 == from)
+        {
+            break;
+        }
+        run.push(next);
+    }
+    for lanes in (2..=run.len()).rev() {
+        let (run, (to, from, bank, _)) =
+            (&run[..lanes], run[..lanes].iter().copied().min().unwrap_or(run[0]));
+        let bytes = run.iter().map(|it| it.3).max().unwrap_or(0);
+        let mut forms = cx.machine.forms.carrying(FormKind::Move, bank, lanes as u8, bytes);
+        if (1..lanes).all(|lane| run.iter().any(|it| it.0 == to.plus(lane)))
+            && let Some((form, dest, source)) =
+                forms.find_map(|it| Some((it.form, it.reg_at(to)?, it.reg_at(from)?)))
+        {
+            out.generate(
+                cx,
+                form.code[0],
+                Holes { dest, source, ..Holes::default() },
+                Origin::Move,
+            );
+            return lanes;
+        }
+    }
+    0
 }
 
 /// A later pass saves only the callee-saved registers that it sees written.
@@ -112,7 +135,7 @@ fn form(
             .machine
             .forms
             .carrying(kind, bank, lanes, cx.machine.target.banks[bank].lane_bytes)
-            .next(),
+            .find(|it| it.reg_at(units[0]).is_some()),
         _ => cx.machine.forms.find(kind, bank, bytes, units),
     };
     let found = found.ok_or_else(|| cx.machine.cannot(kind.verb(), bank, bytes))?;

@@ -3,9 +3,11 @@
 use super::output::Output;
 use super::{alternatives, inserted};
 use crate::engine::analyse::Context;
+use crate::engine::analyse::patterns::Access;
 use crate::engine::analyse::ssa::{Port, Step, StepFlags, StepId, StepKind, Value};
 use crate::engine::collections::Refill;
-use crate::engine::edits::Form;
+use crate::engine::edits::{Form, SlotPlace};
+use crate::engine::spill::Supply;
 use crate::ir::{Flags, InstId, Operand, Origin, RegOperand, Register};
 use crate::tables::{RegId, Traits, Unit};
 
@@ -84,6 +86,11 @@ fn assign_all(
     };
     for access in &pattern.accesses {
         let port = &cx.ssa.ports[port_of[access.position()]];
+        if access.is_located {
+            out.allocation.operands[start + access.position()] =
+                locate(cx, out, units, (port, access));
+            continue;
+        }
         let reg = cx.machine.constraints[access.constraint].reg_at(base(port, access.is_def));
         let is_defined = step.is(StepFlags::PLAIN)
             || access.is_def
@@ -96,6 +103,22 @@ fn assign_all(
         let reg =
             cx.machine.constraints[part.constraint].reg_at(base(port, part.is_def).plus(part.lane));
         assign(cx, out, start + part.position, port, reg, |old| old.contains(Flags::UNDEF));
+    }
+}
+
+/// Where a located operand is. Later passes may not rename it to a register that does not last.
+#[cold]
+fn locate(cx: &Context, out: &Output, units: &[Unit], (port, access): (&Port, &Access)) -> Operand {
+    let (lane, constraint) = (port.reads().start, &cx.machine.constraints[access.constraint]);
+    let value = if port.is_written() { cx.ssa.written(port, 0) } else { cx.ssa.read(port, 0) };
+    match out.plan.slots.of(value) {
+        Some(slot) if port.is_written() || out.plan.notes.fates[lane].supply == Supply::InSlot => {
+            Operand::Slot(SlotPlace::of(out.slot_places, slot).slot)
+        }
+        _ if value.is_defined() => {
+            Operand::physical(constraint.reg_at(units[lane]), Flags::LOCATED)
+        }
+        _ => Operand::physical(constraint.reg_at(constraint.lowest), Flags::LOCATED | Flags::UNDEF),
     }
 }
 

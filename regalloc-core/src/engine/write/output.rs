@@ -3,6 +3,7 @@
 use crate::engine::analyse::Context;
 use crate::engine::analyse::ssa::Value;
 use crate::engine::edits::SlotPlace;
+use crate::engine::spill::Plan;
 use crate::ir::{AllocatedInst, Allocation, BlockId, Flags, InstId, Operand, Origin, SlotId, Span};
 use crate::prelude::*;
 use crate::tables::{Arg, OpcodeId, RegId, Role, Template, Unit};
@@ -13,6 +14,7 @@ pub(super) struct Output<'a> {
     pub assigned: Vec<Operand>,
     /// Implicit operands that name the whole of a register that is written in part.
     pub enclosing: Vec<Operand>,
+    pub plan: &'a Plan,
     pub slot_places: &'a [SlotPlace],
 }
 

@@ -1,5 +1,5 @@
-//! The transfers that wait to be written ahead of the next instruction, where lanes can be moved in
-//! pairs or threads parked.
+//! The transfers that wait to be written ahead of the next instruction, where lanes can be moved
+//! together or threads parked.
 //!
 //! Those of masked banks wait longer at the start of a block whose threads are still parked: until
 //! the instruction that wakes them. Banks are independent, so the others need not wait with them.
@@ -76,20 +76,23 @@ impl Queue {
     }
 
     pub fn flush(&mut self, cx: &Context, out: &mut Output) -> Result<(), Error> {
-        let has_tuples = cx.ssa.has_tuples();
-        let mut waiting = self.waiting.drain(..).peekable();
-        while let Some((transfer, flags_live)) = waiting.next() {
-            if waiting
-                .next_if(|&(next, _)| {
-                    has_tuples
-                        && (inserted::paired_move(cx, out, transfer, next)
-                            || inserted::paired_repeat(cx, out, transfer, next))
-                })
-                .is_none()
-            {
+        let mut waiting = &self.waiting[..];
+        while let [(transfer, flags_live), ref rest @ ..] = *waiting {
+            let count = match rest {
+                [(next, _), ..] if cx.ssa.has_tuples() => {
+                    match inserted::paired_repeat(cx, out, transfer, *next) {
+                        true => 2,
+                        false => inserted::wide_move(cx, out, waiting.iter().map(|it| it.0)),
+                    }
+                }
+                _ => 0,
+            };
+            if count == 0 {
                 inserted::transfer(cx, out, transfer, flags_live)?;
             }
+            waiting = &waiting[count.max(1)..];
         }
+        self.waiting.clear();
         Ok(())
     }
 }

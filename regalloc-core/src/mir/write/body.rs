@@ -94,15 +94,19 @@ impl<'p> Printer<'p> {
             _ => None,
         });
         let slot = slot.expect("a spill, reload or fold names its slot");
-        let store = access.stores.then_some(("(store (s", ") into "));
-        let load = access.loads.then_some(("(load (s", ") from "));
+        let store = access.stores.then_some(("(store (", ") into "));
+        let load = access.loads.then_some(("(load (", ") from "));
+        let scaled = self.target.banks[allocation.slots[slot].bank].scaled(access.bytes);
+        let bytes = scaled.unwrap_or(access.bytes);
         for (position, (verb, preposition)) in store.into_iter().chain(load).enumerate() {
             self.text_if(position > 0, ", ");
             self.text(verb);
-            self.number(u32::from(access.bytes) * 8);
+            self.text(if scaled.is_some() { "<vscale x 1 x s" } else { "s" });
+            self.number(u32::from(bytes) * 8);
+            self.text_if(scaled.is_some(), ">");
             self.text(preposition);
             self.operand(&Operand::Slot(slot));
-            if allocation.slots[slot].align != access.bytes {
+            if allocation.slots[slot].align != bytes {
                 self.text(", align ");
                 self.number(allocation.slots[slot].align);
             }

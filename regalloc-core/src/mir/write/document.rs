@@ -99,7 +99,7 @@ impl<'d, 'a> Editor<'d, 'a> {
         let objects = |separator: String| -> String {
             let slots = (self.input.spelling.free_stack_id..).zip(&allocation.slots);
             let object = |(id, slot): (u64, &Slot)| {
-                let (size, align) = (slot.bytes, slot.align);
+                let ((size, _), align) = (self.output.size_in(slot, slot.bytes), slot.align);
                 let stack = self.output.slot_kind(slot).and_then(|kind| kind.stack_id);
                 let stack = stack.map(|name| format!(", stack-id: {name}")).unwrap_or_default();
                 let rest = format!("size: {size}, alignment: {align}{stack}");

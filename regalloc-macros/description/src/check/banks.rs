@@ -1,6 +1,6 @@
 //! Banks, the registers that view their units, and sub-register indices.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexSet;
 
@@ -16,6 +16,7 @@ pub fn declare(manifest: &Manifest, errors: &Diagnostics) -> Registers {
         banks: Names::new("bank"),
         regs: Names::new("register"),
         sub_regs: Names::new("sub-register index"),
+        sub_reg_classes: BTreeMap::new(),
         classes: Names::new("class"),
         masks: Names::new("mask"),
     };
@@ -64,9 +65,19 @@ fn view(written: &manifest::View, errors: &Diagnostics) -> View {
     View { offset: written.offset, bytes: written.bytes, rest }
 }
 
+fn tuple_name(tuples: &manifest::Tuples, units: &[&str]) -> String {
+    let piece = |run: &[&str]| match &tuples.name {
+        Some(name) => name.replace("{first}", run[0]).replace("{last}", run[run.len() - 1]),
+        None => run.join("_"),
+    };
+    let group = tuples.group.map_or(units.len(), |it| it.get().into());
+    Vec::from_iter(units.chunks(group).map(piece)).join("_")
+}
+
 struct Declarer<'a> {
     registers: Registers,
-    by_part: HashMap<Part, usize>,
+    /// By its part and its group.
+    by_part: HashMap<(Part, u8), usize>,
     errors: &'a Diagnostics,
 }
 
@@ -154,23 +165,23 @@ impl Declarer<'_> {
 
     /// The names of the same part of `count` consecutive units, if each has one.
     fn row_names(&self, first: Part, count: usize) -> Option<Vec<String>> {
-        let regs =
-            (first.lane..first.lane + count).map(|lane| self.by_part.get(&Part { lane, ..first }));
+        let regs = (first.lane..first.lane + count)
+            .map(|lane| self.by_part.get(&(Part { lane, ..first }, 1)));
         regs.map(|reg| Some(self.registers.regs.name(*reg?).to_owned())).collect()
     }
 
     /// Declares the same part of consecutive units.
     fn row(&mut self, names: &[Word], first: Part) {
         for (lane, name) in (first.lane..).zip(names).filter(|(_, name)| name.text != "_") {
-            self.register(name, Part { lane, ..first });
+            self.register(name, Part { lane, ..first }, 1);
         }
     }
 
-    fn register(&mut self, name: &Word, part: Part) -> Option<()> {
+    fn register(&mut self, name: &Word, part: Part, group: u8) -> Option<()> {
         let Registers { banks, regs, .. } = &mut self.registers;
-        let reg = Reg { bank: banks.len() - 1, part, constant: false, clears: false };
+        let reg = Reg { bank: banks.len() - 1, part, group, constant: false, clears: false };
         let reg = regs.declare(name, reg, self.errors)?;
-        let twin = self.by_part.insert(part, reg)?;
+        let twin = self.by_part.insert((part, group), reg)?;
         let message = format!("`{name}` and `{}` are the same register", regs.name(twin));
         self.errors.conflict(
             name.span,
@@ -182,7 +193,7 @@ impl Declarer<'_> {
     }
 
     fn tuples(&mut self, tuples: &manifest::Tuples, span: Span, units: &[String], lane: Part) {
-        let align = tuples.align.unwrap_or(1);
+        let (align, group) = (tuples.align.unwrap_or(1), tuples.group.map_or(1, u8::from));
         let mut units: Vec<_> = units.iter().map(String::as_str).collect();
         let mut first = lane.lane;
         if let Some(over) = &tuples.over {
@@ -203,14 +214,13 @@ impl Declarer<'_> {
                     format!("a tuple has 2 to {} lanes, and `align` is not 0", units.len());
                 return self.errors.report(span, message, "correct `widths` or `align`");
             }
+            if !lanes.is_multiple_of(group) {
+                let message = format!("{lanes} lanes do not make groups of {group}");
+                return self.errors.report(span, message, "correct `widths` or `group`");
+            }
             for (start, run) in units.windows(lanes.into()).enumerate().step_by(align.into()) {
-                let name = match &tuples.name {
-                    Some(name) => {
-                        name.replace("{first}", run[0]).replace("{last}", run[run.len() - 1])
-                    }
-                    None => run.join("_"),
-                };
-                self.register(&Word::new(name, span), Part { lane: first + start, lanes, ..lane });
+                let name = Word::new(tuple_name(tuples, run), span);
+                self.register(&name, Part { lane: first + start, lanes, ..lane }, group);
             }
         }
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::context::Context;
 use super::templates::{self, Templates};
-use super::{addresses, folds, lanewise, numbers, rebanked, results, shorter, variants};
+use super::{addresses, folds, lanewise, numbers, rebanked, results, shorter, variants, within};
 use crate::expand::{self, Clause, Declaration, Declarations};
 use crate::model::{Field, Group, Guard, Holds, Numbers, Opcode, Operand, Role};
 use crate::names::{Names, nearest, unknown};
@@ -30,11 +30,12 @@ pub fn check(rules: &Declarations, context: Context) -> (Names<Group>, Names<Opc
     checker.check_kinds_are_distinct();
 
     let mut opcodes = Names::new("opcode");
-    let mut declared = Vec::new();
+    let (mut declared, mut narrowings) = (Vec::new(), within::Narrowings::new());
     for declaration in &rules.instructions {
         let opcode = checker.instruction(declaration);
         folds::declare_memory_forms(declaration, &opcode, &checker.groups, &mut opcodes, errors);
         if opcodes.declare(&declaration.name, opcode, errors).is_some() {
+            within::narrow(declaration, &mut opcodes, context, &mut narrowings);
             declared.push(declaration);
         }
     }

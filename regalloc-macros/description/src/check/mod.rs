@@ -4,6 +4,7 @@
 //! that its uses do not add mistakes of their own.
 
 mod addresses;
+mod aliases;
 mod assignments;
 mod banks;
 mod context;
@@ -19,10 +20,12 @@ mod numbers;
 mod policy;
 mod rebanked;
 mod results;
+mod scalable;
 mod sets;
 mod shorter;
 mod templates;
 mod variants;
+mod within;
 
 use crate::expand::Declarations;
 use crate::model::{HandOff, Machine, NeighbourRule};
@@ -40,6 +43,8 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
     let policy = policy::check(manifest, &registers, &mut sets, errors);
     (registers.classes, registers.masks) = sets.finish();
     allocation.apply(&mut registers, errors);
+    scalable::apply(manifest, &mut registers, errors);
+    aliases::name_parts(manifest, &mut registers, errors);
 
     let context = Context { registers: &registers, modes: &modes, errors };
     let (groups, opcodes) = instructions::check(rules, context);
@@ -54,7 +59,9 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
         let banks = written.slots.iter().filter_map(|it| registers.banks.find(&it.bank, errors));
         let scratch = written.cfi_scratch.iter().flat_map(crate::names::words);
         let cfi_scratch = scratch.filter_map(|name| registers.regs.find(&name, errors)).collect();
-        HandOff { slot_banks: banks.collect(), cfi_scratch, written }
+        let first_round = written.first_round.as_ref();
+        let first_bank = first_round.and_then(|it| registers.banks.find(&it.bank, errors));
+        HandOff { slot_banks: banks.collect(), cfi_scratch, first_bank, written }
     });
 
     registers.banks.limit(1 << u8::BITS, errors);

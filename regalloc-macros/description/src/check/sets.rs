@@ -219,11 +219,13 @@ impl<'a> Sets<'a> {
             reg.units().map(move |unit| (unit, bytes))
         };
         let allowed: IndexSet<_> = over.regs.iter().flat_map(|&reg| lanes_of(&regs[reg])).collect();
-        let lanes: u8 = node.child(1).word().number(self.errors)?;
+        // A tuple of groups has as many of those as it says.
+        let group = over.regs.first().map_or(1, |&reg| regs[reg].group);
+        let lanes = node.child(1).word().number::<u8>(self.errors)?.saturating_mul(group);
         let align = node.children().nth(2).map_or(Some(1), |it| it.word().number(self.errors))?;
         let tuples = (0..regs.len()).filter(|&index| {
             let (reg, bank) = (&regs[index], &banks[regs[index].bank]);
-            reg.part.lanes == lanes
+            (reg.part.lanes, reg.group) == (lanes, group)
                 && (reg.part.lane - bank.units.start).is_multiple_of(align)
                 && lanes_of(reg).all(|lane| allowed.contains(&lane))
         });

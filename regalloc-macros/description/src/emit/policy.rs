@@ -112,6 +112,8 @@ impl ToTokens for HandOff {
             text_flags,
             cut,
             resume,
+            first_round,
+            rescaled_body,
             needs_cpu,
             slot_address_space,
             whole_wave_field,
@@ -126,6 +128,11 @@ impl ToTokens for HandOff {
             let prefixes = prefixes.split_whitespace();
             quote!((#what, &[#(#prefixes),*]))
         });
+        let first_round = option(first_round.as_ref().zip(self.first_bank).map(|(round, bank)| {
+            let (bank, manifest::FirstRound { resume, cut, .. }) = (id("BankId", bank), round);
+            quote!(FirstRound { bank: #bank, resume: #resume, cut: #cut })
+        }));
+        let rescaled_body = option(rescaled_body.as_ref());
         let whole_wave_field = option(whole_wave_field.as_ref());
         let slots = slots.iter().zip(&self.slot_banks).map(|(kind, &bank)| {
             let bank = id("BankId", bank);
@@ -142,6 +149,8 @@ impl ToTokens for HandOff {
             cfi_scratch: #cfi_scratch,
             cut: #cut,
             resume: #resume,
+            first_round: #first_round,
+            rescaled_body: #rescaled_body,
             needs_cpu: #needs_cpu,
             slot_address_space: #slot_address_space,
             whole_wave_field: #whole_wave_field,

@@ -13,7 +13,8 @@ use super::packed;
 use super::tokens::{id, ids, number, option};
 use crate::model::{
     Address, Arg, Costs, FoldKey, Form, Guard, MAX_LANE_BYTES, MAX_UNITS, Machine, Mode, Numbers,
-    Opcode, Operand, Part, Registers, Role, Shorter, Sum, Template, Variant, View,
+    Opcode, Operand, Part, Registers, Role, Saving, Scalable, Shorter, Sum, Template, Variant,
+    View,
 };
 use crate::names::Names;
 
@@ -139,15 +140,26 @@ impl<'a> Shared<'a> {
             let compact = ids("Unit", &bank.compact);
             let mask = option(bank.mask.map(|reg| id("RegId", reg)));
             let (flags, views) = (ids("RegId", &bank.flags), &bank.views);
+            let scalable = option(bank.scalable.as_ref());
             quote!(Bank {
                 name: #name, first: #first, len: #len, lane_bytes: #bytes, order: #order,
                 compact: #compact, mask: #mask, flags: #flags, views: &[#(#views),*],
+                scalable: #scalable,
             })
         });
-        let sub_regs = registers.sub_regs.iter().map(|(name, &Part { lane, lanes, offset, bytes })| {
-        let lane = number(lane);
-        quote!(SubRegInfo { name: #name, lane: #lane, lanes: #lanes, offset: #offset, bytes: #bytes })
-    });
+        let sub_regs = registers.sub_regs.iter().enumerate().map(|(index, (name, part))| {
+            let Part { lane, lanes, offset, bytes } = *part;
+            let class = option(registers.sub_reg_classes.get(&index).map(|&it| id("ClassId", it)));
+            let lane = number(lane);
+            quote!(SubRegInfo {
+                name: #name,
+                lane: #lane,
+                lanes: #lanes,
+                offset: #offset,
+                bytes: #bytes,
+                class: #class,
+            })
+        });
         let classes = registers.classes.iter().map(|(name, class)| {
             let (regs, bytes) = (self.sets.name("SET", &class.regs), class.bytes);
             quote!(ClassInfo { name: #name, regs: #regs, bytes: #bytes })
@@ -284,10 +296,26 @@ impl ToTokens for Costs {
 
 impl ToTokens for Shorter {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let [first, second] = self.reused.map(|position| option(position.map(number)));
+        let reused = self.reused.map(|position| option(position.map(number)));
         let (compact, when) = (self.compact, option(self.when));
-        tokens
-            .extend(quote!(Shorter { reused: [#first, #second], compact: #compact, when: #when }));
+        let saves = match self.saves {
+            Saving::Usual => quote!(Usual),
+            Saving::Bytes(bytes) => quote!(Bytes(#bytes)),
+            Saving::Move => quote!(Move),
+        };
+        tokens.extend(quote!(Shorter {
+            reused: [#(#reused),*],
+            compact: #compact,
+            when: #when,
+            saves: Saving::#saves,
+        }));
+    }
+}
+
+impl ToTokens for Scalable {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (bytes, by) = (self.bytes, option(self.by.map(|reg| id("RegId", reg))));
+        tokens.extend(quote!(Scalable { bytes: #bytes, by: #by }));
     }
 }
 

@@ -31,8 +31,13 @@ pub fn read(node: &Node, scope: &Scope, errors: &Diagnostics) -> Clause {
         Rule::shorter => Clause::Shorter {
             reused: it.words().filter(|it| !it.text.is_empty()).collect(),
             compact: node.find(Rule::compact).is_some(),
+            by: it.setting(Rule::saved),
             when: it.guard(),
         },
+        Rule::destructive => {
+            Clause::Destructive(it.words().filter(|it| !it.text.is_empty()).collect())
+        }
+        Rule::within => Clause::Within(it.word(0)),
         Rule::result => Clause::Value(Value {
             def: it.word(0),
             base: it.word(1),

@@ -68,8 +68,11 @@ pub enum Clause {
     Shorter {
         reused: Vec<Word>,
         compact: bool,
+        by: Option<Word>,
         when: Option<Guard>,
     },
+    Destructive(Vec<Word>),
+    Within(Word),
     Value(Value),
     Refuse(String),
     Slot(Vec<Argument>),

@@ -38,6 +38,7 @@ pub fn expand(files: Vec<Node>, errors: &Diagnostics) -> Option<Declarations> {
         lists: Names::new("list"),
         shapes: Names::new("shape"),
         pending: Vec::new(),
+        limit: None,
         steps: Cell::new(0),
         nesting: Nesting::default(),
         declarations: Declarations::default(),
@@ -48,13 +49,16 @@ pub fn expand(files: Vec<Node>, errors: &Diagnostics) -> Option<Declarations> {
     if expander.steps.get() > MAX_STEPS {
         return None;
     }
-    for Pending { node, scope, doc } in std::mem::take(&mut expander.pending) {
+    for Pending { node, scope, doc, limit } in std::mem::take(&mut expander.pending) {
         let mut declaration =
             Declaration { name: scope.fill(&node.child(0), errors), doc, clauses: Vec::new() };
         expander.clauses(&node.child(1), &scope, &mut Vec::new(), &mut declaration);
         match node.rule() {
             Rule::group => expander.declarations.groups.push(declaration),
-            _ => expander.declarations.instructions.push(declaration),
+            _ => {
+                declaration.clauses.extend(limit.map(|it| (it.span, Clause::Within(it))));
+                expander.declarations.instructions.push(declaration);
+            }
         }
     }
     (expander.steps.get() <= MAX_STEPS).then_some(expander.declarations)
@@ -68,6 +72,7 @@ struct Pending<'a> {
     node: Node<'a>,
     scope: Scope<'a>,
     doc: String,
+    limit: Option<Word>,
 }
 
 struct Expander<'a> {
@@ -75,6 +80,8 @@ struct Expander<'a> {
     lists: Names<Vec<Row>>,
     shapes: Names<(Node<'a>, Scope<'a>)>,
     pending: Vec<Pending<'a>>,
+    /// The class of the `all within` that is in force.
+    limit: Option<Word>,
     steps: Cell<usize>,
     nesting: Nesting,
     declarations: Declarations,
@@ -95,6 +102,7 @@ impl<'a> Expander<'a> {
     }
 
     fn items(&mut self, items: &Node<'a>, scope: &Scope<'a>, outer_doc: &str) {
+        let outer_limit = self.limit.clone();
         for item in items.children() {
             if !self.spend(1, &item) {
                 return;
@@ -103,6 +111,7 @@ impl<'a> Expander<'a> {
             let doc = if lines.is_empty() { outer_doc.to_owned() } else { lines.join("\n") };
             self.declaration(item.child(lines.len()), scope, &doc);
         }
+        self.limit = outer_limit;
     }
 
     fn declaration(&mut self, node: Node<'a>, scope: &Scope<'a>, doc: &str) {
@@ -130,13 +139,23 @@ impl<'a> Expander<'a> {
                 let [runs, exceptions] = [1, 2].map(|at| self.runs(node.children().nth(at), scope));
                 self.declarations.numbers.push(Numbers { name: word(0), runs, exceptions });
             }
+            Rule::limit => {
+                if node.find(Rule::condition).is_none_or(|it| self.holds(&it, scope)) {
+                    self.limit = Some(scope.fill(&node.child(0).child(0), errors));
+                }
+            }
             Rule::neighbours => {
                 let rule = NeighbourRule { name: word(0), when: word(1), others: word(2) };
                 self.declarations.neighbour_rules.push(rule);
             }
             _ => {
                 let doc = scope.fill_prose(doc);
-                self.pending.push(Pending { node, scope: scope.clone(), doc });
+                self.pending.push(Pending {
+                    node,
+                    scope: scope.clone(),
+                    doc,
+                    limit: self.limit.clone(),
+                });
             }
         }
     }

@@ -80,11 +80,19 @@ pub struct Bank {
     pub constant: Option<Word>,
     pub flags: Option<Word>,
     pub mask: Option<Word>,
+    pub scalable: Option<Scalable>,
     #[serde(default)]
     pub views: Vec<View>,
     #[serde(default)]
     pub tuples: Vec<Spanned<Tuples>>,
     pub lane_index: Option<Word>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Scalable {
+    pub bytes: NonZeroU8,
+    pub by: Option<Word>,
 }
 
 #[derive(Deserialize)]
@@ -106,6 +114,7 @@ pub struct Tuples {
     pub widths: Vec<u8>,
     pub align: Option<u8>,
     pub bytes: Option<u8>,
+    pub group: Option<NonZeroU8>,
     pub name: Option<String>,
     pub over: Option<Word>,
     pub indexed: Option<bool>,
@@ -120,6 +129,7 @@ pub struct SubRegister {
     #[serde(default)]
     pub offset: u8,
     pub bytes: u8,
+    pub class: Option<Word>,
 }
 
 /// Classes and slot forms that are repeated for each member.
@@ -272,6 +282,8 @@ pub struct HandOff {
     pub text_flags: Vec<String>,
     pub cut: String,
     pub resume: String,
+    pub first_round: Option<FirstRound>,
+    pub rescaled_body: Option<String>,
     #[serde(default)]
     pub needs_cpu: bool,
     #[serde(default)]
@@ -294,4 +306,12 @@ pub struct SlotKind {
     pub bank: Word,
     pub stack_id: Option<String>,
     pub flag: Option<String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FirstRound {
+    pub bank: Word,
+    pub resume: String,
+    pub cut: String,
 }

@@ -14,7 +14,7 @@ use fastrand::Rng;
 use regalloc_core::ir::Function;
 use regalloc_core::tables::{
     Arg, ClassId, Costs, MaskInfo, OpcodeId, OpcodeInfo, OperandInfo, Policy, Prices, RegId, Role,
-    Setup, Shorter, Target, Template, Traits,
+    Saving, Setup, Shorter, Target, Template, Traits,
 };
 use regalloc_random::interpreter::Control;
 
@@ -210,7 +210,8 @@ fn shorter(rng: &mut Rng, info: &OpcodeInfo) -> Option<Shorter> {
         with(Role::Def).count() == 1 && info.operands.iter().all(|it| it.tied_to.is_none());
     let mut uses = with(Role::Use).filter(|_| can_reuse);
     rng.bool().then(|| Shorter {
-        reused: [uses.next(), uses.next()],
+        reused: [uses.next(), uses.next(), uses.next()],
+        saves: if rng.bool() { Saving::Usual } else { Saving::Move },
         compact: rng.bool(),
         when: None,
     })

@@ -63,6 +63,7 @@ impl Registers {
             mask: None,
             flags: &[],
             views: &[],
+            scalable: None,
         });
         let shape = Shape { bank, lanes: 1, offset: 0, bytes: 1 };
         (self.flags, self.mask) =
@@ -99,6 +100,7 @@ impl Registers {
             mask,
             flags: &[],
             views: &[],
+            scalable: None,
         });
 
         let whole = Shape { bank, lanes: 1, offset: 0, bytes: lane_bytes };
@@ -185,7 +187,7 @@ impl Registers {
         let Shape { lanes, offset, bytes, .. } = part;
         let name = format!("s{}_{lane}_{lanes}_{offset}", self.sub_regs.len()).leak();
         self.parts.push((whole, SubRegId::new(self.sub_regs.len()), part));
-        self.sub_regs.push(SubRegInfo { name, lane, lanes, offset, bytes });
+        self.sub_regs.push(SubRegInfo { name, lane, lanes, offset, bytes, class: None });
     }
 
     pub fn shape_of(&self, reg: RegId) -> Shape {

@@ -118,7 +118,8 @@ impl Arcs {
         let count = function.blocks.len();
         let mut edges = function.blocks.iter().flat_map(|block| &block.successors);
         self.hub_of.clear();
-        if !divergence.has_masks() && edges.all(|edge| edge.splittable) {
+        let is_cleared = |edge: &Successor| function.blocks[edge.block].is_cleared;
+        if !divergence.has_masks() && edges.all(|edge| edge.splittable && !is_cleared(edge)) {
             return 0;
         }
         let (pred_counts, mut is_member) = (reachable_pred_counts(function), vec![false; count]);
@@ -129,6 +130,7 @@ impl Arcs {
             let is_frozen = divergence.is_frozen(from);
             let stuck = function.blocks[from].successors.iter().filter(|to| {
                 is_frozen
+                    || is_cleared(to)
                     || pred_counts[to.block] > 1
                         && (!to.splittable || divergence.parks(from, to.block))
             });

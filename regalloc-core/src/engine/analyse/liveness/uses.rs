@@ -210,6 +210,7 @@ impl Uses {
         id: StepId,
     ) {
         let (fixed, ports) = (&machine.fixed[ssa.step(id).fixed], ssa.ports_of(ssa.step(id)));
+        out.is_clobbered[node] |= ssa.locates(ssa.step(id));
         for &bank in &out.banks {
             let lanes = ports.iter().filter(|port| port.bank == bank).map(|port| port.lane_count());
             let room = if fixed.banks[bank].is_truncated { 0 } else { fixed.banks[bank].room };

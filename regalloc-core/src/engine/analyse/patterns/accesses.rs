@@ -18,8 +18,11 @@ pub(super) fn add_accesses(sample: &mut Sample, triggers: &[Vec<Shape>], pattern
     let (operands, imposed) = (sample.operands, neighbour_rules(sample, triggers));
     for is_def in [false, true] {
         pattern.use_count = pattern.accesses.len();
-        for found in virtual_operands(operands).filter(|(.., it)| it.is_def() == is_def) {
-            add_access(sample, pattern, &imposed, found);
+        for is_located in [false, true] {
+            let is_next = |it: &RegOperand| (it.is_def(), it.is_located()) == (is_def, is_located);
+            for found in virtual_operands(operands).filter(|(.., it)| is_next(it)) {
+                add_access(sample, pattern, &imposed, found);
+            }
         }
     }
 }
@@ -40,6 +43,9 @@ fn add_access(
             .constraint(Wanted::Like(Shape::of_unit(sample.machine.target, access.bank))),
         _ if enclosed.is_some() => {
             sample.machine.constraint(Wanted::Like(sample.whole_shape(vreg)))
+        }
+        _ if access.is_located => {
+            sample.machine.constraint(Wanted::Like(sample.shape(vreg, operand)))
         }
         _ => constraint(sample, pattern, imposed, position, class, operand),
     };
@@ -76,7 +82,7 @@ fn access(sample: &Sample, position: usize, vreg: VReg, operand: &RegOperand) ->
     let whole = sample.whole_shape(vreg);
     let sub = operand.sub.map(|sub| &target.sub_regs[sub]);
     let named = sub.map_or([0, whole.lanes], |sub| [sub.lane, sub.lane + sub.lanes]);
-    let (is_def, is_undefined) = (operand.is_def(), operand.flags.contains(Flags::UNDEF));
+    let (is_def, is_undefined) = (operand.is_def(), sample.is_undefined(position, operand));
     let updates = is_def && sample.updates(vreg, operand) && !sample.defines_whole(vreg);
     let early = operand.flags.contains(Flags::EARLY_CLOBBER)
         || sample.described(position).is_some_and(|operand| operand.role == Role::EarlyDef);
@@ -95,6 +101,7 @@ fn access(sample: &Sample, position: usize, vreg: VReg, operand: &RegOperand) ->
         reads: updates || !is_def && !is_undefined,
         is_undefined,
         early: is_def && early,
+        is_located: operand.is_located(),
         sole_use: u8::try_from(position).ok(),
     }
 }

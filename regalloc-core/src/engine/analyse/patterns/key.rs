@@ -67,7 +67,7 @@ impl<'a> Key<'a> {
         }
         let mut len = 1 + operands.len();
         if inst.opcode.is_none()
-            || virtual_flags.contains(Flags::IMPLICIT)
+            || virtual_flags.intersects(Flags::IMPLICIT | Flags::LOCATED)
             || repeated_flags.contains(Flags::DEF)
         {
             len = add_repetitions(buffer, operands);
@@ -82,7 +82,7 @@ impl<'a> Key<'a> {
 }
 
 /// It matters which operands name the same register if the opcode is undescribed, if one of them is
-/// implicit, or if several are defs. Returns the key's length.
+/// implicit or located, or if several are defs. Returns the key's length.
 #[cold]
 fn add_repetitions(words: &mut Vec<u64>, operands: &[Operand]) -> usize {
     words.truncate(1 + operands.len());

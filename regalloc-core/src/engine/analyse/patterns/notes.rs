@@ -20,7 +20,9 @@ pub(super) fn notes(sample: &Sample, pattern: &Pattern) -> PatternFlags {
     if !matches!(pattern.kind, Kind::Execute | Kind::Deliver(..)) {
         return notes;
     }
-    let is_easy = |it: &Access| sample.machine.constraints[it.constraint].whole_bank && !it.early;
+    let is_easy = |it: &Access| {
+        sample.machine.constraints[it.constraint].whole_bank && !it.early && !it.is_located
+    };
     let is_demanding = !pattern.accesses.iter().all(is_easy);
     notes.set(PatternFlags::DEMANDING, is_demanding);
     let is_narrow = |it: &Access| {

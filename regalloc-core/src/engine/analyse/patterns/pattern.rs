@@ -12,7 +12,7 @@ use crate::tables::{BankId, RegId};
 pub(crate) struct Pattern {
     pub kind: Kind,
     pub notes: PatternFlags,
-    /// Its virtual operands: the uses, then the defs.
+    /// Its virtual operands: the uses, then the defs. Of each, the located ones come last.
     pub accesses: Vec<Access>,
     pub(super) use_count: usize,
     /// The most lanes that any of them names.
@@ -124,6 +124,8 @@ pub(crate) struct Access {
     pub is_undefined: bool,
     /// A def that is written while the uses are still being read.
     pub early: bool,
+    /// It is only [located](crate::ir::Flags::LOCATED).
+    pub is_located: bool,
     /// The position of a use that a slot might stand in for.
     pub sole_use: Option<u8>,
 }

@@ -50,16 +50,44 @@ impl Sample<'_> {
         if let Some(def) = operand.tied_to.or_else(|| self.described(position)?.tied_to) {
             return Some(usize::from(def));
         }
-        let (Register::Virtual(vreg), None) = (operand.reg, self.opcode) else { return None };
-        self.find(vreg, |other| other.is_def() && other.sub == operand.sub)
+        let Register::Virtual(vreg) = operand.reg else { return None };
+        if operand.is_located() {
+            // Any other place than its root's would be stale afterwards.
+            let is_root =
+                |it: &RegOperand| it.is_located() && it.tied_to.is_some() && it.sub == operand.sub;
+            return self.operands[self.find(vreg, is_root)?].as_reg()?.tied_to.map(usize::from);
+        }
+        let is_its_def = |it: &RegOperand| it.is_def() && !it.is_located() && it.sub == operand.sub;
+        // Text prints no ties, so an undescribed opcode is taken to have one wherever it could.
+        let is_spoken_for = |def: &usize| {
+            virtual_operands(self.operands)
+                .any(|(.., it)| it.tied_to.map(usize::from) == Some(*def))
+        };
+        self.find(vreg, is_its_def).filter(|def| self.opcode.is_none() && !is_spoken_for(def))
+    }
+
+    /// Whether a use is marked as undefined, and has its tie to itself. If it shares that with a
+    /// real use, it stands for that one's value.
+    pub fn is_undefined(&self, position: usize, operand: &RegOperand) -> bool {
+        let is_read_by = |tie: usize| {
+            let mut uses = virtual_operands(self.operands)
+                .filter(|(.., it)| !it.flags.intersects(Flags::DEF | Flags::UNDEF));
+            uses.any(|(at, _, it)| it.reg == operand.reg && self.tie(at, it) == Some(tie))
+        };
+        operand.flags.contains(Flags::UNDEF)
+            && (operand.is_def() || !self.tie(position, operand).is_some_and(is_read_by))
     }
 
     /// Nothing says whether an undescribed opcode needs two such uses in one register, so it gets
     /// that.
     pub fn twin(&self, position: usize, vreg: VReg, operand: &RegOperand) -> Option<u16> {
-        let manner = |it: &RegOperand| (it.sub, it.flags & (Flags::DEF | Flags::UNDEF));
+        let manner =
+            |it: &RegOperand| (it.sub, it.flags & (Flags::DEF | Flags::UNDEF | Flags::LOCATED));
         let first = self.find(vreg, |other| manner(other) == manner(operand))?;
-        first.try_into().ok().filter(|_| self.opcode.is_none() && first < position)
+        first
+            .try_into()
+            .ok()
+            .filter(|_| self.opcode.is_none() && first < position && !operand.is_located())
     }
 
     /// The position of an implicit use of the whole tuple that `part` is part of. An instruction

@@ -103,6 +103,7 @@ fn settle_ties(sample: &mut Sample, pattern: &mut Pattern) -> Option<()> {
         (sample.operands, pattern.accesses.split_at_mut(pattern.use_count));
     let is_simple = pattern.fault.is_none()
         && pattern.parts.is_empty()
+        && !uses.iter().any(|it| it.is_located)
         && uses.len() < u8::MAX.into()
         && uses.iter().all(|it| {
             it.reads && it.twin.is_none() && it.tie.is_none_or(|first| first == it.position)

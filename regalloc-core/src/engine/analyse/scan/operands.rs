@@ -2,7 +2,7 @@
 
 use super::declarations::exists;
 use crate::engine::machine::Shape;
-use crate::ir::{BlockId, Function, InstId, Operand, RegOperand, Register};
+use crate::ir::{BlockId, Function, InstId, Operand, RegOperand, Register, VReg};
 use crate::prelude::*;
 use crate::tables::{OpcodeInfo, Role, Target, Traits};
 use crate::{Conflict, Entity, Error, ErrorKind, Expected, Malformed};
@@ -24,7 +24,55 @@ pub(super) fn validate(
         Some(opcode) => against_description(opcode, id, operands)?,
         None => undescribed(target, operands).map_err(|kind| kind.at(id))?,
     }
+    located(target, function, opcode, operands).map_err(|(position, cause)| {
+        ErrorKind::Unsupported(cause.to_owned()).at_operand(id, position)
+    })?;
     ties(target, opcode, id, operands)
+}
+
+/// A slot must be able to stand for a located operand, and for both ends of a root.
+fn located(
+    target: &Target,
+    function: &Function,
+    opcode: Option<&OpcodeInfo>,
+    operands: &[Operand],
+) -> Result<(), (usize, &'static str)> {
+    let regs = || operands.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_reg()?)));
+    for (position, operand) in regs() {
+        let def = operand.tied_to.and_then(|def| operands[usize::from(def)].as_reg());
+        if def.is_some_and(|def| def.is_located() != operand.is_located()) {
+            return Err((position, "a tie of which only one end is located"));
+        }
+        if !operand.is_located() {
+            continue;
+        }
+        let fits_a_slot = |vreg: VReg| {
+            let shape = Shape::of_operand(target, function.vregs[vreg].class, None);
+            let offset = operand.sub.map_or(0, |sub| target.sub_regs[sub].offset);
+            (shape.lanes, offset) == (1, 0) && target.banks[shape.bank].mask.is_none()
+        };
+        let is_tied = || regs().any(|(_, it)| it.tied_to.map(usize::from) == Some(position));
+        let is_extra = opcode.is_none_or(|it| {
+            it.traits.contains(Traits::VARIADIC)
+                && it.folds.is_empty()
+                && position >= it.operands.len()
+        });
+        let cause = match operand.reg {
+            _ if !is_extra || operand.is_implicit() => {
+                "a located operand that is described or implicit"
+            }
+            Register::Virtual(vreg) if !fits_a_slot(vreg) => {
+                "a located operand that no one slot holds"
+            }
+            Register::Physical(_) => "a physical register that is located",
+            _ if operand.is_def() && (operand.sub.is_some() || !is_tied()) => {
+                "a root that is a part, or has no tie"
+            }
+            _ => continue,
+        };
+        return Err((position, cause));
+    }
+    Ok(())
 }
 
 fn undescribed(target: &Target, operands: &[Operand]) -> Result<(), ErrorKind> {

@@ -37,6 +37,8 @@ pub(crate) struct Ssa {
     /// The most lanes that a port has.
     pub max_lanes: usize,
     pub has_derivable: bool,
+    /// The steps that have located ports, in order.
+    pub locating: Vec<StepId>,
     /// The recipes of the values that another's instruction computes, in order.
     pub(super) borrowed_recipes: Vec<(Value, Recipe)>,
     /// The recipe that stands for the base of each step's address, in order.
@@ -94,6 +96,12 @@ impl Ssa {
     #[inline]
     pub fn values_in(&self, lanes: Range<usize>) -> impl Iterator<Item = Value> + Clone {
         self.lanes[lanes].iter().map(|lane| lane.value)
+    }
+
+    /// Whether a port is written, and has no tie but to something undefined.
+    #[inline]
+    pub fn starts_afresh(&self, port: &Port) -> bool {
+        port.is_written() && !self.values_in(port.reads()).any(Value::is_defined)
     }
 
     /// What one lane of a port reads: the undefined value, if it is only written.
@@ -207,7 +215,9 @@ impl Ssa {
         let is_plain = step.kind.executes()
             && step.fixed == FixedId::NONE
             && step.write_count <= 1
-            && ports.iter().all(|port| constraints[port.constraint].whole_bank && !port.early);
+            && ports.iter().all(|port| {
+                constraints[port.constraint].whole_bank && !port.early && !port.is_located
+            });
         step.flags.set(StepFlags::PLAIN, is_plain);
     }
 }

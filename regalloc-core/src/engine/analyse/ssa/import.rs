@@ -108,6 +108,7 @@ fn emptied(mut ssa: Ssa, function: &Function) -> Ssa {
     ssa.lanes.clear();
     ssa.nodes.clear();
     ssa.preferences.clear();
+    ssa.locating.clear();
     ssa.borrowed_recipes.clear();
     ssa.port_of.resize(function.operands.len().max(ssa.port_of.len()), Default::default());
     Ssa { max_lanes: 1, ..ssa }

@@ -22,6 +22,7 @@ mod flows;
 mod form;
 mod import;
 mod lane_runs;
+mod located;
 mod phis;
 mod ports;
 mod records;

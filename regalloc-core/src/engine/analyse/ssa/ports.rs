@@ -45,6 +45,9 @@ impl Instruction<'_, '_> {
         for access in pattern.uses() {
             *self.port_at(access.position()) = self.add_use(access)?;
         }
+        if pattern.uses().last().is_some_and(|it| it.is_located) {
+            self.out.ssa.locating.push(self.out.open_step_id());
+        }
         if self.follows {
             self.join_step(first_port)?;
         }
@@ -80,6 +83,11 @@ impl Instruction<'_, '_> {
 
     fn add_use(&mut self, access: &Access) -> Result<PortId, Error> {
         let vreg = access.vreg(self.operands);
+        if self.follows && access.is_located {
+            return Err(
+                self.unsupported(access.position(), "a located operand of a later terminator")
+            );
+        }
         if self.follows
             && let Some(port) = self.result_of_this_step(vreg, access)?
         {
@@ -97,6 +105,7 @@ impl Instruction<'_, '_> {
         let id = match (access.tie.map(|first| first as usize), access.twin) {
             (Some(first), _) if first == access.position() => return None,
             (Some(first), _) => *self.port_at(first),
+            _ if access.is_located => return None,
             (None, Some(first)) => *self.port_at(first.into()),
             (None, None) => self.port_reading(access, reads)?,
         };
@@ -117,7 +126,7 @@ impl Instruction<'_, '_> {
             .map(|it| ssa.port_of[self.first_operand + it.position()]);
         let found = self.open_ports().find(|&(id, port)| {
             ssa.values_in(port.reads()).eq(ssa.values_in(reads.clone()))
-                && !port.is_written()
+                && !(port.is_written() || port.is_located)
                 && constraints[port.constraint].nests_with(&constraints[access.constraint])
                 && tied.clone().all(|port| port != id)
         });

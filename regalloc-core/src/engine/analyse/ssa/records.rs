@@ -235,6 +235,8 @@ pub(crate) struct Port {
     pub updates: bool,
     /// It is written while the other ports are still being read.
     pub early: bool,
+    /// It needs no unit of its own. If it is written too it is a root, whose result goes to a slot.
+    pub is_located: bool,
     /// The physical register that a received value comes from.
     pub source: Option<Unit>,
     /// The position of the use, if there is exactly one, so that a slot might take its place.
@@ -254,6 +256,7 @@ impl Port {
             bytes: 0,
             updates: false,
             early: false,
+            is_located: access.is_located,
             source: None,
             sole_use: None,
         }

@@ -2,8 +2,8 @@
 
 mod amdgpu;
 mod cpu;
-mod cross;
 mod large;
+mod machines;
 mod ratchet;
 mod scaling;
 mod statistics;
@@ -30,8 +30,8 @@ enum Benchmark {
     Loops(cpu::loops::Options),
     /// Kernels on AMDGPU
     Amdgpu(amdgpu::Options),
-    /// What RISC-V and AArch64 would execute by LLVM's estimates, with nothing run
-    Cross(cross::Options),
+    /// What SVE, RISC-V's vectors, APX, Apple and Windows would execute by LLVM's estimates
+    Machines(machines::Options),
     /// How time and memory grow with ever larger functions of each shape
     Scaling(scaling::Options),
     /// The time and memory of llc with the plug-in, on very large functions
@@ -46,7 +46,7 @@ fn main() -> ExitCode {
         None => cpu::run(&cpu),
         Some(Benchmark::Loops(options)) => cpu::loops::run(&options),
         Some(Benchmark::Amdgpu(options)) => amdgpu::run(&options),
-        Some(Benchmark::Cross(options)) => cross::run(&options),
+        Some(Benchmark::Machines(options)) => machines::run(&options),
         Some(Benchmark::Scaling(options)) => scaling::run(&options),
         Some(Benchmark::Large) => large::run(),
         Some(Benchmark::Ratchet(options)) => ratchet::run(&options),

@@ -1,5 +1,7 @@
 //! The tables that the benchmark prints.
 
+use std::cmp::Ordering;
+
 use regalloc_harness::{Pair, Table};
 
 use super::Measured;
@@ -20,8 +22,8 @@ const RATIOS: [(&str, Figure); 3] = [
     ("Instructions", |it| it.instructions),
 ];
 
-pub fn print_totals(target: &str, programs: &[Measured]) {
-    println!("{target}: weighted counts as ours / greedy's, then ours over greedy's\n");
+pub fn print_totals(machine: &str, programs: &[Measured]) {
+    println!("{machine}: weighted counts as ours / greedy's, then ours over greedy's\n");
     let mut table = table("Program");
     let totals: Vec<_> = programs.iter().map(total).collect();
     for (measured, total) in programs.iter().zip(&totals) {
@@ -54,6 +56,34 @@ pub fn print_worst(programs: &[Measured], count: usize) {
     if !losses.is_empty() {
         let mut table = table("Function that loses most");
         losses.into_iter().for_each(|(_, name, counts)| table.push(row(name, counts)));
+        print!("{table}");
+    }
+}
+
+/// The vector loops, and those that grow most.
+pub fn print_longest(programs: &[Measured], count: usize) {
+    let named = |it: &Measured| {
+        Vec::from_iter(
+            it.loops.iter().map(|(name, lengths)| (format!("{} {name}", it.program), *lengths)),
+        )
+    };
+    let mut loops = Vec::from_iter(programs.iter().flat_map(named));
+    let growth = |lengths: &Pair<usize>| lengths.ours as f64 / lengths.greedy as f64;
+    let how_many = |order| loops.iter().filter(|(_, it)| it.ours.cmp(&it.greedy) == order).count();
+    let [shorter, equal, longer] =
+        [Ordering::Less, Ordering::Equal, Ordering::Greater].map(how_many);
+    let mean =
+        (loops.iter().map(|(_, it)| growth(it).ln()).sum::<f64>() / loops.len() as f64).exp();
+    println!(
+        "Vector loops: {shorter} shorter, {equal} equal and {longer} longer, by a geometric mean of {mean:.3}\n"
+    );
+
+    loops.sort_by(|a, b| growth(&b.1).total_cmp(&growth(&a.1)));
+    let mut table = Table::new(["Loop that grows most", "Instructions"]);
+    for (name, Pair { ours, greedy }) in loops.into_iter().take(count.min(longer)) {
+        table.push(vec![name, format!("{ours} / {greedy}")]);
+    }
+    if count.min(longer) > 0 {
         print!("{table}");
     }
 }

@@ -39,6 +39,8 @@ impl Counts {
         if SILENT.iter().any(|silent| opcode.starts_with(silent)) {
             return;
         }
+        let is_transfer = opcode == "COPY" || line.contains("%stack.");
+        let weight = weight * if is_transfer { pieces(line) as f64 } else { 1.0 };
         self.instructions += weight;
         let slot = |preposition| {
             let id = line.split_once(preposition)?.1.split(|c: char| !c.is_ascii_digit()).next()?;
@@ -48,7 +50,9 @@ impl Counts {
             (Some(Slot::CalleeSaved), _) | (_, Some(Slot::CalleeSaved)) => self.saves += weight,
             (Some(Slot::Value), _) => self.spills += weight,
             (_, Some(Slot::Value)) => self.reloads += weight,
-            _ if opcode == "COPY" => self.moves += weight,
+            _ if opcode == "COPY" || opcode.starts_with("XCHG") && opcode.ends_with("rr") => {
+                self.moves += weight
+            }
             _ => {}
         }
     }
@@ -69,6 +73,12 @@ impl Sum for Counts {
 /// Registers and flags are in lower case.
 fn opcode(line: &str) -> &str {
     line.split(' ').find(|word| word.starts_with(char::is_uppercase)).unwrap_or_default()
+}
+
+/// How many instructions a copy or a spill of a tuple such as `$z0_z1` becomes.
+fn pieces(line: &str) -> usize {
+    let register = line.split([' ', ',']).find(|word| word.starts_with('$')).unwrap_or_default();
+    register.split('_').filter(|part| part.contains(char::is_numeric)).count().max(1)
 }
 
 /// Whether these are the three exclusive ors that exchange two registers.
@@ -106,14 +116,15 @@ body: |
     renamable $x11 = LD $x2, 0 :: (load (s64) from %stack.1)
     $x12 = LD $x2, 16 :: (load (s64) from %stack.0)
     $x10 = COPY killed renamable $x11
+    $v8_v9 = COPY $v10_v11
     $x10 = XOR $x10, $x12
     $x12 = XOR $x10, $x12
     $x10 = XOR $x10, $x12
     $x12 = XOR $x10, $x13
 ...";
-        let counts = Counts::of(&crate::cross::mir::functions(text)[0], &[1.0, 10.0]);
+        let counts = Counts::of(&crate::machines::mir::functions(text)[0], &[1.0, 10.0]);
         let expected =
-            Counts { spills: 1.0, reloads: 10.0, moves: 40.0, saves: 1.0, instructions: 72.0 };
+            Counts { spills: 1.0, reloads: 10.0, moves: 60.0, saves: 1.0, instructions: 92.0 };
         assert_eq!(counts, expected);
     }
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use regalloc_harness::{Cache, llvm};
 
-use super::mir::{Block, Function};
+use super::mir::Function;
 
 /// What LLVM prints about the frequencies in a MIR file.
 pub fn report(cache: &Cache, label: &str, mir: &Path) -> Result<String> {
@@ -28,29 +28,28 @@ pub fn parse(report: &str) -> Vec<Vec<f64>> {
     report.split("block-frequency-info:").skip(1).map(function).collect()
 }
 
-/// The blocks of a function before allocation, by number, and their frequencies.
-pub struct Original<'a>(HashMap<usize, (&'a Block<'a>, f64)>);
+/// The blocks of a function before allocation that come from the IR, and their frequencies.
+pub struct Original<'a>(Vec<(&'a str, f64)>);
 
 impl<'a> Original<'a> {
     pub fn new(function: &'a Function, frequencies: &[f64]) -> Result<Self> {
         ensure!(function.blocks.len() == frequencies.len(), "{} lacks estimates", function.name);
-        let blocks = function.blocks.iter().zip(frequencies);
-        Ok(Self(blocks.map(|(block, &frequency)| (block.number, (block, frequency))).collect()))
+        let blocks = function.blocks.iter().map(|it| it.origin).zip(frequencies.iter().copied());
+        Ok(Self(blocks.filter(|(origin, _)| !origin.is_empty()).collect()))
     }
 
-    /// The frequency of each block of `output`, which llc made from `input`. llc numbers blocks by
-    /// their places in its input. A block that is new gets what flows into it.
-    pub fn carry_over(&self, input: &Function, output: &Function) -> Result<Vec<f64>> {
+    /// The frequency of each block of `output`, which has the original ones in their order. Any
+    /// other gets what flows into it.
+    pub fn carry_over(&self, output: &Function) -> Result<Vec<f64>> {
         let (mut known, mut new) = (HashMap::new(), Vec::new());
+        let mut originals = self.0.iter().peekable();
         for block in &output.blocks {
-            match input.blocks.get(block.number).and_then(|read| self.0.get(&read.number)) {
-                Some(&(original, frequency)) => {
-                    ensure!(original.origin == block.origin, "{} is renumbered", output.name);
-                    known.insert(block.number, frequency);
-                }
+            match originals.next_if(|(origin, _)| *origin == block.origin) {
+                Some(&(_, frequency)) => _ = known.insert(block.number, frequency),
                 None => new.push(block.number),
             }
         }
+        ensure!(originals.next().is_none(), "{} has lost or moved a block", output.name);
         // One new block may follow another, in any order.
         for _ in 0..new.len().min(LONGEST_CHAIN) {
             let inflow = inflow(output, &known);
@@ -77,20 +76,21 @@ fn inflow(function: &Function, known: &HashMap<usize, f64>) -> HashMap<usize, f6
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cross::mir::functions;
+    use crate::machines::mir::functions;
 
     #[test]
     fn a_split_edge_gets_its_share_and_the_other_blocks_keep_their_figures() {
         let function = |blocks: &str| format!("\nname: f\nbody: |\n{}", blocks.replace(';', "\n"));
         let cut = function("bb.0.top:; bb.1.loop:; bb.2.end:");
-        let allocated = function("bb.0.top:; bb.3:; bb.1.loop:; bb.2.end:");
         let finished = function(
-            "bb.0.top:; bb.1:; bb.2.loop:; successors: %bb.1(0x60000000), %bb.3(0x20000000); bb.3.end:",
+            "bb.0.top:; bb.3:; bb.1.loop:; successors: %bb.3(0x60000000), %bb.2(0x20000000); bb.2.end:",
         );
-        let [cut, allocated, finished] = [&cut, &allocated, &finished].map(|it| functions(it));
+        let reordered = function("bb.0.top:; bb.2.end:; bb.1.loop:");
+        let [cut, finished, reordered] = [&cut, &finished, &reordered].map(|it| functions(it));
         let report = "block-frequency-info: f\n float = 1.0, float = 4.0, float = 1.0, int";
         let original = Original::new(&cut[0], &parse(report)[0]).unwrap();
-        assert_eq!(original.carry_over(&allocated[0], &finished[0]).unwrap(), [1.0, 3.0, 4.0, 1.0]);
-        assert!(original.carry_over(&cut[0], &finished[0]).is_err());
+
+        assert_eq!(original.carry_over(&finished[0]).unwrap(), [1.0, 3.0, 4.0, 1.0]);
+        assert!(original.carry_over(&reordered[0]).is_err());
     }
 }
