@@ -125,3 +125,9 @@ fn an_undescribed_opcode_ties_only_the_same_part_of_a_register() {
         assert_eq!(code.added().moves, 0, "{code}");
     }
 }
+
+#[test]
+fn a_stated_tie_of_an_undescribed_opcode_is_its_only_one() {
+    let body = format!("{}\n%0 = STRANGE undef %0(tied-def 0), %0\n{}", load(0), store(0));
+    Case::new(&body).allocate().assert_adds(NOTHING);
+}

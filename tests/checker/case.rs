@@ -38,7 +38,10 @@ impl Case {
     pub fn with(target: &'static Target, body: &str, adjust: impl FnOnce(&mut Function)) -> Self {
         let body: String = body.lines().map(|line| format!("  {}\n", line.trim())).collect();
         let text = format!("---\nname: f\nbody: |\n{}...\n", body.trim_start_matches("  \n"));
-        let mut function = mir::parse(target, &text).expect("valid MIR").remove(0);
+        let (source, mut options) = (mir::Source::new(text), mir::Options::default());
+        options.replay = true;
+        let module = mir::Module::new(target, &source, options).expect("valid MIR");
+        let mut function = module.read(0).expect("valid MIR").into_function();
         adjust(&mut function);
         let allocation = Allocator::new(target).allocate(&function).expect("an allocation");
         let case = Self { target, function, allocation };

@@ -122,3 +122,16 @@ fn the_pad_lists_what_the_unwinder_restores() {
     case.allocation.blocks[PAD].live_ins = vec![case.named("rax"), case.named("rdx")];
     case.is_rejected(LiveIn, "not a live-in of block 3");
 }
+
+#[test]
+fn a_funclet_finds_values_only_in_slots() {
+    let as_funclet = |changes: &[(&str, &str)], live_ins: &[&str]| {
+        let mut case = shared_pad(changes);
+        case.function.blocks[PAD].is_cleared = true;
+        case.allocation.blocks[PAD].live_ins = live_ins.iter().map(|it| case.named(it)).collect();
+        case
+    };
+    as_funclet(&[], &["rax", "rdx", "rbx"]).is_rejected(LiveIn, "no register lasts");
+    as_funclet(&[], &["rax", "rdx"]).is_rejected(LiveIn, "not a live-in of block 3");
+    as_funclet(&[("MOV64mr %0@rbx", "MOV64mr %1@rsi")], &["rax", "rdx"]).is_accepted();
+}

@@ -225,6 +225,34 @@ fn costs_and_short_encodings() {
 }
 
 #[test]
+fn destructive_forms_and_narrow_encodings() {
+    assert_rules_refused(&[
+        ("X def d: word, use a: word, destructive d", "`d` is not a use"),
+        ("X binary(word), destructive b", "without a tie"),
+        ("X def d: word, use a: word, destructive a, shorter a", "`shorter` or `destructive`"),
+        ("X def d: word, use a: word, shorter a by many", "`many`"),
+        ("X def d: word, within even_wrod", "did you mean `even_word`?"),
+        ("X def d: long, within even_word", "no class has just what `even_word` leaves of `long`"),
+        ("family n in 1 { all within high\nX{n} def d: word }", "what `high` leaves of `word`"),
+    ]);
+}
+
+#[test]
+fn scalable_banks_and_groups() {
+    let (views, pairs) = ("views = [{ bytes = 8,", "{ widths = [2] },");
+    assert_edits_refused(&[
+        (views, "scalable = { bytes = 16 }\nviews = [{ bytes = 16,", "reaches the end of a unit"),
+        (views, "scalable = { bytes = 16, by = 'flag' }\nviews = [{ bytes = 8,", "`flags`?"),
+        (pairs, "{ widths = [3], group = 2 },", "3 lanes do not make groups of 2"),
+        ("low = { bytes = 4 }", "low = { bytes = 4, class = 'long' }", "another size than `low`"),
+    ]);
+    let grouped = "{ widths = [2] }, { widths = [2], align = 2, group = 2, name = '{first}m2' },";
+    let index = "both = { bytes = 16, lanes = 2 }\nlow = {";
+    let found = mistakes(&MANIFEST.replace(pairs, grouped).replace("low = {", index), RULES);
+    assert!(found.iter().any(|it| it.contains("`both` could mean have groups")), "{found:?}");
+}
+
+#[test]
 fn forms() {
     assert_edits_refused(&[
         (

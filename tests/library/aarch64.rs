@@ -1,8 +1,8 @@
 //! Flags, parts and numbers on AArch64.
 
 use regalloc_core::Malformed;
-use regalloc_core::ir::InstId;
-use regalloc_core::typed::{Builder, Value};
+use regalloc_core::ir::{InstId, SlotId};
+use regalloc_core::typed::{Allocator, Builder, Setup, Value};
 use regalloc_targets::aarch64::class::{fpr128, gpr64, qq};
 use regalloc_targets::aarch64::{Inst, Machine, Reg, SubReg, group};
 
@@ -72,4 +72,29 @@ fn immediates_keep_to_their_encodings() {
         a: it.argument(Reg::q0),
         count,
     });
+}
+
+#[test]
+fn scalable_slots_have_an_area_of_their_own() {
+    let mut builder = Builder::new("test", &Setup::for_cpu("neoverse-v2", &[]).unwrap());
+    let (address, vectors) =
+        (word(&mut builder), [Reg::z0, Reg::z1].map(|it| builder.argument(it)));
+    let neon = builder.argument(Reg::q2);
+    builder.push(Inst::BLR { callee: address });
+    for s in vectors {
+        let mem = group::scaled { base: address.into(), offset: 0.into() };
+        builder.push(Inst::STR_ZXI { s, mem });
+    }
+    builder.push(Inst::STRQui {
+        s: neon,
+        mem: group::offset { base: address.into(), offset: 0.into() },
+    });
+    builder.push(Inst::RET_ReallyLR {});
+    let code = Allocator::new().checked().allocate(&builder.finish().unwrap()).unwrap();
+
+    let frame = code.frame();
+    let mut slots = [0, 1, 2].map(SlotId::new).map(|it| (frame.is_scaled(it), frame.offset(it)));
+    slots.sort_unstable();
+    assert_eq!(slots, [(false, 0), (true, 0), (true, 16)]);
+    assert_eq!((frame.size(), frame.scaled_size()), (16, 32));
 }

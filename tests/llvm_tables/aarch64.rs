@@ -16,19 +16,22 @@ fn comparison() -> Comparison<'static> {
     Comparison::new(&TARGET, &LLVM, |_| None)
 }
 
-/// The classes of SVE, SME and FP8, those that no operand asks for, and most that LLVM infers for
+/// The classes of SME's tiles, of its lists with a stride and of FP8, those that no operand asks for, and most that LLVM infers for
 /// a tuple when one of its registers is constrained.
 fn is_left_out_class(name: &str) -> bool {
-    let extensions = ["zpr", "ppr", "pnr", "mpr", "ztr", "0to7"];
+    let extensions = ["mpr", "ztr", "strided", "0to7"];
     let unused = ["fixed_regs", "sponly", "in_gpr32arg", "in_gpr64arg"];
     let inferred =
         ["gpr64x8class_with", "pairsclass_with_sube32_in_matrix", "in_gpr64_with_sub_32"];
-    extensions.iter().chain(&unused).chain(&inferred).any(|it| name.contains(it))
+    let is_inferred_scalable =
+        name.starts_with(['z', 'p']) && (name.contains("_with_") || name.contains("_and_"));
+    is_inferred_scalable
+        || extensions.iter().chain(&unused).chain(&inferred).any(|it| name.contains(it))
 }
 
-/// The masks of SVE and SME, and of other systems.
+/// The masks of the routines that support SME, of registers that are saved by copies, and of Arm64EC.
 fn is_left_out_mask(name: &str) -> bool {
-    ["sve", "sme", "smstart", "darwin", "win"].iter().any(|it| name.contains(it))
+    ["sme_abi", "cxx_tls_", "arm64ec"].iter().any(|it| name.contains(it))
 }
 
 fn has(features: &[String], name: &str) -> bool {
@@ -36,7 +39,12 @@ fn has(features: &[String], name: &str) -> bool {
 }
 
 fn mode_for(features: &[String]) -> &'static str {
-    if has(features, "neon") { "neon" } else { "scalar" }
+    match ["sve", "neon"].map(|it| has(features, it)) {
+        [true, true] => "sve",
+        [true, false] => "streaming",
+        [false, true] => "neon",
+        [false, false] => "scalar",
+    }
 }
 
 fn module(triple: &str, cases: &[Case]) -> String {
@@ -48,11 +56,9 @@ const LINUX: &str = "aarch64-unknown-linux-gnu";
 
 #[track_caller]
 fn assert_as_in_llvm(cases: &[Case]) {
-    comparison().functions(&module(LINUX, cases), mode_for).assert_none();
-}
-
-fn refusal(triple: &str, case: Case) -> String {
-    mir::parse(&TARGET, &module(triple, &[case])).unwrap_err().to_string()
+    for triple in [LINUX, "arm64-apple-macosx14.0.0", "aarch64-pc-windows-msvc"] {
+        comparison().functions(&module(triple, cases), mode_for).assert_none();
+    }
 }
 
 #[test]
@@ -79,13 +85,6 @@ fn spills_and_reloads_are_llvms() {
 fn every_processor_is_accepted() {
     let cases = LLVM.processors.keys().map(|cpu| Case::with(format!(r#""target-cpu"="{cpu}""#)));
     assert_as_in_llvm(&Vec::from_iter(cases));
-}
-
-#[test]
-fn a_switch_of_streaming_mode_is_refused_by_name() {
-    let text = cpus::module(LINUX, &["MSRpstatesvcrImm1 1, 1", "RET_ReallyLR"], &[Case::default()]);
-    let error = mir::parse(&TARGET, &text).unwrap_err().to_string();
-    assert!(error.contains("streaming mode"), "{error}");
 }
 
 #[test]
@@ -122,7 +121,7 @@ fn the_system_decides_about_x18() {
     };
     assert!(reserves_x18("aarch64-unknown-linux-android24"));
     assert!(!reserves_x18(LINUX));
-    assert!(refusal("arm64-apple-macosx14.0.0", Case::default()).contains("ELF"));
+    assert!(reserves_x18("arm64-apple-macosx14.0.0") && reserves_x18("aarch64-pc-windows-msvc"));
 }
 
 #[test]
@@ -191,4 +190,7 @@ fn calling_conventions_save_what_llvm_saves() {
                        aarch64_vector_pcs preserve_mostcc preserve_allcc preserve_nonecc";
     let cases = conventions.split_whitespace().map(|it| Case::default().in_convention(it));
     assert_as_in_llvm(&cases.collect::<Vec<_>>());
+    // LLVM has this one for no Apple system.
+    let scalable = Case::with_features("+sve").in_convention("aarch64_sve_vector_pcs");
+    comparison().functions(&module(LINUX, &[scalable]), mode_for).assert_none();
 }

@@ -9,23 +9,24 @@ use crate::compare::{Comparison, Coverage};
 use crate::cpus::{self, Case, FRAME_ATTRIBUTES};
 use crate::probe::{self, Machine};
 
-static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "generic-rv64", "+zfh"));
+static LLVM: LazyLock<Machine> =
+    LazyLock::new(|| probe::machine(&TARGET, "generic-rv64", "+zfh,+v"));
 
 fn against(llvm: &Machine) -> Comparison<'_> {
     Comparison::new(&TARGET, llvm, |_| None)
 }
 
-/// The classes of vectors, tiles and quadruple precision, and of the operands of compressed and
+/// The classes of tiles and quadruple precision, and of the operands of compressed and
 /// vendors' instructions and of the shadow stack, which are chosen after allocation.
 fn is_left_out_class(name: &str) -> bool {
     let marks = ["fpr128", "gprall", "gprx0", "gprx1", "gprx5", "nox31", "x2", "sr07", "_with_"];
-    name.starts_with(['v', 'z', 't']) || name == "sp" || marks.iter().any(|it| name.contains(it))
+    name.starts_with('t') || name == "sp" || marks.iter().any(|it| name.contains(it))
 }
 
-/// The masks of vector calls, of interrupt handlers, which no one calls, and of interprocedural
+/// The masks of interrupt handlers, which no one calls, and of interprocedural
 /// allocation.
 fn is_left_out_mask(name: &str) -> bool {
-    ["_v", "_rve", "interrupt", "ipra"].iter().any(|it| name.contains(it))
+    ["_rve", "interrupt", "ipra"].iter().any(|it| name.contains(it))
 }
 
 fn module(cases: &[Case]) -> String {
@@ -50,11 +51,9 @@ fn opcodes_folds_and_spills_match() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn the_count_of_opcodes_leaves_out_the_refused_and_the_unknown() {
+fn the_count_of_opcodes_leaves_out_the_unknown() {
     let Coverage { described, in_llvm } = against(&LLVM).coverage();
-    let refused = TARGET.opcodes.iter().filter(|it| it.refusal.is_some()).count();
-    assert!(refused > 0);
-    assert_eq!(described, TARGET.opcodes.len() - refused);
+    assert_eq!(described, TARGET.opcodes.len());
     // Most of LLVM's are for vectors, and it counts them without being asked about any.
     assert!(in_llvm > 2 * described);
     let unasked = probe::registers(&TARGET, "generic-rv64");
@@ -87,6 +86,7 @@ fn frames_and_conventions_take_what_they_do_in_llvm() {
     let conventions = ["ccc", "fastcc", "ghccc", "graalcc", "preserve_mostcc"];
     let mut cases = cpus::frames(&attributes, &headers);
     cases.extend(conventions.map(|convention| Case::default().in_convention(convention)));
+    cases.push(Case::with_features("+d,+v").in_convention("riscv_vector_cc"));
     against(&LLVM).reservations(&module(&cases)).assert_none();
 }
 

@@ -10,8 +10,10 @@ use crate::compare::{Comparison, Differences};
 use crate::cpus::{self, Case, FRAME_ATTRIBUTES};
 use crate::probe::{self, Machine, Opcode, Origin};
 
-/// No operand's class depends on the mode, so the richest subtarget answers for all.
-static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "x86-64-v4", ""));
+/// The richest subtarget answers for all. Real processors with APX are tuned to refuse some folds.
+static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "x86-64-v4", APX));
+
+const APX: &str = "+egpr,+ndd,+nf,+ccmp,+cf,+zu,+push2pop2,+ppx";
 
 fn against(llvm: &Machine) -> Comparison<'_> {
     Comparison::new(&TARGET, llvm, access_bytes)
@@ -37,11 +39,9 @@ fn is_left_out_class(name: &str) -> bool {
     name.contains("low32_addr") || ["vr64", "tile", "control_reg", "debug_reg"].contains(&name)
 }
 
-/// The masks of 32-bit code, of other systems, and of interprocedural allocation.
+/// The masks of 32-bit code, of registers that are saved by copies, and of interprocedural allocation.
 fn is_left_out_mask(name: &str) -> bool {
-    ["csr_32", "win32", "cxx_tls_darwin", "win64_intel_ocl", "ipra"]
-        .iter()
-        .any(|it| name.contains(it))
+    ["csr_32", "win32", "cxx_tls_darwin", "ipra"].iter().any(|it| name.contains(it))
 }
 
 fn has(features: &[String], name: &str) -> bool {
@@ -57,6 +57,15 @@ fn module(cases: &[Case]) -> String {
     cpus::module("x86_64-unknown-linux-gnu", &["RET 0"], cases)
 }
 
+#[track_caller]
+fn assert_as_in_llvm_on_every_system(cases: &[Case]) {
+    for system in ["unknown-linux-gnu", "apple-macosx14.0.0", "pc-windows-msvc", "w64-windows-gnu"]
+    {
+        let module = cpus::module(&format!("x86_64-{system}"), &["RET 0"], cases);
+        against(&LLVM).functions(&module, mode_for).assert_none();
+    }
+}
+
 #[test]
 #[ignore = "needs LLVM 22"]
 fn the_register_file_matches() {
@@ -70,7 +79,16 @@ fn opcodes_match() {
     // So are those of Windows's tail calls, for the jumps that they become on other systems.
     against(&LLVM)
         .opcodes(|name| name == "PLEA64r" || name.starts_with("TCRETURN_WIN"))
+        .except(is_sse_without_apx)
         .assert_none();
+}
+
+/// Every processor with APX has AVX, so SSE's opcodes are as narrow as the VEX forms beside them.
+fn is_sse_without_apx(difference: &str) -> bool {
+    let (opcode, rest) = difference.split_once(' ').expect("a subject");
+    let has_vex_form = TARGET.opcode_named(&format!("V{opcode}")).is_some();
+    let is_sse = !opcode.starts_with('V') && LLVM.opcodes[opcode].assembly.contains("xmm");
+    (is_sse || has_vex_form) && rest.contains(r#"class: [] only here, ["r16"#)
 }
 
 #[test]
@@ -124,12 +142,11 @@ fn every_processor_gets_its_mode_or_is_refused() {
     let mut supported = Vec::new();
     for (cpu, features) in &LLVM.processors {
         let case = Case::with(format!(r#""target-cpu"="{cpu}""#));
-        if has(features, "64bit") && !has(features, "egpr") {
+        if has(features, "64bit") {
             supported.push(case);
         } else {
             let error = mir::parse(&TARGET, &module(&[case])).expect_err(cpu).to_string();
-            let reason = if has(features, "egpr") { "APX" } else { "unknown CPU" };
-            assert!(error.contains(reason), "{error}");
+            assert!(error.contains("unknown CPU"), "{error}");
         }
     }
     against(&LLVM).functions(&module(&supported), mode_for).assert_none();
@@ -147,7 +164,7 @@ fn the_x32_abi_is_refused_by_name() {
 #[ignore = "needs LLVM 22"]
 fn every_feature_overrides_the_processor_with_what_it_implies() {
     let is_refused = |name: &str| {
-        ["bit-mode", "64bit", "egpr", "retpoline", "lvi-cfi"].iter().any(|it| name.contains(it))
+        ["bit-mode", "64bit", "retpoline", "lvi-cfi"].iter().any(|it| name.contains(it))
     };
     let names = TARGET.policy.features.iter().filter(|it| !is_refused(it));
     let switches = String::from_iter(names.map(|name| format!("+{name} -{name} ")));
@@ -182,7 +199,7 @@ fn frames_reserve_what_llvm_reserves() {
         "hasEHFunclets: true",
     ];
     let cases = cpus::frames(&FRAME_ATTRIBUTES, &headers);
-    against(&LLVM).functions(&module(&cases), mode_for).assert_none();
+    assert_as_in_llvm_on_every_system(&cases);
 }
 
 #[test]
@@ -200,7 +217,7 @@ fn calling_conventions_save_what_llvm_saves() {
             cases.push(Case::with(format!(r#"{cpu} "no_{who}_saved_registers""#)));
         }
     }
-    against(&LLVM).functions(&module(&cases), mode_for).assert_none();
+    assert_as_in_llvm_on_every_system(&cases);
 }
 
 #[test]

@@ -73,7 +73,8 @@ class Bypass::End final : public FunctionPass {
 public:
   static inline char ID;
 
-  End(Bypass &Owner, bool OfFirstRound) : FunctionPass(ID), Owner(Owner), OfFirstRound(OfFirstRound) {}
+  End(Bypass &Owner, bool OfFirstRound)
+      : FunctionPass(ID), Owner(Owner), OfFirstRound(OfFirstRound) {}
 
   StringRef getPassName() const override { return "regalloc's way past LLVM's allocator"; }
 

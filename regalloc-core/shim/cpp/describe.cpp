@@ -33,7 +33,7 @@ uint32_t flagsOf(const MachineInstr &MI) {
          (MI.isBundled() ? abi::Bundled : 0U) |
          (MI.isCall() && MI.isReturn() ? abi::TailCall : 0U) |
          (MI.isTerminator() && MI.isBarrier() ? abi::Barrier : 0U) |
- (MI.isEHScopeReturn() ? abi::EndsFunclet : 0U);
+         (MI.isEHScopeReturn() ? abi::EndsFunclet : 0U);
 }
 
 uint8_t flagsOf(const MachineOperand &MO) {
@@ -145,7 +145,8 @@ abi::Operand Snapshot::operand(MachineInstr &MI, unsigned Position) {
 
   abi::Operand Result = Reg.isVirtual() ? plain(abi::OperandKind::Virtual, Reg.virtRegIndex())
                                         : plain(abi::OperandKind::Physical, Reg.id());
-  Result.Flags = flagsOf(MO) | (MI.isVariadic() && Reg.isVirtual() && isLocated(MO) ? abi::Located : 0);
+  Result.Flags =
+      flagsOf(MO) | (MI.isVariadic() && Reg.isVirtual() && isLocated(MO) ? abi::Located : 0);
   Result.Detail = MO.getSubReg();
   if (MO.isUse()) {
     // A value may come to outlive the register that it was copied to.

@@ -132,7 +132,8 @@ struct Outcome {
   Answer From;
   StringRef Error = From.text();
   uint32_t Culprit = From.one<uint32_t>();
-  bool IsFault = From.one<bool>(), IsCrowded = From.one<bool>(), WantsRegisters = From.one<bool>(), IsHalfDone = From.one<bool>();
+  bool IsFault = From.one<bool>(), IsCrowded = From.one<bool>(), WantsRegisters = From.one<bool>(),
+       IsHalfDone = From.one<bool>();
   ArrayRef<abi::EditedBlock> Blocks = From.array<abi::EditedBlock>();
   ArrayRef<abi::Edit> Edits = From.array<abi::Edit>();
   ArrayRef<abi::Operand> Operands = From.array<abi::Operand>();

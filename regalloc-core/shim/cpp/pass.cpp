@@ -36,7 +36,8 @@ class Allocation final : public MachineFunctionPass {
 public:
   static inline char ID;
 
-  Allocation(Session &Shared, bool IsSecondRound) : MachineFunctionPass(ID), Shared(Shared), IsSecondRound(IsSecondRound) {}
+  Allocation(Session &Shared, bool IsSecondRound)
+      : MachineFunctionPass(ID), Shared(Shared), IsSecondRound(IsSecondRound) {}
 
   StringRef getPassName() const override { return "regalloc"; }
 
@@ -57,6 +58,7 @@ public:
       return fail(MF, Cause, nullptr, false);
     MF.getRegInfo().freezeReservedRegs();
     IsChanged |= settleTailCalls(MF);
+    IsChanged |= markReturnAddresses(MF);
     regalloc::Outcome Outcome{allocate(MF, true)};
     if (!Outcome.Error.empty())
       return fail(MF, Outcome.Error, culpritOf(Outcome), Outcome.IsFault);
@@ -184,6 +186,8 @@ private:
 
 } // namespace
 
-Pass *createAllocation(Session &Shared, bool IsSecondRound) { return new Allocation(Shared, IsSecondRound); }
+Pass *createAllocation(Session &Shared, bool IsSecondRound) {
+  return new Allocation(Shared, IsSecondRound);
+}
 
 } // namespace regalloc

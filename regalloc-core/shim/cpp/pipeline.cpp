@@ -94,7 +94,7 @@ public:
   bool doInitialization(Module &M) override {
     bool Completes = TargetPassConfig::willCompleteCodeGenPipeline();
     bool IsWhole = IsResumed && (IsPastInterval || Shared.Plan.IntervalEnd.Pass.empty());
- Shared.IsMisplaced = IsInstalled && (!IsEarly || (!IsWhole && Completes));
+    Shared.IsMisplaced = IsInstalled && (!IsEarly || (!IsWhole && Completes));
     std::string Problem = Shared.Plan.Error;
     if (Problem.empty() && Optimises && !Shared.Plan.FallsBack && !obstacle().empty())
       Problem = obstacle().str() +

@@ -123,6 +123,10 @@ bool isLocated(const MachineOperand &MO);
 /// Puts slots in place of some such operands, each given by its position and in their order.
 void locateInSlots(MachineInstr &MI, ArrayRef<std::pair<unsigned, int>> Slots);
 
+/// Makes each patchpoint write the register of the return address. LLVM forgets to on some
+/// machines, where its mask claims to keep that. Returns whether there may have been such.
+bool markReturnAddresses(MachineFunction &MF);
+
 /// Gives each tail call its register, where only one will do. Returns whether there was such.
 bool settleTailCalls(MachineFunction &MF);
 

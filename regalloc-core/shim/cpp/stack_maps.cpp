@@ -44,9 +44,23 @@ bool isLocated(const MachineOperand &MO) {
       MO.isImplicit())
     return false;
   if (MO.isTied())
-    return MO.getSubReg() == 0 && MI.getOperand(MI.findTiedOperandIdx(MO.getOperandNo())).getSubReg() == 0;
+    return MO.getSubReg() == 0 &&
+           MI.getOperand(MI.findTiedOperandIdx(MO.getOperandNo())).getSubReg() == 0;
   const TargetInstrInfo &TII = *MI.getMF()->getSubtarget().getInstrInfo();
   return MO.getOperandNo() >= TII.getPatchpointUnfoldableRange(MI).second && startsItsRegister(MO);
+}
+
+bool markReturnAddresses(MachineFunction &MF) {
+  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  MCRegister Link = TRI.getRARegister();
+  if (!MF.getFrameInfo().hasPatchPoint() || !MF.getRegInfo().isAllocatable(Link))
+    return false;
+  for (MachineBasicBlock &MBB : MF)
+    for (MachineInstr &MI : MBB)
+      if (MI.getOpcode() == TargetOpcode::PATCHPOINT && !MI.definesRegister(Link, &TRI))
+        MachineInstrBuilder(MF, MI).addReg(Link, RegState::ImplicitDefine | RegState::Dead |
+                                                     RegState::EarlyClobber);
+  return true;
 }
 
 void locateInSlots(MachineInstr &MI, ArrayRef<std::pair<unsigned, int>> Slots) {

@@ -4,7 +4,8 @@ use super::failure::{Blame, Failure};
 use super::input::STANDARD_STREAM;
 use super::output::Output;
 use crate::tables::{
-    Arg, ClassId, Fold, Guard, OpcodeInfo, OperandInfo, RegId, RegInfo, Role, Target, Template,
+    Arg, ClassId, Fold, Guard, OpcodeInfo, OperandInfo, RegId, RegInfo, Role, Saving, Target,
+    Template,
 };
 use std::path::Path;
 
@@ -89,7 +90,11 @@ impl Page<'_> {
         self.row("opcodes", [target.opcodes.len().to_string()]);
         for bank in target.banks {
             self.heading("bank", bank.name);
-            self.row("units", [format!("{} of {} bytes", bank.len, bank.lane_bytes)]);
+            let size = match bank.scalable {
+                Some(it) => format!("a multiple of {}", it.bytes),
+                None => bank.lane_bytes.to_string(),
+            };
+            self.row("units", [format!("{} of {size} bytes", bank.len)]);
             let widest = bank.order.iter().filter_map(|&unit| {
                 let views = target.regs.iter().filter(|reg| reg.unit == unit && reg.lanes == 1);
                 views.max_by_key(|reg| reg.bytes).map(|reg| reg.name)
@@ -184,6 +189,10 @@ impl Page<'_> {
         self.row("extended", opcode.extended.map(|form| self.template(opcode, &form)));
         self.row("rebanked", opcode.rebanked.map(|it| self.target.opcodes[it].name));
         self.row("lanewise", opcode.lanewise.map(|it| self.target.opcodes[it].name));
+        if let Some(shorter) = opcode.shorter {
+            let label = if shorter.saves == Saving::Move { "destructive" } else { "shorter in" };
+            self.row(label, shorter.reused.iter().flatten().map(|&at| operand_name(opcode, at)));
+        }
         for variant in opcode.variants {
             let label = if variant.tie.is_some() { "commuted" } else { "untied" };
             let form = self.template(opcode, &variant.form);

@@ -14,11 +14,15 @@ use crate::tables::{RegId, RegInfo, Target};
 ///
 /// Slots lie together in one *spill area*. Where that goes, and where registers are saved, is up
 /// to the prologue. It runs on entry, and the epilogue must leave results where they are.
+///
+/// The slots of scalable registers, whose size only the running machine knows, lie in a second area.
 #[derive(Clone, Debug)]
 pub struct Frame<M: Machine> {
     size: u32,
+    scaled_size: u32,
     align: u32,
-    offsets: Vec<u32>,
+    /// The offset of each slot, and whether it is scaled.
+    offsets: Vec<(u32, bool)>,
     saved: Vec<M::Reg>,
 }
 
@@ -28,7 +32,13 @@ impl<M: Machine> Frame<M> {
         self.size
     }
 
-    /// The alignment that the start of the spill area needs.
+    /// The size of the area of scalable slots. Times the machine's
+    /// [scale](crate::tables::Scalable), that gives bytes.
+    pub fn scaled_size(&self) -> u32 {
+        self.scaled_size
+    }
+
+    /// The alignment that the start of either area needs.
     pub fn align(&self) -> u32 {
         self.align
     }
@@ -40,7 +50,16 @@ impl<M: Machine> Frame<M> {
     ///
     /// May panic if the slot is from another function's code.
     pub fn offset(&self, slot: SlotId) -> u32 {
-        self.offsets[slot]
+        self.offsets[slot].0
+    }
+
+    /// Whether a slot is scalable. Its offset is then into their area, and scaled as its size is.
+    ///
+    /// # Panics
+    ///
+    /// May panic if the slot is from another function's code.
+    pub fn is_scaled(&self, slot: SlotId) -> bool {
+        self.offsets[slot].1
     }
 
     /// The callee-saved registers that the code or its callees overwrite. A
@@ -54,15 +73,19 @@ impl<M: Machine> Frame<M> {
         let slots = &allocation.slots;
         let mut order = Vec::from_iter((0..slots.len()).rev());
         order.sort_by_key(|&slot| Reverse(slots[slot].align));
-        let (mut offsets, mut end) = (vec![0; slots.len()], 0u32);
-        for &slot in &order {
-            offsets[slot] = end.next_multiple_of(slots[slot].align.into());
-            end = offsets[slot] + u32::from(slots[slot].bytes);
+        let (mut offsets, mut ends) = (vec![(0, false); slots.len()], [0u32; 2]);
+        for &id in &order {
+            let slot = slots[id];
+            let scaled = M::TARGET.banks[slot.bank].scaled(slot.bytes);
+            let end = &mut ends[usize::from(scaled.is_some())];
+            offsets[id] = (end.next_multiple_of(slot.align.into()), scaled.is_some());
+            *end = offsets[id].0 + u32::from(scaled.unwrap_or(slot.bytes));
         }
         let align = order.first().map_or(1, |&slot| slots[slot].align.into());
         let saved = overwritten(M::TARGET, lowered, allocation);
         let saved = saved.filter_map(|reg| reg.try_into().ok()).collect();
-        Self { size: end.next_multiple_of(align), align, offsets, saved }
+        let [size, scaled_size] = ends.map(|end| end.next_multiple_of(align));
+        Self { size, scaled_size, align, offsets, saved }
     }
 }
 

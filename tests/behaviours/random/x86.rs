@@ -33,7 +33,7 @@ static PHRASES: Phrases = Phrases {
     ],
     topics: &[
         ARITHMETIC, COPIES, CONSTANTS, ADDRESSES, EXTENSIONS, FIXED, CALLS, PARTS, UNDEFINED,
-        ASSEMBLY, VECTORS,
+        ASSEMBLY, VECTORS, LOCATED,
     ],
     branches: &[
         "CMP64rr %q1, %q2; JCC_1 %bb.1, 4 @next",
@@ -68,6 +68,19 @@ const ARITHMETIC: &[&str] = &[
     "%q1 = MOVSX64rr32 %d1",
     "%q1, %Q2 = XCHG64rr %q1, %Q2",
     "CMP64rr %q1, %q2; %q3 = CMOV64rr %q3, %q4, 4; %c1 = SETCCr 2",
+];
+
+const LOCATED: &[&str] = &[
+    "STACKMAP &located, %q1, %q2, %q3, %q4, %q5, %d1, %d2, %c1, %f1, %x1",
+    "%q1 = PATCHPOINT %q2, &located, %q1, %q2, %q3, %d1.sub_16bit, %f1, csr_64_rt_mostregs",
+    "$rcx = COPY %q1; STATEPOINT $rcx, &located, %q1, %q2, %d1, %y1, csr_64, implicit-def $rax; %q3 = COPY $rax",
+    "%q1 = STATEPOINT &f, &located, %q2, %q3, %q1(tied-def 0), csr_64",
+    "%q1, %Q2 = STATEPOINT %q3, &located, %q1, %d1, %q1(tied-def 0), %Q2(tied-def 1), csr_noregs",
+    "%Q1 = COPY %q2; %Q3 = COPY %q2; %Q1, %Q3 = STATEPOINT &f, &located, %Q1(tied-def 0), %Q3(tied-def 1), csr_64",
+    "%x1 = STATEPOINT &f, &located, %x1(tied-def 0), csr_64",
+    "%q1 = MOV64ri32 5; STACKMAP &located, %q1, undef %q2",
+    "%q1 = COPY %q2",
+    "%q1 = INC64r %q1",
 ];
 
 const COPIES: &[&str] = &[

@@ -152,7 +152,9 @@ pub(crate) fn number_for_folds(opcode: &OpcodeInfo) -> i64 {
 
 /// Asks about each function of a MIR file.
 pub(crate) fn functions(target: &Target, mir: &str) -> Result<BTreeMap<String, Function>> {
-    ask("functions", target, target.policy.default_cpu, "", mir)
+    let triple = mir.split_once("target triple = \"").and_then(|(_, rest)| rest.split('"').next());
+    let triple = triple.map_or_else(|| triple_of(target), Ok)?;
+    run(["functions", triple, target.policy.default_cpu, &all_features(target, "")], mir)
 }
 
 /// The features that the description gives llc, and then `more`.
@@ -169,8 +171,14 @@ fn ask<T: DeserializeOwned>(
     features: &str,
     input: &str,
 ) -> Result<T> {
-    let llvm = target.llvm.as_ref().context("the description has no [llvm] section")?;
-    let arguments = [question, llvm.triple, cpu, &all_features(target, features)];
+    run([question, triple_of(target)?, cpu, &all_features(target, features)], input)
+}
+
+fn triple_of(target: &Target) -> Result<&'static str> {
+    Ok(target.llvm.as_ref().context("the description has no [llvm] section")?.triple)
+}
+
+fn run<T: DeserializeOwned>(arguments: [&str; 4], input: &str) -> Result<T> {
     Ok(serde_json::from_str(&output(Command::new(built()?).args(arguments), input)?)?)
 }
 

@@ -63,9 +63,10 @@ NOINLINE uint64_t widths(uint64_t seed) {
     vuint8mf2_t bytes = __riscv_vle8_v_u8mf2((uint8_t *)words[20] + round, length);
 #define STEP(i, next)                                                                              \
   wide = __riscv_vwmaccu(wide, v##i, v##next, length);                                             \
-  v##i = __riscv_vadd(__riscv_vnsrl(wide, 9 + i, length), __riscv_vzext_vf4(bytes, length), length); \
-  v##i = __riscv_vslideup(v##next, __riscv_vrgather(v##i, __riscv_vand(v##next, 3, length), length), \
-                          1, length);
+  v##i =                                                                                           \
+      __riscv_vadd(__riscv_vnsrl(wide, 9 + i, length), __riscv_vzext_vf4(bytes, length), length);  \
+  v##i = __riscv_vslideup(                                                                         \
+      v##next, __riscv_vrgather(v##i, __riscv_vand(v##next, 3, length), length), 1, length);
     EACH_OF_10(STEP)
 #undef STEP
   }
@@ -89,7 +90,8 @@ NOINLINE uint64_t segments(uint64_t seed) {
 #undef STEP
     __riscv_vsseg3e32(words[25], __riscv_vcreate_v_u32m1x3(v7, __riscv_vget_u32m1(seven, 2), v7),
                       length);
-    vuint32m2_t sum = __riscv_vadd(__riscv_vget_u32m2(kept, 0), __riscv_vlmul_ext_u32m2(v3), length);
+    vuint32m2_t sum =
+        __riscv_vadd(__riscv_vget_u32m2(kept, 0), __riscv_vlmul_ext_u32m2(v3), length);
     kept = __riscv_vcreate_v_u32m2x3(__riscv_vget_u32m2(kept, 1), __riscv_vget_u32m2(kept, 2), sum);
     __riscv_vsseg3e32(words[26], kept, length);
     if (__riscv_vmv_x(v5) & 4)
@@ -154,7 +156,8 @@ NOINLINE uint64_t lengths(uint64_t seed) {
     vuint32m4_t x = __riscv_vle32ff_v_u32m4(words[30] + round, &loaded, length);
     stir(&live, loaded + __riscv_vmv_x(v1));
 #define STEP(i, next)                                                                              \
-  v##i = __riscv_vmacc_tu(v##i, (uint32_t)live.word[i], x, live.word[next] % 4 + (i % 2 ? 0 : loaded / 2));
+  v##i = __riscv_vmacc_tu(v##i, (uint32_t)live.word[i], x,                                         \
+                          live.word[next] % 4 + (i % 2 ? 0 : loaded / 2));
     EACH_OF_10(STEP)
 #undef STEP
   }

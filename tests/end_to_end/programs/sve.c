@@ -47,7 +47,8 @@ NOINLINE uint64_t destructive(uint64_t seed) {
 // More predicates than there are, of which only eight can govern a load or a sum.
 NOINLINE uint64_t predicates(uint64_t seed) {
   fill(seed);
-#define COMPARE(i, next) svbool_t p##i = svcmpgt(ALL, svld1(ALL, words[i]), svld1(ALL, words[next]));
+#define COMPARE(i, next)                                                                           \
+  svbool_t p##i = svcmpgt(ALL, svld1(ALL, words[i]), svld1(ALL, words[next]));
   EACH_OF_18(COMPARE)
   svuint32_t sum = svdup_u32(1);
   ROUNDS(round) {
@@ -75,9 +76,10 @@ NOINLINE uint64_t tuples(uint64_t seed) {
     svuint32x3_t three = svld3(ALL, words[20] + round);
     svuint32x2_t two = svld2(ALL, words[21] + round);
 #define STEP(i, next)                                                                              \
-  t##i = svset4(t##i, i % 4,                                                                       \
-                svtbl2(svcreate2(svget4(t##next, 3), svget3(three, i % 3)), svget2(two, i % 2) & 7) + \
-                    svget4(t##i, (i + 1) % 4));                                                    \
+  t##i =                                                                                           \
+      svset4(t##i, i % 4,                                                                          \
+             svtbl2(svcreate2(svget4(t##next, 3), svget3(three, i % 3)), svget2(two, i % 2) & 7) + \
+                 svget4(t##i, (i + 1) % 4));                                                       \
   svst4(ALL, words[10 + i], t##i);
     EACH_OF_6(STEP)
 #undef STEP

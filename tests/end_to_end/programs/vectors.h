@@ -1,5 +1,5 @@
-// What the programs on scalable vectors share. Such vectors cannot be put in arrays, so macros repeat
-// a statement for each of many variables.
+// What the programs on scalable vectors share. Such vectors cannot be put in arrays, so macros
+// repeat a statement for each of many variables.
 
 #ifndef VECTORS_H
 #define VECTORS_H
@@ -19,7 +19,8 @@
   UP_TO_17(f) f(17, 18) f(18, 19) f(19, 20) f(20, 21) f(21, 22) f(22, 23) f(23, 24) f(24, 25)
 #define EACH_OF_26(f) UP_TO_25(f) f(25, 0)
 #define EACH_OF_34(f)                                                                              \
-  UP_TO_25(f) f(25, 26) f(26, 27) f(27, 28) f(28, 29) f(29, 30) f(30, 31) f(31, 32) f(32, 33) f(33, 0)
+  UP_TO_25(f)                                                                                      \
+  f(25, 26) f(26, 27) f(27, 28) f(28, 29) f(29, 30) f(30, 31) f(31, 32) f(32, 33) f(33, 0)
 
 // A row holds eight of the longest vectors that are tried.
 enum { ROWS = 40, ROW = 128 };

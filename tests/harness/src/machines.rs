@@ -35,8 +35,8 @@ pub static MACHINES: [Machine; 8] = [
     Machine::new("apx", "--target=x86_64-linux-gnu -march=diamondrapids", &[]),
     Machine::new("windows-x86-64", "--target=x86_64-w64-mingw32", &["wine"]),
     Machine::new("windows-arm64", "--target=aarch64-w64-mingw32", &[]),
-    Machine::new("apple-x86-64", "--target=x86_64-apple-macos", &[]),
-    Machine::new("apple-arm64", "--target=arm64-apple-macos", &[]),
+    Machine::new("apple-x86-64", "--target=x86_64-apple-macos14", &[]),
+    Machine::new("apple-arm64", "--target=arm64-apple-macos14", &[]),
 ];
 
 /// Debian has no headers for Apple's systems. Linux's declare the same functions.
@@ -83,9 +83,10 @@ impl Machine {
 
     /// Completes a clang command, so that it makes what [`Self::runs`] runs.
     pub fn link(&self, clang: Tool) -> Tool {
-        let libraries =
-            if self.is_windows() { "-L/usr/lib/gcc/x86_64-w64-mingw32/12-posix" } else { "-lm" };
-        clang.args(["-static", "-fuse-ld=lld", "-o", "program.exe", libraries])
+        let libraries = self.is_windows().then_some("-L/usr/lib/gcc/x86_64-w64-mingw32/12-posix");
+        clang
+            .args(["-static", "-fuse-ld=lld", "-pthread", "-lm", "-o", "program.exe"])
+            .args(libraries)
     }
 
     /// Whether its programs can be run here.

@@ -6,20 +6,15 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 use regalloc_harness::{Case, Scratch, Tool, llvm};
 
-use crate::rig::{
-    NATIVE, Rig, clang, code, platform_named, platforms, program, unusual, with_options,
-};
-use crate::verdicts::{BY_DEFAULT, has_all, refuses, says};
+use crate::rig::{NATIVE, Rig, clang, code, platforms, program, unusual, with_options};
+use crate::verdicts::{BY_DEFAULT, has_all, refuses};
 
 /// The name that a message must give, and a file with flags that no function of is ours.
-const UNSUPPORTED: [(&str, &str, &str); 9] = [
+const UNSUPPORTED: [(&str, &str, &str); 6] = [
     ("AMX", "amx.c", "-march=sapphirerapids"),
-    ("APX", "x32.c", "-march=diamondrapids"),
     ("x32", "x32.c", "-mx32"),
     ("i686", "x32.c", "--target=i686-linux-gnu"),
-    ("Windows", "eh.cpp", "--target=x86_64-w64-mingw32"),
-    ("Windows's", "eh.cpp", "--target=x86_64-pc-windows-msvc"),
-    ("RVV", "rvv.c", "--target=riscv64-linux-gnu -march=rva23u64"),
+    ("asynchronous", "eh.cpp", "--target=x86_64-pc-windows-msvc -fasync-exceptions"),
     ("gfx803", "trap.cl", "--target=amdgcn-amd-amdhsa -nogpulib -mcpu=gfx803 -g"),
     (
         "an option",
@@ -34,7 +29,6 @@ pub fn cases() -> Vec<Case> {
     });
     let others = [
         Case::new("fallback::one_function_of_several", one_of_several),
-        Case::new("fallback::a_stack_map", stack_map),
         Case::new("fallback::half_of_a_program", half_of_a_program),
         Case::new("fallback::not_within_the_size_limits", large).in_sample_if(false),
         Case::new("fallback::past_a_size_limit", too_large).in_sample_if(false),
@@ -60,21 +54,12 @@ fn is_stocks(scratch: &Scratch, name: &str, stock: Tool) -> Result<()> {
 }
 
 fn one_of_several(scratch: &Scratch) -> Result<()> {
-    let build = unusual("sve_dispatch.c", "--target=aarch64-linux-gnu -static -fuse-ld=lld -g");
+    let build = unusual("amx_dispatch.c", "-g");
     let build = scratch.in_clang(build);
-    refuses(scratch, build.clone(), &[], &["`fast`", "SVE"])?;
+    refuses(scratch, build.clone(), &[], &["`fast`", "AMX"])?;
     let said = line(scratch, build.args(["-o", "program"]))?;
-    has_all(&said, &["allocated 2 of 3 functions and left 1 to LLVM (`fast`: SVE"])?;
-    scratch.output(platform_named("aarch64")?)?.expect("338450\n")
-}
-
-fn stack_map(scratch: &Scratch) -> Result<()> {
-    let llc = scratch.in_llc(llvm::compile(&program("stack_map.ll")).arg("-filetype=obj"));
-    let cause = ["`mapped`", "stack maps are not supported"];
-    refuses(scratch, llc.clone().arg("-regalloc-fallback=0"), &BY_DEFAULT, &cause)?;
-    says(scratch, llc.args(["-regalloc-fallback", "-o", "program.o"]), &[], &cause)?;
-    scratch.run(llvm::link("program.o").arg("-Wl,-z,notext"))?;
-    scratch.output(NATIVE).map(drop)
+    has_all(&said, &["allocated 2 of 3 functions and left 1 to LLVM (`fast`: AMX"])?;
+    scratch.output(NATIVE)?.expect("338450\n")
 }
 
 /// With one register some functions have no allocation, so ours and LLVM's take turns.
@@ -117,7 +102,7 @@ fn too_large(scratch: &Scratch) -> Result<()> {
 fn records(scratch: &Scratch) -> Result<()> {
     const OURS: &str = concat!("regalloc ", env!("CARGO_PKG_VERSION"));
     let recorded = |flags: &str| {
-        let build = unusual("sve_dispatch.c", "--target=aarch64-linux-gnu -w -c -o out.o");
+        let build = unusual("amx_dispatch.c", "-w -c -o out.o");
         let build = if flags.contains("x86_64") { unusual("x32.c", "-c -o out.o") } else { build };
         scratch.run(with_options(
             scratch.in_clang(build.args(flags.split_whitespace())),

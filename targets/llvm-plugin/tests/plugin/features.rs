@@ -10,7 +10,7 @@ use crate::rig::{NATIVE, Rig, clang, code, is_native, platforms, program, shared
 const LEVELS: [&str; 4] = ["O1", "O2", "O3", "Os"];
 
 /// Of the end-to-end tests' programs, those for every machine.
-const PORTABLE: [&str; 15] = [
+pub const PORTABLE: [&str; 15] = [
     "computed_goto",
     "debug_info",
     "frames",

@@ -15,15 +15,18 @@ mod gpu_builds;
 mod hazards;
 mod installer;
 mod kernels;
+mod machines;
 mod messages;
 mod processors;
 mod remarks;
 mod rig;
 mod rust;
+mod stack_maps;
 mod undescribed;
 mod unusual;
 mod unwinding;
 mod verdicts;
+mod windows;
 
 use std::env;
 use std::path::Path;
@@ -45,13 +48,16 @@ fn main() -> ExitCode {
         hazards::cases(),
         installer::cases(),
         kernels::cases(),
+        machines::cases(),
         messages::cases(),
         processors::cases(),
         remarks::cases(),
         rust::cases(),
+        stack_maps::cases(),
         undescribed::cases(),
         unusual::cases(),
         unwinding::cases(),
+        windows::cases(),
     ];
     let this = env::current_exe().expect("the test knows where it is");
     let library = this.with_file_name("libregalloc_llvm.so").display().to_string();

@@ -9,9 +9,6 @@ use regalloc_harness::{Case, Corpus, PROGRAMS, Scratch, Tool, llvm};
 use crate::rig::{Rig, target_directory, with_options};
 use crate::verdicts::BY_DEFAULT;
 
-/// The only causes for which a function of the corpus may be left to LLVM.
-const EXCUSES: [&str; 3] = ["SVE is not supported", "RVV is not supported", "APX's registers"];
-
 /// Files of the corpus: one with integers and floats that vectorise, and more for the full run.
 const SAMPLE: [(&str, &str); 1] = [("opus", "celt_lpc.c")];
 const MORE: [(&str, &str); 4] =
@@ -36,7 +33,7 @@ fn every_processor(scratch: &Scratch, target: &str, files: &[(&str, &str)]) -> R
     let clang = llvm::tool("clang").args([&format!("--target={target}-linux-gnu"), "-O3", "-I."]);
     let (clang, sources) = (clang.args(["-Werror", "-w"]), sources(files)?);
     write_neutral_ir(scratch, clang.clone().args(self::sources(&SAMPLE)?))?;
-    let (mut processors, mut wholly_ours) = (0, 0);
+    let mut processors = 0;
     for cpu in listed(scratch, clang.clone())? {
         let flag = format!("{}={cpu}", if target == "x86_64" { "-march" } else { "-mcpu" });
         let llc = llvm::compile("neutral.ll".as_ref()).arg(format!("-mcpu={cpu}"));
@@ -52,14 +49,11 @@ fn every_processor(scratch: &Scratch, target: &str, files: &[(&str, &str)]) -> R
             }
             _ => continue,
         };
-        let is_excused = |cause: &str| EXCUSES.iter().any(|it| cause.contains(it));
-        ensure!(said.lines().flat_map(|it| it.split("; `")).all(is_excused), "{cpu}: {said}");
-        ensure!(!said.contains("more causes"), "{cpu}: {said}");
+        ensure!(said.is_empty(), "{cpu}: {said}");
         processors += 1;
-        wholly_ours += usize::from(said.is_empty());
     }
-    println!("{target}: on {wholly_ours} of {processors} processors, every function is ours");
-    ensure!(wholly_ours >= 10, "hardly a processor was tried");
+    println!("{target}: on each of {processors} processors, every function is ours");
+    ensure!(processors >= 10, "hardly a processor was tried");
     Ok(())
 }
 

@@ -1,4 +1,5 @@
-// As much of a start-up as a program for MSVC's ABI needs, where Microsoft's libraries are not at hand.
+// As much of a start-up as a program for MSVC's ABI needs, where Microsoft's libraries are not at
+// hand.
 
 int main(void);
 void exit(int status);

@@ -23,8 +23,7 @@ impl Comparison<'_> {
         let mode = &self.target.modes[self.mode];
         for form in mode.spills.iter().chain(mode.reloads) {
             let class = &self.target.classes[form.class];
-            let bytes =
-                usize::from(form.bytes) * usize::from(self.target.regs[class.regs[0]].lanes);
+            let bytes = self.real_bytes(class, form.bytes);
             for template in form.code {
                 // A pseudo-instruction has no assembly, and moves the whole of its class.
                 let llvm = (self.width(template).map(usize::from))

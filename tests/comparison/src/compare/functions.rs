@@ -54,7 +54,9 @@ impl Comparison<'_> {
         ours.retain(|name| self.is_allocated(name));
         found.same_names(name, "reserved", &ours, &(&reserved - &lacking));
 
-        let saved = self.described(&llvm.callee_saved);
+        let mut saved = self.described(&llvm.callee_saved);
+        // LLVM also lists the tuples whose lanes are all saved.
+        saved.retain(|it| self.target.regs[self.regs[it].0].lanes == 1);
         found.same_names(name, "callee-saved", &self.names(&setup.callee_saved), &saved);
     }
 }

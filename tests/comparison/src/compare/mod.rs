@@ -9,7 +9,7 @@ mod variants;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
 
-use regalloc_core::tables::{Arg, ModeId, OpcodeInfo, RegId, Role, Target, Template};
+use regalloc_core::tables::{Arg, ClassInfo, ModeId, OpcodeInfo, RegId, Role, Target, Template};
 
 use crate::probe::{Machine, Origin, Rewrite};
 
@@ -42,6 +42,12 @@ impl Differences {
 
     pub(crate) fn lines(&self) -> &[String] {
         &self.0
+    }
+
+    /// Those that are not known to be meant.
+    pub fn except(mut self, is_meant: impl Fn(&str) -> bool) -> Self {
+        self.0.retain(|difference| !is_meant(difference));
+        self
     }
 
     /// Whether one of them contains `text`.
@@ -118,6 +124,15 @@ impl<'a> Comparison<'a> {
     fn tied_use(&self, form: &Rewrite) -> Option<Origin> {
         let operands = &self.llvm.opcodes.get(&form.opcode)?.operands;
         Some(form.operands[operands.iter().position(|it| it.tied_to.is_some())?])
+    }
+
+    /// The size of a register of `class` with so many bytes of each lane, as LLVM counts it: that of
+    /// the shortest vector, if it is scalable.
+    fn real_bytes(&self, class: &ClassInfo, lane_bytes: u8) -> usize {
+        let reg = &self.target.regs[class.regs[0]];
+        let bytes = u16::from(lane_bytes);
+        usize::from(self.target.banks[reg.bank].scaled(bytes).unwrap_or(bytes))
+            * usize::from(reg.lanes)
     }
 
     /// The registers of one lane that share a unit with any of `regs`.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use regalloc_core::tables::{RegInfo, SubRegInfo, Unit};
+use regalloc_core::tables::{ClassInfo, RegInfo, SubRegInfo, Unit};
 
 use super::{Comparison, Differences, Names};
 
@@ -82,13 +82,24 @@ impl Comparison<'_> {
             let class = &self.target.classes[class];
             let members = self.described(&llvm.members);
             found.same_names(name, "members", &self.names(class.regs), &members);
-            let lanes = self.target.regs[class.regs[0]].lanes;
-            let bytes = usize::from(class.bytes) * usize::from(lanes);
+            let bytes = self.real_bytes(class, self.spilled_bytes(class));
             if bytes < llvm.spill_bytes {
                 found.equal(name, "the size", bytes, llvm.spill_bytes);
             }
         }
         found
+    }
+
+    /// A view of a scalable register is spilled with the whole, unless a form is narrower.
+    fn spilled_bytes(&self, class: &ClassInfo) -> u8 {
+        let bank_of = |class: &ClassInfo| self.target.regs[class.regs[0]].bank;
+        let bank = bank_of(class);
+        let forms = self.target.modes[self.mode].spills.iter();
+        let fitting = forms.filter(|it| {
+            bank_of(&self.target.classes[it.class]) == bank && it.bytes >= class.bytes
+        });
+        let narrowest = fitting.map(|it| it.bytes).min();
+        narrowest.filter(|_| self.target.banks[bank].scalable.is_some()).unwrap_or(class.bytes)
     }
 
     /// Every mask that is not `left_out` must be described, and preserve what LLVM's does.

@@ -37,8 +37,8 @@ uint64_t mutate(uint64_t seed) {
     stir(&live, *inner += roots[7]->value);
     patchpoint(SUM(w), STATE(w));
     ref first = roots[0];
-    UNROLLED for (int i = 0; i + 1 < ROOTS / 2; i++) roots[i] = roots[i + 1];
-    roots[ROOTS / 2 - 1] = first;
+    UNROLLED for (int i = 0; i < 10; i += 2) roots[i] = roots[i + 2];
+    roots[10] = first;
     if (w[2] & 1) {
       // Two roots are now one value.
       roots[12] = roots[13];

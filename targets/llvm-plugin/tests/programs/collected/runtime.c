@@ -54,7 +54,8 @@ extern const struct {
 static uintptr_t aligned(uintptr_t address) { return (address + 7) & -8; }
 
 static const struct record *following(const struct record *record) {
-  const uint16_t *live_outs = (const uint16_t *)aligned((uintptr_t)(record->locations + record->count));
+  const uint16_t *live_outs =
+      (const uint16_t *)aligned((uintptr_t)(record->locations + record->count));
   return (const struct record *)aligned((uintptr_t)(live_outs + 2 + 2 * live_outs[1]));
 }
 
@@ -153,7 +154,7 @@ NOINLINE void collect(void) {
   opaque(churn(used));
 }
 
-NOINLINE void inspect(void) {
+__attribute__((section(".inspect"))) void inspect(void) {
   _Unwind_Backtrace(visit, NULL);
   opaque(churn(used));
 }

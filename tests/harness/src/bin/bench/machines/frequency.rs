@@ -4,28 +4,30 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
-use regalloc_harness::{Cache, llvm};
+use regalloc_harness::{Cache, Tool};
 
 use super::mir::Function;
 
-/// What LLVM prints about the frequencies in a MIR file.
-pub fn report(cache: &Cache, label: &str, mir: &Path) -> Result<String> {
-    let llc = llvm::tool("llc").args(["-passes=print<machine-block-freq>", "-o", "/dev/null"]);
-    let llc = llc.arg(mir);
-    let entry = cache.entry(&format!("{label}-frequencies"), &llc, |directory| {
-        Ok(fs::write(directory.join("report"), llc.run(directory)?.stderr)?)
+/// What LLVM prints about frequencies on its way to allocation. It would refuse to read some of its
+/// own MIR back.
+pub fn report(cache: &Cache, label: &str, clang: Tool) -> Result<String> {
+    let flags = ["-mllvm", "-stop-after=greedy", "-mllvm", "-print-machine-bfi", "-o", "/dev/null"];
+    let clang = clang.args(flags);
+    let entry = cache.entry(&format!("{label}-frequencies"), &clang, |directory| {
+        Ok(fs::write(directory.join("report"), clang.run(directory)?.stderr)?)
     })?;
     Ok(fs::read_to_string(entry.join("report"))?)
 }
 
-/// The frequencies of each function, from lines such as ` - BB1: float = 0.375, int = 3`.
+/// The last frequencies of each function, from lines such as ` - BB1: float = 0.375, int = 3`.
 pub fn parse(report: &str) -> Vec<Vec<f64>> {
     let frequency = |entry: &str| entry.split_once(',')?.0.parse().ok();
     let function = |text: &str| text.split("float = ").skip(1).filter_map(frequency).collect();
-    report.split("block-frequency-info:").skip(1).map(function).collect()
+    let estimates = Vec::from_iter(report.split("block-frequency-info:").skip(1));
+    let of_one = estimates.chunk_by(|a, b| a.lines().next() == b.lines().next());
+    of_one.filter_map(|all| all.last().copied().map(function)).collect()
 }
 
 /// The blocks of a function before allocation that come from the IR, and their frequencies.

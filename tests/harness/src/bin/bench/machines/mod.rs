@@ -121,11 +121,11 @@ fn measure(
     for file in ["cut.mir", "greedy.mir", "greedy.s"] {
         fs::copy(stock.join(file), directory.join(file))?;
     }
+    let frequencies = frequency::report(corpus.cache(), &label, clang.clone())?;
     for step in outputs(clang.arg(format!("-fplugin={}", plugin.display())), "ours") {
         step.run(&directory)?;
     }
 
-    let frequencies = frequency::report(corpus.cache(), &label, &stock.join("cut.mir"))?;
     let [ours, greedy] = ["ours.s", "greedy.s"].map(|it| fs::read_to_string(directory.join(it)));
     let loops = loops::lengths(Pair { ours: &ours?, greedy: &greedy? }, program == INTRINSICS);
     Ok(Measured { program, functions: count_both(&directory, &frequencies)?, loops })
