@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use regalloc_core::ir::{
-    AllocatedInst, Allocation, BlockId, Flags, Function, Operand, Origin, Register,
-};
+use regalloc_core::ir::{AllocatedInst, Allocation, BlockId, Function, Operand, Origin, Register};
 use regalloc_core::tables::{ModeId, RegId, Target};
 use regalloc_core::{Allocator, Error, Technique, check, mir};
 
@@ -58,9 +56,7 @@ impl Case {
         (options.cpu, options.replay) = (cpu.map(Into::into), true);
         let read = mir::Module::new(target, &source, options)
             .and_then(|it| Ok(it.read(0)?.into_function()));
-        let mut function = read.unwrap_or_else(|e| panic!("{e}\n{text}"));
-        mark_located(&mut function);
-        Self { target, function }
+        Self { target, function: read.unwrap_or_else(|e| panic!("{e}\n{text}")) }
     }
 
     /// Reserves all other registers of the banks that these belong to.
@@ -144,28 +140,6 @@ impl Case {
         match Allocator::new(self.target).allocate(&self.function) {
             Ok(allocation) => panic!("allocated:\n{}", Code { case: self.clone(), allocation }),
             Err(error) => error,
-        }
-    }
-}
-
-/// Text cannot say so, so here the virtual operands that follow `&located` are only located, and so
-/// are the results that they are tied to.
-fn mark_located(function: &mut Function) {
-    for range in Vec::from_iter(function.insts.iter().map(|inst| inst.operands.range())) {
-        let is_mark =
-            |it: &Operand| matches!(*it, Operand::Symbol(it) if function.symbol(it) == "&located");
-        let Some(mark) = function.operands[range.clone()].iter().position(is_mark) else {
-            continue;
-        };
-        let operands = &mut function.operands[range];
-        for position in mark..operands.len() {
-            let Some(used) = operands[position].as_reg().filter(|it| !it.is_implicit()) else {
-                continue;
-            };
-            for position in used.tied_to.map(usize::from).into_iter().chain([position]) {
-                let Operand::Reg(operand) = &mut operands[position] else { continue };
-                operand.flags |= Flags::LOCATED;
-            }
         }
     }
 }

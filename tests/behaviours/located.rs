@@ -3,7 +3,7 @@
 use crate::case::{Added, Case, NOTHING, each, load, store};
 
 fn located(count: usize) -> String {
-    format!("&located, {}", each(0..count, |vreg| format!("%{vreg}")).replace('\n', ", "))
+    each(0..count, |vreg| format!("located %{vreg}")).replace('\n', ", ")
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn state_that_a_loop_does_not_change_is_stored_ahead_of_it() {
 
 #[test]
 fn a_root_stays_in_its_slot_from_call_to_call() {
-    let call = |_| "%0 = STATEPOINT &f, &located, %0(tied-def 0), csr_64".to_owned();
+    let call = |_| "located %0 = STATEPOINT &f, located %0(tied-def 0), csr_64".to_owned();
     let code = Case::new(&format!(
         "{}
         bb.1:
@@ -55,7 +55,18 @@ fn a_root_stays_in_its_slot_from_call_to_call() {
 
 #[test]
 fn a_value_that_outlives_the_root_made_of_it_keeps_a_place_of_its_own() {
-    let call = "%1:gr64 = COPY %0\n%1 = STATEPOINT &f, &located, %1(tied-def 0), csr_noregs";
+    let call = "%1:gr64 = COPY %0\nlocated %1 = STATEPOINT &f, located %1(tied-def 0), csr_noregs";
     let body = format!("{}\n{call}\n{}", load(0), each(0..2, store));
     assert_eq!(Case::new(&body).allocate().allocation.slots.len(), 2);
+}
+
+#[test]
+fn a_dump_keeps_located_operands_and_cleared_blocks() {
+    let mut case = Case::new(&format!("{}\nbb.1:\nSTACKMAP {}", load(0), located(1)));
+    case.function.blocks[1].is_cleared = true;
+    let code = case.allocate();
+    code.assert_adds(Added { spills: 1, ..NOTHING });
+    let dump = regalloc_core::mir::dump(case.target, &case.function);
+    case.function = regalloc_core::mir::parse(case.target, &dump).unwrap().remove(0);
+    assert_eq!(case.allocate().to_string(), code.to_string());
 }

@@ -62,3 +62,16 @@ fn a_group_is_spilled_by_one_instruction() {
     code.assert_adds(Added { spills: 1, reloads: 1, ..NOTHING });
     assert_eq!(code.all("VS8R_V").len(), 1, "{code}");
 }
+
+#[test]
+fn a_list_that_has_one_value_twice_is_made_ahead_of_its_loop() {
+    let code = sve("undef %0.zsub0:zpr2 = LDR_ZXI $sp, 0
+        %0.zsub1 = COPY %0.zsub0
+        bb.1:
+        FAKE_USE %0
+        Bcc 0, %bb.1, implicit undef $nzcv
+        bb.2:
+        RET_ReallyLR")
+    .allocate();
+    code.assert_adds_in(&[1], NOTHING);
+}

@@ -169,8 +169,9 @@ fn defs_do_not_overlap_even_if_they_are_dead() {
 fn an_encoding_without_apxs_prefix_cannot_name_its_registers() {
     let body = "bb.0:\n%0:gr64 = RDFSBASE64\n%1:gr64 = ADD64rr_ND %0, %0\n%2:gr64 = ANDN64rr %0, %1\nRET 0";
     let mut case = Case::with(&regalloc_targets::x86_64::TARGET, body, |function| {
-        let target = &regalloc_targets::x86_64::TARGET;
-        function.setup.reserved.retain(|&reg| target.regs[reg].name != "r16");
+        let mut modes = regalloc_targets::x86_64::TARGET.modes.iter();
+        let apx = modes.position(|it| it.name == "sse_apx").unwrap();
+        function.setup.mode = regalloc_core::tables::ModeId::new(apx);
     });
     let (add, and, r16) = (case.find("ADD64rr_ND"), case.find("ANDN64rr"), case.named("r16"));
     case.set_reg(add, 0, r16);

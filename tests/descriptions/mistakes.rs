@@ -253,6 +253,15 @@ fn scalable_banks_and_groups() {
 }
 
 #[test]
+fn a_mode_like_another() {
+    let small = "name = \"small\"";
+    assert_edits_refused(&[
+        (small, "name = 'small'\nlike = 'bog'", "did you mean `big`?"),
+        (small, "name = 'small'\nlike = 'small'", "`small` is itself like another mode"),
+    ]);
+}
+
+#[test]
 fn forms() {
     assert_edits_refused(&[
         (

@@ -16,7 +16,8 @@ static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "x86-6
 const APX: &str = "+egpr,+ndd,+nf,+ccmp,+cf,+zu,+push2pop2,+ppx";
 
 fn against(llvm: &Machine) -> Comparison<'_> {
-    Comparison::new(&TARGET, llvm, access_bytes)
+    let richest = TARGET.modes.iter().position(|it| it.name == "avx512_apx").unwrap();
+    Comparison::new(&TARGET, llvm, access_bytes).in_mode(ModeId::new(richest))
 }
 
 /// Reads `dword ptr` and the like.
@@ -49,8 +50,13 @@ fn has(features: &[String], name: &str) -> bool {
 }
 
 fn mode_for(features: &[String]) -> &'static str {
-    let modes = [("avx512vl", "avx512"), ("avx512f", "avx512f"), ("avx", "avx")];
-    modes.iter().find(|(feature, _)| has(features, feature)).map_or("sse", |&(_, mode)| mode)
+    let levels = [
+        ("avx512vl", ["avx512", "avx512_apx"]),
+        ("avx512f", ["avx512f", "avx512f_apx"]),
+        ("avx", ["avx", "avx_apx"]),
+    ];
+    let level = levels.iter().find(|(feature, _)| has(features, feature));
+    level.map_or(["sse", "sse_apx"], |&(_, modes)| modes)[usize::from(has(features, "egpr"))]
 }
 
 fn module(cases: &[Case]) -> String {

@@ -127,6 +127,8 @@ pub struct Class {
 #[derive(Default)]
 pub struct Mode {
     pub lacks: Vec<usize>,
+    /// The mode whose forms and classes it has too.
+    pub like: Option<usize>,
     pub moves: Vec<Form>,
     pub swaps: Vec<Form>,
     pub spills: Vec<Form>,

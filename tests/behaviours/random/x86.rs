@@ -71,14 +71,14 @@ const ARITHMETIC: &[&str] = &[
 ];
 
 const LOCATED: &[&str] = &[
-    "STACKMAP &located, %q1, %q2, %q3, %q4, %q5, %d1, %d2, %c1, %f1, %x1",
-    "%q1 = PATCHPOINT %q2, &located, %q1, %q2, %q3, %d1.sub_16bit, %f1, csr_64_rt_mostregs",
-    "$rcx = COPY %q1; STATEPOINT $rcx, &located, %q1, %q2, %d1, %y1, csr_64, implicit-def $rax; %q3 = COPY $rax",
-    "%q1 = STATEPOINT &f, &located, %q2, %q3, %q1(tied-def 0), csr_64",
-    "%q1, %Q2 = STATEPOINT %q3, &located, %q1, %d1, %q1(tied-def 0), %Q2(tied-def 1), csr_noregs",
-    "%Q1 = COPY %q2; %Q3 = COPY %q2; %Q1, %Q3 = STATEPOINT &f, &located, %Q1(tied-def 0), %Q3(tied-def 1), csr_64",
-    "%x1 = STATEPOINT &f, &located, %x1(tied-def 0), csr_64",
-    "%q1 = MOV64ri32 5; STACKMAP &located, %q1, undef %q2",
+    "STACKMAP located %q1, located %q2, located %q3, located %q4, located %q5, located %d1, located %d2, located %c1, located %f1, located %x1",
+    "%q1 = PATCHPOINT %q2, located %q1, located %q2, located %q3, located %d1.sub_16bit, located %f1, csr_64_rt_mostregs",
+    "$rcx = COPY %q1; STATEPOINT $rcx, located %q1, located %q2, located %d1, located %y1, csr_64, implicit-def $rax; %q3 = COPY $rax",
+    "located %q1 = STATEPOINT &f, located %q2, located %q3, located %q1(tied-def 0), csr_64",
+    "located %q1, located %Q2 = STATEPOINT %q3, located %q1, located %d1, located %q1(tied-def 0), located %Q2(tied-def 1), csr_noregs",
+    "%Q1 = COPY %q2; %Q3 = COPY %q2; located %Q1, located %Q3 = STATEPOINT &f, located %Q1(tied-def 0), located %Q3(tied-def 1), csr_64",
+    "located %x1 = STATEPOINT &f, located %x1(tied-def 0), csr_64",
+    "%q1 = MOV64ri32 5; STACKMAP located %q1, located undef %q2",
     "%q1 = COPY %q2",
     "%q1 = INC64r %q1",
 ];

@@ -4,10 +4,10 @@
 
 #include <bzlib.h>
 
-enum { SIZE = 384 * 1024 };
+enum { BYTES = 384 * 1024 };
 
 static void round_trip(unsigned char *data, unsigned size, int block_size, int small) {
-  static char packed[2 * SIZE], unpacked[SIZE];
+  static char packed[2 * BYTES], unpacked[BYTES];
   unsigned packed_size = sizeof packed, unpacked_size = sizeof unpacked;
   REQUIRE(BZ2_bzBuffToBuffCompress(packed, &packed_size, (char *)data, size, block_size, 0, 0) ==
           BZ_OK);
@@ -18,10 +18,10 @@ static void round_trip(unsigned char *data, unsigned size, int block_size, int s
 }
 
 int main(void) {
-  unsigned char *data = mixed_data(SIZE);
-  round_trip(data, SIZE, 9, 0);
-  round_trip(data, SIZE / 2, 1, 0);
-  round_trip(data, SIZE / 8, 1, 1);
+  unsigned char *data = mixed_data(BYTES);
+  round_trip(data, BYTES, 9, 0);
+  round_trip(data, BYTES / 2, 1, 0);
+  round_trip(data, BYTES / 8, 1, 1);
   // Short blocks go to the fallback sort.
   for (unsigned size = 0; size < 10000; size += 3000)
     round_trip(data + size, size, 1, 0);

@@ -21,6 +21,7 @@ pub(super) fn deliver(cx: &Context, plan: &Plan, walk: &mut Walk, step: &Step) -
             walk.file.staying().contains(unit) && walk.file.holder(unit) != lane.value;
         lane.value.is_defined()
             && fate.supply == Supply::Usual
+            && (fate.frees || walk.web_of(lane.value).is_some())
             && fixed.closed_after.contains(unit)
             && !is_in_the_way
     });

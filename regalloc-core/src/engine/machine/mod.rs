@@ -95,6 +95,11 @@ impl Machine {
         self.target.banks[bank].mask.is_some()
     }
 
+    #[inline]
+    pub fn is_scalable(&self, bank: BankId) -> bool {
+        self.target.banks[bank].scalable.is_some()
+    }
+
     /// Whether short encodings are worth a thorough search.
     pub fn minds_lengths(&self) -> bool {
         self.setup.for_size || !self.guesses_lengths

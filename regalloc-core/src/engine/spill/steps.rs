@@ -147,7 +147,7 @@ impl Walker {
             self.missing.push(position);
             if lane.is_last() || self.notes.fates[position].supply != Supply::Usual {
                 self.notes.fates[position].frees = true;
-            } else if step.kind == StepKind::Deliver {
+            } else if step.kind == StepKind::Deliver && !is_dear_operand(cx, self.step, lane.bank) {
                 // A reload straight into an argument register would need a second one to stay.
                 let state = *state;
                 self.record_eviction(cx, value, state);
@@ -256,17 +256,21 @@ impl Walker {
             }
             self.record_eviction(cx, victim, state);
             if !step.reads().contains(&(state.last_read.0 as usize)) {
-                self.evict_rest_of_bundle(cx, step, victim, state.next_use);
+                self.evict_rest_of_bundle(cx, step.reads(), victim, state.next_use);
+            } else if cx.machine.is_scalable(bank) {
+                // The rest of a group would only be in the way, even if the step reads it too.
+                self.evict_rest_of_bundle(cx, 0..0, victim, state.next_use);
+                room = self.room(cx, step, bank)?;
             }
         }
         Ok(())
     }
 
-    /// Evicts the lanes that will next be wanted together with a victim.
+    /// Evicts the values that will next be wanted together with a victim, but those last read in `spared`.
     fn evict_rest_of_bundle(
         &mut self,
         cx: &Context,
-        step: &Step,
+        spared: Range<usize>,
         victim: Value,
         next_use: NextUse,
     ) {
@@ -275,7 +279,7 @@ impl Walker {
             let (value, state) =
                 (self.offers[position].0, self.registers.states[self.offers[position].0]);
             if (self.costs.bundles.of(value), state.next_use) == (Some(bundle), next_use)
-                && !step.reads().contains(&(state.last_read.0 as usize))
+                && !spared.contains(&(state.last_read.0 as usize))
             {
                 self.offers.swap_remove(position);
                 self.evict(cx, value);
@@ -452,4 +456,10 @@ impl Walker {
 fn cannot_be_stored(cx: &Context, step: StepId, value: Value) -> bool {
     let access = cx.exclusive.ahead_of(step);
     access.is_some() && cx.exclusive.at_def(&cx.ssa, value) == access
+}
+
+/// Whether a step delivers to an ordinary instruction, as it does a mask, what would be dear to reload
+/// for the next one: a scalable slot's address must be worked out.
+fn is_dear_operand(cx: &Context, step: StepId, bank: BankId) -> bool {
+    cx.machine.is_scalable(bank) && !cx.ssa.step(step.next()).is(StepFlags::CALL)
 }

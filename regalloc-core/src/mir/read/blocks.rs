@@ -76,6 +76,8 @@ impl<'a> Reader<'_, 'a> {
             self.function.blocks[block].live_ins.extend(regs);
         } else if self.is_dump && self.cursor.eat("unsplittable:") {
             self.notes[block].unsplittable = self.list(Self::listed_block)?.into_vec();
+        } else if self.is_dump && self.cursor.eat("cleared:") {
+            self.function.blocks[block].is_cleared = true;
         } else {
             return Ok(false);
         }

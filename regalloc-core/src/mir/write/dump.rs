@@ -1,7 +1,7 @@
 //! Any function as a document that reads back as the same function.
 //!
 //! MIR leaves to inference some things that a [`Function`] states. A dump states them too: the
-//! setup under a `regalloc` key, `unsplittable:` after `successors:`, and an instruction's own
+//! setup under a `regalloc` key, `unsplittable:` and `cleared:` after `successors:`, and an instruction's own
 //! traits as flags such as `is-invariant`.
 
 use super::printer::{Frame, Printer};
@@ -132,6 +132,9 @@ impl Printer<'_> {
         let unsplittable: Vec<_> = unsplittable.map(|edge| edge.block).collect();
         if !unsplittable.is_empty() {
             self.list("unsplittable", &unsplittable, Self::block);
+        }
+        if self.function.blocks[block].is_cleared {
+            self.text("    cleared:\n");
         }
         self.live_ins(&self.function.blocks[block].live_ins);
         for inst in self.function.insts_of(block) {

@@ -13,6 +13,11 @@ pub(super) struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// A mode, and those that are like it.
+    pub fn with_likes(&self, mode: usize) -> impl Iterator<Item = usize> {
+        (0..self.modes.len()).filter(move |&it| it == mode || self.modes[it].like == Some(mode))
+    }
+
     /// Whether two classes share a register.
     pub fn overlap(&self, a: usize, b: usize) -> bool {
         let [a_regs, b_regs] = [a, b].map(|class| &self.registers.classes[class].regs);

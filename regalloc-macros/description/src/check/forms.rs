@@ -102,9 +102,12 @@ fn check_distinct(forms: &manifest::Forms, Context { modes, errors, .. }: Contex
     let slots = forms.slots.iter().map(|it| ("slot", &it.class, &it.modes, [it.bytes, it.align]));
     let mut seen = HashMap::new();
     for (kind, class, listed, sizes) in registers.chain(slots) {
-        let holds =
-            |mode: &&str| listed.as_ref().is_none_or(|it| words(it).any(|it| it.text == *mode));
-        for mode in modes.names().filter(holds) {
+        let is_listed =
+            |mode: &str| listed.as_ref().is_none_or(|it| words(it).any(|it| it.text == mode));
+        let holds = |(name, mode): &(&str, &Mode)| {
+            is_listed(name) || mode.like.is_some_and(|it| is_listed(modes.name(it)))
+        };
+        for (mode, _) in modes.iter().filter(holds) {
             if let Some(first) = seen.insert((kind, &class.text, sizes, mode), class.span) {
                 let message = format!("`{class}` already has a {kind} form in the mode `{mode}`");
                 let hint = "remove one, or give them different `modes`";
@@ -166,7 +169,10 @@ impl Checker<'_> {
     ) -> Option<(Form, Vec<usize>)> {
         let Context { registers, modes: all_modes, errors } = self.0.context;
         let modes: Vec<_> = match modes {
-            Some(names) => words(names).filter_map(|name| all_modes.find(&name, errors)).collect(),
+            Some(names) => {
+                let named = words(names).filter_map(|name| all_modes.find(&name, errors));
+                named.flat_map(|mode| self.0.context.with_likes(mode)).collect()
+            }
             None => (0..all_modes.len()).collect(),
         };
         let templates = self.code(purpose, code).unwrap_or_default();

@@ -102,7 +102,9 @@ fn classes_by_mode(rules: &Declarations, context: Context) -> Names<Vec<usize>> 
         for (mode, class) in arms {
             let class = registers.classes.find(class, errors);
             let Some(index) = modes.find(mode, errors) else { continue };
-            if let Some((first, _)) = classes[index].replace((mode.span, class)) {
+            let firsts =
+                context.with_likes(index).map(|it| classes[it].replace((mode.span, class)));
+            if let Some((first, _)) = firsts.fold(None, Option::or) {
                 let message = format!("the mode `{mode}` is covered twice");
                 let hint = "a mode has one class; remove it from one of the arms";
                 errors.conflict(mode.span, message, hint, (first, "first covered here"));

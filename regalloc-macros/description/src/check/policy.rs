@@ -17,6 +17,15 @@ pub fn modes(manifest: &Manifest, sets: &mut Sets, errors: &Diagnostics) -> Name
         let lacks = mode.lacks.as_ref().map(|set| sets.members(set)).unwrap_or_default();
         modes.declare(&mode.name, Mode { lacks, ..Mode::default() }, errors);
     }
+    for (mode, model) in manifest.modes.iter().filter_map(|it| Some((&it.name, it.like.as_ref()?)))
+    {
+        if manifest.modes.iter().any(|it| it.name.text == model.text && it.like.is_some()) {
+            let message = format!("`{model}` is itself like another mode");
+            errors.report(model.span, message, "name one that has no `like`");
+        } else if let Some(index) = modes.position(&mode.text) {
+            modes[index].like = modes.find(model, errors);
+        }
+    }
     match manifest.modes.last() {
         None => errors.report(
             manifest.name.span,

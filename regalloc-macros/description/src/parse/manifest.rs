@@ -156,6 +156,7 @@ pub struct Mode {
     pub name: Word,
     pub when: Option<Word>,
     pub lacks: Option<Word>,
+    pub like: Option<Word>,
 }
 
 #[derive(Deserialize)]

@@ -15,7 +15,8 @@ pub(super) fn notes(sample: &Sample, pattern: &Pattern) -> PatternFlags {
     notes.set(PatternFlags::CALLS, !leaves && notes.contains(PatternFlags::HAS_CALL_MASK));
     if let (Kind::Rename, [_, def]) = (pattern.kind, &pattern.accesses[..]) {
         let lanes = usize::from(sample.whole_shape(def.vreg(sample.operands)).lanes);
-        notes.set(PatternFlags::GATHERS, def.named(0).len() < lanes && sample.machine.has_masks());
+        let gathers = sample.machine.has_masks() || sample.machine.is_scalable(def.bank);
+        notes.set(PatternFlags::GATHERS, def.named(0).len() < lanes && gathers);
     }
     if !matches!(pattern.kind, Kind::Execute | Kind::Deliver(..)) {
         return notes;

@@ -6,6 +6,7 @@
 //!
 //! A copy into part of a tuple does make new values, on a machine with masks. Its source is
 //! mostly needed in another tuple too, and the input has put the copy where it is made least often.
+//! In a scalable bank it does so only where the tuple would have one value twice.
 
 use smallvec::SmallVec;
 
@@ -54,6 +55,10 @@ fn gather(out: &mut Builder, id: InstId, source: &Access, def: &Access) -> bool 
     let (from, to) = (source.vreg(operands), def.vreg(operands));
     let values = &out.current[source.named(out.mentions.first_of(from))];
     if !out.gathers || !out.awake.ahead_of(id) || !values.iter().all(|it| it.is_defined()) {
+        return false;
+    }
+    let is_repeated = |it| out.current[out.mentions.all_of(to)].contains(it);
+    if !out.machine.has_masks() && !values.iter().any(is_repeated) {
         return false;
     }
     if let [constant] = *values

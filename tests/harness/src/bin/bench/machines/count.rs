@@ -48,6 +48,11 @@ impl Counts {
         };
         match (slot(" into %stack."), slot(" from %stack.")) {
             (Some(Slot::CalleeSaved), _) | (_, Some(Slot::CalleeSaved)) => self.saves += weight,
+            _ if line.contains("frame-")
+                && ["PUSH", "POP"].iter().any(|it| opcode.starts_with(it)) =>
+            {
+                self.saves += weight
+            }
             (Some(Slot::Value), _) => self.spills += weight,
             (_, Some(Slot::Value)) => self.reloads += weight,
             _ if opcode == "COPY" || opcode.starts_with("XCHG") && opcode.ends_with("rr") => {

@@ -19,16 +19,18 @@ pub fn lengths(assembly: Pair<&str>, are_all_vectors: bool) -> Vec<(String, Pair
 fn innermost(assembly: &str) -> BTreeMap<String, usize> {
     // Both are by the label of a loop's header.
     let (mut names, mut lengths) = (BTreeMap::new(), BTreeMap::<_, usize>::new());
+    // The loop of each label, and the target of each jump in a loop.
+    let (mut loops, mut jumps) = (BTreeMap::new(), Vec::new());
     let (mut function, mut label, mut origin, mut header) = ("", "", "", None);
     for line in assembly.lines() {
         if let Some((_, name)) = line.split_once("-- Begin function ") {
             (function, header) = (name, None);
         } else if line.starts_with('\t') {
-            let is_instruction = line[1..].starts_with(char::is_alphabetic);
-            header
-                .filter(|_| is_instruction)
-                .into_iter()
-                .for_each(|it| *lengths.entry(it).or_default() += 1);
+            let Some(header) = header else { continue };
+            *lengths.entry(header).or_default() +=
+                usize::from(line[1..].starts_with(char::is_alphabetic));
+            jumps.extend(target_of_jump(line).map(|target| (header, target)));
+            loops.insert(label, header);
         } else if let Some((start, comment)) =
             line.split_once(':').filter(|it| starts_a_block(it.0))
         {
@@ -42,7 +44,17 @@ fn innermost(assembly: &str) -> BTreeMap<String, usize> {
             header = rest.split(' ').next();
         }
     }
+    // A jump that leaves its loop is no part of a turn.
+    for (header, _) in jumps.iter().filter(|(header, target)| loops.get(target) != Some(header)) {
+        lengths.entry(header).and_modify(|length| *length -= 1);
+    }
     names.into_iter().filter_map(|(label, name)| Some((name, *lengths.get(label)?))).collect()
+}
+
+fn target_of_jump(line: &str) -> Option<&str> {
+    let mut words = line.split_whitespace();
+    let target = words.next().filter(|it| ["b", "j", "jmp"].contains(it)).and(words.next())?;
+    Some(&target[target.find("BB")?..])
 }
 
 /// `.LBB3_4`, or the comment `# %bb.5` for a block that nothing jumps to.
@@ -66,7 +78,8 @@ mod tests {
 \t.p2align 4
 # %bb.3:
  # in Loop: Header=BB0_2 Depth=2
-\tjump
+\tj .LBB0_2
+\tj .LBB0_1
 # %bb.4: # %latch
  # in Loop: Header=BB0_1 Depth=1
 \tjump
