@@ -121,15 +121,15 @@ fn a_failure_that_only_our_allocation_brings_is_exit_3() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn nothing_is_left_to_llvms_allocator() {
-    let apx = ["compile", "in.c", "-o", "out.o", "--mcpu", "diamondrapids", "--"];
+    let x32 = ["compile", "in.c", "-o", "out.o", "--", "-mx32"];
     let folder = Folder::with(&[("in.c", "int f(int x) { return x; }"), ("out.o", "precious")]);
     let with = |variable, arguments: &[&str]| {
         let program = [variable, env!("CARGO_BIN_EXE_regalloc-x86_64")];
         folder.run_program("env", &[&program, arguments].concat(), "")
     };
     let flagged =
-        |flags: &[&str]| with("REGALLOC_REPORT=1", &[&apx[..4], &apx[6..], flags].concat());
-    with("REGALLOC_FALLBACK=1", &apx).fails(1, "APX");
+        |flags: &[&str]| with("REGALLOC_REPORT=1", &[&x32[..5], flags].concat());
+    with("REGALLOC_FALLBACK=1", &x32).fails(1, "x32");
     flagged(&["-flto"]).fails(2, "generates no machine code");
     flagged(&["-mllvm", "-regalloc=basic"]).fails(1, "no greedy allocator");
     flagged(&["--target=i686-linux-gnu"]).fails(1, "no description for i686");

@@ -30,7 +30,7 @@ pub(crate) struct Machine {
     pub techniques: Techniques,
     /// In moves.
     pub prices: Prices,
-    /// No opcode says which registers make it shorter.
+    /// No opcode says that compact registers make it shorter.
     pub guesses_lengths: bool,
     pub registers: Registers,
     pub forms: Arc<Forms>,
@@ -49,7 +49,7 @@ impl Machine {
             target,
             setup: Arc::new(setup.clone()),
             techniques,
-            guesses_lengths: target.opcodes.iter().all(|it| it.shorter.is_none()),
+            guesses_lengths: !target.opcodes.iter().any(|it| it.shorter.is_some_and(|it| it.compact)),
             prices: prices::in_moves(&target.costs, setup),
             forms: Arc::new(Forms::new(target, setup.mode, &registers.bank_of)),
             constraints: Constraints::default(),
