@@ -4,7 +4,7 @@
 
 #![no_std]
 
-/// x86-64, from SSE2 to AVX-512.
+/// x86-64, from SSE2 to AVX-512 and APX.
 #[cfg(feature = "x86_64")]
 pub mod x86_64 {
     #[cfg(feature = "typed")]
@@ -13,7 +13,7 @@ pub mod x86_64 {
     regalloc_macros::tables!("x86_64/target.toml");
 }
 
-/// AArch64, with floating point and NEON.
+/// AArch64, with floating point, NEON and SVE.
 #[cfg(feature = "aarch64")]
 pub mod aarch64 {
     #[cfg(feature = "typed")]
@@ -31,7 +31,13 @@ pub mod amdgpu {
     regalloc_macros::tables!("amdgpu/target.toml");
 }
 
-/// 64-bit RISC-V, with its scalar extensions.
+/// 32-bit Arm and Thumb-2, with VFP and NEON. It has no typed instructions.
+#[cfg(feature = "arm")]
+pub mod arm {
+    regalloc_macros::tables!("arm/target.toml");
+}
+
+/// 64-bit RISC-V, with vectors.
 #[cfg(feature = "riscv64")]
 pub mod riscv64 {
     #[cfg(feature = "typed")]

@@ -127,8 +127,7 @@ fn nothing_is_left_to_llvms_allocator() {
         let program = [variable, env!("CARGO_BIN_EXE_regalloc-x86_64")];
         folder.run_program("env", &[&program, arguments].concat(), "")
     };
-    let flagged =
-        |flags: &[&str]| with("REGALLOC_REPORT=1", &[&x32[..5], flags].concat());
+    let flagged = |flags: &[&str]| with("REGALLOC_REPORT=1", &[&x32[..5], flags].concat());
     with("REGALLOC_FALLBACK=1", &x32).fails(1, "x32");
     flagged(&["-flto"]).fails(2, "generates no machine code");
     flagged(&["-mllvm", "-regalloc=basic"]).fails(1, "no greedy allocator");

@@ -253,6 +253,19 @@ fn scalable_banks_and_groups() {
 }
 
 #[test]
+fn tuples_with_names_and_whole_slots() {
+    let pairs = "{ widths = [2] },";
+    assert_edits_refused(&[
+        (pairs, "{ widths = [2], align = 2, names = 'q[0-3]' },", "no tuple is left for `q3`"),
+        (pairs, "{ widths = [2, 4], names = 'q0' },", "`names` is for tuples of one width"),
+        ("bytes = 4 }", "bytes = 4, except = { bank = 'vector', means = 'lo' } }", "`low`?"),
+        ("name = \"small\"", "name = 'small'\njump = 'UNDEF(block)'", "cannot take a block"),
+    ]);
+    let found = mistakes(&MANIFEST.replace("[forms]", "[forms]\nwhole_slots = true"), RULES);
+    assert!(found.iter().any(|it| it.contains("which is part of a slot")), "{found:?}");
+}
+
+#[test]
 fn a_mode_like_another() {
     let small = "name = \"small\"";
     assert_edits_refused(&[

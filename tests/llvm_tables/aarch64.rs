@@ -7,13 +7,15 @@ use regalloc_targets::aarch64::TARGET;
 
 use crate::compare::Comparison;
 use crate::cpus::{self, Case, FRAME_ATTRIBUTES};
-use crate::probe::{self, Machine};
+use crate::probe::Machine;
+use crate::{subtarget, usual};
 
 /// No operand's class depends on the subtarget.
-static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "generic", ""));
+static LLVM: LazyLock<Machine> =
+    LazyLock::new(|| subtarget(&TARGET, "generic", "").machine(&TARGET).unwrap());
 
 fn comparison() -> Comparison<'static> {
-    Comparison::new(&TARGET, &LLVM, |_| None)
+    Comparison::new(&TARGET, &LLVM)
 }
 
 /// The classes of SME's tiles, of its lists with a stride and of FP8, those that no operand asks for, and most that LLVM infers for
@@ -57,7 +59,7 @@ const LINUX: &str = "aarch64-unknown-linux-gnu";
 #[track_caller]
 fn assert_as_in_llvm(cases: &[Case]) {
     for triple in [LINUX, "arm64-apple-macosx14.0.0", "aarch64-pc-windows-msvc"] {
-        comparison().functions(&module(triple, cases), mode_for).assert_none();
+        comparison().functions(&usual(&TARGET), &module(triple, cases), mode_for).assert_none();
     }
 }
 
@@ -169,7 +171,9 @@ fn scalable_vectors_reserve_what_llvm_reserves() {
     }
     attributes.push(r#""aarch64_pstate_sm_compatible""#.into());
     let attributes = Vec::from_iter(attributes.iter().map(String::as_str));
-    comparison().reservations(&module(LINUX, &cpus::frames(&attributes, &[""]))).assert_none();
+    comparison()
+        .reservations(&usual(&TARGET), &module(LINUX, &cpus::frames(&attributes, &[""])))
+        .assert_none();
 }
 
 #[test]
@@ -180,7 +184,9 @@ fn every_feature_reserves_what_it_implies() {
     let names =
         TARGET.policy.features.iter().filter(|it| !it.starts_with("call-saved") && **it != "all");
     let case = |name| Case { header: header.into(), ..Case::with_features(&format!("+{name}")) };
-    comparison().reservations(&module(LINUX, &Vec::from_iter(names.map(case)))).assert_none();
+    comparison()
+        .reservations(&usual(&TARGET), &module(LINUX, &Vec::from_iter(names.map(case))))
+        .assert_none();
 }
 
 #[test]
@@ -192,5 +198,5 @@ fn calling_conventions_save_what_llvm_saves() {
     assert_as_in_llvm(&cases.collect::<Vec<_>>());
     // LLVM has this one for no Apple system.
     let scalable = Case::with_features("+sve").in_convention("aarch64_sve_vector_pcs");
-    comparison().functions(&module(LINUX, &[scalable]), mode_for).assert_none();
+    comparison().functions(&usual(&TARGET), &module(LINUX, &[scalable]), mode_for).assert_none();
 }

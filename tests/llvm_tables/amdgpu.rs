@@ -9,7 +9,8 @@ use regalloc_core::tables::ModeId;
 use regalloc_targets::amdgpu::TARGET;
 
 use crate::compare::Comparison;
-use crate::probe::{self, Machine};
+use crate::probe::Machine;
+use crate::usual;
 
 const WAVE64: &str = "+wavefrontsize64";
 
@@ -38,7 +39,7 @@ fn every_subtarget() -> impl Iterator<Item = (&'static str, &'static str)> {
 /// Registers, classes and masks are the same for every processor. The description's classes and
 /// masks leave out the special registers, which are never allocated.
 static LLVM: LazyLock<Machine> = LazyLock::new(|| {
-    let mut llvm = probe::registers(&TARGET, "gfx90a");
+    let mut llvm = crate::subtarget(&TARGET, "gfx90a", "").registers().unwrap();
     let is_ordinary = |name: &String| {
         ["sgpr", "vgpr", "agpr", "vcc"].iter().any(|bank| name.starts_with(bank))
             && !name.contains("null")
@@ -49,7 +50,7 @@ static LLVM: LazyLock<Machine> = LazyLock::new(|| {
 });
 
 fn against(llvm: &Machine) -> Comparison<'_> {
-    Comparison::new(&TARGET, llvm, |_| None)
+    Comparison::new(&TARGET, llvm)
 }
 
 fn mode_named(name: &str) -> ModeId {
@@ -81,7 +82,7 @@ fn aligns_tuples(cpu: &str) -> bool {
 /// LLVM's view of a subtarget's opcodes, with the places where the description knows better.
 fn subtarget(cpu: &str, features: &str) -> Machine {
     let mut llvm = Machine {
-        opcodes: probe::opcodes(&TARGET, cpu, features),
+        opcodes: crate::subtarget(&TARGET, cpu, features).opcodes(&TARGET).unwrap(),
         classes: LLVM.classes.clone(),
         ..Machine::default()
     };
@@ -174,7 +175,7 @@ fn llc(cpu: &str, features: &str, flags: &[&str], ir: &str) -> String {
     let mut llc = Command::new("llc-22");
     llc.arg(format!("-mtriple={}", TARGET.llvm.as_ref().unwrap().triple));
     llc.args([format!("-mcpu={cpu}"), format!("-mattr={features}")]).args(["-O2", "-o", "-"]);
-    probe::filter(llc.args(flags), ir)
+    regalloc_core::cli::tool::filter(llc.args(flags), ir).unwrap()
 }
 
 const CUT: &[&str] = &["-stop-before=greedy"];
@@ -226,7 +227,7 @@ fn budgets_and_reservations_match() {
     for (cpu, features) in every_subtarget().chain(variants) {
         println!("on {cpu} {features}");
         let mir = llc(cpu, features, CUT, &module(&functions));
-        against(&Machine::default()).functions(&mir, mode_for).assert_none();
+        against(&Machine::default()).functions(&usual(&TARGET), &mir, mode_for).assert_none();
     }
 }
 

@@ -7,13 +7,14 @@ use regalloc_targets::riscv64::TARGET;
 
 use crate::compare::{Comparison, Coverage};
 use crate::cpus::{self, Case, FRAME_ATTRIBUTES};
-use crate::probe::{self, Machine};
+use crate::probe::Machine;
+use crate::{subtarget, usual};
 
 static LLVM: LazyLock<Machine> =
-    LazyLock::new(|| probe::machine(&TARGET, "generic-rv64", "+zfh,+v"));
+    LazyLock::new(|| subtarget(&TARGET, "generic-rv64", "+zfh,+v").machine(&TARGET).unwrap());
 
 fn against(llvm: &Machine) -> Comparison<'_> {
-    Comparison::new(&TARGET, llvm, |_| None)
+    Comparison::new(&TARGET, llvm)
 }
 
 /// The classes of tiles and quadruple precision, and of the operands of compressed and
@@ -51,12 +52,14 @@ fn opcodes_folds_and_spills_match() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn the_count_of_opcodes_leaves_out_the_unknown() {
+fn the_count_of_opcodes_leaves_out_the_refused_and_the_unknown() {
     let Coverage { described, in_llvm } = against(&LLVM).coverage();
-    assert_eq!(described, TARGET.opcodes.len());
+    let refused = TARGET.opcodes.iter().filter(|it| it.refusal.is_some()).count();
+    assert!(refused > 0);
+    assert_eq!(described, TARGET.opcodes.len() - refused);
     // Most of LLVM's are for vectors, and it counts them without being asked about any.
     assert!(in_llvm > 2 * described);
-    let unasked = probe::registers(&TARGET, "generic-rv64");
+    let unasked = subtarget(&TARGET, "generic-rv64", "").registers().unwrap();
     assert_eq!(against(&unasked).coverage(), Coverage { described: 0, in_llvm });
 
     let shown = Coverage { described: 912, in_llvm: 23_005 }.to_string();
@@ -67,7 +70,7 @@ fn the_count_of_opcodes_leaves_out_the_unknown() {
 #[ignore = "needs LLVM 22"]
 fn another_spill_or_a_missing_fold_is_noticed() {
     let mut llvm = LLVM.clone();
-    llvm.classes.get_mut("gpr").unwrap().slot_opcodes = Some(["SW".into(), "LW".into()]);
+    llvm.classes.get_mut("gpr").unwrap().slot_code.as_mut().unwrap()[0][0].opcode = "SW".into();
     llvm.opcodes.get_mut("ANDI").unwrap().operands[1].folds.clear();
     assert!(against(&llvm).slot_opcodes().mention("gpr: the slot form"));
     assert!(against(&llvm).folds().mention("ANDI a -> LBU: LLVM does not"));
@@ -87,14 +90,14 @@ fn frames_and_conventions_take_what_they_do_in_llvm() {
     let mut cases = cpus::frames(&attributes, &headers);
     cases.extend(conventions.map(|convention| Case::default().in_convention(convention)));
     cases.push(Case::with_features("+d,+v").in_convention("riscv_vector_cc"));
-    against(&LLVM).reservations(&module(&cases)).assert_none();
+    against(&LLVM).reservations(&usual(&TARGET), &module(&cases)).assert_none();
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn features_reserve_what_llvm_reserves() {
     let fixed = (1..=31).map(|n| Case::with_features(&format!("+d,+reserve-x{n}")));
-    against(&LLVM).reservations(&module(&Vec::from_iter(fixed))).assert_none();
+    against(&LLVM).reservations(&usual(&TARGET), &module(&Vec::from_iter(fixed))).assert_none();
 }
 
 #[test]
@@ -106,7 +109,9 @@ fn vectors_take_a_base_pointer_where_they_do_in_llvm() {
     let attributes = Vec::from_iter(attributes.iter().map(String::as_str));
     let sizes = ["", "maxCallFrameSize: 0", "maxCallFrameSize: 16"];
     let headers = sizes.map(|size| format!("frameInfo: {{ {size} }}"));
-    against(&LLVM).reservations(&module(&cpus::frames(&attributes, &headers))).assert_none();
+    against(&LLVM)
+        .reservations(&usual(&TARGET), &module(&cpus::frames(&attributes, &headers)))
+        .assert_none();
 }
 
 #[test]
@@ -123,4 +128,12 @@ fn every_processor_is_accepted() {
         let case = Case::with(format!(r#""target-cpu"="{cpu}" "target-features"="+v,+zba""#));
         mir::parse(&TARGET, &module(&[case])).expect(cpu);
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn an_opcode_on_which_llvm_crashes_is_named() {
+    let mut llvm = LLVM.clone();
+    llvm.opcodes.get_mut("ANDI").unwrap().crashed = true;
+    assert!(against(&llvm).folds().mention("ANDI: LLVM crashes"));
 }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use regalloc_core::tables::{Target, Traits};
 
-use crate::probe;
+use crate::subtarget;
 
 fn assert_same_features(target: &Target) {
     let triple = format!("-mtriple={}", target.llvm.as_ref().unwrap().triple);
@@ -21,7 +21,7 @@ fn assert_same_features(target: &Target) {
 
 /// LLVM's calls that return are marked `calls`, and nothing else is, but for the `exceptions`.
 fn assert_same_calls(target: &Target, exceptions: &[&str]) {
-    let llvm = probe::opcodes(target, target.policy.default_cpu, "");
+    let llvm = subtarget(target, target.policy.default_cpu, "").opcodes(target).unwrap();
     let described = target.opcodes.iter().filter(|it| it.refusal.is_none());
     let different = described.filter(|ours| {
         let is_call = llvm.get(ours.name).is_some_and(|it| it.call && !it.terminator);

@@ -6,33 +6,20 @@ use regalloc_core::mir;
 use regalloc_core::tables::ModeId;
 use regalloc_targets::x86_64::TARGET;
 
-use crate::compare::{Comparison, Differences};
+use crate::compare::{Comparison, Differences, access_bytes};
 use crate::cpus::{self, Case, FRAME_ATTRIBUTES};
-use crate::probe::{self, Machine, Opcode, Origin};
+use crate::probe::{Machine, Opcode, Origin};
+use crate::{subtarget, usual};
 
 /// The richest subtarget answers for all. Real processors with APX are tuned to refuse some folds.
-static LLVM: LazyLock<Machine> = LazyLock::new(|| probe::machine(&TARGET, "x86-64-v4", APX));
+static LLVM: LazyLock<Machine> =
+    LazyLock::new(|| subtarget(&TARGET, "x86-64-v4", APX).machine(&TARGET).unwrap());
 
 const APX: &str = "+egpr,+ndd,+nf,+ccmp,+cf,+zu,+push2pop2,+ppx";
 
 fn against(llvm: &Machine) -> Comparison<'_> {
     let richest = TARGET.modes.iter().position(|it| it.name == "avx512_apx").unwrap();
-    Comparison::new(&TARGET, llvm, access_bytes).in_mode(ModeId::new(richest))
-}
-
-/// Reads `dword ptr` and the like.
-fn access_bytes(assembly: &str) -> Option<u8> {
-    Some(match assembly.split_once(" ptr ")?.0.split_whitespace().last()? {
-        "byte" => 1,
-        "word" => 2,
-        "dword" => 4,
-        "qword" => 8,
-        "tbyte" => 10,
-        "xmmword" => 16,
-        "ymmword" => 32,
-        "zmmword" => 64,
-        other => panic!("`{other} ptr` has no known size"),
-    })
+    Comparison::new(&TARGET, llvm).in_mode(ModeId::new(richest))
 }
 
 /// The classes of x32, MMX, AMX and privileged code.
@@ -68,7 +55,7 @@ fn assert_as_in_llvm_on_every_system(cases: &[Case]) {
     for system in ["unknown-linux-gnu", "apple-macosx14.0.0", "pc-windows-msvc", "w64-windows-gnu"]
     {
         let module = cpus::module(&format!("x86_64-{system}"), &["RET 0"], cases);
-        against(&LLVM).functions(&module, mode_for).assert_none();
+        against(&LLVM).functions(&usual(&TARGET), &module, mode_for).assert_none();
     }
 }
 
@@ -155,7 +142,7 @@ fn every_processor_gets_its_mode_or_is_refused() {
             assert!(error.contains("unknown CPU"), "{error}");
         }
     }
-    against(&LLVM).functions(&module(&supported), mode_for).assert_none();
+    against(&LLVM).functions(&usual(&TARGET), &module(&supported), mode_for).assert_none();
 }
 
 #[test]
@@ -183,7 +170,7 @@ fn every_feature_overrides_the_processor_with_what_it_implies() {
             Case::with(format!(r#""target-cpu"="{cpu}" {attributes}"#))
         }));
     }
-    against(&LLVM).functions(&module(&cases), mode_for).assert_none();
+    against(&LLVM).functions(&usual(&TARGET), &module(&cases), mode_for).assert_none();
 }
 
 #[test]

@@ -28,7 +28,7 @@ StringRef unsupportedExceptions(const MachineFunction &MF) {
   if (MF.getFunction().getParent()->getModuleFlag("eh-asynch"))
     return "asynchronous exceptions (/EHa) are not supported";
   ExceptionHandling Scheme = MF.getTarget().getMCAsmInfo()->getExceptionHandlingType();
-  bool HasTables = Scheme == ExceptionHandling::DwarfCFI || Scheme == ExceptionHandling::WinEH;
+  bool HasTables = Scheme != ExceptionHandling::SjLj && Scheme != ExceptionHandling::Wasm;
   return HasTables ? "" : "exceptions that are not unwound by tables are not supported";
 }
 

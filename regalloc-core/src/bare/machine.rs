@@ -182,6 +182,7 @@ fn target(description: &Description, classes: impl Iterator<Item = Vec<RegId>>) 
         regs: members.leak(),
     }));
     Target {
+        whole_slots: false,
         name: "bare",
         banks,
         regs,
@@ -244,6 +245,7 @@ fn mode(banks: &[Bank]) -> ModeInfo {
         &*forms.leak()
     };
     ModeInfo {
+        jump: None,
         name: "only",
         reserved: &[],
         moves: forms(&[Template { opcode: TRANSFER, args: &[Arg::Dest, Arg::Source] }]),

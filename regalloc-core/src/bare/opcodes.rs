@@ -46,7 +46,7 @@ const USE: OperandInfo = operand("source", Role::Use);
 const OTHER: OperandInfo = operand("place", Role::Other);
 
 const fn operand(name: &'static str, role: Role) -> OperandInfo {
-    OperandInfo { name, role, classes: &[], tied_to: None, numbers: None }
+    OperandInfo { name, role, classes: &[], is_optional: false, tied_to: None, numbers: None }
 }
 
 const fn opcode(

@@ -23,6 +23,7 @@ mod jump_tables;
 mod masks;
 mod outline;
 mod output;
+mod parts;
 #[cfg(feature = "plugin")]
 pub(crate) mod rescaling;
 #[cfg(feature = "plugin")]
@@ -37,3 +38,4 @@ pub use jump_tables::JumpTable;
 pub use masks::preserved_by;
 pub use outline::{Outline, Piece, PieceKind};
 pub use output::Output;
+pub use parts::resolve_parts;

@@ -8,9 +8,12 @@ use std::process::ExitCode;
 
 /// The exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Blame {
+pub enum Blame {
+    /// A file, or what is installed.
     Input = 1,
+    /// The arguments.
     Usage = 2,
+    /// The allocator.
     Ours = 3,
 }
 
@@ -22,30 +25,39 @@ pub(super) struct Place<'n> {
     pub lines_before: usize,
 }
 
+/// Why a command ends.
 #[derive(Debug)]
-pub(super) struct Failure {
+pub struct Failure {
     blame: Blame,
     /// Ready to print.
     text: String,
 }
 
 impl Failure {
+    /// One that has no place in a file.
     pub fn new(blame: Blame, message: impl AsRef<str>) -> Self {
         let group =
             annotate_snippets::Group::with_title(Level::ERROR.primary_title(message.as_ref()));
         Self { blame, text: renderer().render(&[group]) }
     }
 
-    pub fn at(blame: Blame, place: Place<'_>, diagnostic: &Diagnostic) -> Self {
+    pub(super) fn at(blame: Blame, place: Place<'_>, diagnostic: &Diagnostic) -> Self {
         Self { blame, text: render(Level::ERROR, place, diagnostic) }
     }
 
+    /// Prints it, and returns the exit status.
     pub fn report(self) -> ExitCode {
         say(&self.text);
         if self.blame == Blame::Ours {
             say("This is a bug in the allocator. Please report it, with the input.");
         }
         ExitCode::from(self.blame as u8)
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.text.trim_start_matches("error: "))
     }
 }
 

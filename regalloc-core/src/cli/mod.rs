@@ -8,17 +8,29 @@
 //! ```
 
 mod alloc;
+mod cache;
+#[doc(hidden)]
+pub mod compare;
 #[cfg(unix)]
 mod compile;
 mod describe;
 mod explain;
-mod failure;
+#[doc(hidden)]
+pub mod failure;
 mod input;
+mod lint;
 mod ordered;
 mod output;
 mod pipeline;
+mod places;
+#[doc(hidden)]
+pub mod probe;
 mod progress;
+#[cfg(unix)]
+mod selftest;
 mod stats;
+#[doc(hidden)]
+pub mod tool;
 
 use crate::tables::Target;
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -37,6 +49,11 @@ enum Command {
     Describe(describe::Describe),
     /// List what allocation adds to each function, or write a page with the reasons for one
     Explain(explain::Explain),
+    /// Show where the description differs from LLVM's own tables
+    Lint(lint::Lint),
+    /// Try the description on random functions, and on programs that are run
+    #[cfg(unix)]
+    Selftest(selftest::Selftest),
 }
 
 /// Runs the command that the process's arguments name.
@@ -52,6 +69,9 @@ pub fn main(target: &'static Target) -> ExitCode {
         Command::Compile(compile) => compile.run(target),
         Command::Describe(describe) => describe.run(target),
         Command::Explain(explain) => explain.run(target),
+        Command::Lint(lint) => lint.run(target),
+        #[cfg(unix)]
+        Command::Selftest(selftest) => selftest.run(target),
     });
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

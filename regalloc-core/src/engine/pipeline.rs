@@ -161,6 +161,12 @@ impl Pipeline {
         (!peaks.is_empty()).then(|| analyser.lend(machine, memo, function, |cx| look(cx, peaks)))?
     }
 
+    /// The same on any machine, and without the peaks.
+    pub fn look<T>(&mut self, function: &Function, look: impl FnOnce(&Context) -> T) -> T {
+        let (machine, memo) = &self.machines[self.current];
+        self.workspace.analyser.lend(machine, memo, function, look)
+    }
+
     pub fn peaks(&self) -> &[Peak] {
         &self.workspace.peaks
     }

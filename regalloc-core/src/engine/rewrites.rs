@@ -1,4 +1,4 @@
-//! The decisions that are made by rewriting the function, ahead of the phases. Only GPUs need them.
+//! The decisions that are made by rewriting the function, ahead of the phases. Most are for GPUs.
 //!
 //! Each stage may hand the next a function of its own making, and then puts the result back in terms
 //! of the one that it was given. What a stage adds may be what does not fit, and an error must speak of
@@ -43,10 +43,16 @@ fn with_halves<T: BorrowMut<Allocation> + Restate>(
     function: &Function,
     finish: impl Finish<T> + Copy,
 ) -> Result<T, Error> {
-    if let Some(shared) = pipeline.inspect(function, halves::share) {
+    let has_budgets = !function.setup.occupancy.is_empty();
+    let shared = match has_budgets {
+        true => pipeline.inspect(function, halves::share),
+        false if !pipeline.machine().forms.is_halved.contains(&true) => None,
+        false => pipeline.look(function, halves::share_if_crowded),
+    };
+    if let Some(shared) = shared {
         let before = excess(&function.setup, pipeline.peaks());
         if unless_refused(pipeline.prepare(&shared.function))?.is_some()
-            && excess(&function.setup, pipeline.peaks()) < before
+            && (!has_budgets || excess(&function.setup, pipeline.peaks()) < before)
             && let Some(mut result) =
                 unless_refused(with_banks(pipeline, &shared.function, finish))?
         {

@@ -193,7 +193,7 @@ impl<'a> Module<'a> {
         let ir = self.context.ir.insert(Arc::new(IrIndex::new(document)));
         if let (Some(triple), Some(llvm)) = (ir.triple, &self.context.target.llvm) {
             let architecture = triple.split('-').next().unwrap_or_default();
-            if !triple.is_empty() && !llvm.architectures.contains(&architecture) {
+            if !triple.is_empty() && !llvm.has_architecture(architecture) {
                 fail!(
                     triple,
                     "this file is for {architecture}, not for {}",

@@ -32,6 +32,7 @@ impl Import<'_> {
         let pads = self.add_blocks(&mut function)?;
         let name_of =
             |inst: InstId| name_at(&self.names.opcodes, input.insts[inst].opcode as usize);
+        bridge::resolve_parts(self.target, &mut function);
         bridge::refuse_undescribed_mask_writes(self.target, &function, name_of)
             .map_err(|(inst, cause)| Failure::at(inst, cause))?;
 

@@ -19,6 +19,8 @@ pub struct Sighting<'a> {
     pub target: &'static Target,
     /// As the engine saw it.
     pub function: &'a Function,
+    /// What the engine made of it.
+    pub allocation: &'a crate::ir::Allocation,
     /// As the shim sent it.
     pub input: &'a llvm::Function<'a>,
     /// What the numbers in that stand for.
@@ -130,7 +132,7 @@ impl Pipeline {
         let hand_off = target.llvm.as_ref().expect("the triple chose the target by that");
         outcome.target_info = target_info::amended(hand_off, &output, &input.facts)?;
         outcome.is_half_done = first_round.is_some();
-        observer(Sighting { target, function, input, names });
+        observer(Sighting { target, function, allocation, input, names });
         Ok(outcome)
     }
 }

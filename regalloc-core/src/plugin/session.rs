@@ -65,7 +65,7 @@ impl<'t> Session<'t> {
         let options = self.options.clone().and_then(|options| options.overridden(given));
         let architecture = triple.split('-').next().unwrap_or_default();
         let mut targets = self.targets.iter().filter_map(|&it| Some((it, it.llvm.as_ref()?)));
-        let target = targets.find(|(_, hand_off)| hand_off.architectures.contains(&architecture));
+        let target = targets.find(|(_, hand_off)| hand_off.has_architecture(architecture));
         self.pipeline =
             target.zip(options.clone().ok()).map(|((it, _), with)| Pipeline::new(it, with));
         self.tally.pipelines += 1;

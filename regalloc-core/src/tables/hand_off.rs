@@ -7,7 +7,9 @@ use super::{BankId, RegId};
 pub struct HandOff {
     /// The triple to compile for.
     pub triple: &'static str,
-    /// The first components of the triples that are this target's.
+    /// Where the description declares things, for comparing it with LLVM.
+    pub places: Places,
+    /// The first components of the triples that are this target's. A `*` at the end stands for any text.
     pub architectures: &'static [&'static str],
     /// Flags for clang.
     pub clang_flags: &'static [&'static str],
@@ -64,4 +66,23 @@ pub struct FirstRound {
     pub resume: &'static str,
     /// The flag that would stop it behind the last.
     pub cut: &'static str,
+}
+
+/// The lines of a description.
+#[derive(Clone, Copy, Debug)]
+pub struct Places {
+    /// As the compiler was given them.
+    pub files: &'static [&'static str],
+    /// For each register, sub-register index, class, mask and opcode in turn: a byte for its file,
+    /// and three for its line, lowest first.
+    pub lines: &'static [u8],
+}
+
+impl HandOff {
+    /// Whether a triple that starts with this is the target's.
+    pub fn has_architecture(&self, name: &str) -> bool {
+        let matches =
+            |it: &&str| it.strip_suffix('*').map_or(*it == name, |it| name.starts_with(it));
+        self.architectures.iter().any(matches)
+    }
 }

@@ -135,6 +135,8 @@ pub struct OperandInfo {
     pub role: Role,
     /// Its class in each mode, or one class for all. Empty leaves it to the virtual register.
     pub classes: &'static [ClassId],
+    /// It need not be a register. A def that may be absent is `$noreg` then.
+    pub is_optional: bool,
     /// For a use, the def that must get the same register.
     pub tied_to: Option<u8>,
     /// For an immediate whose encoding is limited, what it can hold. Only the
@@ -188,6 +190,8 @@ pub struct ModeInfo {
     pub name: &'static str,
     /// The registers that this variant lacks.
     pub reserved: &'static [RegId],
+    /// What takes the place of the target's jump.
+    pub jump: Option<Template>,
     /// Register to register.
     pub moves: &'static [Form],
     /// Exchanges of two registers. A bank need not have one.

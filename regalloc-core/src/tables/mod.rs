@@ -47,6 +47,8 @@ pub struct Target {
     pub opcodes: &'static [OpcodeInfo],
     /// Class rules that depend on an instruction's other operands.
     pub neighbour_rules: &'static [NeighbourRule],
+    /// A narrow value is not the start of a wide one in memory, so each access takes a whole slot.
+    pub whole_slots: bool,
     /// An unconditional jump to [`Arg::Block`].
     pub jump: Template,
     /// Marks [`Arg::Dest`] as holding no particular value, if the machine has a way to say so.
@@ -65,6 +67,11 @@ impl Target {
     /// The opcode with this name.
     pub fn opcode_named(&self, name: &str) -> Option<OpcodeId> {
         self.opcodes.binary_search_by(|opcode| opcode.name.cmp(name)).ok().map(OpcodeId::new)
+    }
+
+    /// The unconditional jump of a mode.
+    pub fn jump_in(&self, mode: ModeId) -> Template {
+        self.modes[mode].jump.unwrap_or(self.jump)
     }
 
     /// The register with this name.

@@ -192,6 +192,8 @@ pub struct SubRegInfo {
     pub bytes: u8,
     /// Where several registers cover the same units, the class of the one that it means.
     pub class: Option<ClassId>,
+    /// A bank in which LLVM means another index by this one.
+    pub except: Option<(BankId, SubRegId)>,
 }
 
 /// A set of registers.

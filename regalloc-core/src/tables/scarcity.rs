@@ -1,14 +1,50 @@
 //! Taking registers away from a function, so that ordinary code reaches the allocator's rare paths.
 
-use super::{BankId, RegId, Setup, Target, Unit};
+use super::{BankId, RegId, RegInfo, Setup, Target, Unit};
 use crate::prelude::*;
 use core::num::NonZeroU16;
+
+/// An instruction seldom names more registers of one class.
+const ENOUGH: usize = 4;
+
+/// Takes units out of `surplus` until each class that an opcode names has `wanted` members that do not
+/// overlap, or all that it had.
+fn spare_classes(
+    target: &Target,
+    reserved: &FxHashSet<Unit>,
+    surplus: &mut FxHashSet<Unit>,
+    wanted: usize,
+) {
+    let mut is_named = vec![false; target.classes.len()];
+    let operands = target.opcodes.iter().flat_map(|it| it.operands);
+    operands.flat_map(|it| it.classes).for_each(|&class| is_named[class] = true);
+    let mut classes = Vec::from_iter(target.classes.iter().zip(is_named).filter(|it| it.1));
+    // What a narrow class gets back serves the wider ones too.
+    classes.sort_by_key(|(class, _)| class.regs.len());
+    for (class, _) in classes {
+        let is_usable = |reg: &&RegInfo| {
+            reg.units()
+                .all(|it| target.banks[reg.bank].order.contains(&it) && !reserved.contains(&it))
+        };
+        let mut members =
+            Vec::from_iter(class.regs.iter().map(|&it| &target.regs[it]).filter(is_usable));
+        members.sort_by_key(|reg| reg.units().filter(|it| surplus.contains(it)).count());
+        let (mut taken, lanes) =
+            (FxHashSet::default(), members.first().map_or(1, |it| it.lanes.into()));
+        // One of a narrow class is enough to make progress, and more would fill the bank again.
+        let count = if members.len() <= ENOUGH { 1 } else { wanted.min(2 * ENOUGH / lanes).max(1) };
+        let is_apart = |reg: &&RegInfo| reg.units().all(|it| taken.insert(it));
+        for reg in members.into_iter().filter(is_apart).take(count) {
+            reg.units().for_each(|unit| _ = surplus.remove(&unit));
+        }
+    }
+}
 
 impl Setup {
     /// Leaves each bank at most `most` registers to allocate.
     ///
     /// A bank with a budget keeps its first ones. Any other keeps its best, with as large a share
-    /// of callee-saved registers as it had.
+    /// of callee-saved registers as it had, and gets back those without which a class would starve.
     ///
     /// # Panics
     ///
@@ -32,6 +68,9 @@ impl Setup {
             let share = most * dear.len() / (dear.len() + cheap.len()).max(most);
             let kept = (most - share).min(cheap.len());
             surplus.extend(cheap.into_iter().skip(kept).chain(dear.into_iter().skip(most - kept)));
+        }
+        if self.occupancy.is_empty() {
+            spare_classes(target, &reserved, &mut surplus, most.min(ENOUGH));
         }
         let regs = (0..).map(RegId::new).zip(target.regs);
         self.reserved.extend(

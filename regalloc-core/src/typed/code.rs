@@ -160,7 +160,10 @@ fn emitted<M: Machine>(
     next: Option<BlockId>,
 ) -> impl Iterator<Item = &AllocatedInst> {
     let is_idle_jump = |inst: &AllocatedInst| {
-        inst.opcode == Some(M::TARGET.jump.opcode)
+        M::TARGET
+            .modes
+            .iter()
+            .any(|it| inst.opcode == Some(it.jump.unwrap_or(M::TARGET.jump).opcode))
             && next.is_some_and(|next| allocation.operands_of(inst).contains(&Operand::Block(next)))
     };
     let is_mark = |inst: &AllocatedInst| {

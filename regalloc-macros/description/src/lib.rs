@@ -19,6 +19,7 @@ mod nesting;
 mod parse;
 mod source;
 
+use std::collections::HashSet;
 use std::path::{self, Path};
 use std::{fs, io};
 
@@ -78,5 +79,17 @@ fn describe(
     let all_read = sources.load(&manifest.rules, read, errors);
     let trees: Vec<_> = sources.rule_files().map(|file| parse::rules(file, errors)).collect();
     let trees = trees.into_iter().collect::<Option<_>>().filter(|_| all_read)?;
-    check::check(&manifest, &expand::expand(trees, errors)?, errors)
+    let mut rules = expand::expand(trees, errors)?;
+    let own = rules.instructions.iter().filter(|it| !sources.is_built_in(it.name.span));
+    let own = HashSet::<_>::from_iter(own.map(|it| it.name.text.clone()));
+    rules
+        .instructions
+        .retain(|it| !(sources.is_built_in(it.name.span) && own.contains(&it.name.text)));
+
+    let mut machine = check::check(&manifest, &rules, errors)?;
+    let (files, lines) = sources.lines(machine.declarations());
+    if let Some(llvm) = &mut machine.llvm {
+        llvm.places = model::Places { files, lines };
+    }
+    Some(machine)
 }

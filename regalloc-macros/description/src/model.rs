@@ -19,6 +19,7 @@ pub struct Machine {
     pub name: String,
     pub registers: Registers,
     pub modes: Names<Mode>,
+    pub whole_slots: bool,
     pub groups: Names<Group>,
     pub opcodes: Names<Opcode>,
     pub neighbour_rules: Names<NeighbourRule>,
@@ -43,6 +44,14 @@ pub struct HandOff {
     pub cfi_scratch: Vec<usize>,
     /// The bank of its first round.
     pub first_bank: Option<usize>,
+    pub places: Places,
+}
+
+/// Where things are declared, as `tables::Places` has it.
+#[derive(Default)]
+pub struct Places {
+    pub files: Vec<String>,
+    pub lines: Vec<u8>,
 }
 
 pub struct Registers {
@@ -51,6 +60,8 @@ pub struct Registers {
     pub sub_regs: Names<Part>,
     /// The class that names the parts at an index, for those that have several names.
     pub sub_reg_classes: BTreeMap<usize, usize>,
+    /// For an index that means another in one bank, that bank and that other.
+    pub sub_reg_exceptions: BTreeMap<usize, (usize, usize)>,
     pub classes: Names<Class>,
     pub masks: Names<Vec<usize>>,
 }
@@ -129,6 +140,7 @@ pub struct Mode {
     pub lacks: Vec<usize>,
     /// The mode whose forms and classes it has too.
     pub like: Option<usize>,
+    pub jump: Option<Template>,
     pub moves: Vec<Form>,
     pub swaps: Vec<Form>,
     pub spills: Vec<Form>,
@@ -372,4 +384,13 @@ pub enum Saving {
     Usual,
     Bytes(u8),
     Move,
+}
+
+impl Machine {
+    /// Where each register, sub-register index, class, mask and opcode is declared, in that order.
+    pub fn declarations(&self) -> impl Iterator<Item = crate::source::Span> {
+        let Registers { regs, sub_regs, classes, masks, .. } = &self.registers;
+        let sets = classes.spans().chain(masks.spans());
+        regs.spans().chain(sub_regs.spans()).chain(sets).chain(self.opcodes.spans())
+    }
 }

@@ -71,6 +71,10 @@ impl<T> Names<T> {
         self.entries[index].0
     }
 
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        (0..self.len()).map(|index| self.span(index))
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }

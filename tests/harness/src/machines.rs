@@ -28,10 +28,12 @@ const RVV: &[&str] = &[
 ];
 
 /// Every machine.
-pub static MACHINES: [Machine; 8] = [
+pub static MACHINES: [Machine; 10] = [
     Machine::new("sve", "--target=aarch64-linux-gnu -march=armv9-a", SVE).with("sve.c"),
     Machine::new("rvv", "--target=riscv64-linux-gnu -march=rv64gcv_zba_zbb_zbs", RVV).with("rvv.c"),
     Machine::new("rva23", "--target=riscv64-linux-gnu -march=rva23u64", &[]).with("rvv.c"),
+    Machine::new("arm", "--target=armv7-linux-gnueabihf -mfpu=neon -marm", &["qemu-arm"]),
+    Machine::new("thumb", "--target=armv7-linux-gnueabihf -mfpu=neon -mthumb", &["qemu-arm"]),
     Machine::new("apx", "--target=x86_64-linux-gnu -march=diamondrapids", &[]),
     Machine::new("windows-x86-64", "--target=x86_64-w64-mingw32", &["wine"]),
     Machine::new("windows-arm64", "--target=aarch64-w64-mingw32", &[]),

@@ -71,6 +71,8 @@ pub(crate) fn slot_fits(
         format!("is not for the bank {}", info.name)
     } else if slot.bytes < total {
         format!("has {} bytes, but {total} are accessed", slot.bytes)
+    } else if site.subject.target.whole_slots && slot.bytes > total {
+        format!("has {} bytes and must be accessed as a whole, but {total} are", slot.bytes)
     } else if slot.align < align.into() {
         format!("is aligned to {}, but the access needs {align}", slot.align)
     } else if let Some(most) = stack_align.filter(|&most| slot.align > most.into()) {

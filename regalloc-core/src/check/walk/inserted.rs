@@ -166,7 +166,7 @@ impl Walk<'_> {
 
     fn jump(&mut self, code: &[AllocatedInst]) -> Checked {
         let subject = self.subject;
-        let template = subject.target.jump;
+        let template = subject.target.jump_in(subject.function.setup.mode);
         let holes = self.recognise(&[template], code).ok_or_else(|| self.unknown_form(&code[0]))?;
         let is_new = self.block.index() >= subject.function.blocks.len();
         let successor = subject.allocation.blocks[self.block].successors.first();

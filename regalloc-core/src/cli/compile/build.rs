@@ -1,18 +1,27 @@
 //! What is to be compiled, and the command of LLVM's that does it.
 
 use super::job::Job;
-use super::shim;
-use super::tool::Tool;
+use crate::cli::cache::Cached;
 use crate::cli::failure::{Blame, Failure};
 use crate::cli::input::{self, Language, STANDARD_STREAM};
 use crate::cli::output;
+use crate::cli::tool::Tool;
 use crate::plugin::{Observer, Options, Session};
 use crate::tables::{HandOff, Target};
 use std::ffi::OsString;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-#[derive(clap::Args)]
+/// The library that LLVM loads to send us its functions.
+const SHIM: Cached = Cached {
+    name: "shim",
+    what: "the plug-in for LLVM",
+    source: regalloc_shim::SOURCE,
+    arguments: &["-shared", "-fPIC", "-O1", regalloc_shim::REMOTE],
+};
+
+#[derive(clap::Args, Clone)]
 pub(in crate::cli) struct Build {
     /// The source, or - for LLVM IR on standard input
     #[arg(value_name = "IN.{c,cpp,cl,ll,bc}")]
@@ -33,12 +42,13 @@ pub(in crate::cli) struct Build {
 
 impl Build {
     /// Compiles only to show `observer` the functions. One that is not supported is passed over.
-    pub fn observe(&self, target: &'static Target, observer: Observer) -> Result<(), Failure> {
+    /// Returns the object.
+    pub fn observe(&self, target: &'static Target, observer: Observer) -> Result<Vec<u8>, Failure> {
         let (hand_off, targets) = (self.hand_off(target)?, [target]);
         let options = Options { falls_back: true, ..self.options(hand_off)? };
         let mut observer = |seen: crate::plugin::Sighting| observer(seen);
         let session = Session::new(&targets, Ok(options)).observed_by(&mut observer);
-        self.printing(hand_off, false)?.run(session).map(drop)
+        self.printing(hand_off, false)?.run(session)
     }
 
     /// The target's, once the arguments are known to suit it.
@@ -110,13 +120,24 @@ impl Build {
         assembly: bool,
     ) -> Result<Job, Failure> {
         let clang = Tool::find("clang", "clang", self.llvm.as_deref())?;
+        let mut command = self.with_flags(&clang, hand_off);
+        command.arg(if assembly { "-S" } else { "-c" }).arg(unmistakable(&self.input));
+        command.arg("-o").arg(unmistakable(output));
+        Ok(Job { command, load: self.load("-fplugin=", &clang)?, stdin: Vec::new() })
+    }
+
+    /// clang with the flags alone.
+    pub fn plain_clang(&self, target: &'static Target) -> Result<Command, Failure> {
+        let hand_off = self.hand_off(target)?;
+        Ok(self.with_flags(&Tool::find("clang", "clang", self.llvm.as_deref())?, hand_off))
+    }
+
+    fn with_flags(&self, clang: &Tool, hand_off: &HandOff) -> Command {
         let mut command = clang.command();
         command.arg(format!("--target={}", hand_off.triple));
         command.args(self.mcpu.iter().map(|cpu| format!("{}{cpu}", hand_off.clang_cpu_flag)));
         command.args(hand_off.clang_flags).args(&self.clang_flags);
-        command.arg(if assembly { "-S" } else { "-c" }).arg(unmistakable(&self.input));
-        command.arg("-o").arg(unmistakable(output));
-        Ok(Job { command, load: self.load("-fplugin=", &clang)?, stdin: Vec::new() })
+        command
     }
 
     fn llc(&self, hand_off: &HandOff, assembly: bool) -> Result<Job, Failure> {
@@ -140,7 +161,7 @@ impl Build {
     }
 
     fn load(&self, flag: &str, host: &Tool) -> Result<OsString, Failure> {
-        let library = shim::library(host, self.llvm.as_deref())?;
+        let library = SHIM.built(host, self.llvm.as_deref())?;
         Ok(OsString::from_iter([flag.as_ref(), library.as_os_str()]))
     }
 }

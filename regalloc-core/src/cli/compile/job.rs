@@ -1,11 +1,11 @@
 //! Runs one of LLVM's programs, and allocates the functions that its shim sends over a socket.
 
 use crate::cli::failure::{Blame, Failure};
+use crate::cli::tool::nameless_file;
 use crate::plugin::{Session, Tally};
 use bytemuck::{bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 use rustix::io::{FdFlags, fcntl_setfd};
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
@@ -32,7 +32,7 @@ impl Job {
             true => (Blame::Usage, NO_CODE.to_owned()),
             false if faults > 0 => (Blame::Ours, format!("failed ({status})")),
             false if refused == 0 && allocated > 0 && self.succeeds_without_us() => {
-                (Blame::Ours, format!("failed ({status}), but not with its own allocator"))
+                (Blame::Ours, format!("failed ({status}), but not with its own allocator. {LINT}"))
             }
             false => (Blame::Input, format!("failed ({status})")),
         };
@@ -71,6 +71,8 @@ impl Job {
     }
 }
 
+const LINT: &str = "If the description is your own, the `lint` command may show why";
+
 const NO_CODE: &str = "has not asked for any registers. With flags such as -flto, -emit-llvm and -E it \
                        generates no machine code, and with -fembed-bitcode it does so without \
                        plug-ins. For -flto, give the linker the plug-in";
@@ -88,12 +90,4 @@ fn exchange(
     let answer = session.answer(request);
     socket.write_all(bytes_of(&(answer.len() as u64)))?;
     socket.write_all(cast_slice(answer))
-}
-
-/// Having no name, the file cannot be left behind, however this process ends.
-fn nameless_file(bytes: &[u8]) -> io::Result<File> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(bytes)?;
-    file.rewind()?;
-    Ok(file)
 }

@@ -5,8 +5,6 @@
 
 mod build;
 mod job;
-mod shim;
-mod tool;
 
 pub(super) use build::Build;
 

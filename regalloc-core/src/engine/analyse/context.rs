@@ -73,7 +73,7 @@ impl Context<'_> {
     #[inline]
     pub fn spills_tuples_whole(&self, bank: BankId) -> bool {
         self.ssa.has_tuples()
-            && (self.machine.is_masked(bank) || self.machine.forms.spills_scalable_tuples[bank])
+            && (self.machine.is_masked(bank) || self.machine.forms.spills_plain_tuples[bank])
             && self.uses(Technique::WholeTuples)
             && !self.function.returns_twice
             && self.ssa.locating.is_empty()

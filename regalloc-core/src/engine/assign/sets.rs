@@ -85,11 +85,11 @@ impl Sets {
     /// port names only a part of it. Only groups of a scalable bank are ever found not to.
     pub fn find_bound(&self, cx: &Context, plan: &Plan, is_bound: &mut Vec<bool>) {
         is_bound.refill(self.members.len(), true);
-        if !cx.machine.forms.spills_scalable_tuples.contains(&true) {
+        if !cx.machine.forms.spills_plain_tuples.contains(&true) {
             return;
         }
         for (leader, bank) in self.leaders(cx) {
-            is_bound[leader] = !cx.machine.forms.spills_scalable_tuples[bank];
+            is_bound[leader] = !cx.machine.forms.spills_plain_tuples[bank];
         }
         for &phi in &cx.ssa.phis.items {
             let info = &cx.ssa.values[phi];

@@ -235,7 +235,7 @@ impl Sequencer {
         mut may_join: impl FnMut(&mut Self, usize) -> bool,
     ) -> Row {
         let mut row = Row::from_slice(&self.pending[start..=start]);
-        let most = if cx.machine.forms.spills_scalable_tuples[row[0].bank] { ROW_LANES } else { 1 };
+        let most = if cx.machine.forms.spills_plain_tuples[row[0].bank] { ROW_LANES } else { 1 };
         for position in (start..self.pending.len()).take(most).skip(1) {
             let ends = |it: &Move| match it.from {
                 Source::Place(from) => Some([from, it.to].map(|it| self.position(it))),
@@ -258,7 +258,7 @@ impl Sequencer {
     #[inline]
     fn unblock(&mut self, cx: &Context, position: Option<usize>) {
         match position {
-            Some(it) if cx.machine.forms.spills_scalable_tuples[self.pending[it].bank] => {
+            Some(it) if cx.machine.forms.spills_plain_tuples[self.pending[it].bank] => {
                 self.ready.insert(0, it)
             }
             _ => self.ready.extend(position),

@@ -13,4 +13,4 @@ mod classes;
 mod extents;
 mod sharing;
 
-pub(super) use sharing::share;
+pub(super) use sharing::{share, share_if_crowded};

@@ -4,6 +4,7 @@ use core::ops::Range;
 
 use super::classes::{Halving, halving};
 use super::extents::{self, Extent};
+use crate::engine::analyse::ssa::StepFlags;
 use crate::engine::analyse::{Context, ordinals};
 use crate::engine::techniques::Technique;
 use crate::engine::threads::{Peak, excess};
@@ -28,10 +29,33 @@ struct Lane {
 
 /// The function with shared lanes, if there are enough narrow values to make a difference.
 pub(crate) fn share(cx: &Context, peaks: &[Peak]) -> Option<Shared> {
-    // After a second return from `setjmp`, a value that has left its half may be read again.
-    let may_share = cx.uses(Technique::Halves) && !cx.function.returns_twice;
-    let mut tiers = cx.machine.setup.occupancy.iter().filter(|_| may_share);
+    let mut tiers = cx.machine.setup.occupancy.iter();
     tiers.find(|tier| peaks[tier.bank].all > tier.registers.into())?;
+    share_if(cx, |class, most_spared| {
+        let (bank, mut hoped) = (cx.machine.shapes[class].bank, peaks.to_vec());
+        hoped[bank].all = hoped[bank].all.saturating_sub(most_spared);
+        excess(&cx.machine.setup, &hoped) < excess(&cx.machine.setup, peaks)
+    })
+}
+
+/// The same where no budget counts: if the narrow values would not all have units of their class, or
+/// in a function that calls, callee-saved ones.
+pub(crate) fn share_if_crowded(cx: &Context) -> Option<Shared> {
+    share_if(cx, |class, most_spared| {
+        let machine = cx.machine;
+        let calls = cx.ssa.steps.items.iter().any(|it| it.is(StepFlags::CALL));
+        let regs = machine.target.classes[class].regs.iter().map(|&it| &machine.target.regs[it]);
+        let has_room = |unit| !calls || machine.registers.callee_saved.contains(unit);
+        2 * most_spared > regs.filter(|it| it.offset == 0 && has_room(it.unit)).count()
+    })
+}
+
+/// `pays` is told the narrow class, and the most lanes that sharing spares at once.
+fn share_if(cx: &Context, pays: impl FnOnce(ClassId, usize) -> bool) -> Option<Shared> {
+    // After a second return from `setjmp`, a value that has left its half may be read again.
+    if !cx.uses(Technique::Halves) || cx.function.returns_twice {
+        return None;
+    }
     let (mut halvings, vregs) = (FxHashMap::default(), &cx.function.vregs);
     let narrow = (0..vregs.len()).map(VReg::new).filter(|&it| {
         let (class, shape) = (vregs[it].class, cx.machine.shapes[vregs[it].class]);
@@ -42,9 +66,7 @@ pub(crate) fn share(cx: &Context, peaks: &[Peak]) -> Option<Shared> {
     let narrow = Some(Vec::from_iter(narrow)).filter(|it| it.len() > 1)?;
     let ordinals = ordinals(cx.function);
     let (lanes, most_spared) = scan(cx, &extents::find(cx, &ordinals, &narrow));
-    let (bank, mut hoped) = (cx.machine.shapes[lanes.first()?.class].bank, peaks.to_vec());
-    hoped[bank].all = hoped[bank].all.saturating_sub(most_spared);
-    (excess(&cx.machine.setup, &hoped) < excess(&cx.machine.setup, peaks))
+    pays(lanes.first()?.class, most_spared)
         .then(|| rename(cx.function, &ordinals, &lanes, &halvings))
 }
 

@@ -72,8 +72,8 @@ pub(crate) struct Forms {
     pub crossing: Option<Crossing>,
     /// For each bank, whether the upper half of a unit has a name. Later passes then follow each half.
     pub is_halved: Vec<bool>,
-    /// For each bank, whether it is scalable and has slot forms of several lanes.
-    pub spills_scalable_tuples: Vec<bool>,
+    /// For each bank, whether it has no mask and has slot forms of several lanes.
+    pub spills_plain_tuples: Vec<bool>,
     families: [Vec<Family>; 4],
     regs: &'static [RegInfo],
     bank_of: Vec<BankId>,
@@ -105,12 +105,12 @@ impl Forms {
             is_halved[reg.bank] |= 2 * reg.bytes == target.banks[reg.bank].lane_bytes;
         }
         let spills = target.banks.iter().zip(&families[FormKind::Spill as usize]);
-        let spills_scalable_tuples =
-            spills.map(|(bank, it)| bank.scalable.is_some() && !it.several.is_empty()).collect();
+        let spills_plain_tuples =
+            spills.map(|(bank, it)| bank.mask.is_none() && !it.several.is_empty()).collect();
         let mut forms = Self {
             crossing: mode.moves.iter().rev().find_map(|form| Crossing::of(target, form)),
             is_halved,
-            spills_scalable_tuples,
+            spills_plain_tuples,
             families,
             regs: target.regs,
             bank_of: bank_of.to_owned(),

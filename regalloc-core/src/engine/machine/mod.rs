@@ -20,7 +20,7 @@ use super::collections::UnitSet;
 use super::techniques::Techniques;
 use crate::ir::Slot;
 use crate::prelude::*;
-use crate::tables::{BankId, ClassId, Prices, RegId, Setup, SubRegId, SubRegInfo, Target};
+use crate::tables::{BankId, ClassId, Prices, RegId, Setup, SubRegId, SubRegInfo, Target, Unit};
 use crate::{Error, ErrorKind};
 
 #[derive(Debug)]
@@ -49,7 +49,10 @@ impl Machine {
             target,
             setup: Arc::new(setup.clone()),
             techniques,
-            guesses_lengths: !target.opcodes.iter().any(|it| it.shorter.is_some_and(|it| it.compact)),
+            guesses_lengths: !target
+                .opcodes
+                .iter()
+                .any(|it| it.shorter.is_some_and(|it| it.compact)),
             prices: prices::in_moves(&target.costs, setup),
             forms: Arc::new(Forms::new(target, setup.mode, &registers.bank_of)),
             constraints: Constraints::default(),
@@ -136,6 +139,14 @@ impl Machine {
         let form = self.forms.spill_of(bank, bytes)?;
         let align = self.setup.slot_align(form.align).into();
         Some(Slot { bytes: form.bytes.into(), align, bank })
+    }
+
+    /// The size of the narrowest slot for `bytes` that every unit of a bank has forms for.
+    #[cold]
+    pub fn whole_slot(&self, bank: BankId, bytes: u8) -> u8 {
+        let own = |&unit: &Unit| self.forms.find(FormKind::Spill, bank, bytes, [unit; 2]);
+        let forms = self.target.banks[bank].order.iter().filter_map(own);
+        forms.map(|it| it.form.bytes).fold(bytes, u8::max)
     }
 
     /// The error for a value that the mode has no form for.

@@ -14,7 +14,12 @@ use crate::ir::{BlockId, Flags, Operand, Origin, RegOperand, Register, SlotId};
 use crate::tables::{Arg, BankId, RegId, Template, Unit};
 
 pub(super) fn jump(cx: &Context, out: &mut Output, block: BlockId) {
-    out.generate(cx, cx.machine.target.jump, Holes { block, ..Holes::default() }, Origin::Jump);
+    out.generate(
+        cx,
+        cx.machine.target.jump_in(cx.machine.setup.mode),
+        Holes { block, ..Holes::default() },
+        Origin::Jump,
+    );
 }
 
 pub(super) fn transfer(
@@ -136,6 +141,12 @@ fn form(
             .forms
             .carrying(kind, bank, lanes, cx.machine.target.banks[bank].lane_bytes)
             .find(|it| it.reg_at(units[0]).is_some()),
+        Some(_) if cx.machine.target.whole_slots => cx.machine.forms.find(
+            kind,
+            bank,
+            cx.machine.whole_slot(bank, cx.ssa.widest[bank]),
+            units,
+        ),
         _ => cx.machine.forms.find(kind, bank, bytes, units),
     };
     let found = found.ok_or_else(|| cx.machine.cannot(kind.verb(), bank, bytes))?;

@@ -36,6 +36,7 @@ pub(super) fn function<'a>(context: &Context<'a>, text: &'a str) -> Parsed<'a, M
     reader.read_blocks()?;
     reader.resolve_labels()?;
     reader.vregs.finish(&mut reader.function)?;
+    crate::bridge::resolve_parts(reader.context.target, &mut reader.function);
     reader.refuse_undescribed_mask_writes()?;
     let tables = reader.read_jump_tables(header)?;
     reader.connect_blocks()?;

@@ -215,7 +215,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn jump(&mut self, block: BlockId, to: BlockId) {
-        let (jump, first) = (self.target.jump, self.out.ir.operands.len());
+        let (jump, first) =
+            (self.target.jump_in(self.out.ir.setup.mode), self.out.ir.operands.len());
         self.out.ir.operands.extend(jump.args.iter().map(|arg| match *arg {
             Arg::Block => Operand::Block(to),
             Arg::Imm(number) => Operand::Imm(number),

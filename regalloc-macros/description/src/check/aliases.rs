@@ -1,4 +1,4 @@
-//! Tuples that have several names, and the classes that choose among those.
+//! Sub-register indices that could mean more than one thing.
 
 use crate::model::Registers;
 use crate::parse::manifest::Manifest;
@@ -27,5 +27,19 @@ pub fn name_parts(manifest: &Manifest, registers: &mut Registers, errors: &Diagn
             errors.report(class_name.span, message, "correct the index's `lanes` or its `class`");
         }
         registers.sub_reg_classes.insert(index, class);
+    }
+}
+
+/// Gives each sub-register index its `except`.
+pub fn add_exceptions(manifest: &Manifest, registers: &mut Registers, errors: &Diagnostics) {
+    for (name, written) in &manifest.sub_registers {
+        let Some(except) = &written.except else { continue };
+        let (bank, other) = (
+            registers.banks.find(&except.bank, errors),
+            registers.sub_regs.find(&except.means, errors),
+        );
+        registers
+            .sub_reg_exceptions
+            .extend(registers.sub_regs.position(&name.0.text).zip(bank.zip(other)));
     }
 }

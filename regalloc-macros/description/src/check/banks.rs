@@ -17,6 +17,7 @@ pub fn declare(manifest: &Manifest, errors: &Diagnostics) -> Registers {
         regs: Names::new("register"),
         sub_regs: Names::new("sub-register index"),
         sub_reg_classes: BTreeMap::new(),
+        sub_reg_exceptions: BTreeMap::new(),
         classes: Names::new("class"),
         masks: Names::new("mask"),
     };
@@ -152,6 +153,13 @@ impl Declarer<'_> {
             let lane = Part { bytes: tuples.bytes.unwrap_or(bank.bytes), ..whole };
             match self.row_names(lane, names.len()) {
                 Some(lanes) => self.tuples(tuples, span, &lanes, lane),
+                // With names of their own, they need no view of every unit.
+                None if tuples.names.is_some()
+                    && bank.views.iter().any(|it| it.bytes == lane.bytes) =>
+                {
+                    let units = Vec::from_iter(names.iter().map(|it| it.text.clone()));
+                    self.tuples(tuples, span, &units, lane);
+                }
                 None if lane == whole => {} // A unit's name was refused.
                 None => errors.report(
                     span,
@@ -218,11 +226,30 @@ impl Declarer<'_> {
                 let message = format!("{lanes} lanes do not make groups of {group}");
                 return self.errors.report(span, message, "correct `widths` or `group`");
             }
-            for (start, run) in units.windows(lanes.into()).enumerate().step_by(align.into()) {
-                let name = Word::new(tuple_name(tuples, run), span);
+            let runs = units.windows(lanes.into()).enumerate().step_by(align.into());
+            let names = match &tuples.names {
+                Some(names) => self.own_names(tuples, names, runs.len()),
+                None => runs.clone().map(|it| Word::new(tuple_name(tuples, it.1), span)).collect(),
+            };
+            for ((start, _), name) in runs.zip(names).filter(|(_, name)| name.text != "_") {
                 self.register(&name, Part { lane: first + start, lanes, ..lane }, group);
             }
         }
+    }
+
+    /// The names that are listed for a row of `count` tuples.
+    fn own_names(&self, tuples: &manifest::Tuples, list: &Word, count: usize) -> Vec<Word> {
+        let names = spell_out(list, self.errors);
+        if tuples.widths.len() > 1 || tuples.name.is_some() {
+            let hint = "give each width an entry of its own, without `name`";
+            self.errors.report(list.span, "`names` is for tuples of one width", hint);
+            return Vec::new();
+        }
+        if let Some(extra) = names.get(count) {
+            let hint = "there is one name for each place that `align` allows, and `_` skips one";
+            self.errors.report(extra.span, format!("no tuple is left for `{extra}`"), hint);
+        }
+        names
     }
 
     /// Declares an index for each lane of the widest tuple, and for each narrower tuple inside it.

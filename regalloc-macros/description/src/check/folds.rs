@@ -8,7 +8,7 @@
 use super::context::Context;
 use super::templates::{Fit, Templates};
 use crate::expand::{self, Argument, Clause, Declaration};
-use crate::model::{Arg, Fold, Group, Guard, Opcode, Reg, Role};
+use crate::model::{Arg, Fold, Group, Guard, Opcode, Reg, Registers, Role};
 use crate::names::Names;
 use crate::source::{Diagnostics, Span, Word};
 
@@ -276,4 +276,20 @@ fn width(
             "write it like `fold b -> OPCODE bytes 4`",
         )
     })
+}
+
+/// Where slots are accessed only as a whole, a narrower fold could not know its slot's size.
+pub fn check_whole(opcodes: &Names<Opcode>, registers: &Registers, errors: &Diagnostics) {
+    for (index, (name, opcode)) in opcodes.iter().enumerate() {
+        let is_narrow = |fold: &&Fold| {
+            let folded = fold.load.or(fold.store).map(|it| &opcode.operands[it]);
+            let first = folded.and_then(|it| registers.classes[*it.classes.first()?].regs.first());
+            first.is_some_and(|&reg| fold.bytes < registers.banks[registers.regs[reg].bank].bytes)
+        };
+        if let Some(fold) = opcode.folds.iter().find(is_narrow) {
+            let message = format!("`{name}` folds {} bytes, which is part of a slot", fold.bytes);
+            let hint = "with `whole_slots`, a fold accesses as much as a unit has";
+            errors.report(opcodes.span(index), message, hint);
+        }
+    }
 }

@@ -85,12 +85,16 @@ pub fn check(forms: &manifest::Forms, templates: Templates) -> Forms {
     }
     Forms {
         modes,
-        jump: checker.with_trait(JUMP, &forms.jump, "terminator"),
+        jump: jump(&forms.jump, templates),
         undefined: forms
             .undefined
             .as_ref()
             .and_then(|it| checker.with_trait(UNDEFINED, it, "undefined")),
     }
+}
+
+pub fn jump(code: &Word, templates: Templates) -> Option<Template> {
+    Checker(templates).with_trait(JUMP, code, "terminator")
 }
 
 /// Of two forms for one class, size and mode, the second would never be chosen.

@@ -359,7 +359,8 @@ impl Checker<'_> {
 
     fn check_trait(&self, name: &str, span: Span, declaration: &Declaration, opcode: &Opcode) {
         let roles: Vec<_> = opcode.operands.iter().map(|operand| operand.role).collect();
-        let one_def = roles.iter().filter(|role| role.is_def()).count() == 1;
+        let is_result = |it: &&Operand| it.role.is_def() && it.holds == Holds::Register;
+        let one_def = opcode.operands.iter().filter(is_result).count() == 1;
         let has = |name| opcode.traits.contains(name);
         let branches =
             has("terminator") && opcode.operands.iter().any(|it| it.holds == Holds::Block);

@@ -28,7 +28,7 @@ mod variants;
 mod within;
 
 use crate::expand::Declarations;
-use crate::model::{HandOff, Machine, NeighbourRule};
+use crate::model::{HandOff, Machine, NeighbourRule, Places};
 use crate::names::Names;
 use crate::parse::manifest::Manifest;
 use crate::source::Diagnostics;
@@ -45,6 +45,7 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
     allocation.apply(&mut registers, errors);
     scalable::apply(manifest, &mut registers, errors);
     aliases::name_parts(manifest, &mut registers, errors);
+    aliases::add_exceptions(manifest, &mut registers, errors);
 
     let context = Context { registers: &registers, modes: &modes, errors };
     let (groups, opcodes) = instructions::check(rules, context);
@@ -52,7 +53,18 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
     assignments::check(&opcodes, &neighbour_rules, context);
     let templates = templates::Templates { context, groups: &groups, opcodes: &opcodes };
     let forms = forms::check(&manifest.forms, templates);
+    let own_jumps =
+        Vec::from_iter(manifest.modes.iter().map(|it| forms::jump(it.jump.as_ref()?, templates)));
     let (jump, undefined) = forms.apply(&mut modes);
+    own_jumps
+        .into_iter()
+        .take(modes.len())
+        .enumerate()
+        .for_each(|(mode, it)| modes[mode].jump = it);
+
+    if manifest.forms.whole_slots {
+        folds::check_whole(&opcodes, &registers, errors);
+    }
 
     let costs = costs::check(&manifest.costs, errors);
     let llvm = manifest.llvm.clone().map(|written| {
@@ -61,7 +73,13 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
         let cfi_scratch = scratch.filter_map(|name| registers.regs.find(&name, errors)).collect();
         let first_round = written.first_round.as_ref();
         let first_bank = first_round.and_then(|it| registers.banks.find(&it.bank, errors));
-        HandOff { slot_banks: banks.collect(), cfi_scratch, first_bank, written }
+        HandOff {
+            slot_banks: banks.collect(),
+            cfi_scratch,
+            first_bank,
+            written,
+            places: Places::default(),
+        }
     });
 
     registers.banks.limit(1 << u8::BITS, errors);
@@ -77,6 +95,7 @@ pub fn check(manifest: &Manifest, rules: &Declarations, errors: &Diagnostics) ->
         groups,
         opcodes,
         neighbour_rules,
+        whole_slots: manifest.forms.whole_slots,
         jump: jump?,
         undefined,
         costs,

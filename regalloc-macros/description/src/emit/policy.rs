@@ -139,7 +139,10 @@ impl ToTokens for HandOff {
             let (stack_id, flag) = (option(kind.stack_id.as_ref()), option(kind.flag.as_ref()));
             quote!(SlotKind { bank: #bank, stack_id: #stack_id, flag: #flag })
         });
+        let (files, lines) =
+            (&self.places.files, proc_macro2::Literal::byte_string(&self.places.lines));
         tokens.extend(quote!(HandOff {
+            places: Places { files: &[#(#files),*], lines: #lines },
             triple: #triple,
             architectures: &[#(#architectures),*],
             clang_flags: &[#(#clang_flags),*],

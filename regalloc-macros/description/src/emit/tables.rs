@@ -19,7 +19,7 @@ use crate::model::{
 use crate::names::Names;
 
 pub fn target(machine: &Machine) -> TokenStream {
-    let Machine { name, costs, policy, .. } = machine;
+    let Machine { name, costs, policy, whole_slots, .. } = machine;
     let mut shared = Shared::default();
     let [shapes, regs] = packed::regs(&machine.registers);
     let registers = shared.registers(&machine.registers);
@@ -48,6 +48,7 @@ pub fn target(machine: &Machine) -> TokenStream {
                 modes: &[#(#modes),*],
                 opcodes: #opcodes,
                 neighbour_rules: &[#(#rules),*],
+                whole_slots: #whole_slots,
                 jump: #jump,
                 undefined: #undefined,
                 costs: #costs,
@@ -151,7 +152,12 @@ impl<'a> Shared<'a> {
             let Part { lane, lanes, offset, bytes } = *part;
             let class = option(registers.sub_reg_classes.get(&index).map(|&it| id("ClassId", it)));
             let lane = number(lane);
+            let except = option(registers.sub_reg_exceptions.get(&index).map(|&(bank, other)| {
+                let (bank, other) = (id("BankId", bank), id("SubRegId", other));
+                quote!((#bank, #other))
+            }));
             quote!(SubRegInfo {
+                except: #except,
                 name: #name,
                 lane: #lane,
                 lanes: #lanes,
@@ -205,7 +211,9 @@ impl<'a> Shared<'a> {
         let [moves, swaps, spills, reloads] =
             [&mode.moves, &mode.swaps, &mode.spills, &mode.reloads]
                 .map(|forms| forms.iter().map(|form| self.form(form)).collect::<Vec<_>>());
+        let jump = option(mode.jump.as_ref().map(|it| self.template(it)));
         quote!(ModeInfo {
+            jump: #jump,
             name: #name,
             reserved: #reserved,
             moves: &[#(#moves),*],
@@ -357,7 +365,9 @@ impl ToTokens for Operand {
             Role::EarlyDef => quote!(EarlyDef),
             Role::Other => quote!(Other),
         };
+        let is_optional = self.holds == crate::model::Holds::OptionalRegister;
         tokens.extend(quote!(OperandInfo {
+            is_optional: #is_optional,
             name: #name, role: Role::#role, classes: #classes, tied_to: #tied_to,
             numbers: #numbers,
         }));

@@ -116,6 +116,7 @@ pub struct Tuples {
     pub bytes: Option<u8>,
     pub group: Option<NonZeroU8>,
     pub name: Option<String>,
+    pub names: Option<Word>,
     pub over: Option<Word>,
     pub indexed: Option<bool>,
 }
@@ -130,6 +131,14 @@ pub struct SubRegister {
     pub offset: u8,
     pub bytes: u8,
     pub class: Option<Word>,
+    pub except: Option<Exception>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Exception {
+    pub bank: Word,
+    pub means: Word,
 }
 
 /// Classes and slot forms that are repeated for each member.
@@ -157,6 +166,7 @@ pub struct Mode {
     pub when: Option<Word>,
     pub lacks: Option<Word>,
     pub like: Option<Word>,
+    pub jump: Option<Word>,
 }
 
 #[derive(Deserialize)]
@@ -168,6 +178,8 @@ pub struct Forms {
     #[serde(default)]
     pub swaps: Vec<RegisterForm>,
     pub slots: Vec<SlotForm>,
+    #[serde(default)]
+    pub whole_slots: bool,
 }
 
 #[derive(Default, Deserialize)]

@@ -10,6 +10,9 @@ use std::{fmt, io};
 pub use diagnostics::{Diagnostics, Step};
 pub use span::{Expansion, Span};
 
+/// The name and the text of the rules that every target of LLVM's can list.
+const BUILT_IN: (&str, &str) = ("<llvm>", include_str!("llvm.rules"));
+
 /// A piece of text and where it comes from. In a family, the holes are already filled.
 #[derive(Clone, Debug, Default)]
 pub struct Word {
@@ -66,6 +69,10 @@ impl Sources {
             }
             let path = self.files[0].0.parent().unwrap_or(Path::new("")).join(&name.text);
             let span = Span::in_file(self.files.len());
+            if name.text == BUILT_IN.0 {
+                self.files.push((BUILT_IN.0.into(), Word::new(BUILT_IN.1, span)));
+                continue;
+            }
             match read(&path) {
                 Ok(text) => self.files.push((path, Word::new(normalise(&text), span))),
                 Err(error) => {
@@ -81,6 +88,24 @@ impl Sources {
     /// The mistakes in `errors`, each with snippets of these files.
     pub fn render(&self, errors: &Diagnostics) -> Vec<String> {
         errors.render(&Vec::from_iter(self.files.iter().map(|(path, it)| (&**path, &*it.text))))
+    }
+
+    /// The files' names, and for each span its file's number and its line, in four bytes.
+    pub fn lines(&self, spans: impl Iterator<Item = Span>) -> (Vec<String>, Vec<u8>) {
+        let breaks = |text: &str| Vec::from_iter(text.match_indices('\n').map(|it| it.0));
+        let breaks = Vec::from_iter(self.files.iter().map(|(_, it)| breaks(&it.text)));
+        let place = |span: Span| {
+            let start = span.range(&self.files[span.file].1.text).start;
+            let line = 1 + breaks[span.file].partition_point(|&it| it < start);
+            ((line << u8::BITS | span.file & 0xff) as u32).to_le_bytes()
+        };
+        let names = self.files.iter().map(|(path, _)| path.display().to_string());
+        (names.collect(), spans.flat_map(place).collect())
+    }
+
+    /// Whether this is in the rules that come with the macro.
+    pub fn is_built_in(&self, span: Span) -> bool {
+        self.files[span.file].0 == Path::new(BUILT_IN.0)
     }
 
     pub fn manifest(&self) -> &str {

@@ -1,4 +1,4 @@
-//! Scalable vectors, APX, Apple's systems and Windows: real programs and intrinsics, at `-O3`.
+//! Scalable vectors, 32-bit Arm, APX, Apple's systems and Windows: real programs and intrinsics, at `-O3`.
 
 use std::path::PathBuf;
 
@@ -7,15 +7,20 @@ use regalloc_harness::{Case, Corpus, MACHINES, Machine, Printed, Program, Scratc
 
 use crate::compile::same_object;
 use crate::features::PORTABLE;
-use crate::rig::{Rig, code, command, shared, target_directory};
+use crate::rig::{Rig, code, command, program, shared, target_directory};
 use crate::verdicts::{BY_DEFAULT, has_all, says};
 
-const SAMPLE: [&str; 13] = [
+const SAMPLE: [&str; 18] = [
     "sve::intrinsics",
     "sve::zlib",
     "rvv::intrinsics",
     "rvv::zlib",
     "rva23::intrinsics",
+    "arm::zlib",
+    "arm::varargs",
+    "thumb::bzip2",
+    "thumb::frames",
+    "thumb::jump_tables",
     "apx::bzip2",
     "apx::wide_integers",
     "windows-x86-64::zlib",
@@ -33,6 +38,9 @@ pub fn cases() -> Vec<Case> {
         Case::new("machines::sve::debug_information", |it| with_variables(it, sve)),
         Case::new("machines::rvv::debug_information", |it| with_variables(it, rvv)),
         Case::new("machines::rvv::llvm_takes_the_second_round", |it| half_done(it, rvv)),
+        Case::new("machines::arm::exceptions", |it| throws(it, Machine::named("arm"))),
+        Case::new("machines::thumb::exceptions", |it| throws(it, Machine::named("thumb"))),
+        Case::new("machines::arm::floats_share_registers", |it| halves(it, Machine::named("arm"))),
         Case::new("machines::rvv::compile_and_explain", by_the_command),
     ];
     MACHINES.iter().flat_map(cases_for).chain(others).collect()
@@ -101,6 +109,12 @@ fn assemble(scratch: &Scratch, machine: &Machine, compile: Tool) -> Result<()> {
         ensure!(stock.is_err(), error);
         scratch.allocate_all(compile.arg(format!("-fplugin={}", scratch.allocator)))?;
     }
+    // LLVM prints APX's shifts of a byte by one in a way that it cannot read, whoever allocates.
+    let text = scratch
+        .read("ours.s")?
+        .replace("{nf}\tshrb\t%", "shrb $1, %")
+        .replace("{nf}\tsarb\t%", "sarb $1, %");
+    std::fs::write(scratch.directory.join("ours.s"), text.replace("$1, %cl, %", "%cl, %"))?;
     scratch.run(machine.clang().args(["-c", "ours.s", "-o", "ours.o"])).map(drop)
 }
 
@@ -113,6 +127,25 @@ fn outputs(
     scratch.run(machine.link(machine.clang().args(["--driver-mode=g++", object])))?;
     let runs = machine.runs(Corpus::open(target_directory()?)?.cache())?;
     runs.into_iter().map(|run| scratch.run(run.args(inputs))).collect()
+}
+
+fn throws(scratch: &Scratch, machine: &Machine) -> Result<()> {
+    let compile = machine.clang().arg("-I").arg(shared("end_to_end/programs"));
+    is_right(scratch, machine, compile.arg(program("throws.cpp")), &[])
+}
+
+/// Twenty floats are live in a loop, and only sixteen units can hold one.
+fn halves(scratch: &Scratch, machine: &Machine) -> Result<()> {
+    is_right(scratch, machine, machine.clang().arg(program("floats.c")), &[])?;
+    let text = scratch.read("ours.s")?;
+    let code = text
+        .split_once("\ntwenty:")
+        .and_then(|it| it.1.split_once("Inner Loop"))
+        .context("no loop")?
+        .1;
+    let code = code.split_once("\tbne").context("the loop has no end")?.0;
+    ensure!(!["Spill", "Reload", "vmov"].iter().any(|it| code.contains(it)), "the loop is\n{code}");
+    Ok(())
 }
 
 fn streaming(scratch: &Scratch, machine: &Machine) -> Result<()> {

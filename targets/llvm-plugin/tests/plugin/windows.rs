@@ -49,7 +49,11 @@ fn pads(scratch: &Scratch, machine: &Machine, level: &str) -> Result<()> {
 fn for_msvc(scratch: &Scratch, architecture: &str, file: &str, level: &str) -> Result<Tool> {
     HEADERS.iter().try_for_each(|(name, text)| fs::write(scratch.directory.join(name), text))?;
     let clang = llvm::tool("clang").arg(format!("--target={architecture}-pc-windows-msvc"));
-    Ok(with_source(clang.args(["-ffreestanding", "-w", "-I."]), file, level))
+    Ok(with_source(
+        clang.args(["-ffreestanding", "-fasynchronous-unwind-tables", "-w", "-I."]),
+        file,
+        level,
+    ))
 }
 
 fn funclets_assemble(scratch: &Scratch, file: &str, level: &str) -> Result<()> {
@@ -69,8 +73,7 @@ fn funclets_run(scratch: &Scratch, file: &str, level: &str) -> Result<()> {
     scratch.run(for_msvc(scratch, "x86_64", "windows_start.c", level)?.arg("-c"))?;
 
     let compile = for_msvc(scratch, "x86_64", file, level)?.args(["-c", "-o", "program.o"]);
-    // Optimised, stock's code gets a value wrong after `__except`.
-    scratch.run(compile.clone().arg("-O0"))?;
+    scratch.run(compile.clone())?;
     let reference = link_and_run(scratch)?.stdout;
     scratch.allocate_all(scratch.in_clang(compile))?;
     link_and_run(scratch)?.expect(&reference)

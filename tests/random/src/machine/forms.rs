@@ -93,7 +93,7 @@ impl Builder {
             forms.sort_by_key(|form| form.bytes);
             &*forms.leak()
         });
-        ModeInfo { name: "only", reserved: &[], moves, swaps, spills, reloads }
+        ModeInfo { name: "only", reserved: &[], jump: None, moves, swaps, spills, reloads }
     }
 
     fn transfer(&mut self, name: &'static str, shape: Shape, args: [Arg; 2]) -> Form {

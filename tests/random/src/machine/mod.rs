@@ -117,6 +117,7 @@ impl Machine {
         let mark = Template { opcode: opcodes.undefine, args: &[Arg::Dest] };
         let (banks, regs, sub_regs, classes) = registers.tables();
         let target = Target {
+            whole_slots: false,
             name: "random",
             banks,
             regs,
@@ -242,7 +243,14 @@ fn opcode(
 }
 
 fn operand(role: Role, class: Option<ClassId>) -> OperandInfo {
-    OperandInfo { name: "operand", role, classes: leaked(class), tied_to: None, numbers: None }
+    OperandInfo {
+        name: "operand",
+        role,
+        classes: leaked(class),
+        is_optional: false,
+        tied_to: None,
+        numbers: None,
+    }
 }
 
 fn other() -> OperandInfo {

@@ -187,7 +187,15 @@ impl Registers {
         let Shape { lanes, offset, bytes, .. } = part;
         let name = format!("s{}_{lane}_{lanes}_{offset}", self.sub_regs.len()).leak();
         self.parts.push((whole, SubRegId::new(self.sub_regs.len()), part));
-        self.sub_regs.push(SubRegInfo { name, lane, lanes, offset, bytes, class: None });
+        self.sub_regs.push(SubRegInfo {
+            name,
+            lane,
+            lanes,
+            offset,
+            bytes,
+            class: None,
+            except: None,
+        });
     }
 
     pub fn shape_of(&self, reg: RegId) -> Shape {

@@ -170,12 +170,24 @@ fn against_description(info: &OpcodeInfo, id: InstId, operands: &[Operand]) -> R
     }
     for (position, (described, operand)) in info.operands.iter().zip(operands).enumerate() {
         let expected = match (described.role, operand.as_reg()) {
+            (Role::Def, None) if described.is_optional && matches!(operand, Operand::NoReg) => {
+                continue;
+            }
             (Role::Def | Role::EarlyDef, reg) if !reg.is_some_and(RegOperand::is_def) => {
                 Expected::Def
             }
             (Role::Use, Some(reg)) if reg.is_def() => Expected::Use,
+            // With no input, the result is free of its tie.
+            (Role::Use, None)
+                if matches!(operand, Operand::NoReg)
+                    && info.folds.is_empty()
+                    && info.variants.is_empty()
+                    && info.sum.is_none() =>
+            {
+                continue;
+            }
             (Role::Use, None) if described.tied_to.is_some() => Expected::Register,
-            (Role::Other, Some(_)) => Expected::Other,
+            (Role::Other, Some(RegOperand { reg: Register::Virtual(_), .. })) => Expected::Other,
             _ => continue,
         };
         let fault = Malformed::WrongOperand { opcode, name: described.name, expected };

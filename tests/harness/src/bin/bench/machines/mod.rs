@@ -2,6 +2,7 @@
 //! method.
 
 mod count;
+mod executed;
 mod frequency;
 mod loops;
 mod mir;
@@ -35,6 +36,10 @@ pub struct Options {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     programs: Vec<String>,
 
+    /// Count what the programs execute under qemu, in place of the estimates
+    #[arg(long, requires = "machines")]
+    executed: bool,
+
     /// How many of the functions and loops that lose most to show
     #[arg(long, default_value_t = 5, value_name = "N")]
     top: usize,
@@ -59,6 +64,10 @@ pub fn run(options: &Options) -> Result<()> {
     let plugin = options.plugin.clone().map_or_else(built::plugin, Ok)?;
     let corpus = Corpus::open(&target_directory()?)?;
     for machine in machines.into_iter().map(Machine::named) {
+        if options.executed {
+            executed::print(&corpus, machine, &programs, &plugin)?;
+            continue;
+        }
         let programs = programs.par_iter().with_max_len(1);
         let programs = programs.filter(|&&it| it != INTRINSICS || machine.intrinsics.is_some());
         let measured: Vec<_> =
