@@ -106,7 +106,8 @@ fn a_function_that_returns_twice_shares_no_slot() {
 
 #[test]
 fn where_slots_are_whole_no_access_is_narrower() {
-    let whole = Box::leak(Box::new(regalloc_core::tables::Target { whole_slots: true, ..TARGET.clone() }));
+    let whole =
+        Box::leak(Box::new(regalloc_core::tables::Target { whole_slots: true, ..TARGET.clone() }));
     let body = format!(
         "bb.0:
          liveins: $rdi, $esi
@@ -120,7 +121,8 @@ fn where_slots_are_whole_no_access_is_narrower() {
     assert!(case.allocation.slots.iter().all(|slot| slot.bytes == 8));
     let reloads = case.all(|inst| matches!(inst.origin, Origin::Reload(_)));
     let narrow = case.reg(case.find("MOV32mr"), 5);
-    let at = reloads.into_iter().find(|&at| case.clone().reg(at, 0) == case.resized(narrow, 8)).unwrap();
+    let at =
+        reloads.into_iter().find(|&at| case.clone().reg(at, 0) == case.resized(narrow, 8)).unwrap();
     case.set_reg(at, 0, narrow);
     case.rewrite(at, "MOV32rm", Origin::Reload(4));
     case.is_rejected(Slot, "must be accessed as a whole");

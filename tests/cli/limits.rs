@@ -143,6 +143,6 @@ fn max_registers_leaves_so_many_in_each_bank() {
             .unwrap()
     };
     assert!(used(&[]) >= 9);
-    assert_eq!(used(&["--max-registers", "2"]), 2);
+    assert_eq!(used(&["--max-registers", "6"]), 6);
     folder.run(&["alloc", "in.mir", "--max-registers", "0"]).fails(2, "--max-registers");
 }

@@ -137,3 +137,11 @@ fn an_opcode_on_which_llvm_crashes_is_named() {
     llvm.opcodes.get_mut("ANDI").unwrap().crashed = true;
     assert!(against(&llvm).folds().mention("ANDI: LLVM crashes"));
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_register_that_llvm_never_allocates_is_noticed() {
+    let mut llvm = LLVM.clone();
+    llvm.classes.values_mut().for_each(|class| class.order.retain(|it| it != "x7"));
+    assert!(against(&llvm).registers().mention("x7: it is allocated here, and never by LLVM"));
+}

@@ -45,6 +45,10 @@ impl Failure {
         Self { blame, text: render(Level::ERROR, place, diagnostic) }
     }
 
+    pub(super) fn with_note(self, note: &str) -> Self {
+        Self { text: format!("{}\n{note}", self.text), ..self }
+    }
+
     /// Prints it, and returns the exit status.
     pub fn report(self) -> ExitCode {
         say(&self.text);

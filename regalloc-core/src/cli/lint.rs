@@ -54,11 +54,12 @@ impl Lint {
         }
 
         let Report { text, count, .. } = report;
-        let text = format!("{text}Of the opcodes, {}.\n", comparison.coverage());
+        let text =
+            format!("{text}{count} difference(s). Of the opcodes, {}.\n", comparison.coverage());
         Output::stage(Path::new(STANDARD_STREAM), text)?.commit()?;
         match count {
             0 => Ok(()),
-            _ => Err(Failure::new(Blame::Input, format!("{count} difference(s) from LLVM"))),
+            _ => Err(Failure::new(Blame::Input, "the description differs from LLVM")),
         }
     }
 }

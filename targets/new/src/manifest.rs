@@ -6,7 +6,7 @@ use regalloc_core::cli::failure::{Blame, Failure};
 
 use crate::forms::{self, Form, template};
 use crate::layout::{Index, Layout, Place};
-use crate::names::{natural, quoted, ranges};
+use crate::names::{is_inferred, natural, quoted, ranges};
 use crate::package::Files;
 use crate::rules::Family;
 use crate::subject::Subject;
@@ -32,11 +32,7 @@ pub fn write(
     let named =
         families.iter().flat_map(|it| &it.classes).copied().chain(forms.iter().map(|it| it.class));
     // LLVM infers many more, which the plug-in learns from it.
-    let plain = subject
-        .classes()
-        .into_iter()
-        .map(|it| it.0)
-        .filter(|it| !it.contains("_with_") && !it.contains("_and_"));
+    let plain = subject.classes().into_iter().map(|it| it.0).filter(|it| !is_inferred(it));
     let classes = named
         .chain(plain)
         .map(|it| (it, layout.members(subject, it)))

@@ -14,6 +14,11 @@ fn split(name: &str) -> (&str, Option<usize>, &str) {
     (&name[..start], number, &name[end..])
 }
 
+/// Whether LLVM has made a class up, for a register that has several constraints.
+pub fn is_inferred(class: &str) -> bool {
+    class.contains("_with_") || class.contains("_and_")
+}
+
 /// Sorts `r9` ahead of `r10`.
 pub fn natural(name: &str) -> (&str, Option<usize>, &str, &str) {
     let (stem, number, rest) = split(name);

@@ -14,7 +14,7 @@ use crate::subject::Subject;
 const FILES: [(&str, &str); 3] = [
     ("compute.rules", "Opcodes that access no memory."),
     ("control.rules", "Branches, calls and returns."),
-    ("memory.rules", "Loads and stores."),
+    ("memory.rules", "Opcodes that may load or store."),
 ];
 
 /// The start of a use of the shape, and its declaration.

@@ -15,6 +15,7 @@ impl Comparison<'_> {
         let mut found = Differences::default();
         self.aliases(&mut found);
         self.parts(&mut found);
+        self.shunned(&mut found);
         for index in self.target.sub_regs {
             if let Some(llvm) = found.known(index.name, self.llvm.sub_registers.get(index.name)) {
                 let bits = 8 * usize::from(index.bytes) * usize::from(index.lanes);
@@ -74,6 +75,18 @@ impl Comparison<'_> {
                     let part = self.target.regs[part].name;
                     found.note(reg.name, format!("only in LLVM is its {} {part}", index.name));
                 }
+            }
+        }
+    }
+
+    /// Only a whole unit or a half gets values of its own.
+    fn shunned(&self, found: &mut Differences) {
+        let lacking = self.sharing_a_unit(self.target.modes[self.mode].reserved);
+        for name in (&self.llvm.shunned() - &lacking).into_iter().filter(|it| self.is_allocated(it))
+        {
+            let reg = &self.target.regs[self.regs[name].0];
+            if reg.offset + reg.bytes == self.target.banks[reg.bank].lane_bytes {
+                found.note(name, "it is allocated here, and never by LLVM");
             }
         }
     }

@@ -2,7 +2,7 @@
 
 #![expect(missing_docs, reason = "most fields are LLVM's own, under its names")]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
@@ -23,6 +23,18 @@ pub struct Machine {
     /// An unconditional jump.
     pub jump: Option<Vec<Code>>,
     pub big_endian: bool,
+}
+
+impl Machine {
+    /// The registers that the subtarget's own classes have, and never allocate. It need not reserve them.
+    pub fn shunned(&self) -> BTreeSet<&str> {
+        let names = |list: fn(&Class) -> &Vec<String>| {
+            BTreeSet::from_iter(
+                self.classes.values().filter(|it| it.legal).flat_map(list).map(String::as_str),
+            )
+        };
+        &names(|it| &it.members) - &names(|it| &it.order)
+    }
 }
 
 #[derive(Clone, Deserialize)]
@@ -49,10 +61,10 @@ pub struct Class {
     pub holds_pointers: bool,
     pub spill_bytes: usize,
     pub spill_align: usize,
-    /// The members that greedy would choose from, best first, for a class that was asked about.
+    /// The members that greedy would choose from, best first.
     #[serde(default)]
     pub order: Vec<String>,
-    /// Likewise what spills it and what reloads it, unless the back end cannot say.
+    /// What spills it and what reloads it, if it was asked about, unless the back end cannot say.
     pub slot_code: Option<[Vec<Code>; 2]>,
 }
 

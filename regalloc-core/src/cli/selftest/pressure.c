@@ -76,9 +76,9 @@ NOINLINE uint64_t fresh(void) { return hash = hash * 6364136223846793005u + 1442
 // The loads must not be repeated behind the call that changes what they read.
 #define TESTS(each)                                                                                \
   INTEGER_TESTS(each, 8)                                                                           \
-  INTEGER_TESTS(each, 16) INTEGER_TESTS(each, 32) INTEGER_TESTS(each, 64) REAL_TESTS(each, float)  \
-      REAL_TESTS(each, double) each(loads, uint32_t, changing[k],                                  \
-                                    k % 4 ? a : a + b + c + changing[k])                           \
+  INTEGER_TESTS(each, 16)                                                                          \
+  INTEGER_TESTS(each, 32) INTEGER_TESTS(each, 64) REAL_TESTS(each, float) REAL_TESTS(each, double) \
+      each(loads, uint32_t, changing[k], k % 4 ? a : a + b + c + changing[k])                      \
           each(addresses, uint32_t, fresh() >> 9, a + changing[b % COUNT] + (changing[k] ^= c))    \
               each(vectors, words, ((words){fresh(), 1, 2, 3}),                                    \
                    PICK(a + b, a * c, (a ^ b) >> 1, c - a + 9))                                    \

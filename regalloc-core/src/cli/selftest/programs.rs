@@ -41,15 +41,22 @@ pub(super) fn run(
         let mut build = Build { input: input.clone(), ..build.clone() };
         // Otherwise a result could depend on which operations are fused.
         build.clang_flags.insert(0, "-ffp-contract=off".into());
+        build.clang_flags.push("-Qunused-arguments".into());
         let trial = Trial { target, build, runner, folder: folder.path() };
         let reference = trial.output(input).map_err(|cause| {
             Failure::new(
                 Blame::Input,
-                format!("stock clang's build of {} does not run: {cause}", trial.name()),
+                format!("stock clang's build of {} fails: {cause}", trial.name()),
             )
         })?;
         for limit in LIMITS {
-            reached.extend(trial.compare(limit, &reference)?.into_values().flatten());
+            match trial.compare(limit, &reference) {
+                Ok(rewritten) => reached.extend(rewritten.into_values().flatten()),
+                Err(failure) => {
+                    return Err(failure
+                        .with_note(&format!("The files are kept in {}", folder.keep().display())));
+                }
+            }
         }
     }
     Ok(format!(

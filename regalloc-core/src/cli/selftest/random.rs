@@ -51,7 +51,10 @@ pub(super) fn run(
         let (most, blocks) = (writer.rng.u16(FEW_REGISTERS), writer.rng.usize(1..=MOST_BLOCKS));
         tester.test(&writer.function(&chosen, blocks), &chosen, most)?;
     }
-    Ok(format!("{count} random functions of {} opcodes pass the checker.", opcodes.len()))
+    Ok(format!(
+        "{count} random functions, of the {} opcodes that may stand anywhere, pass the checker.",
+        opcodes.len()
+    ))
 }
 
 fn is_ordinary(target: &Target, opcode: &OpcodeInfo) -> bool {

@@ -100,7 +100,18 @@ impl<'a> Layout<'a> {
         let saved =
             subject.functions[0].callee_saved.iter().filter_map(|it| self.places.get(&**it));
         let saved = BTreeSet::from_iter(saved.filter(|it| it.bank == bank).map(|it| it.unit));
-        order.retain(|it| !subject.is_reserved(it));
+        // A jump may go on any edge, so what it overwrites can hold no value.
+        let jumps = subject.llvm.jump.iter().flatten();
+        let lost = jumps.flat_map(|it| &subject.llvm.opcodes[&it.opcode].implicit_defs);
+        let lost = Vec::from_iter(
+            lost.filter_map(|it| self.places.get(&**it)).map(|it| (it.bank, it.unit)),
+        );
+        let shunned = subject.llvm.shunned();
+        order.retain(|it| {
+            !subject.is_reserved(it)
+                && !shunned.contains(it)
+                && !lost.contains(&(bank, self.places[it].unit))
+        });
         order.sort_by_key(|it| saved.contains(&self.places[it].unit));
         order
     }

@@ -6,6 +6,7 @@ use regalloc_core::cli::probe::Class;
 
 use super::{Bank, Place};
 use crate::forms;
+use crate::names::is_inferred;
 use crate::subject::Subject;
 
 /// The most that a unit may have.
@@ -15,7 +16,8 @@ pub(super) struct Registers<'a> {
     subject: &'a Subject,
     /// The size of each register that can hold a value.
     sizes: BTreeMap<&'a str, usize>,
-    /// Those that LLVM can spill.
+    shunned: BTreeSet<&'a str>,
+    /// Those that LLVM can spill, and does not shun.
     spilled: BTreeSet<&'a str>,
 }
 
@@ -29,13 +31,19 @@ impl<'a> Registers<'a> {
                 spilled.extend(forms::slot_code(subject, class).map(|_| member));
             }
         }
-        Self { subject, sizes, spilled }
+        let shunned = subject.llvm.shunned();
+        spilled.retain(|it| !shunned.contains(it) || subject.is_reserved(it));
+        Self { subject, sizes, shunned, spilled }
     }
 
     /// Each class that holds one of the subtarget's types makes a bank, or adds to one. Any other makes
-    /// one only if it is apart from those.
+    /// one only if it is apart from those, and the smallest goes first: a larger one may need a feature.
     pub fn banks(&self) -> Vec<Bank<'a>> {
-        let classes = self.subject.classes();
+        let mut classes = self.subject.classes();
+        classes.retain(|&(name, it)| {
+            it.legal || !is_inferred(name) && forms::slot_code(self.subject, it).is_some()
+        });
+        classes.sort_by_key(|(_, it)| if it.legal { 0 } else { it.members.len() });
         let legal = classes.iter().filter(|(_, it)| it.legal);
         let legal = BTreeSet::from_iter(legal.flat_map(|(_, it)| self.units_of(it, None)));
         let mut banks = Vec::<Bank>::new();
@@ -56,9 +64,7 @@ impl<'a> Registers<'a> {
             };
             let units = match class.legal {
                 true => BTreeSet::from_iter(units.iter().filter_map(|it| outermost(it))),
-                false if class.members.len() > 1 && is_apart() => {
-                    BTreeSet::from_iter(self.units_of(class, Some(class)))
-                }
+                false if is_apart() => BTreeSet::from_iter(self.units_of(class, Some(class))),
                 false => continue,
             };
             let Some(bytes) = units.iter().map(|it| self.sizes[it]).max() else { continue };
@@ -95,8 +101,9 @@ impl<'a> Registers<'a> {
     /// A part that has no twin counts as the start of its unit, wherever LLVM has it.
     fn views(&self, unit: &str, whole: Place) -> Vec<(&'a str, Place)> {
         let llvm = &self.subject.llvm;
-        let is_usable =
-            |part: &str| !self.subject.is_reserved(part) || self.subject.is_reserved(unit);
+        let is_allocated =
+            |reg: &str| !self.shunned.contains(reg) && !self.subject.is_reserved(reg);
+        let is_usable = |part: &str| is_allocated(part) || !is_allocated(unit);
         let parts = self.parts(unit).filter(|(_, part)| is_usable(part)).map(|(index, part)| {
             let index = &llvm.sub_registers[index];
             (self.sizes[part].min(index.bits.div_ceil(8)), index.offset_bits / 8, part)

@@ -14,17 +14,21 @@ use regalloc_harness::{Case, Corpus, Program, Scratch, Sources, Tool, llvm};
 use draft::{Draft, target_directory};
 
 /// A name, a triple, and what runs its programs.
-const MACHINES: [(&str, &str, &str); 4] = [
+const MACHINES: [(&str, &str, &str); 5] = [
     ("i386", "i686-linux-gnu", "qemu-i386"),
     ("ppc64le", "powerpc64le-linux-gnu", "qemu-ppc64le"),
     ("s390x", "s390x-linux-gnu", "qemu-s390x"),
+    ("mipsel", "mipsel-linux-gnu", "qemu-mipsel"),
     ("armv7", "armv7-linux-gnueabihf", "qemu-arm"),
 ];
+
+/// Debian's C library for MIPS asks for it.
+const EXECUTABLE_STACK: &str = "-Wl,-z,execstack";
 
 fn main() -> ExitCode {
     let machines = MACHINES.map(|it| {
         Case::new(format!("works::{}", it.0), move |scratch| works(scratch, it))
-            .in_sample_if(it.0 != "armv7")
+            .in_sample_if(!["armv7", "mipsel"].contains(&it.0))
     });
     let others = [
         Case::new("one_line_makes_a_plugin", plugin),
@@ -39,7 +43,15 @@ fn works(scratch: &Scratch, (name, triple, runner): (&str, &str, &str)) -> Resul
     let draft = Draft::new(scratch, triple, name)?;
     let command = draft.command()?;
     scratch.run(command.clone().arg("lint"))?;
-    scratch.run(command.clone().args(["selftest", "--functions", "60", "--run", runner]))?;
+    scratch.run(command.clone().args([
+        "selftest",
+        "--functions",
+        "60",
+        "--run",
+        runner,
+        "--",
+        EXECUTABLE_STACK,
+    ]))?;
 
     let corpus = Corpus::open(target_directory())?;
     let clang = llvm::tool("clang").arg(format!("--target={triple}")).args(["-O2", "-fPIC", "-w"]);
@@ -53,7 +65,14 @@ fn works(scratch: &Scratch, (name, triple, runner): (&str, &str, &str)) -> Resul
                 .run(compile.args(["--", "-w", "-mllvm", "-verify-machineinstrs"]).args(&flags))?;
         }
         let output = |link: Tool| {
-            scratch.run(link.args(["-static", "-fuse-ld=lld", "-lm", "-o", "program"]))?;
+            scratch.run(link.args([
+                EXECUTABLE_STACK,
+                "-static",
+                "-fuse-ld=lld",
+                "-lm",
+                "-o",
+                "program",
+            ]))?;
             scratch.run(Tool::new(runner).arg("./program").args(corpus.arguments(program)?))
         };
         let stock = clang.clone().args(&flags).args(&files);

@@ -61,10 +61,10 @@ private:
       MVT Pointer = Lowering.getPointerTy(MF.getDataLayout());
       Entry["holds_pointers"] =
           Lowering.isTypeLegal(Pointer) && Class == Lowering.getRegClassFor(Pointer);
-      if (Class->isAllocatable() && Wanted(name(Class))) {
+      if (Class->isAllocatable())
         Entry["order"] = names(TRI, Class->getRawAllocationOrder(MF));
+      if (Class->isAllocatable() && Wanted(name(Class)))
         Entry["slot_code"] = isolated([&] { return slotCode(*Class); });
-      }
       Classes[name(Class)] = std::move(Entry);
     }
     return Classes;

@@ -160,10 +160,12 @@ fn against_description(info: &OpcodeInfo, id: InstId, operands: &[Operand]) -> R
     if info.traits.contains(Traits::DEBUG) {
         return Ok(());
     }
-    let is_implicit = |operand: &&Operand| {
-        matches!(operand, Operand::Mask(_)) || operand.as_reg().is_some_and(RegOperand::is_implicit)
+    // Behind its mask, a call may have a symbol for the linker.
+    let mask = operands.iter().position(|it| matches!(it, Operand::Mask(_))).unwrap_or(usize::MAX);
+    let is_implicit = |&(position, operand): &(usize, &Operand)| {
+        operand.as_reg().map_or(position >= mask, RegOperand::is_implicit)
     };
-    let found = operands.len() - operands.iter().rev().take_while(is_implicit).count();
+    let found = operands.len() - operands.iter().enumerate().rev().take_while(is_implicit).count();
     let expected = info.operands.len();
     if found < expected || (found > expected && !info.traits.contains(Traits::VARIADIC)) {
         return Err(Malformed::OperandCount { opcode, expected, found }.at(id));
