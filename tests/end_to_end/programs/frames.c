@@ -40,9 +40,11 @@ NOINLINE uint64_t dynamic_and_realigned(uint64_t seed) {
 }
 
 NOINLINE uint64_t frame_address(uint64_t seed) {
+  // On a 32-bit machine the frame record is among the saved registers, wherever those end.
+  const uintptr_t alignment = sizeof(void *) == 8 ? 16 : 4;
   struct live live = start(seed);
   for (int i = 0; i < 5; i++)
-    stir(&live, churn(opaque((uintptr_t)__builtin_frame_address(0)) % 16));
+    stir(&live, churn(opaque((uintptr_t)__builtin_frame_address(0)) % alignment));
   return finish(&live);
 }
 

@@ -50,7 +50,8 @@ fn cases_for(machine: &'static Machine) -> Vec<Case> {
     let name = |what: &str| format!("machines::{}::{what}", machine.name);
     let real = Program::portable()
         .map(|program| Case::new(name(program.name), move |it| real(it, machine, program)));
-    let small = PORTABLE.map(|it| (it, format!("{it}.c"))).into_iter();
+    let compiles = |it: &&str| *it != "wide_integers" || !["arm", "thumb"].contains(&machine.name);
+    let small = PORTABLE.into_iter().filter(compiles).map(|it| (it, format!("{it}.c")));
     let small = small.chain(machine.intrinsics.map(|file| ("intrinsics", file.into())));
     let small = small.map(|(what, file)| {
         Case::new(name(what), move |it| is_right(it, machine, own(machine, &file), &[]))
@@ -106,7 +107,7 @@ fn assemble(scratch: &Scratch, machine: &Machine, compile: Tool) -> Result<()> {
     let compile = compile.args(["-S", "-o", "ours.s"]);
     if let Err(error) = scratch.allocate_all(scratch.in_clang(compile.clone())) {
         let stock = scratch.run(compile.clone().args(["-mllvm", "-verify-machineinstrs"]));
-        ensure!(stock.is_err(), error);
+        ensure!(stock.is_err() || only_bundles_fail(scratch, machine, &compile), error);
         scratch.allocate_all(compile.arg(format!("-fplugin={}", scratch.allocator)))?;
     }
     // LLVM prints APX's shifts of a byte by one in a way that it cannot read, whoever allocates.
@@ -116,6 +117,12 @@ fn assemble(scratch: &Scratch, machine: &Machine, compile: Tool) -> Result<()> {
         .replace("{nf}\tsarb\t%", "sarb $1, %");
     std::fs::write(scratch.directory.join("ours.s"), text.replace("$1, %cl, %", "%cl, %"))?;
     scratch.run(machine.clang().args(["-c", "ours.s", "-o", "ours.o"])).map(drop)
+}
+
+/// LLVM gives wrong flags to a bundle of Thumb's `it` that writes a dead register again.
+fn only_bundles_fail(scratch: &Scratch, machine: &Machine, compile: &Tool) -> bool {
+    let until_then = scratch.in_clang(compile.clone()).args(["-mllvm", "-stop-before=thumb2-it"]);
+    machine.name == "thumb" && scratch.allocate_all(until_then).is_ok()
 }
 
 fn outputs(

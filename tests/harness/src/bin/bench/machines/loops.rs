@@ -25,10 +25,10 @@ fn innermost(assembly: &str) -> BTreeMap<String, usize> {
     for line in assembly.lines() {
         if let Some((_, name)) = line.split_once("-- Begin function ") {
             (function, header) = (name, None);
-        } else if line.starts_with('\t') {
+        } else if let Some(statement) = line.strip_prefix('\t') {
             let Some(header) = header else { continue };
             *lengths.entry(header).or_default() +=
-                usize::from(line[1..].starts_with(char::is_alphabetic));
+                usize::from(statement.starts_with(char::is_alphabetic));
             jumps.extend(target_of_jump(line).map(|target| (header, target)));
             loops.insert(label, header);
         } else if let Some((start, comment)) =
