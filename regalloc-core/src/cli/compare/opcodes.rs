@@ -48,7 +48,8 @@ impl<'a> Comparison<'a> {
     }
 
     /// Every opcode must be declared as LLVM declares it, with the widest classes that it allows.
-    /// Those that the subtarget lacks can be `left_out`.
+    /// Only a jump may take fewer, since later passes put code ahead of it. Those that the subtarget
+    /// lacks can be `left_out`.
     pub fn opcodes(&self, left_out: impl Fn(&str) -> bool) -> Differences {
         let mut found = Differences::default();
         let mut choices = self.choices();
@@ -61,8 +62,10 @@ impl<'a> Comparison<'a> {
             for (operand, llvm) in opcode.operands.iter().zip(&llvm.operands) {
                 let subject = format!("{} {}", opcode.name, operand.name);
                 compare_roles(&subject, operand, llvm, &mut found);
-                if !(is_generic && operand.classes.is_empty()) {
-                    choices.compare(&subject, operand.class(self.mode), llvm, &mut found);
+                let class = operand.class(self.mode);
+                let is_wary = opcode.traits.contains(Traits::BARRIER) && choices.nest(class, llvm);
+                if !(is_generic && operand.classes.is_empty() || is_wary) {
+                    choices.compare(&subject, class, llvm, &mut found);
                 }
             }
             for (what, ours, llvm) in [
@@ -95,6 +98,11 @@ impl<'a> Comparison<'a> {
 }
 
 impl<'a> Choices<'a> {
+    fn nest(&self, ours: Option<ClassId>, llvm: &Operand) -> bool {
+        let classes = ours.zip(llvm.class.as_deref());
+        classes.is_some_and(|(ours, llvm)| self.ours[ours].is_subset(&self.llvm[llvm]))
+    }
+
     fn compare(
         &mut self,
         subject: &str,
