@@ -4,6 +4,29 @@
 
 #![no_std]
 
+#[doc(hidden)]
+pub use regalloc_macros::target;
+
+/// Declares the typed API of `x86_64`, `aarch64`, `amdgpu` or `riscv64` in the invoking module, for
+/// some of its opcodes. It needs none of this crate's features, and builds far faster than they do.
+///
+/// ```
+/// mod machine {
+///     regalloc_targets::only!(riscv64: ADD, PseudoRET);
+/// }
+///
+/// // The allocator's own instructions come too.
+/// assert!(machine::Opcode::ALL.contains(&machine::Opcode::LD));
+/// assert!(machine::Opcode::ALL.iter().all(|opcode| opcode.name() != "MUL"));
+/// ```
+#[macro_export]
+macro_rules! only {
+    (x86_64: $($opcode:ident),+ $(,)?) => { $crate::target!("x86_64/target.toml", $($opcode),+); };
+    (aarch64: $($opcode:ident),+ $(,)?) => { $crate::target!("aarch64/target.toml", $($opcode),+); };
+    (amdgpu: $($opcode:ident),+ $(,)?) => { $crate::target!("amdgpu/target.toml", $($opcode),+); };
+    (riscv64: $($opcode:ident),+ $(,)?) => { $crate::target!("riscv64/target.toml", $($opcode),+); };
+}
+
 /// x86-64, from SSE2 to AVX-512 and APX.
 #[cfg(feature = "x86_64")]
 pub mod x86_64 {

@@ -9,6 +9,9 @@ use regalloc_description::Output;
 ///
 /// Declares `static TARGET` and the typed API in the invoking module, whose crate must depend on
 /// `regalloc-core`. The language is explained in `docs/descriptions.md`.
+///
+/// Opcodes may follow the path, as in `target!("target.toml", ADD, SUB)`. Then only those are
+/// declared, with the forms that the allocator may give them and its own moves, spills and jumps.
 #[proc_macro]
 pub fn target(input: TokenStream) -> TokenStream {
     invoke(input, Output::TablesAndTypes)

@@ -21,7 +21,7 @@ pub(super) fn resolve(
     let is_foreign = bank(read).is_some() && bank(read) != bank(&operand);
     match read.constraint {
         _ if is_foreign || operand.is_exclusive || read.is_exclusive => Err(Conflict::Tie.into()),
-        Constraint::Stack => Err(Conflict::Tie.into()),
+        Constraint::Stack | Constraint::Home(_) => Err(Conflict::Tie.into()),
         fixed @ Constraint::Fixed(_) => Ok(fixed),
         _ => Ok(operand.constraint),
     }

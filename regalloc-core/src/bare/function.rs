@@ -2,68 +2,13 @@
 //!
 //! Nothing is checked as it is added. [`Allocator::allocate`](super::Allocator::allocate) does that.
 
-use super::{Reg, RegSet, Subset};
-use crate::ir::{BlockId, InstId, Span, VReg};
+use core::ops::Range;
+
+use super::vreg::Edition;
+use super::{Constraint, Operand, RegSet, VReg};
+use crate::ir::{BlockId, InstId, Span};
 use crate::prelude::*;
 use crate::tables::BankId;
-
-/// Where an operand may be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Constraint {
-    /// In any register of its bank.
-    Register,
-    /// In a register of this subset.
-    Within(Subset),
-    /// In this register.
-    Fixed(Reg),
-    /// For a def: in the register of the use at this position.
-    Reuse(u16),
-    /// In a register or on the stack. At most one such operand of an instruction is taken from or
-    /// left in its value's own slot.
-    Anywhere,
-    /// On the stack, as a copy that lasts for this instruction.
-    Stack,
-}
-
-/// What an instruction does with a virtual register.
-///
-/// An instruction reads its uses, then writes its defs and its clobbers. So a def may get the
-/// register of a use, unless one of the two is [`exclusive`](Self::exclusive).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Operand {
-    /// The virtual register.
-    pub vreg: VReg,
-    /// Where it may be.
-    pub constraint: Constraint,
-    /// Whether it is written, and not read.
-    pub is_def: bool,
-    /// Whether it holds its place throughout the instruction.
-    pub is_exclusive: bool,
-}
-
-impl Operand {
-    /// A use.
-    #[inline]
-    pub fn read(vreg: VReg, constraint: Constraint) -> Self {
-        Self { vreg, constraint, is_def: false, is_exclusive: false }
-    }
-
-    /// A def.
-    #[inline]
-    pub fn write(vreg: VReg, constraint: Constraint) -> Self {
-        Self { is_def: true, ..Self::read(vreg, constraint) }
-    }
-
-    /// Makes a def early, so that it shares with no use. Makes a use late, so that it shares with
-    /// no def and no clobber.
-    #[inline]
-    #[must_use]
-    pub fn exclusive(self) -> Self {
-        Self { is_exclusive: true, ..self }
-    }
-}
 
 /// A function to allocate, written block after block. The first block is the entry, and the last
 /// instruction of each block is its branch or return.
@@ -79,6 +24,23 @@ pub struct Function {
     pub(super) params: Vec<VReg>,
     pub(super) args: Vec<VReg>,
     pub(super) clobbers: Vec<RegSet>,
+    /// In the order of their instructions.
+    pub(super) located: Vec<Located>,
+    /// Besides the first block, in order.
+    pub(super) entries: Vec<BlockId>,
+    pub(super) tracked: Vec<VReg>,
+    pub(super) reserved_bytes: u16,
+    pub(super) is_hurried: bool,
+    /// Chosen with the first virtual register.
+    pub(super) edition: Edition,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Located {
+    /// `None` if there was no instruction yet.
+    pub inst: Option<InstId>,
+    pub vreg: VReg,
+    pub is_root: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +49,8 @@ pub(super) struct Block {
     pub insts: Span,
     pub edges: Span,
     pub is_cold: bool,
+    /// How many edges it is said to have.
+    pub ways: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -95,6 +59,7 @@ pub(super) struct Inst {
     /// A position among the function's sets of clobbers.
     pub clobbers: Option<u32>,
     pub is_constant: bool,
+    pub locates: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -107,22 +72,44 @@ pub(super) struct Edge {
 impl Function {
     /// Empties the function and keeps its memory, for the next one.
     pub fn clear(&mut self) {
-        let Self { vregs, blocks, insts, operands, edges, params, args, clobbers } = self;
-        vregs.clear();
-        blocks.clear();
-        insts.clear();
-        operands.clear();
-        edges.clear();
-        params.clear();
-        args.clear();
-        clobbers.clear();
+        self.vregs.clear();
+        self.blocks.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.edges.clear();
+        self.params.clear();
+        self.args.clear();
+        self.clobbers.clear();
+        self.located.clear();
+        self.entries.clear();
+        self.tracked.clear();
+        (self.reserved_bytes, self.is_hurried) = (0, false);
+    }
+
+    /// Chooses the fast tier, which takes less time and gives somewhat slower code.
+    pub fn hurry(&mut self) {
+        self.is_hurried = true;
+    }
+
+    /// Keeps the offsets on the stack below `bytes` for places of the caller's own, where values can
+    /// have their [homes](Constraint::Home). They need not lie with the rest of the frame.
+    pub fn reserve_stack(&mut self, bytes: u16) {
+        self.reserved_bytes = bytes;
+    }
+
+    /// Asks for a virtual register's [whereabouts](super::Allocation::whereabouts). That changes no code.
+    pub fn track(&mut self, vreg: VReg) {
+        self.tracked.push(vreg);
     }
 
     /// Declares a virtual register. They are numbered from zero, as are blocks and instructions.
     #[inline]
     pub fn add_vreg(&mut self, bank: BankId) -> VReg {
+        if self.vregs.is_empty() {
+            self.edition = Edition::unique();
+        }
         self.vregs.push(bank);
-        VReg::new(self.vregs.len() - 1)
+        VReg::of(self.edition, self.vregs.len() - 1)
     }
 
     /// Starts a block, whose parameters are written by the edges into it.
@@ -133,8 +120,30 @@ impl Function {
             insts: Span::new(self.insts.len(), self.insts.len()),
             edges: Span::new(self.edges.len(), self.edges.len()),
             is_cold: false,
+            ways: None,
         });
         BlockId::new(self.blocks.len() - 1)
+    }
+
+    /// Starts a block at which the function can be entered too, as for on-stack replacement. Its
+    /// first instruction writes what arrives there. No edge may lead to it.
+    pub fn add_entry(&mut self) -> BlockId {
+        let block = self.add_block([]);
+        self.entries.extend((block.index() > 0).then_some(block));
+        block
+    }
+
+    /// Says that the last block ends in a branch that can go on in so many ways. It is an error to
+    /// add more or fewer edges.
+    #[inline]
+    pub fn mark_branch(&mut self, ways: u32) {
+        self.last_block().ways = Some(ways);
+    }
+
+    /// Says that the last block ends in a return or a trap, and has no edge.
+    #[inline]
+    pub fn mark_return(&mut self) {
+        self.mark_branch(0);
     }
 
     /// Says that the last block seldom runs, which serves where edges have no weights.
@@ -146,7 +155,7 @@ impl Function {
     #[inline]
     pub fn add_inst(&mut self, operands: impl IntoIterator<Item = Operand>) -> InstId {
         let operands = Span::append(&mut self.operands, operands);
-        self.push(Inst { operands, clobbers: None, is_constant: false })
+        self.push(Inst { operands, clobbers: None, is_constant: false, locates: false })
     }
 
     /// Appends an instruction that also overwrites `clobbers`, as a call does.
@@ -169,6 +178,26 @@ impl Function {
         let inst = self.add_inst([Operand::write(vreg, Constraint::Register)]);
         self.insts[inst].is_constant = true;
         inst
+    }
+
+    /// Asks where `vregs` are during the last instruction, which needs no register for them and
+    /// causes no move. [`Allocation::located`](super::Allocation::located) has the answers.
+    pub fn locate(&mut self, vregs: impl IntoIterator<Item = VReg>) {
+        self.add_located(vregs, false);
+    }
+
+    /// Likewise for *roots*, which the last instruction may change where they are, as a collector
+    /// that moves objects does. Each is on the stack, and no other copy of it is used afterwards.
+    pub fn add_roots(&mut self, vregs: impl IntoIterator<Item = VReg>) {
+        self.add_located(vregs, true);
+    }
+
+    fn add_located(&mut self, vregs: impl IntoIterator<Item = VReg>, is_root: bool) {
+        let last = self.blocks.last().and_then(|it| it.insts.range().next_back()).map(InstId::new);
+        for vreg in vregs {
+            self.located.push(Located { inst: last, vreg, is_root });
+            last.into_iter().for_each(|inst| self.insts[inst].locates = true);
+        }
     }
 
     /// Adds an edge from the last block, with an argument for each parameter of `to`. Its `weight`
@@ -207,6 +236,30 @@ impl Function {
         &self.operands[self.insts[inst].operands.range()]
     }
 
+    /// The positions in `located` of what an instruction locates.
+    #[inline]
+    pub(super) fn located_by(&self, inst: InstId) -> Range<usize> {
+        if !self.insts[inst].locates {
+            return 0..0;
+        }
+        self.located.partition_point(|it| it.inst < Some(inst))
+            ..self.located.partition_point(|it| it.inst <= Some(inst))
+    }
+
+    #[inline]
+    pub(super) fn roots_of(&self, inst: InstId) -> impl Iterator<Item = VReg> {
+        self.located[self.located_by(inst)].iter().filter(|it| it.is_root).map(|it| it.vreg)
+    }
+
+    /// The first block, and then the further entries.
+    pub(super) fn all_entries(&self) -> impl Iterator<Item = BlockId> {
+        [BlockId::new(0)].into_iter().chain(self.entries.iter().copied())
+    }
+
+    pub(super) fn is_entry(&self, block: BlockId) -> bool {
+        block.index() == 0 || self.entries.binary_search(&block).is_ok()
+    }
+
     #[inline]
     pub(super) fn edges_of(&self, block: BlockId) -> &[Edge] {
         &self.edges[self.blocks[block].edges.range()]
@@ -216,7 +269,7 @@ impl Function {
     #[inline]
     pub(super) fn only_branches(&self, block: BlockId) -> bool {
         let Block { insts, edges, .. } = self.blocks[block];
-        let is_idle = |last: &Inst| last.operands.is_empty() && last.clobbers.is_none();
+        let is_idle = |last: &Inst| last.operands.is_empty() && last.clobbers.is_none() && !last.locates;
         !edges.is_empty() && self.insts[insts.range()].last().is_some_and(is_idle)
     }
 

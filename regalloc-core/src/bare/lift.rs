@@ -2,13 +2,14 @@
 
 use core::cmp::Reverse;
 
-use super::allocation::{Allocation, Edit, Location, Point};
+use super::allocation::{self, Allocation, Edit, Location, Point};
+use super::RegSet;
 use super::function::Function;
 use super::lower::{Lowered, Site, exchanged};
 use super::machine::Tables;
-use super::opcodes::{GOTO, STASH, is_callers};
+use super::opcodes::{FIND, GOTO, STASH, is_callers};
 use crate::Error;
-use crate::engine::{Event, Events, Move, Place, Source, Transfer};
+use crate::engine::{Event, Events, Located, Move, Place, Source, Transfer};
 use crate::ir::{BlockId, InstId, Operand, Register, SlotId, Span};
 use crate::prelude::*;
 use crate::tables::Unit;
@@ -20,6 +21,8 @@ pub(super) struct LiftBuffers {
     entries: Vec<Entries>,
     /// For each slot, how often it has been named, and in the end its offset.
     namings: Vec<u32>,
+    /// The slots that stand for homes, and their offsets.
+    homes: Vec<(SlotId, u32)>,
     /// The slots that have been named, as they lie in the frame.
     order: Vec<usize>,
 }
@@ -44,11 +47,17 @@ pub(super) fn lift(
     out.insts.resize(input.insts.len(), None);
     out.locations.clear();
     out.edits.clear();
-    let LiftBuffers { entries, namings, order } = buffers;
+    out.places.clear();
+    out.locating.clear();
+    out.whereabouts.clear();
+    out.callee_saved = machine.callee_saved;
+    out.clobbered = input.clobbers.iter().fold(RegSet::EMPTY, |all, &it| all | it);
+    let LiftBuffers { entries, namings, homes, order } = buffers;
+    homes.clear();
     count_entries(input, lowered, events, entries);
     namings.clear();
     namings.resize(events.slots().len(), 0);
-    let mut lifter = Lifter { machine, input, lowered, events, namings, unplaced: 0, out };
+    let mut lifter = Lifter { machine, input, lowered, events, namings, homes, unplaced: 0, out };
     (0..input.blocks.len()).for_each(|block| lifter.block(BlockId::new(block), entries));
     lifter.lay_out_frame(order);
 }
@@ -60,11 +69,12 @@ fn count_entries(input: &Function, lowered: &Lowered, events: &Events, entries: 
     }
     entries.resize(input.blocks.len(), Entries::default());
     entries[0].count = 1;
-    for from in (0..input.blocks.len()).map(BlockId::new).filter(|&it| events.can_be_reached(it)) {
-        let successors = &lowered.function.blocks[from].successors;
+    let blocks = (0..input.blocks.len()).map(BlockId::new);
+    for from in blocks.filter(|&it| events.can_be_reached(lowered.block_for(it))) {
+        let successors = &lowered.function.blocks[lowered.block_for(from)].successors;
         for (edge, first) in input.edges_of(from).iter().zip(successors) {
             entries[edge.to].count += 1;
-            entries[edge.to].stub = Some(first.block).filter(|&it| it != edge.to);
+            entries[edge.to].stub = Some(first.block).filter(|&it| it != lowered.block_for(edge.to));
         }
     }
 }
@@ -90,6 +100,7 @@ struct Lifter<'a> {
     events: &'a Events<'a>,
     /// How often each slot has been named.
     namings: &'a mut [u32],
+    homes: &'a mut Vec<(SlotId, u32)>,
     /// The edits from here on wait for the next instruction that is kept.
     unplaced: usize,
     out: &'a mut Allocation,
@@ -97,8 +108,8 @@ struct Lifter<'a> {
 
 impl Lifter<'_> {
     fn block(&mut self, block: BlockId, entries: &[Entries]) {
-        let (input, events) = (self.input, self.events);
-        if !events.can_be_reached(block) {
+        let (input, events, own) = (self.input, self.events, self.lowered.block_for(block));
+        if !events.can_be_reached(own) {
             return;
         }
         // A stub on the only way into a block counts as the start of that block.
@@ -107,18 +118,18 @@ impl Lifter<'_> {
         // Until the next instruction that is kept is known, edits are taken to precede the last.
         let branch = InstId::new(input.blocks[block].insts.range().end - 1);
         self.unplaced = self.out.edits.len();
-        for part in sole_stub(block).into_iter().chain([block]) {
+        for part in sole_stub(block).into_iter().chain([own]) {
             events.in_block(part, |event| self.event(event, Point::Before(branch)));
         }
 
-        let successors = &self.lowered.function.blocks[block].successors;
+        let successors = &self.lowered.function.blocks[own].successors;
         if !successors.is_empty() {
             self.out.insts[branch].get_or_insert_default();
         }
         for (position, (edge, first)) in input.edges_of(block).iter().zip(successors).enumerate() {
             let point = Point::Edge(block, position);
-            events.on_edge(block, position, |event| self.event(event, point));
-            if first.block != edge.to && sole_stub(edge.to).is_none() {
+            events.on_edge(own, position, |event| self.event(event, point));
+            if first.block != self.lowered.block_for(edge.to) && sole_stub(edge.to).is_none() {
                 events.in_block(first.block, |event| self.event(event, point));
                 events.on_edge(first.block, 0, |event| self.event(event, point));
             }
@@ -157,13 +168,39 @@ impl Lifter<'_> {
             self.out.locations[start..].swap(0, foldable.into());
         }
         self.out.insts[site.inst] = Some(Span::new(start, start + count));
+        if self.input.insts[site.inst].locates {
+            self.place_located(inst, site.inst);
+        }
+    }
+
+    /// The located uses are the last operands of the lowered instruction.
+    #[cold]
+    fn place_located(&mut self, lowered: InstId, inst: InstId) {
+        let (end, start) = (self.lowered.function.insts[lowered].operands.range().end, self.out.places.len());
+        for operand in end - self.input.located_by(inst).len()..end {
+            let place = match self.events.located(operand) {
+                Located::Unit(unit) => allocation::Place::In(self.place(Place::Register(unit))),
+                Located::Slot(slot) => allocation::Place::In(self.place(Place::Slot(slot))),
+                Located::Constant(it) => allocation::Place::Constant(self.lowered.sites[it].inst),
+                Located::Nowhere => unreachable!("every use is defined"),
+            };
+            self.out.places.push(place);
+        }
+        self.out.locating.push((inst, Span::new(start, self.out.places.len())));
     }
 
     /// One of the instructions that lowering added.
-    fn copy(&self, inst: InstId) -> Option<Edit> {
+    fn copy(&mut self, inst: InstId) -> Option<Edit> {
         let inst = self.lowered.function.insts[inst];
         let first = Some(inst.operands.range().start).filter(|_| inst.opcode != Some(GOTO))?;
         let operands = &self.lowered.function.operands;
+        if inst.opcode == Some(FIND) {
+            let (Located::Slot(slot), Operand::Imm(offset)) = (self.events.located(first), operands[first + 2]) else {
+                unreachable!("a root is in a slot")
+            };
+            self.homes.push((slot, offset as u32));
+            return None;
+        }
         let [own, other] =
             [first, first + 1].map(|at| location(self.machine, self.events, at, &operands[at]));
         let Location::Reg(reg) = own else { unreachable!("a register comes first") };
@@ -202,7 +239,8 @@ impl Lifter<'_> {
 
     /// The slots that are named most often come first, since small offsets have short encodings.
     fn lay_out_frame(self, order: &mut Vec<usize>) {
-        let Self { namings, out, events, lowered: &Lowered { operand_area: start, .. }, .. } = self;
+        let Self { namings, homes, out, events, lowered: &Lowered { operand_area: start, .. }, .. } = self;
+        homes.iter().for_each(|&(slot, _)| namings[slot] = 0);
         order.clear();
         order.extend((0..namings.len()).filter(|&slot| namings[slot] > 0));
         order.sort_unstable_by_key(|&slot| (Reverse(namings[slot]), slot));
@@ -213,14 +251,20 @@ impl Lifter<'_> {
             offsets[slot] = out.frame_bytes.next_multiple_of(bytes);
             out.frame_bytes = offsets[slot] + bytes;
         }
+        homes.iter().for_each(|&(slot, offset)| offsets[slot] = offset);
         let settle = |location: &mut Location| match location {
             Location::Stack(offset) if *offset >= start => {
                 *offset = offsets[(*offset - start) as usize]
             }
             _ => {}
         };
-        if !order.is_empty() {
+        if !order.is_empty() || !homes.is_empty() {
             out.locations.iter_mut().for_each(settle);
+            for place in &mut out.places {
+                if let allocation::Place::In(location) = place {
+                    settle(location);
+                }
+            }
             for (_, edit) in &mut out.edits {
                 if let Edit::Move { from, to, .. } = edit {
                     [from, to].into_iter().for_each(settle);
@@ -233,7 +277,8 @@ impl Lifter<'_> {
 /// Puts an error of the engine's in the caller's terms.
 #[cold]
 pub(super) fn relocate(input: &Function, lowered: &Lowered, error: Error) -> Error {
-    let block = error.block.filter(|block| block.index() < input.blocks.len());
+    let block = error.block.map(|it| if it == lowered.first_block { BlockId::new(0) } else { it });
+    let block = block.filter(|block| block.index() < input.blocks.len());
     let Some(id) = error.inst else { return Error { block, ..error } };
     let Site { inst, operand } = lowered.sites[id];
     let operand = match is_callers(lowered.function.insts[id].opcode) {

@@ -103,6 +103,7 @@ pub struct Machine(pub(super) &'static Tables);
 pub(super) struct Tables {
     pub target: Target,
     pub setup: Setup,
+    pub callee_saved: RegSet,
     /// The registers of each bank.
     pub banks: Vec<RegSet>,
     /// Indexed by [`Subset`].
@@ -132,8 +133,8 @@ impl Machine {
         let classes = banks.iter().chain(&description.subsets).map(|&set| members(set));
         let target = target(description, classes);
         let setup = Setup { callee_saved: members(description.callee_saved), ..Setup::default() };
-        let subsets = description.subsets.clone();
-        Ok(Self(Box::leak(Box::new(Tables { target, setup, banks, subsets, regs, ids }))))
+        let (subsets, callee_saved) = (description.subsets.clone(), description.callee_saved);
+        Ok(Self(Box::leak(Box::new(Tables { target, setup, callee_saved, banks, subsets, regs, ids }))))
     }
 
     /// The machine as the engine sees it, which is what reads a dump back.

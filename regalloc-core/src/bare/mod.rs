@@ -25,6 +25,7 @@
 //!     Operand::read(x, Register),
 //! ]);
 //! function.add_inst([Operand::read(sum, Fixed(r0))]);
+//! function.mark_return();
 //!
 //! let allocation = allocator.allocate(&function)?;
 //! assert_eq!(allocation.locations(add), Some(&[r0, r0, r1].map(Location::Reg)[..]));
@@ -42,19 +43,24 @@ mod check;
 mod conflicts;
 mod function;
 mod lift;
+mod listing;
 mod lower;
 mod machine;
 mod opcodes;
+mod operand;
 mod registers;
+mod vreg;
 
-pub use allocation::{Allocation, Edit, Location, Point};
+pub use allocation::{Allocation, Edit, Location, Place, Point, Whereabouts};
 #[doc(hidden)]
 pub use check::check;
-pub use function::{Constraint, Function, Operand};
+pub use function::Function;
 pub use machine::{Description, Machine, Subset};
+pub use operand::{Constraint, Operand};
 pub use registers::{Reg, RegSet};
+pub use vreg::VReg;
 
-pub use crate::ir::{BlockId, InstId, VReg};
+pub use crate::ir::{BlockId, InstId};
 pub use crate::tables::BankId;
 
 use crate::Error;
@@ -108,6 +114,9 @@ impl Allocator {
         outcome.map_err(|error| lift::relocate(function, lowered, error))?;
         if *is_checked {
             check(*machine, function, allocation)?;
+        }
+        if !function.tracked.is_empty() {
+            allocation.whereabouts = check::whereabouts(*machine, function, allocation)?;
         }
         Ok(allocation)
     }

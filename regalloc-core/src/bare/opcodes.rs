@@ -25,6 +25,10 @@ opcodes! {
     CONSTANT(DEF) Traits::REMAT, &[];
     /// Reads a result from the stack, at the offset where its instruction left it.
     FETCH(DEF, OTHER) Traits::empty(), &[];
+    /// Finds a value in its home.
+    FIND() Traits::VARIADIC, &[];
+    /// Leads to each entry of a function that has several.
+    FORK() Traits::TERMINATOR.union(Traits::BARRIER), &[];
     GOTO(OTHER) Traits::TERMINATOR.union(Traits::BARRIER), &[];
     /// An instruction of the caller's.
     INST() Traits::VARIADIC, &[];

@@ -4,7 +4,7 @@ use super::error::CheckError;
 use super::model::machine::Machine;
 use super::model::subject::Subject;
 use super::prove::sharing;
-use super::rules::{exclusive, scratch, spill_lanes};
+use super::rules::{exclusive, homes, scratch, spill_lanes};
 use super::walk::{State, Walk};
 use crate::ir::{Allocation, Function};
 use crate::tables::Target;
@@ -48,6 +48,7 @@ impl<'t> Checker<'t> {
         demands.prove(subject, contents).map_err(|broken| demands.explain(subject, broken))?;
         spill_lanes::check(subject, &blocks)?;
         exclusive::check(subject, &blocks)?;
+        homes::check(subject, &blocks)?;
         scratch::check(subject)?;
         sharing::check(subject, contents, demands.slot_reads())
     }

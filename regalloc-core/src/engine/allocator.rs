@@ -67,8 +67,8 @@ impl Allocator {
         if self.pipeline.reads_unwritten() {
             every_use_is_defined(function)?;
         }
-        let finish = |cx: &Context, _: &Plan, edits: &Edits| {
-            read(&Events { cx, edits });
+        let finish = |cx: &Context, plan: &Plan, edits: &Edits| {
+            read(&Events { cx, plan, edits });
             Ok(())
         };
         self.pipeline.decide(function, finish).map(drop)

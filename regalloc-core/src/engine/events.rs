@@ -4,7 +4,8 @@ use core::convert::Infallible;
 
 use super::analyse::Context;
 use super::analyse::ssa::Value;
-use super::edits::{self, Edits, Form, Site, Transfer};
+use super::edits::{self, Edits, Form, Located, Site, Transfer};
+use super::spill::Plan;
 use crate::ir::{BlockId, InstId, Slot, SlotId};
 use crate::tables::Unit;
 
@@ -12,6 +13,7 @@ use crate::tables::Unit;
 /// instructions than folds.
 pub(crate) struct Events<'a> {
     pub(super) cx: &'a Context<'a>,
+    pub(super) plan: &'a Plan,
     pub(super) edits: &'a Edits,
 }
 
@@ -52,6 +54,12 @@ impl Events<'_> {
     pub fn unit_of(&self, operand: usize) -> Unit {
         let port = &self.cx.ssa.ports[self.cx.ssa.port_of[operand]];
         self.edits.units[if port.is_read() { port.reads().start } else { port.writes().start }]
+    }
+
+    /// Where the located operand at this position among the function's operands is.
+    pub fn located(&self, operand: usize) -> Located {
+        let places = (&self.edits.units[..], &self.edits.slot_places[..]);
+        Located::at(self.cx, self.plan, places, self.cx.ssa.port_of[operand])
     }
 
     /// The instruction that a recipe repeats.

@@ -31,6 +31,6 @@ mod write;
 pub use allocator::Allocator;
 pub(crate) use analyse::every_use_is_defined;
 pub(crate) use assign::{Move, Place, Source};
-pub(crate) use edits::Transfer;
+pub(crate) use edits::{Located, Transfer};
 pub(crate) use events::{Event, Events};
 pub use techniques::Technique;

@@ -79,7 +79,29 @@ pub(crate) struct Techniques {
     switched_off: u32,
 }
 
+/// What a hurried function does without: all that takes a pass of its own, or a second one.
+const LEISURELY: [Technique; 14] = [
+    Technique::Addresses,
+    Technique::BranchOdds,
+    Technique::CarefulMerging,
+    Technique::Commuting,
+    Technique::Derivation,
+    Technique::Extensions,
+    Technique::Hoisting,
+    Technique::LoopRefilling,
+    Technique::OptimisticMoves,
+    Technique::Recolouring,
+    Technique::ShortEncodings,
+    Technique::ShrinkWrapping,
+    Technique::SlotOrder,
+    Technique::ThreeAddress,
+];
+
 impl Techniques {
+    pub fn in_a_hurry(self) -> Self {
+        LEISURELY.into_iter().fold(self, Self::without)
+    }
+
     pub fn without(self, technique: Technique) -> Self {
         Self { switched_off: self.switched_off | 1 << technique as u32 }
     }

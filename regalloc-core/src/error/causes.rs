@@ -27,6 +27,12 @@ pub enum Malformed {
         /// The register.
         reg: &'static str,
     },
+    /// An instruction writes a register that was declared to hold one value throughout.
+    #[error("{reg} is pinned, so nothing may write it")]
+    WritesPinned {
+        /// The register.
+        reg: &'static str,
+    },
     /// A fixed register is not one that its operand can be.
     #[error("{reg} is not in class {class}")]
     NotInClass {
@@ -90,6 +96,15 @@ pub enum Malformed {
     /// Nothing could pass a value to such a parameter when the function is entered.
     #[error("the entry block has parameters")]
     EntryParameters,
+    /// An edge leads to a further entry of the function, where its arguments would be missing.
+    #[error("block {} is an entry, so no edge may lead to it", .0.index())]
+    EdgeToEntry(BlockId),
+    /// A value is said to be at home where it cannot be.
+    #[error("a home {0}")]
+    BadHome(&'static str),
+    /// Values are located where there is no instruction that is sure to be kept.
+    #[error("values can be located only at an instruction, and not at a constant")]
+    NothingToLocate,
     /// An instruction has two defs of one virtual register, or a block has it as two parameters.
     #[error("a virtual register is written twice at once")]
     WrittenTwice,
@@ -97,6 +112,23 @@ pub enum Malformed {
     /// A block that must end in a branch or a return has no instruction.
     #[error("the block is empty")]
     EmptyBlock,
+    /// A block has more or fewer edges than its last instruction was said to have ways.
+    #[error("the block has {found} edges, but its last instruction has {ways} ways to go on")]
+    EdgeCount {
+        /// None for a return.
+        ways: usize,
+        /// How many were added.
+        found: usize,
+    },
+    /// No edge leads to a block, and some other block does not say how many edges it has.
+    #[error(
+        "no edge leads here: add the one that is missing or, to keep code that cannot be reached, \
+         end every block with `mark_branch` or `mark_return`"
+    )]
+    NoWayIn,
+    /// It was declared by another function, or before this one was cleared.
+    #[error("the virtual register is from before `clear`, or from another function")]
+    Stale,
     /// There is no entry block.
     #[error("the function has no blocks")]
     NoBlocks,
@@ -154,7 +186,7 @@ pub enum Malformed {
         index: &'static str,
     },
     /// The input has an operand that only the allocator makes.
-    #[error("only allocated code has spill slots and displaced symbols")]
+    #[error("only allocated code has spill slots, displaced symbols and located constants")]
     AllocatedOperand,
     /// An instruction lacks a trait of its opcode, or has one that no instance may add.
     #[error("the instruction's traits contradict its opcode's")]

@@ -8,8 +8,10 @@ use core::fmt;
 pub enum Limit {
     /// Its instructions.
     Instructions,
-    /// The virtual registers among one instruction's operands.
+    /// The virtual registers among one instruction's operands, but for the located ones.
     Operands,
+    /// The values that one instruction locates.
+    Located,
     /// The lanes of all its virtual registers.
     Lanes,
     /// The values that are live into each block, summed; and those that edges may merge, likewise.
@@ -24,6 +26,7 @@ impl Limit {
         match self {
             Self::Instructions => 1 << 21,
             Self::Operands => 1 << 9,
+            Self::Located => 1 << 12,
             Self::Lanes => 1 << 24,
             Self::Crossings => 1 << 26,
             Self::Area => 1 << 30,
@@ -37,6 +40,7 @@ impl fmt::Display for Limit {
         match self {
             Self::Instructions => write!(f, "a function has at most {most} instructions"),
             Self::Operands => write!(f, "an instruction has at most {most} virtual operands"),
+            Self::Located => write!(f, "an instruction locates at most {most} values"),
             Self::Lanes => write!(f, "a function's virtual registers have at most {most} lanes"),
             Self::Crossings => {
                 write!(f, "the live values, summed over the blocks, are at most {most}")

@@ -50,7 +50,7 @@ pub struct AllocatedBlock {
 /// One that comes from the input has its operands at their old positions unless it takes another
 /// form, but a known address may have replaced its base and offset. Implicit operands may follow,
 /// naming the whole of a register that is partly written. A [located](super::Flags::LOCATED) operand
-/// may be a slot.
+/// may be a slot or a constant.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct AllocatedInst {

@@ -56,6 +56,10 @@ pub struct Successor {
     pub splittable: bool,
 }
 
+/// How much likelier a function is to start at its first entry than at any further one. The front
+/// doors lead to them all from a block that is never emitted.
+pub(crate) const USUAL_ENTRY_WEIGHT: u32 = 16;
+
 /// An instruction.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

@@ -12,3 +12,4 @@ pub(crate) use carrier::Carrier;
 pub use function::*;
 pub use ids::*;
 pub use operand::*;
+pub(crate) use function::USUAL_ENTRY_WEIGHT;

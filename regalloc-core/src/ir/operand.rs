@@ -1,6 +1,6 @@
 //! Operands, which have one form before and after allocation.
 
-use super::{BlockId, MaskId, SlotId, SymbolId, VReg};
+use super::{BlockId, InstId, MaskId, SlotId, SymbolId, VReg};
 use crate::tables::{RegId, SubRegId, Target};
 
 /// An operand of an instruction.
@@ -23,6 +23,9 @@ pub enum Operand {
     Symbol(SymbolId),
     /// A symbol that names an address, plus a number. Only allocated code has these.
     Displaced(SymbolId, i32),
+    /// For a located operand, the constant that this instruction of the input makes. Only allocated
+    /// code has these.
+    Constant(InstId),
 }
 
 /// A virtual or physical register.
@@ -65,9 +68,14 @@ bitflags::bitflags! {
         /// Chosen by the allocator, so later passes may choose another.
         const RENAMABLE = 1 << 5;
         /// The instruction needs no register for it, and only records where it is: in a register
-        /// or a slot that keeps it throughout the instruction. A def with this flag is a *root*. It
-        /// is tied to such a use, and the instruction changes it in place, in a slot of its own.
+        /// or a slot that keeps it throughout the instruction.
+        ///
+        /// A def with this flag is a *root*, which the instruction changes in place, in a slot of its
+        /// own. Such a use is tied to it, or else names the same register. If that use is undefined,
+        /// the value is *found* in the slot, which is then its *home*: nothing else ever writes that.
         const LOCATED = 1 << 6;
+        /// A located use that may be given as an [`Operand::Constant`].
+        const OR_CONSTANT = 1 << 7;
     }
 }
 

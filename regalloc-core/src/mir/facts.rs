@@ -95,11 +95,13 @@ fn stated_setup<'a>(context: &Context<'a>, stated: Node<'_, 'a>) -> Parsed<'a, S
     Ok(Setup {
         mode: ModeId::new(mode),
         reserved,
+        pinned: regs("pinned")?,
         callee_saved,
         occupancy,
         spill_lanes,
         frame_scratch: stated.list("frameScratch")?.map(scratch).collect::<Parsed<_>>()?,
         for_size: stated.get("forSize").is_some_and(|it| it.value() == "true"),
+        is_hurried: stated.get("hurried").is_some_and(|it| it.value() == "true"),
         stack_align: stated.get("stackAlign").map(|_| count(stated, "stackAlign")).transpose()?,
     })
 }

@@ -53,13 +53,14 @@ impl Spelling<'_> {
 }
 
 /// How a register operand's flags are written, other than those that make it a def or implicit.
-pub(super) const REGISTER_FLAGS: [(&str, Flags); 5] = [
+pub(super) const REGISTER_FLAGS: [(&str, Flags); 6] = [
     ("dead", Flags::DEAD),
     ("undef", Flags::UNDEF),
     ("early-clobber", Flags::EARLY_CLOBBER),
     ("renamable", Flags::RENAMABLE),
-    // LLVM's text lacks this one.
+    // LLVM's text lacks these.
     ("located", Flags::LOCATED),
+    ("or-constant", Flags::OR_CONSTANT),
 ];
 
 /// Before an opcode, this and a trait's name give a dumped instruction that trait.

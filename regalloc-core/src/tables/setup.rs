@@ -13,6 +13,8 @@ pub struct Setup {
     /// Registers that this function must leave alone, besides those that its mode lacks. They
     /// include all that lie past a budget.
     pub reserved: Vec<RegId>,
+    /// Reserved registers that hold one value throughout, so that what reads them can be repeated.
+    pub pinned: Vec<RegId>,
     /// Registers that cost a save and a restore if the function writes them.
     pub callee_saved: Vec<RegId>,
     /// Bank after bank, by rising `registers` and falling `waves`. A bank's last step is its
@@ -26,6 +28,8 @@ pub struct Setup {
     pub stack_align: Option<u8>,
     /// Short code matters more than fast code.
     pub for_size: bool,
+    /// Allocating quickly matters more than either.
+    pub is_hurried: bool,
 }
 
 /// A register that the prologue or the epilogue overwrites if the frame is large. A later pass decides
@@ -40,6 +44,13 @@ pub struct FrameScratch {
 }
 
 impl Setup {
+    /// Whether a register holds one value throughout the function.
+    pub(crate) fn is_constant(&self, target: &Target, reg: RegId) -> bool {
+        let reg = &target.regs[reg];
+        let is_pinned = |unit| self.pinned.iter().any(|&it| target.regs[it].units().any(|it| it == unit));
+        reg.constant || !self.pinned.is_empty() && reg.units().all(is_pinned)
+    }
+
     /// The alignment of a slot whose form asks for `wanted`.
     #[inline]
     pub(crate) fn slot_align(&self, wanted: u8) -> u8 {

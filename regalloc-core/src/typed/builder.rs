@@ -4,11 +4,11 @@ use core::fmt::{self, Write};
 use core::marker::PhantomData;
 
 use super::codec::Writer;
-use super::draft::{Binding, Draft, DraftBlock, DraftInst};
+use super::draft::{Binding, Description, Draft, DraftBlock, DraftInst};
 use super::fields::Owner;
 use super::value::class_of;
 use super::{Block, Function, Kind, Machine, Pushed, Setup, Value, Virtual, lower};
-use crate::ir::{self, BlockId, Carrier, InstId, Span, SymbolId};
+use crate::ir::{self, BlockId, Carrier, Flags, InstId, RegOperand, Span, SymbolId};
 use crate::prelude::*;
 use crate::{Error, Malformed};
 
@@ -58,10 +58,12 @@ impl<M: Machine> Builder<M> {
         let draft = Draft {
             function,
             reserved: setup.untyped.reserved.clone(),
-            writer: Writer { owner: Owner::unique(), operands: Vec::new(), fault: None },
+            writer: Writer::new(Owner::unique()),
             insts: Vec::new(),
             bindings: Vec::new(),
-            arguments: Vec::new(),
+            located: Vec::new(),
+            entries: Vec::new(),
+            landings: Vec::new(),
             blocks: vec![DraftBlock { insts: Some(Span::default()), ..DraftBlock::default() }],
             order: vec![BlockId::new(0)],
             params: FxHashMap::default(),
@@ -75,18 +77,40 @@ impl<M: Machine> Builder<M> {
         Value::new(self.draft.owner(), self.draft.function.add_vreg(class_of::<K>()))
     }
 
-    /// Declares a virtual register that starts as what `reg` holds on entry to the function.
+    /// Declares a virtual register that starts as what `reg` holds on entry to the function. In a
+    /// further [entry](Self::entry), it is an argument of that one.
     pub fn argument<K: Kind<Machine = M>>(&mut self, reg: M::Reg) -> Value<K> {
-        let (value, reg) = (self.value::<K>(), reg.into());
+        let (value, reg, entry) = (self.value::<K>(), reg.into(), self.draft.current_entry());
         match value.held_by(reg).operand(self.draft.owner()) {
-            Ok(value) => self.draft.arguments.push(Binding { reg, value }),
+            Ok(value) => self.draft.blocks[entry].arguments.push(Binding { reg, value }),
             Err(fault) => self.draft.note(Error {
-                operand: Some(self.draft.arguments.len()),
+                operand: Some(self.draft.blocks[entry].arguments.len()),
                 operand_name: Some(M::TARGET.regs[reg].name),
-                ..fault.in_block(BlockId::new(0))
+                ..fault.in_block(entry)
             }),
         }
         value
+    }
+
+    /// Like [`Self::argument`], for one that arrives in memory of your own: on the stack, or in an
+    /// interpreter's frame. That is its *home*, which you give any number.
+    ///
+    /// The code reads it as a slot, whose [`Frame::home`](super::Frame::home) is that number, and never
+    /// writes it. So it must stay as it is, and be aligned to the value's size.
+    pub fn home<K: Kind<Machine = M>>(&mut self, number: u32) -> Value<K> {
+        let (vreg, entry) = (self.draft.function.add_vreg(class_of::<K>()), self.draft.current_entry());
+        self.draft.blocks[entry].homes.push((number, RegOperand::whole(vreg, Flags::empty())));
+        Value::new(self.draft.owner(), vreg)
+    }
+
+    /// Says that a variable of the source has `value` from here on, for
+    /// [`Code::variables`](super::Code::variables). That changes no code.
+    pub fn describe<K: Kind<Machine = M>>(&mut self, variable: u32, value: Value<K>) {
+        let (ahead_of, draft) = (self.draft.insts.len(), &mut self.draft);
+        match value.operand(draft.owner()) {
+            Ok(value) => draft.current().descriptions.push(Description { ahead_of, variable, value }),
+            Err(fault) => draft.note(fault.in_block(draft.current_id())),
+        }
     }
 
     /// Declares something that becomes a number later, such as a callee's address. Symbols are
@@ -98,8 +122,15 @@ impl<M: Machine> Builder<M> {
 
     /// Makes the label of a block, which has no place until it is begun.
     pub fn block(&mut self) -> Block {
-        self.draft.blocks.push(DraftBlock::default());
-        Block { owner: self.draft.owner(), id: BlockId::new(self.draft.blocks.len() - 1) }
+        Block { owner: self.draft.owner(), id: self.draft.add_block() }
+    }
+
+    /// Like [`Self::block`], for one at which the function can be entered too, as for on-stack
+    /// replacement. It has [arguments](Self::argument) of its own, and no edge may lead to it.
+    pub fn entry(&mut self) -> Block {
+        let block = self.block();
+        self.draft.entries.push(block.id);
+        block
     }
 
     /// Like [`Self::block`], for one that seldom runs. Spills and moves are pushed into it, and it
@@ -181,7 +212,9 @@ impl<M: Machine> Builder<M> {
             traits: M::TARGET.opcodes[opcode].traits,
             operands: Span::new(first, draft.writer.operands.len()),
             bindings: Span::new(draft.bindings.len(), draft.bindings.len()),
+            located: Span::new(draft.located.len(), draft.located.len()),
             mask: None,
+            landing: None,
         });
         let insts = &mut draft.current().insts;
         *insts = insts.map(|insts| Span::new(insts.range().start, id.index() + 1));

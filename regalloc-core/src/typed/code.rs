@@ -2,7 +2,7 @@
 
 use super::codec::Reader;
 use super::function::{Lowered, Source};
-use super::{Allocated, Block, Frame, Machine};
+use super::{Allocated, Block, Frame, Machine, Place, Variable, variables};
 use crate::ir::{self, AllocatedInst, Allocation, BlockId, InstId, Operand, Span};
 use crate::prelude::*;
 use crate::tables::Traits;
@@ -44,12 +44,23 @@ use crate::{Error, ErrorKind};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Code<M: Machine> {
-    /// Each block's label, instructions and table entries.
-    blocks: Vec<(Block, Span, Span)>,
+    blocks: Vec<Outline>,
     insts: Vec<Placed<M>>,
     entries: Vec<Block>,
     label_count: usize,
     frame: Frame<M>,
+    /// The pushed instructions that locate anything, in order, each with its part of `places`.
+    locating: Vec<(InstId, Span)>,
+    places: Vec<Place<M>>,
+    variables: Vec<Variable<M>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Outline {
+    label: Block,
+    insts: Span,
+    entries: Span,
+    landing: Option<Block>,
 }
 
 /// A block of [`Code`].
@@ -62,6 +73,9 @@ pub struct CodeBlock<'a, M: Machine> {
     pub insts: &'a [Placed<M>],
     /// What to put into its [jump table](super::Pushed::table), entry for entry.
     pub table: &'a [Block],
+    /// Where the unwinder must go on, if its last instruction is a call that
+    /// [throws](super::Pushed::unwinds_to).
+    pub landing: Option<Block>,
 }
 
 /// An instruction of [`Code`].
@@ -99,12 +113,13 @@ pub enum Origin {
 }
 
 impl<M: Machine> Code<M> {
-    /// The blocks in layout order, starting with the entry.
+    /// The blocks in layout order, starting with the first entry.
     pub fn blocks(&self) -> impl ExactSizeIterator<Item = CodeBlock<'_, M>> + Clone {
-        self.blocks.iter().map(|&(label, insts, table)| CodeBlock {
+        self.blocks.iter().map(|&Outline { label, insts, entries, landing }| CodeBlock {
             label,
             insts: &self.insts[insts.range()],
-            table: &self.entries[table.range()],
+            table: &self.entries[entries.range()],
+            landing,
         })
     }
 
@@ -123,6 +138,19 @@ impl<M: Machine> Code<M> {
         &self.frame
     }
 
+    /// The place of each value that a pushed instruction [locates](super::Pushed::locate) or has as a
+    /// [root](super::Pushed::root), in the order in which they were given.
+    pub fn located(&self, inst: InstId) -> &[Place<M>] {
+        let found = self.locating.binary_search_by_key(&inst, |it| it.0);
+        found.map_or(&[], |it| &self.places[self.locating[it].1.range()])
+    }
+
+    /// Where the [described](super::Builder::describe) variables are, sorted by number and then by
+    /// instruction. One that has no range at an instruction is nowhere.
+    pub fn variables(&self) -> &[Variable<M>] {
+        &self.variables
+    }
+
     pub(super) fn new(lowered: &Lowered, allocation: &Allocation) -> Result<Self, Error> {
         let on_edges = allocation.blocks.len() - lowered.labels.len();
         let label_count = lowered.label_count + on_edges;
@@ -136,29 +164,82 @@ impl<M: Machine> Code<M> {
             entries: Vec::new(),
             label_count,
             frame: Frame::new(lowered, allocation),
+            locating: Vec::new(),
+            places: Vec::new(),
+            variables: Vec::new(),
         };
-        for (position, &block) in allocation.layout.iter().enumerate() {
-            let start = code.insts.len();
-            let next = allocation.layout.get(position + 1).copied();
-            for inst in emitted::<M>(allocation, block, next) {
-                let operands = allocation.operands_of(inst).iter();
-                let inst = decode(inst, Reader { operands, labels: &labels }, lowered)?;
-                code.insts.push(inst);
-            }
-            let entries = table(lowered, allocation, block).map(|to| labels[to]);
-            let entries = Span::append(&mut code.entries, entries);
-            code.blocks.push((labels[block], Span::new(start, code.insts.len()), entries));
+        for position in usize::from(lowered.forks)..allocation.layout.len() {
+            code.add_block(lowered, allocation, &labels, position)?;
+        }
+        code.locating.sort_unstable_by_key(|it| it.0);
+        if lowered.sources.iter().any(|it| matches!(it, Source::Description(..))) {
+            let positions = positions::<M>(allocation);
+            code.variables = variables::find(lowered, allocation, |block, nth| positions[block][nth])?;
         }
         Ok(code)
     }
+
+    fn add_block(
+        &mut self,
+        lowered: &Lowered,
+        allocation: &Allocation,
+        labels: &[Block],
+        position: usize,
+    ) -> Result<(), Error> {
+        let (block, start) = (allocation.layout[position], self.insts.len());
+        for (_, inst) in emitted::<M>(allocation, position) {
+            let operands = allocation.operands_of(inst);
+            self.insts.push(decode(inst, Reader { operands: operands.iter(), labels }, lowered)?);
+            if let ir::Origin::Kept(id) = inst.origin {
+                self.add_located(lowered, id, operands)?;
+            }
+        }
+        let entries = table(lowered, allocation, block).map(|to| labels[to]);
+        let landing = lowered.landings.binary_search_by_key(&block, |it| it.0).ok();
+        self.blocks.push(Outline {
+            label: labels[block],
+            insts: Span::new(start, self.insts.len()),
+            entries: Span::append(&mut self.entries, entries),
+            landing: landing.map(|it| labels[lowered.landings[it].1]),
+        });
+        Ok(())
+    }
+
+    /// The located uses are the last operands of an instruction of the input.
+    #[inline]
+    fn add_located(&mut self, lowered: &Lowered, id: InstId, allocated: &[Operand]) -> Result<(), Error> {
+        let input = lowered.ir.operands_of(id);
+        let is_located = |it: &&Operand| it.as_reg().is_some_and(|it| it.is_located() && !it.is_def());
+        let count = input.iter().rev().take_while(is_located).count();
+        let (1.., Source::Pushed(inst)) = (count, lowered.sources[id]) else { return Ok(()) };
+        let places = allocated[input.len() - count..input.len()].iter().map(|it| Place::of(it, lowered));
+        let places = places.collect::<Option<Vec<_>>>();
+        let places = places.ok_or_else(|| ErrorKind::Internal("a located value is nowhere".to_owned()).at(inst))?;
+        self.locating.push((inst, Span::append(&mut self.places, places)));
+        Ok(())
+    }
 }
 
-/// A block's instructions, without marks for undefined registers and a last jump to `next`.
+/// For each point among each block's allocated instructions, how much of the code lies ahead of it.
+fn positions<M: Machine>(allocation: &Allocation) -> Vec<Vec<usize>> {
+    let (mut positions, mut count) = (vec![Vec::new(); allocation.blocks.len()], 0);
+    for (position, &block) in allocation.layout.iter().enumerate() {
+        for (nth, _) in emitted::<M>(allocation, position) {
+            positions[block].resize(nth + 1, count);
+            count += 1;
+        }
+        positions[block].resize(allocation.insts_of(block).len() + 1, count);
+    }
+    positions
+}
+
+/// The instructions of the block at a position of the layout, each with its place there. Marks for
+/// undefined registers, notes to the engine and a last jump to the next block are left out.
 fn emitted<M: Machine>(
     allocation: &Allocation,
-    block: BlockId,
-    next: Option<BlockId>,
-) -> impl Iterator<Item = &AllocatedInst> {
+    position: usize,
+) -> impl Iterator<Item = (usize, &AllocatedInst)> {
+    let (block, next) = (allocation.layout[position], allocation.layout.get(position + 1).copied());
     let is_idle_jump = |inst: &AllocatedInst| {
         M::TARGET
             .modes
@@ -167,13 +248,13 @@ fn emitted<M: Machine>(
             && next.is_some_and(|next| allocation.operands_of(inst).contains(&Operand::Block(next)))
     };
     let is_mark = |inst: &AllocatedInst| {
-        inst.opcode.is_some_and(|it| M::TARGET.opcodes[it].traits.contains(Traits::UNDEFINED))
+        inst.opcode.is_none_or(|it| M::TARGET.opcodes[it].traits.contains(Traits::UNDEFINED))
     };
     let insts = match allocation.insts_of(block) {
         [rest @ .., last] if is_idle_jump(last) => rest,
         all => all,
     };
-    insts.iter().filter(move |inst| !is_mark(inst))
+    insts.iter().enumerate().filter(move |(_, inst)| !is_mark(inst))
 }
 
 fn decode<M: Machine>(
@@ -193,8 +274,8 @@ fn origin(origin: ir::Origin, lowered: &Lowered) -> Origin {
     use ir::Origin as Engine;
     let from = |inst: InstId, origin: fn(InstId) -> Origin| match lowered.sources[inst] {
         Source::Pushed(inst) => origin(inst),
-        Source::Binding { .. } | Source::Copy(_) => Origin::Move,
         Source::Jump(_) => Origin::Jump,
+        _ => Origin::Move,
     };
     match origin {
         Engine::Kept(it) | Engine::Variant(it, _) | Engine::Extended(it) | Engine::Rebanked(it) => {

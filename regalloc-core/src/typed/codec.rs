@@ -1,16 +1,12 @@
 //! The conversion of fields to and from operands. Only generated code has a use for it.
 
-pub use super::streams::{Reader, Writer};
+pub use super::streams::{Encode, Reader, Writer};
+pub use super::text::{debug, display};
+use super::fields::Owner;
 use super::{Block, Imm, Kind, Optional, Value};
-use crate::ir::{Operand, RegOperand, Register};
+use crate::ir::{Flags, Operand, RegOperand, Register};
 use crate::tables::RegId;
 use crate::{Entity, Malformed};
-
-/// A field of an instruction before allocation.
-pub trait Encode {
-    /// Appends its operands. Which of them are defs is left to the opcode.
-    fn encode(&self, writer: &mut Writer);
-}
 
 /// A field of an instruction after allocation.
 pub trait Decode: Sized {
@@ -21,6 +17,7 @@ pub trait Decode: Sized {
 impl Encode for Operand {
     fn encode(&self, writer: &mut Writer) {
         writer.push(match *self {
+            any if writer.owner == Owner::ANYONE => Ok(any),
             Self::Reg(_) => Err(Malformed::Foreign(Entity::Value)),
             Self::Block(_) => Err(Malformed::Foreign(Entity::Block)),
             Self::Mask(_) => Err(Malformed::Foreign(Entity::Mask)),
@@ -41,6 +38,12 @@ impl<K: Kind> Encode for Value<K> {
     }
 }
 
+impl Encode for RegId {
+    fn encode(&self, writer: &mut Writer) {
+        writer.operands.push(Operand::physical(*self, Flags::empty()));
+    }
+}
+
 impl Decode for RegId {
     fn decode(reader: &mut Reader) -> Option<Self> {
         match reader.operands.next()? {
@@ -52,7 +55,7 @@ impl Decode for RegId {
 
 impl Encode for Block {
     fn encode(&self, writer: &mut Writer) {
-        let operand = (self.owner == writer.owner).then_some(Operand::Block(self.id));
+        let operand = writer.owner.admits(self.owner).then_some(Operand::Block(self.id));
         writer.push(operand.ok_or(Malformed::Foreign(Entity::Block)));
     }
 }

@@ -1,9 +1,11 @@
 //! What a [`Builder`](super::Builder) has recorded, and [`lower`](super::lower) reads.
 
+use core::mem::take;
+
 use super::codec::Writer;
 use super::fields::Owner;
 use super::{Block, Kind, Value};
-use crate::ir::{self, BlockId, Carrier, Mask, MaskId, RegOperand, Register, Span, VReg};
+use crate::ir::{self, BlockId, Carrier, InstId, Mask, MaskId, RegOperand, Register, Span, VReg};
 use crate::prelude::*;
 use crate::tables::{OpcodeId, RegId, Target, Traits};
 use crate::{Entity, Error, Malformed};
@@ -17,7 +19,12 @@ pub(super) struct Draft {
     pub writer: Writer,
     pub insts: Vec<DraftInst>,
     pub bindings: Vec<Binding>,
-    pub arguments: Vec<Binding>,
+    /// The located uses of all instructions. A root is marked as a def.
+    pub located: Vec<RegOperand>,
+    /// Further entries of the function.
+    pub entries: Vec<BlockId>,
+    /// Each block that a call unwinds to, and the handler that it leads on to.
+    pub landings: Vec<(BlockId, BlockId)>,
     pub blocks: Vec<DraftBlock>,
     /// The blocks in the order in which they were begun.
     pub order: Vec<BlockId>,
@@ -32,7 +39,10 @@ pub(super) struct DraftInst {
     pub traits: Traits,
     pub operands: Span,
     pub bindings: Span,
+    pub located: Span,
     pub mask: Option<MaskId>,
+    /// The block that it unwinds to.
+    pub landing: Option<BlockId>,
 }
 
 /// A value that is in a particular register as an instruction reads it, or as a def, writes it.
@@ -47,12 +57,27 @@ pub(super) struct DraftBlock {
     /// `None` until it is begun.
     pub insts: Option<Span>,
     pub params: Vec<Carrier>,
+    /// For an entry, the values that arrive in registers, and those in homes with their numbers.
+    pub arguments: Vec<Binding>,
+    pub homes: Vec<(u32, RegOperand)>,
+    /// The call that it is one way out of, and whose outputs it takes.
+    pub follows: Option<InstId>,
+    pub descriptions: Vec<Description>,
     pub passes: Vec<Pass>,
     pub frequencies: Vec<(BlockId, u32)>,
     pub table: Vec<BlockId>,
     pub addressed: Vec<BlockId>,
     pub is_cold: bool,
     pub is_dead_end: bool,
+}
+
+/// A variable of the source gets a value, for debuggers.
+#[derive(Clone, Copy)]
+pub(super) struct Description {
+    /// The number of the next instruction.
+    pub ahead_of: usize,
+    pub variable: u32,
+    pub value: RegOperand,
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +103,34 @@ impl Draft {
     pub fn current(&mut self) -> &mut DraftBlock {
         let id = self.current_id();
         &mut self.blocks[id]
+    }
+
+    /// The current block if it is an entry, and else the first.
+    pub fn current_entry(&self) -> BlockId {
+        Some(self.current_id()).filter(|it| self.entries.contains(it)).unwrap_or_default()
+    }
+
+    pub fn add_block(&mut self) -> BlockId {
+        self.blocks.push(DraftBlock::default());
+        BlockId::new(self.blocks.len() - 1)
+    }
+
+    /// Ends the current block with `call`, which gets a new block for each of its two ways out. Each
+    /// takes the call's outputs. What has been said of edges holds for theirs.
+    pub fn unwind(&mut self, call: InstId, handler: BlockId) {
+        let [landing, sequel] = [self.add_block(), self.add_block()];
+        let insts = Some(Span::new(self.insts.len(), self.insts.len()));
+        let block = self.current();
+        block.addressed.push(landing);
+        let (to_handler, passes) = block.passes.drain(..).partition(|it| it.to == handler);
+        let (frequencies, is_dead_end) = (take(&mut block.frequencies), take(&mut block.is_dead_end));
+        let way_out = |is_cold| DraftBlock { insts, follows: Some(call), is_cold, ..DraftBlock::default() };
+        self.blocks[sequel] = DraftBlock { passes, frequencies, is_dead_end, ..way_out(block.is_cold) };
+        self.blocks[landing] = DraftBlock { passes: to_handler, ..way_out(true) };
+        self.order.push(sequel);
+        self.landings.push((landing, handler));
+        self.insts[call].traits |= Traits::LEAVES;
+        self.insts[call].landing = Some(landing);
     }
 
     /// The block's number, if it is of this builder.

@@ -10,9 +10,17 @@ use crate::ir::{BlockId, SlotId, SymbolId};
 pub(super) struct Owner(u32);
 
 impl Owner {
+    /// For printing, where any value will do.
+    pub const ANYONE: Self = Self(0);
+
     pub fn unique() -> Self {
-        static NEXT: AtomicU32 = AtomicU32::new(0);
+        static NEXT: AtomicU32 = AtomicU32::new(1);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+
+    #[inline]
+    pub fn admits(self, other: Self) -> bool {
+        self == other || self == Self::ANYONE
     }
 }
 

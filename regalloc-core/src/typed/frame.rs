@@ -5,7 +5,7 @@ use core::cmp::Reverse;
 use fixedbitset::FixedBitSet;
 
 use super::Machine;
-use super::function::Lowered;
+use super::function::{Lowered, Source};
 use crate::ir::{Allocation, Operand, Register, SlotId};
 use crate::prelude::*;
 use crate::tables::{RegId, RegInfo, Target};
@@ -21,9 +21,15 @@ pub struct Frame<M: Machine> {
     size: u32,
     scaled_size: u32,
     align: u32,
-    /// The offset of each slot, and whether it is scaled.
-    offsets: Vec<(u32, bool)>,
+    slots: Vec<Site>,
     saved: Vec<M::Reg>,
+}
+
+/// Where a slot lies.
+#[derive(Clone, Copy, Debug)]
+enum Site {
+    Area { offset: u32, is_scaled: bool },
+    Home(u32),
 }
 
 impl<M: Machine> Frame<M> {
@@ -48,9 +54,17 @@ impl<M: Machine> Frame<M> {
     ///
     /// # Panics
     ///
-    /// May panic if the slot is from another function's code.
+    /// If the slot is a [home](Self::home). It may if the slot is from another function's code.
     pub fn offset(&self, slot: SlotId) -> u32 {
-        self.offsets[slot].0
+        match self.slots[slot] {
+            Site::Area { offset, .. } => offset,
+            Site::Home(number) => panic!("the slot is home {number}, and so not in the spill area"),
+        }
+    }
+
+    /// The number of the [home](super::Builder::home) that a slot stands for, if any.
+    pub fn home(&self, slot: SlotId) -> Option<u32> {
+        if let Site::Home(number) = *self.slots.get(slot.index())? { Some(number) } else { None }
     }
 
     /// Whether a slot is scalable. Its offset is then into their area, and scaled as its size is.
@@ -59,7 +73,7 @@ impl<M: Machine> Frame<M> {
     ///
     /// May panic if the slot is from another function's code.
     pub fn is_scaled(&self, slot: SlotId) -> bool {
-        self.offsets[slot].1
+        matches!(self.slots[slot], Site::Area { is_scaled: true, .. })
     }
 
     /// The callee-saved registers that the code or its callees overwrite. A
@@ -68,25 +82,40 @@ impl<M: Machine> Frame<M> {
         &self.saved
     }
 
+    pub(super) fn slot_count(&self) -> usize {
+        self.slots.len()
+    }
+
     pub(super) fn new(lowered: &Lowered, allocation: &Allocation) -> Self {
+        let (slots, mut ends) = (&allocation.slots, [0u32; 2]);
+        let mut sites = vec![Site::Area { offset: 0, is_scaled: false }; slots.len()];
+        homes(lowered, allocation).for_each(|(slot, number)| sites[slot] = Site::Home(number));
         // The most aligned come first, so that no gaps are needed. Of the others, the later are used more.
-        let slots = &allocation.slots;
-        let mut order = Vec::from_iter((0..slots.len()).rev());
+        let mut order = Vec::from_iter((0..slots.len()).rev().filter(|&it| matches!(sites[it], Site::Area { .. })));
         order.sort_by_key(|&slot| Reverse(slots[slot].align));
-        let (mut offsets, mut ends) = (vec![(0, false); slots.len()], [0u32; 2]);
         for &id in &order {
             let slot = slots[id];
             let scaled = M::TARGET.banks[slot.bank].scaled(slot.bytes);
             let end = &mut ends[usize::from(scaled.is_some())];
-            offsets[id] = (end.next_multiple_of(slot.align.into()), scaled.is_some());
-            *end = offsets[id].0 + u32::from(scaled.unwrap_or(slot.bytes));
+            let offset = end.next_multiple_of(slot.align.into());
+            sites[id] = Site::Area { offset, is_scaled: scaled.is_some() };
+            *end = offset + u32::from(scaled.unwrap_or(slot.bytes));
         }
         let align = order.first().map_or(1, |&slot| slots[slot].align.into());
         let saved = overwritten(M::TARGET, lowered, allocation);
         let saved = saved.filter_map(|reg| reg.try_into().ok()).collect();
         let [size, scaled_size] = ends.map(|end| end.next_multiple_of(align));
-        Self { size, scaled_size, align, offsets, saved }
+        Self { size, scaled_size, align, slots: sites, saved }
     }
+}
+
+fn homes(lowered: &Lowered, allocation: &Allocation) -> impl Iterator<Item = (SlotId, u32)> {
+    allocation.insts.iter().filter(|inst| inst.opcode.is_none()).filter_map(|inst| {
+        match (lowered.sources[inst.origin.in_place_of()?], allocation.operands_of(inst)) {
+            (Source::Home(_, number), &[Operand::Slot(slot), ..]) => Some((slot, number)),
+            _ => None,
+        }
+    })
 }
 
 fn overwritten<'a>(

@@ -2,7 +2,8 @@
 
 use core::marker::PhantomData;
 
-use super::{Block, Machine};
+use super::Machine;
+use super::fields::Block;
 use crate::Error;
 use crate::ir::{self, BlockId, InstId};
 use crate::prelude::*;
@@ -41,6 +42,10 @@ pub(super) struct Lowered {
     pub label_count: usize,
     /// The blocks of `ir` that have a jump table, in order, and its entries.
     pub tables: Vec<(BlockId, Vec<BlockId>)>,
+    /// The blocks of `ir` that end in a call which unwinds, in order, and where that lands.
+    pub landings: Vec<(BlockId, BlockId)>,
+    /// Its first block only leads to the caller's entries.
+    pub forks: bool,
 }
 
 /// What the caller said that an instruction of the engine's input stands for.
@@ -56,6 +61,12 @@ pub(super) enum Source {
     Copy(BlockId),
     /// A jump in place of a fall-through, in this block.
     Jump(BlockId),
+    /// What finds a value in the home of this number, in this block. Like the next two, it is no code.
+    Home(BlockId, u32),
+    /// What gives this variable a value, in this block.
+    Description(BlockId, u32),
+    /// What leads to the entries.
+    Fork,
 }
 
 impl Lowered {
@@ -68,9 +79,16 @@ impl Lowered {
             Source::Binding { inst, operand } => {
                 (error.inst, error.operand) = (Some(inst), Some(operand as usize));
             }
-            Source::Copy(block) | Source::Jump(block) => {
+            Source::Fork => return Error { block: None, inst: None, operand: None, ..error },
+            Source::Copy(block) | Source::Jump(block) | Source::Home(block, _) | Source::Description(block, _) => {
                 return Error { block: Some(block), inst: None, operand: None, ..error };
             }
+        }
+        let is_located = |it: &usize| {
+            self.ir.operands_of(at).get(*it).and_then(ir::Operand::as_reg).is_some_and(|it| it.is_located())
+        };
+        if matches!(self.sources[at], Source::Pushed(_)) {
+            error.operand.take_if(|it| is_located(it));
         }
         self.name(target, error)
     }

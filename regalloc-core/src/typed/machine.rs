@@ -1,18 +1,18 @@
 //! The traits by which `target!` makes types of a target, and the two phases of an instruction.
 
-use core::fmt::Debug;
+use core::fmt::{Debug, Display};
 
-use super::streams::{Reader, Writer};
+use super::streams::{Encode, Reader, Writer};
 use crate::tables::{ClassId, OpcodeId, RegId, SubRegId, Target};
 
 /// A target, as a type. Only `target!` implements this.
 pub trait Machine: Copy + Debug + 'static {
     /// Its physical registers.
-    type Reg: Copy + Debug + PartialEq + Into<RegId> + TryFrom<RegId>;
+    type Reg: Copy + Debug + PartialEq + Into<RegId> + TryFrom<RegId> + Encode;
     /// Its sub-register indices.
     type SubReg: Into<SubRegId>;
     /// Its instructions.
-    type Inst<P: Phase>: Copy + Debug;
+    type Inst<P: Phase>: Copy + Debug + Display;
     /// Its tables.
     const TARGET: &'static Target;
 
@@ -21,7 +21,7 @@ pub trait Machine: Copy + Debug + 'static {
     const COPY: Option<OpcodeId>;
     /// Writes the described operands, and returns the opcode.
     #[doc(hidden)]
-    fn encode(inst: &Self::Inst<Virtual>, operands: &mut Writer) -> OpcodeId;
+    fn encode<P: Phase>(inst: &Self::Inst<P>, operands: &mut Writer) -> OpcodeId;
     /// The instruction with this opcode and these operands, if they fit it.
     #[doc(hidden)]
     fn decode(opcode: OpcodeId, operands: &mut Reader) -> Option<Self::Inst<Allocated>>;
@@ -44,9 +44,9 @@ impl<M: Machine> Kind for M {
 }
 
 /// Which side of the allocator an instruction is on.
-pub trait Phase: Copy + sealed::Sealed {
+pub trait Phase: Copy + sealed::Sealed + 'static {
     /// What a register operand of the kind `K` holds.
-    type Reg<K: Kind>: Copy + Debug + PartialEq;
+    type Reg<K: Kind>: Copy + Debug + PartialEq + Encode;
 }
 
 /// Before allocation: registers are [`Value`](super::Value)s.

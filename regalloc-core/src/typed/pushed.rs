@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::draft::{Binding, Draft, DraftBlock};
 use super::{Block, Kind, Machine, Value};
-use crate::ir::{BlockId, Flags, InstId, Span};
+use crate::ir::{BlockId, Flags, InstId, RegOperand, Span};
 use crate::prelude::*;
 use crate::tables::{RegId, RegInfo, Traits};
 use crate::{Conflict, Entity, Error, ErrorKind, Malformed};
@@ -76,8 +76,35 @@ impl<'a, M: Machine> Pushed<'a, M> {
         self
     }
 
+    /// It records where `value` is, as for deoptimisation, and needs no register for it.
+    /// [`Code::located`](super::Code::located) gives the place, which holds throughout the instruction.
+    pub fn locate<K: Kind<Machine = M>>(self, value: Value<K>) -> Self {
+        self.add_located(value.any(), Flags::empty())
+    }
+
+    /// Like [`Self::locate`], for a *root*: it may change `value` where that is, as a collector that
+    /// moves objects does. The place is a slot, and no other copy of the value is used afterwards.
+    pub fn root<K: Kind<Machine = M>>(self, value: Value<K>) -> Self {
+        self.add_located(value.any(), Flags::DEF)
+    }
+
+    /// It is a call that may throw, and control then goes on at `handler`, with the call's outputs.
+    /// The unwinder must restore the registers that the call preserves, and jump to the
+    /// [`landing`](super::CodeBlock::landing) of the call's block.
+    ///
+    /// [Pass](super::Builder::pass) the handler's arguments before the call. They are read after it.
+    pub fn unwinds_to(self, handler: Block) -> Self {
+        if self.draft.insts[self.id].traits.intersects(Traits::TERMINATOR | Traits::LEAVES) {
+            let cause = "a handler for an instruction that leaves its block already".to_owned();
+            self.draft.note(ErrorKind::Unsupported(cause).at(self.id));
+        } else if let Some(handler) = self.draft.own(handler) {
+            self.draft.unwind(self.id, handler);
+        }
+        self
+    }
+
     /// It loads from memory that never changes and can always be read, so it may be repeated in
-    /// place of a spill.
+    /// place of a spill. Its address must be at hand: best in a [pinned](super::Setup::pin) register.
     pub fn invariant(self) -> Self {
         self.draft.insts[self.id].traits |= Traits::INVARIANT;
         self
@@ -109,6 +136,18 @@ impl<'a, M: Machine> Pushed<'a, M> {
                 false => self.draft.note(Malformed::Foreign(Entity::Block).at(self.id)),
             }
         }
+        self
+    }
+
+    fn add_located(self, value: Value<M>, flags: Flags) -> Self {
+        let draft = &mut *self.draft;
+        match value.operand(draft.owner()) {
+            Ok(value) if value.flags.contains(Flags::UNDEF) => draft.note(Malformed::UseWithoutDef.at(self.id)),
+            Ok(value) => draft.located.push(RegOperand { flags, ..value }),
+            Err(fault) => draft.note(fault.at(self.id)),
+        }
+        let located = &mut draft.insts[self.id].located;
+        *located = Span::new(located.range().start, draft.located.len());
         self
     }
 

@@ -74,6 +74,21 @@ impl<M: Machine> Setup<M> {
         self
     }
 
+    /// Like [`Self::reserve`], for registers that hold one value throughout, such as the address of a
+    /// runtime's context. An [invariant](super::Pushed::invariant) load from there is never spilled.
+    #[must_use]
+    pub fn pin(mut self, regs: &[M::Reg]) -> Self {
+        self.untyped.pinned.extend(regs.iter().map(|&reg| reg.into()));
+        self.reserve(regs)
+    }
+
+    /// Chooses the fast tier, which takes less time and gives somewhat slower code.
+    #[must_use]
+    pub fn hurry(mut self) -> Self {
+        self.untyped.is_hurried = true;
+        self
+    }
+
     /// Allocates no other register of the banks that these are in. One of the others counts as
     /// reserved in a function that names it as a [fixed](super::Value::fixed) value. The rest are
     /// still saved if the convention asks for it, as the return address is around a call.

@@ -7,6 +7,12 @@ use crate::Malformed;
 use crate::ir::Operand;
 use crate::prelude::*;
 
+/// A field of an instruction, as it is pushed or printed.
+pub trait Encode {
+    /// Appends its operands. Which of them are defs is left to the opcode.
+    fn encode(&self, writer: &mut Writer);
+}
+
 /// Collects the operands of a builder's instructions.
 pub struct Writer {
     pub(super) owner: Owner,
@@ -16,6 +22,10 @@ pub struct Writer {
 }
 
 impl Writer {
+    pub(super) fn new(owner: Owner) -> Self {
+        Self { owner, operands: Vec::new(), fault: None }
+    }
+
     pub(super) fn push(&mut self, operand: Result<Operand, Malformed>) {
         let operand = operand.unwrap_or_else(|fault| {
             self.fault.get_or_insert((self.operands.len(), fault));

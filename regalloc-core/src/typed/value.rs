@@ -119,10 +119,10 @@ impl<K: Kind> Value<K> {
     pub(super) fn operand(self, builder: Owner) -> Result<RegOperand, Malformed> {
         let flags = if self.untyped.is_undefined { Flags::UNDEF } else { Flags::empty() };
         match self.untyped.storage {
-            Storage::Virtual { owner, .. } if owner != builder => {
+            Storage::Virtual { owner, .. } if !builder.admits(owner) => {
                 Err(Malformed::Foreign(Entity::Value))
             }
-            _ if self.untyped.is_misfit => Err(Malformed::WrongKind),
+            _ if self.untyped.is_misfit && builder != Owner::ANYONE => Err(Malformed::WrongKind),
             Storage::Virtual { vreg, part, .. } => {
                 Ok(RegOperand { sub: part, ..RegOperand::new(Register::Virtual(vreg), flags) })
             }

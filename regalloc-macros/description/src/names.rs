@@ -87,6 +87,16 @@ impl<T> Names<T> {
         self.entries.values().map(|(_, value)| value)
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.entries.values_mut().map(|(_, value)| value)
+    }
+
+    /// `is_kept` has an entry for each.
+    pub fn retain(&mut self, is_kept: &[bool]) {
+        let mut is_kept = is_kept.iter();
+        self.entries.retain(|_, _| is_kept.next() == Some(&true));
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
         self.names().zip(self.values())
     }

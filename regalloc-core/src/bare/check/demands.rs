@@ -2,7 +2,7 @@
 
 use alloc::collections::BTreeSet;
 
-use crate::bare::{InstId, Location, Reg, VReg};
+use crate::bare::{InstId, Location, Place, Reg, VReg};
 use crate::prelude::*;
 use crate::tables::MAX_LANE_BYTES;
 
@@ -31,6 +31,22 @@ impl Term {
             Location::Stack(offset) => Self::Stack { offset, bytes },
         }
     }
+
+    pub fn of_located(place: Place, bytes: u8) -> Self {
+        match place {
+            Place::In(location) => Self::place(location, bytes),
+            Place::Constant(inst) => Self::Constant(inst),
+        }
+    }
+
+    fn as_place(self) -> Option<Place> {
+        match self {
+            Self::Value(_) => None,
+            Self::Constant(inst) => Some(Place::Constant(inst)),
+            Self::Reg(reg) => Some(Place::In(Location::Reg(reg))),
+            Self::Stack { offset, .. } => Some(Place::In(Location::Stack(offset))),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -38,6 +54,8 @@ pub(super) struct Demands {
     by_name: BTreeSet<Demand>,
     /// The same, with their sides exchanged.
     by_place: BTreeSet<(Term, Term)>,
+    /// The first sides of the demands that have come or gone, if anyone wants to know.
+    pub changed: Option<Vec<Term>>,
 }
 
 impl Demands {
@@ -46,11 +64,20 @@ impl Demands {
         if name != place {
             self.by_name.insert((name, place));
             self.by_place.insert((place, name));
+            self.changed.iter_mut().for_each(|it| it.push(name));
         }
     }
 
     pub fn take_all(&mut self) -> impl Iterator<Item = Demand> + use<> {
-        core::mem::take(self).by_name.into_iter()
+        self.by_place.clear();
+        core::mem::take(&mut self.by_name).into_iter()
+    }
+
+    /// Where a virtual register is demanded: on the stack if it is there, since that lasts longer.
+    pub fn place_of(&self, vreg: VReg) -> Option<Place> {
+        let name = Term::Value(vreg);
+        let all = self.by_name.range((name, Term::FIRST)..).take_while(|it| it.0 == name);
+        all.last()?.1.as_place()
     }
 
     pub fn take_named(&mut self, name: Term) -> Vec<Demand> {
@@ -76,6 +103,7 @@ impl Demands {
         for &(name, place) in &demands {
             self.by_name.remove(&(name, place));
             self.by_place.remove(&(place, name));
+            self.changed.iter_mut().for_each(|it| it.push(name));
         }
         demands
     }

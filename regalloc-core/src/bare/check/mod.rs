@@ -8,9 +8,11 @@ mod demands;
 mod rules;
 mod subject;
 mod values;
+mod whereabouts;
 
-use super::{Allocation, Function, Machine};
+use super::{Allocation, Function, Machine, Whereabouts};
 use crate::CheckError;
+use crate::prelude::*;
 use subject::Subject;
 
 /// Proves that `allocation` is right for `function`, which must be one that the allocator accepts.
@@ -22,5 +24,14 @@ pub fn check(
 ) -> Result<(), CheckError> {
     let subject = Subject::new(machine, function, allocation);
     rules::check(&subject)?;
-    values::check(&subject)
+    values::check(&subject).map(drop)
+}
+
+pub(super) fn whereabouts(
+    machine: Machine,
+    function: &Function,
+    allocation: &Allocation,
+) -> Result<Vec<Whereabouts>, CheckError> {
+    let subject = Subject::new(machine, function, allocation);
+    whereabouts::find(&subject, &values::check(&subject)?)
 }

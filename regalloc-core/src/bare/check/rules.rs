@@ -2,12 +2,14 @@
 
 use super::subject::{Checked, Subject};
 use crate::CheckErrorKind::{Class, Form, Overlap, Stream};
-use crate::bare::{BankId, Constraint, Edit, InstId, Location, Operand, Point};
+use crate::bare::function::Located;
+use crate::bare::{BankId, Constraint, Edit, InstId, Location, Operand, Place, Point, VReg};
 use crate::prelude::*;
 
 pub(super) fn check(subject: &Subject) -> Checked {
     for inst in subject.reached_blocks().flat_map(|block| subject.insts_of(block)) {
         subject.instruction(inst)?;
+        subject.check_located(inst)?;
     }
     let mut last = (0, 0);
     for &(point, edit) in subject.allocation.edits() {
@@ -41,6 +43,8 @@ impl Subject<'_> {
 
     fn suits(&self, operand: &Operand, location: Location, all: &[Location]) -> bool {
         let meets = match (operand.constraint, location) {
+            (Constraint::Home(offset), _) => location == Location::Stack(offset.into()),
+            _ if operand.is_def && self.is_reserved(location) => false,
             (Constraint::Anywhere, _) | (Constraint::Stack, Location::Stack(_)) => true,
             (Constraint::Stack, _) | (_, Location::Stack(_)) => false,
             (Constraint::Register, _) => true,
@@ -51,6 +55,58 @@ impl Subject<'_> {
             }
         };
         meets && self.holds(location, self.function.vregs[operand.vreg])
+    }
+
+    /// Each located value must outlast the instruction where it is, unless it is a root. Then it is
+    /// on the stack, where nothing else is.
+    fn check_located(&self, inst: InstId) -> Checked {
+        let fail = |kind, message| Err(self.fault(kind, Point::Before(inst), message));
+        if self.located(inst).count() != self.function.located_by(inst).len() {
+            return fail(Stream, "what it locates does not each have a place".to_owned());
+        }
+        let written = self.written_at(inst);
+        let roots = FxHashSet::from_iter(self.function.roots_of(inst));
+        for (Located { vreg, .. }, place) in self.located(inst) {
+            let root = Some(vreg).filter(|it| roots.contains(it));
+            let location = match place {
+                Place::Constant(_) if root.is_none() => continue,
+                Place::In(it) if root.is_none() => Some(it),
+                Place::In(it @ Location::Stack(_)) if !self.is_reserved(it) => Some(it),
+                _ => None,
+            };
+            let Some(location) = location.filter(|&it| self.holds(it, self.function.vregs[vreg])) else {
+                return fail(Class, format!("{vreg:?} cannot be located in {place}"));
+            };
+            if !cells(location, self.bytes_of(vreg)).all(|it| written.get(&it) == root.map(Some).as_ref()) {
+                return fail(Overlap, format!("{vreg:?} does not outlast it in {place}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The cells that an instruction with located values writes, each with its root if it has one.
+    fn written_at(&self, inst: InstId) -> FxHashMap<Location, Option<VReg>> {
+        let mut written = FxHashMap::default();
+        if !self.function.insts[inst].locates {
+            return written;
+        }
+        for (it, place) in self.located(inst).filter(|it| it.0.is_root) {
+            let Place::In(location) = place else { continue };
+            for cell in cells(location, self.bytes_of(it.vreg)) {
+                written.entry(cell).or_insert(Some(it.vreg));
+            }
+        }
+        let at = self.allocation.locations(inst).unwrap_or_default();
+        for (def, &location) in self.function.operands_of(inst).iter().zip(at).filter(|it| it.0.is_def) {
+            written.extend(cells(location, self.bytes_of(def.vreg)).map(|it| (it, None)));
+        }
+        written.extend(self.function.clobbers_of(inst).iter().map(|it| (Location::Reg(it), None)));
+        written
+    }
+
+    /// Whether a location is among the caller's own, which only the caller may write.
+    fn is_reserved(&self, location: Location) -> bool {
+        matches!(location, Location::Stack(offset) if offset < self.function.reserved_bytes.into())
     }
 
     /// Whether a location exists, and is one for a value of `bank`.
@@ -70,7 +126,7 @@ impl Subject<'_> {
     fn overlapping(&self, inst: InstId, at: &[Location]) -> Option<usize> {
         let (operands, clobbers) =
             (self.function.operands_of(inst), self.function.clobbers_of(inst));
-        let cells = |position: usize| cells(at[position], self.bytes_of(&operands[position]));
+        let cells = |position: usize| cells(at[position], self.bytes_of(operands[position].vreg));
         let is_clobbered =
             |it: usize| matches!(at[it], Location::Reg(reg) if clobbers.contains(reg));
         // Each cell that is written, and whether that happens early.
@@ -102,7 +158,7 @@ impl Subject<'_> {
     fn can_be_made(&self, edit: Edit) -> bool {
         match edit {
             Edit::Move { from: Location::Stack(_), to: Location::Stack(_), .. } => false,
-            Edit::Move { from, to, bank } => self.holds(from, bank) && self.holds(to, bank),
+            Edit::Move { from, to, bank } => self.holds(from, bank) && self.holds(to, bank) && !self.is_reserved(to),
             Edit::Repeat { inst, to } => {
                 let function = self.function;
                 let bank = || function.vregs[function.operands_of(inst)[0].vreg];

@@ -1,6 +1,7 @@
 //! The function and the allocation under test, and the questions that both proofs ask of them.
 
-use crate::bare::{Allocation, BlockId, Edit, Function, InstId, Machine, Operand, Point};
+use crate::bare::function::Located;
+use crate::bare::{Allocation, BlockId, Edit, Function, InstId, Machine, Place, Point, VReg};
 use crate::prelude::*;
 use crate::{CheckError, CheckErrorKind};
 
@@ -15,7 +16,7 @@ pub(super) struct Subject<'a> {
 }
 
 fn reached(function: &Function) -> Vec<bool> {
-    let (mut is_reached, mut pending) = (vec![false; function.blocks.len()], vec![BlockId::new(0)]);
+    let (mut is_reached, mut pending) = (vec![false; function.blocks.len()], Vec::from_iter(function.all_entries()));
     while let Some(block) = pending.pop() {
         if !core::mem::replace(&mut is_reached[block], true) {
             pending.extend(function.edges_of(block).iter().map(|edge| edge.to));
@@ -37,8 +38,14 @@ impl<'a> Subject<'a> {
         self.function.blocks[block].insts.range().map(InstId::new)
     }
 
-    pub fn bytes_of(&self, operand: &Operand) -> u8 {
-        self.machine.target().banks[self.function.vregs[operand.vreg]].lane_bytes
+    pub fn bytes_of(&self, vreg: VReg) -> u8 {
+        self.machine.target().banks[self.function.vregs[vreg]].lane_bytes
+    }
+
+    /// What an instruction locates, with the places that the allocation gives.
+    pub fn located(&self, inst: InstId) -> impl Iterator<Item = (Located, Place)> + Clone + use<'a> {
+        let asked = &self.function.located[self.function.located_by(inst)];
+        asked.iter().copied().zip(self.allocation.located(inst).iter().copied())
     }
 
     /// What the edits are sorted by: an instruction, then 0 ahead of it and more on its edges.

@@ -7,6 +7,7 @@
 //! |-----------------------|-------------------------|--------------------------|
 //! | a def of `v` in `p`   | `v` := a new result     | `p` := that result       |
 //! | a constant            | `v` := that constant    | `p` := it, if it is kept |
+//! | a root `v` in `p`     | a use, then a def       | a use, then a def        |
 //! | a clobber of `p`      |                         | `p` := nothing           |
 //! | an edge               | parameters := arguments |                          |
 //! | a move from `q`       |                         | `p` := `q`               |
@@ -23,7 +24,8 @@ use crate::bare::{BlockId, Edit, InstId, Location, Point};
 use crate::prelude::*;
 use crate::{CheckError, CheckErrorKind};
 
-pub(super) fn check(subject: &Subject) -> Checked {
+/// Returns the demands at the start of each block.
+pub(super) fn check(subject: &Subject) -> Result<Vec<BTreeSet<Demand>>, CheckError> {
     let count = subject.function.blocks.len();
     let mut entries = vec![Vec::new(); count];
     for from in subject.reached_blocks() {
@@ -48,13 +50,13 @@ pub(super) fn check(subject: &Subject) -> Checked {
             stale.insert(from);
         }
     }
-    Ok(())
+    Ok(at_start)
 }
 
 /// Takes demands backwards through code.
-struct Walk<'a> {
-    subject: &'a Subject<'a>,
-    open: Demands,
+pub(super) struct Walk<'a> {
+    pub subject: &'a Subject<'a>,
+    pub open: Demands,
 }
 
 impl Walk<'_> {
@@ -65,13 +67,13 @@ impl Walk<'_> {
             self.edits(Point::Before(inst))?;
         }
         let at_start = Vec::from_iter(self.open.take_all());
-        if block.index() == 0 {
-            self.refuse(at_start.first(), Point::Before(InstId::new(0)))?;
+        if let Some(first) = self.subject.insts_of(block).next().filter(|_| self.subject.function.is_entry(block)) {
+            self.refuse(at_start.first(), Point::Before(first))?;
         }
         Ok(at_start)
     }
 
-    fn edge(
+    pub fn edge(
         &mut self,
         from: BlockId,
         position: usize,
@@ -93,14 +95,14 @@ impl Walk<'_> {
         Ok(self.open.take_all())
     }
 
-    fn instruction(&mut self, inst: InstId) -> Checked {
+    pub fn instruction(&mut self, inst: InstId) -> Checked {
         let (subject, point) = (self.subject, Point::Before(inst));
         let operands = subject.function.operands_of(inst);
         let locations = subject.allocation.locations(inst).unwrap_or_default();
         let placed = operands.iter().zip(locations).map(|(operand, &at)| {
             (
                 operand.is_def,
-                (Term::Value(operand.vreg), Term::place(at, subject.bytes_of(operand))),
+                (Term::Value(operand.vreg), Term::place(at, subject.bytes_of(operand.vreg))),
             )
         });
         if subject.function.insts[inst].is_constant {
@@ -110,7 +112,10 @@ impl Walk<'_> {
             let mut places = placed.map(|(_, (_, place))| place);
             return places.try_for_each(|place| self.assign(place, Term::Constant(inst), point));
         }
-        for (_, def @ (name, place)) in placed.clone().filter(|&(is_def, _)| is_def) {
+        let located = subject.located(inst).map(|(it, place)| {
+            (it.is_root, (Term::Value(it.vreg), Term::of_located(place, subject.bytes_of(it.vreg))))
+        });
+        for (_, def @ (name, place)) in placed.clone().chain(located.clone()).filter(|&(is_def, _)| is_def) {
             let touched = [self.open.take_named(name), self.open.take_overlapping(place)];
             self.refuse(touched.iter().flatten().find(|&&demand| demand != def), point)?;
         }
@@ -120,11 +125,11 @@ impl Walk<'_> {
                 self.refuse(lost.first(), point)?;
             }
         }
-        placed.filter(|&(is_def, _)| !is_def).for_each(|(_, demand)| self.open.insert(demand));
+        placed.filter(|&(is_def, _)| !is_def).chain(located).for_each(|(_, demand)| self.open.insert(demand));
         Ok(())
     }
 
-    fn edits(&mut self, point: Point) -> Checked {
+    pub fn edits(&mut self, point: Point) -> Checked {
         let subject = self.subject;
         subject.edits_at(point).rev().try_for_each(|edit| match edit {
             Edit::Repeat { inst, to } => self.assign(Term::Reg(to), Term::Constant(inst), point),

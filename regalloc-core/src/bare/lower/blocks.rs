@@ -5,15 +5,18 @@
 //!
 //! An edge gets a *stub*, a block of its own after all the others, if its copies cannot go ahead
 //! of the branch: where the branch has results, or another of its edges has the same target.
+//!
+//! With several entries, block 0 only leads to them, and the caller's first block follows its last.
 
 use super::insts::{InstBuffers, Insts, Pending};
 use super::lowered::{Lowered, Site};
+use super::outline;
 use crate::bare::function::Edge;
 use crate::bare::machine::whole;
-use crate::bare::opcodes::{ASSIGN, GOTO};
+use crate::bare::opcodes::{ASSIGN, FORK, GOTO};
 use crate::bare::{Function, Machine};
 use crate::ir::{
-    BlockId, Carrier, Flags, InstId, Operand, RegOperand, Span, Successor, VirtualReg,
+    BlockId, Carrier, Flags, InstId, Operand, RegOperand, Span, Successor, USUAL_ENTRY_WEIGHT, VirtualReg,
 };
 use crate::prelude::*;
 use crate::{Entity, Error, Malformed};
@@ -26,6 +29,7 @@ const WARM_WEIGHT: u32 = 1000;
 pub(in crate::bare) struct Lowerer {
     insts: InstBuffers,
     edges: EdgeBuffers,
+    has_way_in: Vec<bool>,
 }
 
 #[derive(Debug, Default)]
@@ -50,6 +54,7 @@ struct Blocks<'a> {
     input: &'a Function,
     insts: Insts<'a>,
     edges: &'a mut EdgeBuffers,
+    first_stub: usize,
 }
 
 impl Lowerer {
@@ -60,19 +65,25 @@ impl Lowerer {
         input: &Function,
         out: &mut Lowered,
     ) -> Result<(), Error> {
-        let count = input.blocks.len();
-        if count == 0 {
-            return Err(Malformed::NoBlocks.into());
-        }
+        outline::check(machine.0, input, &mut self.has_way_in)?;
+        let (count, forks) = (input.blocks.len(), !input.entries.is_empty());
+        let first_stub = count + usize::from(forks);
         out.clear();
-        out.resize_blocks(count);
+        out.resize_blocks(first_stub);
+        out.function.setup.is_hurried = input.is_hurried;
+        out.operand_area = input.reserved_bytes.into();
+        out.first_block = BlockId::new(if forks { count } else { 0 });
         self.edges.reset(count);
         let insts = Insts::new(machine.0, input, &mut self.insts, out);
-        let mut blocks = Blocks { input, insts, edges: &mut self.edges };
+        let mut blocks = Blocks { input, insts, edges: &mut self.edges, first_stub };
         blocks.declare_vregs(machine)?;
-        (0..count).try_for_each(|block| blocks.block(BlockId::new(block)))?;
+        if forks {
+            blocks.fork();
+        }
+        let order = (usize::from(forks)..count).chain(forks.then_some(0));
+        order.map(BlockId::new).try_for_each(|block| blocks.block(block))?;
         let stubs = blocks.edges.stubs.len();
-        blocks.insts.out.resize_blocks(count + stubs);
+        blocks.insts.out.resize_blocks(first_stub + stubs);
         (0..stubs).try_for_each(|stub| blocks.stub(stub))
     }
 }
@@ -100,34 +111,46 @@ impl Blocks<'_> {
             for &param in &input.params[block.params.range()] {
                 let written = self.insts.bank_written(param, input.insts.len() + number);
                 written.map_err(|kind| kind.in_block(BlockId::new(number)))?;
-                self.edges.carriers.push(Carrier::new(&mut self.insts.out.function, param));
+                self.edges.carriers.push(Carrier::new(&mut self.insts.out.function, param.into()));
             }
         }
-        Ok(())
+        Ok(input.tracked.iter().try_for_each(|&vreg| self.insts.bank(vreg).map(drop))?)
+    }
+
+    fn fork(&mut self) {
+        let (block, start) = (BlockId::new(0), self.open(BlockId::new(0)));
+        for entry in self.input.all_entries() {
+            let weight = Some(if entry.index() == 0 { USUAL_ENTRY_WEIGHT } else { 1 });
+            let successor = Successor { weight, ..Successor::new(self.insts.out.block_for(entry)) };
+            self.insts.out.function.blocks[block].successors.push(successor);
+        }
+        self.insts.out.emit(Site { inst: InstId::new(0), operand: None }, FORK, []);
+        self.close(block, start);
     }
 
     fn block(&mut self, id: BlockId) -> Result<(), Error> {
         let block = &self.input.blocks[id];
         let mut insts = block.insts.range().map(InstId::new);
-        let branch = insts.next_back();
-        let branch = branch.ok_or_else(|| Malformed::EmptyBlock.in_block(id))?;
+        let branch = insts.next_back().expect("no block is empty");
         if id.index() == 0 && !block.params.is_empty() {
             return Err(Malformed::EntryParameters.in_block(id));
         }
-        let start = self.open(id);
+        let own = self.insts.out.block_for(id);
+        let start = self.open(own);
         for param in block.params.range() {
             self.copy(InstId::new(block.insts.range().start), self.edges.carriers[param].deliver());
         }
         insts.try_for_each(|inst| self.insts.instruction(inst))?;
         self.branch(id, branch)?;
-        self.close(id, start);
+        self.close(own, start);
         Ok(())
     }
 
     fn branch(&mut self, from: BlockId, branch: InstId) -> Result<(), Error> {
         let (input, first_stub) = (self.input, self.edges.stubs.len());
-        let has_results = input.operands_of(branch).iter().any(|operand| operand.is_def);
-        let edges = input.edges_of(from);
+        let has_results = input.operands_of(branch).iter().any(|operand| operand.is_def)
+            || input.roots_of(branch).next().is_some();
+        let (edges, own) = (input.edges_of(from), self.insts.out.block_for(from));
         let is_cold = |edge: &Edge| input.blocks.get(edge.to.index()).is_some_and(|to| to.is_cold);
         let knows_cold = edges.iter().any(is_cold) && edges.iter().any(|it| it.weight.is_none());
         for &edge in edges {
@@ -135,14 +158,14 @@ impl Blocks<'_> {
             let last = last.ok_or_else(|| Malformed::Unknown(Entity::Block).at(branch))?;
             let block = if has_results || last.replace(from) == Some(from) {
                 self.edges.stubs.push(Stub { branch, edge, results: Span::default() });
-                BlockId::new(input.blocks.len() + self.edges.stubs.len() - 1)
+                BlockId::new(self.first_stub + self.edges.stubs.len() - 1)
             } else {
                 self.pass_arguments(branch, edge)?;
-                edge.to
+                self.insts.out.block_for(edge.to)
             };
             let by_heat = knows_cold.then(|| if is_cold(&edge) { 1 } else { WARM_WEIGHT });
             let successor = Successor { weight: by_heat.or(edge.weight), ..Successor::new(block) };
-            self.insts.out.function.blocks[from].successors.push(successor);
+            self.insts.out.function.blocks[own].successors.push(successor);
         }
         if !input.only_branches(from) {
             let results = self.insts.terminator(branch, &mut self.edges.stub_results)?;
@@ -153,14 +176,14 @@ impl Blocks<'_> {
 
     fn stub(&mut self, number: usize) -> Result<(), Error> {
         let Stub { branch, edge, results } = self.edges.stubs[number];
-        let id = BlockId::new(self.input.blocks.len() + number);
+        let (id, to) = (BlockId::new(self.first_stub + number), self.insts.out.block_for(edge.to));
         let start = self.open(id);
-        self.insts.out.function.blocks[id].successors.push(Successor::new(edge.to));
+        self.insts.out.function.blocks[id].successors.push(Successor::new(to));
         for &result in &self.edges.stub_results[results.range()] {
             self.insts.collect(branch, result);
         }
         self.pass_arguments(branch, edge)?;
-        self.insts.out.emit(Site { inst: branch, operand: None }, GOTO, [Operand::Block(edge.to)]);
+        self.insts.out.emit(Site { inst: branch, operand: None }, GOTO, [Operand::Block(to)]);
         self.close(id, start);
         Ok(())
     }
@@ -180,7 +203,7 @@ impl Blocks<'_> {
             if bank != self.input.vregs[self.input.params[param]] {
                 return Err(Malformed::WrongKind.at(branch));
             }
-            let argument = RegOperand::whole(arg, Flags::empty());
+            let argument = RegOperand::whole(arg.into(), Flags::empty());
             self.copy(branch, self.edges.carriers[param].fill(argument));
         }
         Ok(())

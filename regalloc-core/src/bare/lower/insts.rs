@@ -9,16 +9,18 @@
 //! | `Fixed`    | that physical register                |
 //! | `Within`   | a temporary of the subset's class     |
 //! | `Stack`    | its offset in the frame, as a number  |
+//! | `Home`     | likewise                              |
 //!
 //! A late use gets a def of its own that nothing reads, which keeps the others out of its register.
 
 use smallvec::SmallVec;
 
+use super::located;
 use super::lowered::{Lowered, Site};
 use crate::bare::machine::{Tables, whole};
 use crate::bare::opcodes::{ASSIGN, CONSTANT, FETCH, INST, INST_READING, INST_WRITING, STASH};
-use crate::bare::{Constraint, Function, Operand, RegSet, conflicts};
-use crate::ir::{self, Flags, InstId, RegOperand, Register, Span, VReg};
+use crate::bare::{Constraint, Function, Operand, RegSet, VReg, conflicts};
+use crate::ir::{self, BlockId, Flags, InstId, RegOperand, Register, Span};
 use crate::prelude::*;
 use crate::tables::{BankId, OpcodeId, RegId, Traits};
 use crate::{Conflict, Entity, Error, ErrorKind, Malformed};
@@ -55,7 +57,7 @@ struct Draft<'a> {
     operands: &'a [Operand],
     /// The operand that may be a slot.
     foldable: Option<u16>,
-    /// How much of the frame its operands take.
+    /// Where its operands on the stack end.
     stack_bytes: u32,
     /// For each bank that has been asked, the registers that its other operands leave over.
     spare: SmallVec<[(BankId, usize); 4]>,
@@ -101,6 +103,9 @@ impl<'a> Insts<'a> {
 
     #[inline]
     pub fn bank(&self, vreg: VReg) -> Result<BankId, Malformed> {
+        if !vreg.suits(self.input.edition) {
+            return Err(Malformed::Stale);
+        }
         let bank = self.input.vregs.get(vreg.index()).copied();
         bank.ok_or(Malformed::Unknown(Entity::Value))
     }
@@ -126,6 +131,7 @@ impl<'a> Insts<'a> {
             defs += usize::from(operand.is_def);
             match operand.constraint {
                 _ if operand.is_exclusive || operand.vreg.index() >= banks.len() => return false,
+                _ if !operand.vreg.suits(self.input.edition) => return false,
                 Constraint::Register => {}
                 Constraint::Reuse(read) if operand.is_def => tie = Some((read.into(), position)),
                 _ => return false,
@@ -135,7 +141,7 @@ impl<'a> Insts<'a> {
             let is_alike = |it: &Operand| banks[it.vreg] == banks[operands[def].vreg];
             read != def && def <= u8::MAX.into() && operands.get(read).is_some_and(is_alike)
         };
-        if defs > 1 || info.clobbers.is_some() || info.is_constant || !tie.is_none_or(is_sound) {
+        if defs > 1 || info.clobbers.is_some() || info.is_constant | info.locates || !tie.is_none_or(is_sound) {
             return false;
         }
         let start = self.out.function.operands.len();
@@ -159,7 +165,7 @@ impl<'a> Insts<'a> {
             inst,
             operands,
             foldable: None,
-            stack_bytes: 0,
+            stack_bytes: self.input.reserved_bytes.into(),
             spare: SmallVec::new(),
             has_fixed: false,
             has_ties: false,
@@ -171,14 +177,13 @@ impl<'a> Insts<'a> {
                 .operands
                 .push(lowered.map_err(|kind| kind.at_operand(inst, position.into()))?);
         }
-        if draft.stack_bytes > 0 || draft.has_fixed {
+        if draft.stack_bytes > self.input.reserved_bytes.into() || draft.has_fixed {
             self.stage(&draft)?;
         }
         if draft.has_ties {
             self.tie(&draft)?;
         }
-        self.finish(&draft);
-        Ok(())
+        self.finish(&draft)
     }
 
     #[inline]
@@ -229,6 +234,13 @@ impl<'a> Insts<'a> {
                 draft.stack_bytes = offset + bytes;
                 ir::Operand::Imm(offset.into())
             }
+            Constraint::Home(offset) => {
+                let starts = |it: BlockId| self.input.blocks[it].insts.range().start == draft.inst.index();
+                if !operand.is_def || !self.input.all_entries().any(starts) {
+                    return Err(Malformed::BadHome("is for a def of an entry's first instruction").into());
+                }
+                ir::Operand::Imm(offset.into())
+            }
             Constraint::Fixed(reg) => {
                 draft.has_fixed = true;
                 let id = self.machine.id_of(reg).filter(|_| self.machine.banks[bank].contains(reg));
@@ -275,7 +287,7 @@ impl<'a> Insts<'a> {
         for operand in self.input.operands_of(inst) {
             match operand.constraint {
                 Constraint::Fixed(reg) => closed.insert(reg),
-                Constraint::Anywhere | Constraint::Stack => {}
+                Constraint::Anywhere | Constraint::Stack | Constraint::Home(_) => {}
                 // A def that reuses a register counts for the use too, should that be anywhere.
                 _ => taken += usize::from(self.bank(operand.vreg) == Ok(bank)),
             }
@@ -287,7 +299,7 @@ impl<'a> Insts<'a> {
     /// registers go next to the instruction, where the engine makes them one parallel move.
     fn stage(&mut self, draft: &Draft) -> Result<(), Error> {
         let uses = || (0..).zip(draft.operands).filter(|(_, operand)| !operand.is_def);
-        if draft.stack_bytes > 0 {
+        if draft.stack_bytes > self.input.reserved_bytes.into() {
             self.out.operand_area = self.out.operand_area.max(draft.stack_bytes);
             for (position, _) in uses() {
                 if let offset @ ir::Operand::Imm(_) = self.buffers.operands[usize::from(position)] {
@@ -319,13 +331,14 @@ impl<'a> Insts<'a> {
     }
 
     pub fn collect(&mut self, inst: InstId, Pending { position, from }: Pending) {
-        let to = virtual_reg(self.input.operands_of(inst)[usize::from(position)].vreg, Flags::DEF);
-        let site = Site { inst, operand: Some(position) };
+        let Operand { vreg, constraint, .. } = self.input.operands_of(inst)[usize::from(position)];
+        let (to, site) = (virtual_reg(vreg, Flags::DEF), Site { inst, operand: Some(position) });
         match from {
             ir::Operand::Reg(RegOperand { reg, .. }) => {
                 let from = ir::Operand::Reg(RegOperand::new(reg, Flags::empty()));
                 self.out.emit(site, ASSIGN, [to, from]);
             }
+            offset if matches!(constraint, Constraint::Home(_)) => located::find(self.out, site, vreg, offset),
             offset => self.out.emit(site, FETCH, [to, offset]),
         }
     }
@@ -370,7 +383,7 @@ impl<'a> Insts<'a> {
     }
 
     #[inline]
-    fn finish(&mut self, draft: &Draft) {
+    fn finish(&mut self, draft: &Draft) -> Result<(), Error> {
         let operands = &mut self.buffers.operands;
         let inst = self.input.insts[draft.inst];
         let opcode = match draft.foldable.map(usize::from) {
@@ -385,8 +398,23 @@ impl<'a> Insts<'a> {
             let mask = self.out.mask(self.machine, self.input.clobbers_of(draft.inst));
             operands.push(ir::Operand::Mask(mask));
         }
+        if inst.locates {
+            self.add_located(draft.inst).map_err(|kind| kind.at(draft.inst))?;
+        }
         let site = Site { inst: draft.inst, operand: draft.foldable };
-        self.out.emit(site, opcode, operands.iter().copied());
+        self.out.emit(site, opcode, self.buffers.operands.iter().copied());
+        Ok(())
+    }
+
+    fn add_located(&mut self, inst: InstId) -> Result<(), Malformed> {
+        let (input, roots) = (self.input, located::roots(self.input, inst));
+        if input.insts[inst].is_constant {
+            return Err(Malformed::NothingToLocate);
+        }
+        input.located[input.located_by(inst)].iter().try_for_each(|it| self.bank(it.vreg).map(drop))?;
+        roots.iter().try_for_each(|&root| self.bank_written(root, inst.index()).map(drop))?;
+        self.buffers.operands.extend(located::operands(input, inst, &roots));
+        Ok(())
     }
 }
 
@@ -401,8 +429,8 @@ pub(in crate::bare) fn exchanged(position: usize, foldable: Option<u16>) -> usiz
 }
 
 #[inline]
-fn virtual_reg(vreg: VReg, flags: Flags) -> ir::Operand {
-    ir::Operand::Reg(RegOperand::whole(vreg, flags))
+fn virtual_reg(vreg: impl Into<ir::VReg>, flags: Flags) -> ir::Operand {
+    ir::Operand::Reg(RegOperand::whole(vreg.into(), flags))
 }
 
 #[inline]

@@ -3,7 +3,7 @@
 use crate::bare::RegSet;
 use crate::bare::machine::Tables;
 use crate::bare::opcodes::OPCODES;
-use crate::ir::{Block, Function, Inst, InstId, Mask, MaskId, Operand, Span};
+use crate::ir::{Block, BlockId, Function, Inst, InstId, Mask, MaskId, Operand, Span};
 use crate::prelude::*;
 use crate::tables::{OpcodeId, RegId};
 
@@ -13,8 +13,10 @@ pub(in crate::bare) struct Lowered {
     pub function: Function,
     /// For each instruction of `function`.
     pub sites: Vec<Site>,
-    /// The bytes at the start of the frame that hold the operands which are on the stack.
+    /// The bytes at the start of the frame: the caller's own, and then the operands on the stack.
     pub operand_area: u32,
+    /// The engine's number for the caller's first block. It is not 0 if that leads to several entries.
+    pub first_block: BlockId,
     /// The function's mask for each set of clobbers.
     mask_ids: FxHashMap<RegSet, MaskId>,
     /// Masks and blocks of earlier functions, kept for the memory that they own.
@@ -37,6 +39,7 @@ impl Lowered {
             function: Function::new("", machine.setup.clone()),
             sites: Vec::new(),
             operand_area: 0,
+            first_block: BlockId::new(0),
             mask_ids: FxHashMap::default(),
             spare_masks: Vec::new(),
             spare_blocks: Vec::new(),
@@ -52,7 +55,12 @@ impl Lowered {
         self.spare_masks.append(&mut function.masks);
         self.mask_ids.clear();
         self.sites.clear();
-        self.operand_area = 0;
+    }
+
+    /// The engine's number for one of the caller's blocks.
+    #[inline]
+    pub fn block_for(&self, block: BlockId) -> BlockId {
+        if block.index() == 0 { self.first_block } else { block }
     }
 
     /// Each new block has whatever an earlier function left in it.

@@ -2,7 +2,9 @@
 
 mod blocks;
 mod insts;
+mod located;
 mod lowered;
+mod outline;
 
 pub(super) use blocks::Lowerer;
 pub(super) use insts::exchanged;

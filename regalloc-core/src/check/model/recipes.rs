@@ -190,7 +190,7 @@ fn only_result<'a>(subject: &Subject<'a>, id: InstId) -> Option<(usize, &'a RegO
 fn reads_nothing(subject: &Subject, id: InstId, result: &RegOperand) -> bool {
     registers(subject, id).all(|(_, operand)| match operand.reg {
         _ if operand.is_def() => true,
-        Register::Physical(reg) if subject.reg(reg).constant => true,
+        Register::Physical(reg) if subject.function.setup.is_constant(subject.target, reg) => true,
         // The mask only says which threads get a masked result. To a scalar it is data.
         Register::Physical(reg) => {
             operand.is_implicit() && subject.machine.is_mask(reg) && subject.is_masked(result.reg)

@@ -160,6 +160,7 @@ impl<'a> Subject<'a> {
             Operand::Mask(mask) => self.function.masks[mask].text.clone(),
             Operand::Slot(slot) => format!("slot {}", slot.index()),
             Operand::Symbol(symbol) => format!("symbol {}", symbol.index()),
+            Operand::Constant(inst) => format!("the constant of instruction {}", inst.index()),
             Operand::Displaced(symbol, by) => format!("symbol {} {by:+}", symbol.index()),
         }
     }

@@ -12,18 +12,20 @@ use crate::prelude::*;
 use crate::tables::RegId;
 
 pub(crate) fn check(site: &Site, id: InstId, pairs: &[Pair]) -> Checked {
-    for pair in pairs.iter().filter(|pair| pair.input.is_located()) {
+    let located = || pairs.iter().filter(|pair| pair.input.is_located());
+    for pair in located() {
         match pair.place {
             Place::Reg(reg) => check_register(site, id, pairs, pair, reg)?,
             Place::Slot(slot, bytes) => {
                 let bank = site.subject.shape(pair.input.reg).bank;
                 slot_fits(site, slot, bank, (1, bytes.count_ones() as u8), 1)?;
             }
+            Place::Constant(_) => {}
             Place::Replaced => {
                 return Err(site.fault(Stream, format!("{} is nowhere", show(site, pair))));
             }
         }
-        check_roots(site, pairs, pair)?;
+        check_root(site, located(), pair)?;
     }
     Ok(())
 }
@@ -60,20 +62,11 @@ fn check_register(site: &Site, id: InstId, pairs: &[Pair], pair: &Pair, reg: Reg
 }
 
 /// A root's slot is that of its result and of each located use of its register, and of nothing else.
-fn check_roots(site: &Site, pairs: &[Pair], pair: &Pair) -> Checked {
+fn check_root<'a>(site: &Site, located: impl Iterator<Item = &'a Pair> + Clone, pair: &Pair) -> Checked {
     let slot = |it: &Pair| if let Place::Slot(slot, _) = it.place { Some(slot) } else { None };
-    for root in pairs.iter().filter(|it| it.input.is_located() && it.input.is_def()) {
-        let is_tied = |it: &&Pair| it.input.tied_to.map(usize::from) == root.position;
-        let has_its_name =
-            |it: &Pair| (it.input.reg, it.input.sub) == (pair.input.reg, pair.input.sub);
-        let belongs = match pair.input {
-            input if input.is_def() => pair.position == root.position,
-            input if input.tied_to.is_some() => is_tied(&pair),
-            _ => pairs
-                .iter()
-                .find(|it| it.input.tied_to.is_some() && has_its_name(it))
-                .is_some_and(|it| is_tied(&it)),
-        };
+    let own = root_of(located.clone(), pair);
+    for root in located.filter(|it| it.input.is_def()) {
+        let belongs = own == root.position;
         if belongs != (slot(pair) == slot(root)) {
             let (kind, verb) = if belongs { (Tie, "is not in") } else { (Overlap, "is in") };
             let (pair, root) = (show(site, pair), show(site, root));
@@ -81,4 +74,19 @@ fn check_roots(site: &Site, pairs: &[Pair], pair: &Pair) -> Checked {
         }
     }
     Ok(())
+}
+
+/// The position of the def that a located operand is, or that it or a namesake is tied to, or else
+/// of a namesake that is a def with no tie.
+fn root_of<'a>(located: impl Iterator<Item = &'a Pair> + Clone, pair: &Pair) -> Option<usize> {
+    if pair.input.is_def() {
+        return pair.position;
+    }
+    let tie = |it: &Pair| it.input.tied_to.map(usize::from);
+    let has_its_name = |it: &&Pair| (it.input.reg, it.input.sub) == (pair.input.reg, pair.input.sub);
+    let mut namesakes = located.clone().filter(has_its_name);
+    tie(pair).or_else(|| namesakes.clone().find_map(tie)).or_else(|| {
+        let def = namesakes.find(|it| it.input.is_def())?.position;
+        def.filter(|_| located.clone().all(|it| tie(it) != def))
+    })
 }

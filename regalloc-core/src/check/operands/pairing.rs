@@ -57,6 +57,8 @@ pub(crate) enum Place {
     Reg(RegId),
     /// A folded or located operand, with the bytes of each lane that the instruction accesses.
     Slot(SlotId, Bytes),
+    /// A located use that is said to be what this instruction makes.
+    Constant(InstId),
     /// A base for which the output has the address in [`Pairing::replaced`].
     Replaced,
 }
@@ -204,6 +206,10 @@ fn pair_register(
     if let Operand::Slot(slot) = pairing.new[to] {
         let place = Place::Slot(slot, pair.view.read);
         return (input.is_located() && pair.is_virtual()).then_some(Pair { place, ..pair });
+    }
+    if let Operand::Constant(inst) = pairing.new[to] {
+        let is_allowed = input.flags.contains(Flags::LOCATED | Flags::OR_CONSTANT) && !input.is_def();
+        return is_allowed.then_some(Pair { place: Place::Constant(inst), ..pair });
     }
     let (reg, flags) = physical(&pairing.new[to])?;
     let described = pairing.described.get(to);

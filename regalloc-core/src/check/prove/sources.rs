@@ -65,7 +65,7 @@ pub(crate) enum Source {
 /// Results are told apart by the unit that they are written to. The numbers here are no unit's.
 impl Source {
     pub const IN_SLOT: u16 = MAX_UNITS as u16;
-    const DERIVED: u16 = 2 * Self::IN_SLOT;
+    const DERIVED: u16 = 1 << 15;
 
     /// A lane of a result that may also be had from the instruction's inputs.
     pub fn derived(inst: InstId, lane: u8) -> Self {

@@ -54,6 +54,7 @@ fn check_inst(subject: &Subject, block: BlockId, inst: &AllocatedInst) -> Checke
             }
             Operand::Reg(_) => allocated = false,
             Operand::Slot(slot) => sound &= slot.index() < allocation.slots.len(),
+            Operand::Constant(inst) => sound &= inst.index() < function.insts.len(),
             Operand::Mask(mask) => sound &= mask.index() < function.masks.len(),
             _ => {}
         }

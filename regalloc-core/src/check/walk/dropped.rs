@@ -21,9 +21,10 @@ impl Walk<'_> {
         // A copy of a constant register makes a value, as any constant does.
         let is_a_renaming =
             is(Traits::COPY) && !matches!(self.recipes.of(id), Some((_, Recipe::Constant(_))));
+        let locates = || operands.iter().filter_map(Operand::as_reg).any(RegOperand::is_located);
         match operands {
             _ if is(Traits::DEBUG) => Ok(()),
-            _ if is(Traits::UNIQUE) || inst.is_terminator() => Err(self.missing(id)),
+            _ if is(Traits::UNIQUE) || inst.is_terminator() || locates() => Err(self.missing(id)),
             [Operand::Reg(dest), ..] if is(Traits::UNDEFINED) => {
                 self.define_name(dest, Source::Undefined);
                 Ok(())

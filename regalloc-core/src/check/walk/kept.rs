@@ -110,6 +110,10 @@ impl Walk<'_> {
             _ if pair.flags.contains(Flags::UNDEF) => Source::Undefined,
             (Place::Reg(reg), _) => Source::Entry(Cell::register(self.subject.reg(reg).unit)),
             (Place::Slot(slot, _), _) => Source::Entry(self.contents.slot(slot)),
+            (Place::Constant(inst), _) => match self.recipes.of(inst) {
+                Some((_, recipe @ Recipe::Constant(_))) => self.result_of(inst, recipe, 0),
+                _ => Source::Undefined,
+            },
             (Place::Replaced, Some(replaced)) => self.demands.derivations.address(replaced.known),
             (Place::Replaced, None) => Source::Undefined,
         }
@@ -124,6 +128,7 @@ impl Walk<'_> {
             _ if pair.flags.contains(Flags::UNDEF) => (Operand::NoReg, WHOLE),
             (Place::Reg(reg), _) => (Operand::physical(reg, pair.flags), WHOLE),
             (Place::Slot(slot, bytes), _) => (Operand::Slot(slot), bytes),
+            (Place::Constant(inst), _) => (Operand::Constant(inst), WHOLE),
             (Place::Replaced, replaced) => {
                 (replaced.map_or(Operand::NoReg, |it| Operand::Symbol(it.known.symbol)), WHOLE)
             }
@@ -230,7 +235,7 @@ impl Walk<'_> {
                 let root = def.position.filter(|_| def.input.is_located()).unwrap_or(0);
                 (self.contents.slot(slot), stored, Source::IN_SLOT + root as u16)
             }
-            Place::Replaced => unreachable!("an address stands only for a use"),
+            Place::Replaced | Place::Constant(_) => unreachable!("these stand only for a use"),
         }
     }
 

@@ -148,7 +148,7 @@ impl Walk<'_> {
         let (first, stored) = match def.place {
             Place::Reg(reg) => (Cell::register(self.subject.reg(reg).unit), WHOLE),
             Place::Slot(slot, stored) => (self.contents.slot(slot), stored),
-            Place::Replaced => return,
+            Place::Replaced | Place::Constant(_) => return,
         };
         if self.subject.extension(id).is_some() && !self.recipes.is_kept(id) {
             // Its result is another name for its source, so to repeat it is to move that.

@@ -58,7 +58,7 @@ impl Analyser {
         {
             store_hot_loads(machine.target, function, cfg, ssa);
         }
-        ssa.give_located_values_a_place();
+        ssa.give_located_values_a_place(machine.target, function);
         self.reads_unwritten = self.importer.reads_unwritten();
         self.layout.lay_out(machine, cfg, ssa, liveness)?;
         self.uses.link(machine, cfg, (physical, &memo.points), ssa, liveness);

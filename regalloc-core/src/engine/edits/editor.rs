@@ -126,7 +126,10 @@ impl Editor {
             .filter(|&lane| plan.notes.fates[lane].frees)
             .map(|it| Access::of_result(cx, plan, &out.units, it));
         let mut is_store_folded = false;
-        if (store.is_some() || !self.moves.is_empty()) && cx.uses(Technique::Folding) {
+        if (store.is_some() || !self.moves.is_empty())
+            && cx.uses(Technique::Folding)
+            && !cx.ssa.locates(cx.ssa.step(step))
+        {
             let fold = LateFold {
                 cx,
                 plan,

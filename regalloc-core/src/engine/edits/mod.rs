@@ -10,6 +10,7 @@ mod editor;
 mod hoisting;
 mod late_folds;
 mod list;
+mod located;
 mod permutation;
 mod sequencer;
 mod sites;
@@ -21,3 +22,4 @@ pub(crate) use editor::Editor;
 #[cfg(feature = "cli")]
 pub(crate) use list::Spot;
 pub(crate) use list::{Edits, Event, Form, Site, SlotPlace, Transfer};
+pub(crate) use located::Located;

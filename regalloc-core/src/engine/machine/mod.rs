@@ -48,7 +48,7 @@ impl Machine {
         Self {
             target,
             setup: Arc::new(setup.clone()),
-            techniques,
+            techniques: if setup.is_hurried { techniques.in_a_hurry() } else { techniques },
             guesses_lengths: !target
                 .opcodes
                 .iter()

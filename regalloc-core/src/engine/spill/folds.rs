@@ -45,7 +45,8 @@ pub(super) fn update_form(cx: &Context, step: &Step, id: PortId, value: Value) -
         && !written.is_last()
         && written.next_use.step().is_none()
         && !(info.flags | result.flags).intersects(ValueFlags::RECIPE | ValueFlags::DERIVABLE)
-        && !operands.any(|(.., it)| it.is_implicit());
+        && !operands.any(|(.., it)| it.is_implicit())
+        && !cx.ssa.is_at_home(value);
     let slot = cx.machine.slot_for(info.bank, info.width).filter(|_| is_simple)?;
     let suits = |fold: &Fold| {
         fold.store.and_then(|def| cx.ssa.port_at(cx.function, inst, def)) == Some(id)

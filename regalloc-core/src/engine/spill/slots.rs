@@ -10,7 +10,7 @@ use super::ranges::{LiveRange, RangeFinder, outlives_terminators_anywhere};
 use crate::Error;
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::{EdgeId, Node};
-use crate::engine::analyse::ssa::{Value, ValueFlags};
+use crate::engine::analyse::ssa::{StepId, Value, ValueFlags};
 use crate::engine::collections::Refill;
 use crate::engine::threads::Banks;
 use crate::ir::{Slot, SlotId};
@@ -171,6 +171,7 @@ impl SlotAssigner {
             Some(Affinity { a: renumber(it.a)?, b: renumber(it.b)?, frequency, ..it })
         }));
         chunks.reset(finder.ranges.drain(..), 1);
+        keep_homes_apart(cx, &finder.numbers, chunks);
         for [value, result] in
             updates.iter().map(|it| it.map(|it| Value::new(finder.numbers[it] as usize)))
         {
@@ -219,11 +220,19 @@ fn merge_across_rigid_edges(
     }
 }
 
+/// A home is in use throughout the function, so that no other value merges with it or shares it.
+fn keep_homes_apart(cx: &Context, numbers: &[u32], chunks: &mut MergeSets) {
+    for (_, [_, found]) in cx.ssa.all_roots().filter(|(_, [value, _])| !value.is_defined()) {
+        let throughout = LiveRange::reading(StepId::new(0), StepId::new(cx.ssa.steps.items.len()));
+        *chunks.range_mut(Value::new(numbers[found] as usize)) = throughout;
+    }
+}
+
 /// A root's result takes over the slot of its value, or else needs its own ahead of the step already.
 fn merge_roots(cx: &Context, numbers: &[u32], chunks: &mut MergeSets) {
     for (step, values) in cx.ssa.all_roots() {
         let [value, result] = values.map(|it| Value::new(numbers[it] as usize));
-        if !value.is_defined() || cx.function.returns_twice || !chunks.merge(value, result, 0) {
+        if value.is_defined() && (cx.function.returns_twice || !chunks.merge(value, result, 0)) {
             chunks.range_mut(result).absorb(LiveRange::reading(step, step));
         }
     }

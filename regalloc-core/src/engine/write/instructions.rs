@@ -4,10 +4,9 @@ use super::output::Output;
 use super::{alternatives, inserted};
 use crate::engine::analyse::Context;
 use crate::engine::analyse::patterns::Access;
-use crate::engine::analyse::ssa::{Port, Step, StepFlags, StepId, StepKind, Value};
+use crate::engine::analyse::ssa::{Port, PortId, Step, StepFlags, StepId, StepKind, Value};
 use crate::engine::collections::Refill;
-use crate::engine::edits::{Form, SlotPlace};
-use crate::engine::spill::Supply;
+use crate::engine::edits::{Form, Located};
 use crate::ir::{Flags, InstId, Operand, Origin, RegOperand, Register};
 use crate::tables::{RegId, Traits, Unit};
 
@@ -88,7 +87,7 @@ fn assign_all(
         let port = &cx.ssa.ports[port_of[access.position()]];
         if access.is_located {
             out.allocation.operands[start + access.position()] =
-                locate(cx, out, units, (port, access));
+                locate(cx, out, units, (port_of[access.position()], access));
             continue;
         }
         let reg = cx.machine.constraints[access.constraint].reg_at(base(port, access.is_def));
@@ -108,17 +107,15 @@ fn assign_all(
 
 /// Where a located operand is. Later passes may not rename it to a register that does not last.
 #[cold]
-fn locate(cx: &Context, out: &Output, units: &[Unit], (port, access): (&Port, &Access)) -> Operand {
-    let (lane, constraint) = (port.reads().start, &cx.machine.constraints[access.constraint]);
-    let value = if port.is_written() { cx.ssa.written(port, 0) } else { cx.ssa.read(port, 0) };
-    match out.plan.slots.of(value) {
-        Some(slot) if port.is_written() || out.plan.notes.fates[lane].supply == Supply::InSlot => {
-            Operand::Slot(SlotPlace::of(out.slot_places, slot).slot)
+fn locate(cx: &Context, out: &Output, units: &[Unit], (port, access): (PortId, &Access)) -> Operand {
+    let constraint = &cx.machine.constraints[access.constraint];
+    match Located::at(cx, out.plan, (units, out.slot_places), port) {
+        Located::Slot(slot) => Operand::Slot(slot),
+        Located::Constant(inst) => Operand::Constant(inst),
+        Located::Unit(unit) => Operand::physical(constraint.reg_at(unit), Flags::LOCATED),
+        Located::Nowhere => {
+            Operand::physical(constraint.reg_at(constraint.lowest), Flags::LOCATED | Flags::UNDEF)
         }
-        _ if value.is_defined() => {
-            Operand::physical(constraint.reg_at(units[lane]), Flags::LOCATED)
-        }
-        _ => Operand::physical(constraint.reg_at(constraint.lowest), Flags::LOCATED | Flags::UNDEF),
     }
 }
 

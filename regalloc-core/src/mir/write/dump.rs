@@ -62,6 +62,10 @@ impl Printer<'_> {
             list(&function.setup.reserved),
             list(&function.setup.callee_saved),
         ));
+        if !function.setup.pinned.is_empty() {
+            self.text(&format!("  pinned: [{}]\n", list(&function.setup.pinned)));
+        }
+        self.text_if(function.setup.is_hurried, "  hurried: true\n");
         self.dump_occupancy();
         self.dump_frame();
         self.dump_opaque_symbols();

@@ -137,6 +137,7 @@ impl Printer<'_> {
             Operand::Mask(mask) => self.text(&self.function.masks[mask].text),
             Operand::Symbol(symbol) => self.text(self.function.symbol(symbol)),
             Operand::Displaced(symbol, by) => self.displaced(self.function.symbol(symbol), by),
+            Operand::Constant(inst) => self.text(&format!("constant({})", inst.index())),
             Operand::Slot(slot) => {
                 self.text("%stack.");
                 self.number(self.spelling.free_stack_id + slot.index() as u64);

@@ -2,11 +2,11 @@
 
 use super::edges::{self, Edges};
 use super::fixed::Fixed;
-use super::numbers;
-use crate::ir::{BlockId, Flags, Inst, InstId, Operand, RegOperand, Register, Span};
+use super::{located, numbers};
+use crate::ir::{BlockId, Flags, Inst, InstId, Operand, RegOperand, Register, Span, Successor, USUAL_ENTRY_WEIGHT};
 use crate::prelude::*;
 use crate::tables::{Arg, OpcodeId, RegId, Role, Target, Traits};
-use crate::typed::draft::{Binding, Draft, DraftInst};
+use crate::typed::draft::{Binding, Description, Draft, DraftInst};
 use crate::typed::function::{Lowered, Source};
 use crate::{Entity, Error, ErrorKind, Malformed};
 
@@ -43,8 +43,8 @@ impl<'a> Lowering<'a> {
     fn reserve(&mut self) {
         let draft = self.draft;
         let in_blocks: usize =
-            draft.blocks.iter().map(|it| it.params.len() + it.passes.len()).sum();
-        let copies = draft.arguments.len() + draft.bindings.len() + in_blocks;
+            draft.blocks.iter().map(|it| it.arguments.len() + it.params.len() + it.passes.len()).sum();
+        let copies = draft.bindings.len() + in_blocks;
         let insts = draft.insts.len() + copies;
         self.out.sources.reserve(insts);
         self.out.ir.insts.reserve(insts);
@@ -66,6 +66,32 @@ impl<'a> Lowering<'a> {
         self.connect(block, place, falls_into).map_err(|fault| fault.in_block(block))
     }
 
+    /// Writes the block that leads to each entry. No value lives in it, so it gets no code.
+    pub fn fork(&mut self) -> Result<(), Error> {
+        let (draft, place) = (self.draft, self.out.ir.add_block());
+        for entry in [BlockId::new(0)].into_iter().chain(draft.entries.iter().copied()) {
+            let weight = Some(if entry.index() == 0 { USUAL_ENTRY_WEIGHT } else { 1 });
+            let edge = Successor { weight, ..Successor::new(self.place_of(entry)?) };
+            self.out.ir.blocks[place].successors.push(edge);
+            draft.blocks[entry].arguments.iter().for_each(|it| self.declare_live_in(it.reg));
+        }
+        self.note(Traits::TERMINATOR | Traits::BARRIER, [], Source::Fork);
+        Ok(())
+    }
+
+    /// Appends an instruction that only tells the engine something.
+    fn note(&mut self, traits: Traits, operands: impl IntoIterator<Item = Operand>, source: Source) {
+        let operands = Span::append(&mut self.out.ir.operands, operands);
+        self.out.ir.push_inst(Inst { opcode: None, traits, operands });
+        self.out.sources.push(source);
+    }
+
+    fn declare_live_in(&mut self, reg: RegId) {
+        let last = self.out.ir.blocks.len() - 1;
+        let live_ins = &mut self.out.ir.blocks[last].live_ins;
+        live_ins.extend((!live_ins.contains(&reg)).then_some(reg));
+    }
+
     fn place_of(&self, block: BlockId) -> Result<BlockId, Malformed> {
         self.places[block].ok_or(Malformed::NeverBegun(block))
     }
@@ -79,6 +105,9 @@ impl<'a> Lowering<'a> {
     ) -> Result<(), Malformed> {
         let mut successors = self.edges.successors(self.draft, block, falls_into)?;
         for edge in &mut successors {
+            if self.draft.entries.contains(&edge.block) {
+                return Err(Malformed::EdgeToEntry(edge.block));
+            }
             edge.block = self.place_of(edge.block)?;
         }
         self.out.ir.blocks[place].successors = successors;
@@ -90,18 +119,25 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    /// Takes over the block's parameters, or the function's arguments.
-    fn receive(&mut self, block: BlockId) -> Result<(), Error> {
-        let draft = self.draft;
-        for &Binding { reg, value } in draft.arguments.iter().filter(|_| block.index() == 0) {
-            let live_ins = &mut self.out.ir.blocks[0].live_ins;
-            live_ins.extend((!live_ins.contains(&reg)).then_some(reg));
-            self.copy([value, physical(reg)], Source::Copy(block))?;
+    /// Takes over the block's parameters, an entry's arguments, or the outputs of the call before it.
+    fn receive(&mut self, id: BlockId) -> Result<(), Error> {
+        let (draft, block) = (self.draft, &self.draft.blocks[id]);
+        if !block.params.is_empty() && draft.entries.contains(&id) {
+            return Err(Malformed::EntryParameters.in_block(id));
         }
-        for carrier in &draft.blocks[block].params {
-            self.copy(carrier.deliver(), Source::Copy(block))?;
+        for &Binding { reg, value } in &block.arguments {
+            self.declare_live_in(reg);
+            self.copy([value, physical(reg)], Source::Copy(id))?;
         }
-        Ok(())
+        for &(number, value) in &block.homes {
+            self.note(Traits::empty(), located::found(value), Source::Home(id, number));
+        }
+        if let Some(call) = block.follows {
+            let outputs = draft.bindings[draft.insts[call].bindings.range()].iter();
+            outputs.filter(|it| it.value.is_def()).for_each(|it| self.declare_live_in(it.reg));
+            self.bind(call, true)?;
+        }
+        block.params.iter().try_for_each(|carrier| self.copy(carrier.deliver(), Source::Copy(id)))
     }
 
     fn body(&mut self, block: BlockId) -> Result<(), Error> {
@@ -111,7 +147,14 @@ impl<'a> Lowering<'a> {
         let branches = insts.clone().find(|&inst| draft.insts[inst].traits.intersects(leaves));
         let branches = branches.unwrap_or(insts.end);
 
-        (insts.start..branches).try_for_each(|inst| self.pushed(InstId::new(inst)))?;
+        let mut descriptions = draft.blocks[block].descriptions.iter().peekable();
+        for inst in insts.start..branches {
+            while let Some(description) = descriptions.next_if(|it| it.ahead_of <= inst) {
+                self.describe(block, description)?;
+            }
+            self.pushed(InstId::new(inst))?;
+        }
+        descriptions.try_for_each(|description| self.describe(block, description))?;
         for pass in &draft.blocks[block].passes {
             let carrier = draft.blocks[pass.to].params[pass.param];
             self.fixed.admit(pass.value, None).map_err(|fault| fault.in_block(block))?;
@@ -124,6 +167,12 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
+    fn describe(&mut self, block: BlockId, it: &Description) -> Result<(), Error> {
+        self.fixed.admit(it.value, None).map_err(|fault| fault.in_block(block))?;
+        self.note(Traits::DEBUG, [Operand::Reg(it.value)], Source::Description(block, it.variable));
+        Ok(())
+    }
+
     /// Arguments are read ahead of the branches, so they would miss what one of those writes.
     fn refuse_passing_a_result(&self, block: BlockId, branch: InstId) -> Result<(), Error> {
         let (draft, inst) = (self.draft, self.draft.insts[branch]);
@@ -133,15 +182,17 @@ impl<'a> Lowering<'a> {
         let position = roles.zip(&draft.writer.operands[inst.operands.range()]).position(
             |it| matches!(it, (Role::Def | Role::EarlyDef, Operand::Reg(def)) if is_passed(def)),
         );
-        position.map_or(Ok(()), |position| {
-            let cause = "a block argument that a terminator writes".to_owned();
-            Err(ErrorKind::Unsupported(cause).at_operand(branch, position))
-        })
+        let passes_a_root = draft.located[inst.located.range()].iter().any(|it| it.is_def() && is_passed(it));
+        if position.is_none() && !passes_a_root {
+            return Ok(());
+        }
+        let cause = "a block argument that a terminator writes".to_owned();
+        Err(Error { operand: position, ..ErrorKind::Unsupported(cause).at(branch) })
     }
 
     fn pushed(&mut self, id: InstId) -> Result<(), Error> {
         let draft = self.draft;
-        let DraftInst { opcode, traits, operands, bindings, mask } = draft.insts[id];
+        let DraftInst { opcode, traits, operands, bindings, located, mask, landing } = draft.insts[id];
         let bindings = &draft.bindings[bindings.range()];
         self.bind(id, false)?;
 
@@ -154,13 +205,20 @@ impl<'a> Lowering<'a> {
         let fixed = bindings.iter().map(|binding| Operand::physical(binding.reg, flags(binding)));
         self.out.ir.operands.extend(fixed.chain(mask.map(Operand::Mask)));
         self.complete(opcode, traits, first, Source::Pushed(id));
+        if !located.is_empty() {
+            let ir = &mut self.out.ir;
+            located::append(&mut ir.operands, &draft.located[located.range()]);
+            ir.insts.last_mut().expect("it was just added").operands = Span::new(first, ir.operands.len());
+        }
 
         let implicit = &self.out.ir.operands[first + operands.len()..];
         self.fixed.step(implicit).map_err(|(position, reg)| Error {
             operand_name: Some(self.target.regs[reg].name),
             ..Malformed::UseWithoutDef.at_operand(id, operands.len() + position)
         })?;
-        self.bind(id, true)
+        let Some(landing) = landing.and_then(|it| self.places[it]) else { return self.bind(id, true) };
+        self.out.landings.push((BlockId::new(self.out.ir.blocks.len() - 1), landing));
+        Ok(())
     }
 
     fn described(
@@ -179,7 +237,7 @@ impl<'a> Lowering<'a> {
             Operand::Symbol(symbol) if !self.out.ir.has_symbol(symbol) => {
                 Err(Malformed::Unknown(Entity::Symbol))
             }
-            Operand::Slot(_) | Operand::Displaced(..) => Err(Malformed::AllocatedOperand),
+            Operand::Slot(_) | Operand::Displaced(..) | Operand::Constant(_) => Err(Malformed::AllocatedOperand),
             Operand::Reg(value @ RegOperand { reg: Register::Physical(_), .. }) => {
                 self.fixed.admit(value, described.class(mode)).map(|()| operand)
             }

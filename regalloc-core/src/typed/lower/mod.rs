@@ -10,12 +10,14 @@
 //!   branch head(y)                     branch head
 //! ```
 //!
-//! Cold blocks move to the end, so the blocks are numbered anew.
+//! Cold blocks move to the end, so the blocks are numbered anew. With several entries, a block
+//! that only leads to them comes first.
 
 mod blocks;
 mod edges;
 mod fixed;
 mod flags;
+mod located;
 mod numbers;
 mod parts;
 mod saved;
@@ -41,7 +43,8 @@ pub(super) fn lower(
         return Err(named(target, &draft, mistake));
     }
     draft.supply_masks(target);
-    let layout = layout(&draft);
+    let fork = (!draft.entries.is_empty()).then(|| draft.add_block());
+    let layout = Vec::from_iter(fork.map(|it| (it, None)).into_iter().chain(layout(&draft)));
     let mut places = vec![None; draft.blocks.len()];
     for (place, &(block, _)) in layout.iter().enumerate() {
         places[block] = Some(BlockId::new(place));
@@ -53,10 +56,13 @@ pub(super) fn lower(
         labels: layout.iter().map(|&(id, _)| Block { owner: draft.owner(), id }).collect(),
         label_count: draft.blocks.len(),
         tables: Vec::new(),
+        landings: Vec::new(),
+        forks: fork.is_some(),
     };
     let mut lowering = Lowering::new(target, copy, &draft, places, out);
     for (block, next) in layout {
-        lowering.block(block, next).map_err(|error| named(target, &draft, error))?;
+        let lowered = if Some(block) == fork { lowering.fork() } else { lowering.block(block, next) };
+        lowered.map_err(|error| named(target, &draft, error))?;
     }
     let out = lowering.out;
     every_use_is_defined(&out.ir)
@@ -71,6 +77,7 @@ pub(super) fn lower(
 fn layout(draft: &Draft) -> Vec<(BlockId, Option<BlockId>)> {
     let nexts = draft.order[1..].iter().copied().map(Some).chain([None]);
     let mut layout = Vec::from_iter(draft.order.iter().copied().zip(nexts));
+    layout.extend(draft.landings.iter().map(|&(landing, handler)| (landing, Some(handler))));
     layout.sort_by_key(|&(block, _)| draft.blocks[block].is_cold);
     layout
 }

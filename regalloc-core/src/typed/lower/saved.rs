@@ -47,6 +47,7 @@ pub(super) fn check_tail_calls(target: &Target, draft: &Draft, out: &Lowered) ->
 /// Whether an input is what its register held on entry, which is just what the epilogue restores.
 fn is_passed_on(draft: &Draft, out: &Lowered, input: &Binding) -> bool {
     let is_def = |it: &&RegOperand| it.is_def() && it.reg == input.value.reg;
-    draft.arguments.iter().any(|it| (it.reg, it.value) == (input.reg, input.value))
+    draft.entries.is_empty()
+        && draft.blocks[0].arguments.iter().any(|it| (it.reg, it.value) == (input.reg, input.value))
         && out.ir.operands.iter().filter_map(Operand::as_reg).filter(is_def).count() == 1
 }

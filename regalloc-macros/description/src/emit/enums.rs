@@ -46,6 +46,12 @@ pub fn all(machine: &Machine) -> TokenStream {
             }
         }
 
+        impl ::regalloc_core::typed::codec::Encode for Reg {
+            fn encode(&self, operands: &mut ::regalloc_core::typed::codec::Writer) {
+                ::regalloc_core::typed::codec::Encode::encode(&self.id(), operands);
+            }
+        }
+
         impl ::regalloc_core::typed::codec::Decode for Reg {
             fn decode(operands: &mut ::regalloc_core::typed::codec::Reader) -> Option<Self> {
                 ::regalloc_core::tables::RegId::decode(operands)?.try_into().ok()

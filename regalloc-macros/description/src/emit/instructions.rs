@@ -43,7 +43,7 @@ pub fn all(machine: &Machine, kinds: &Kinds) -> TokenStream {
         const _: () = {
             use ::regalloc_core::tables::{OpcodeId, Target};
             use ::regalloc_core::typed::codec::{Decode, Encode, Reader, Writer};
-            use ::regalloc_core::typed::{Allocated, Phase, Virtual};
+            use ::regalloc_core::typed::{Allocated, Phase};
 
             #signature_of
             #encode
@@ -57,9 +57,9 @@ pub fn all(machine: &Machine, kinds: &Kinds) -> TokenStream {
                 const COPY: Option<OpcodeId> = #copy;
 
                 #[inline]
-                fn encode(inst: &Inst<Virtual>, operands: &mut Writer) -> OpcodeId {
+                fn encode<P: Phase>(inst: &Inst<P>, operands: &mut Writer) -> OpcodeId {
                     let opcode = inst.opcode().id();
-                    ENCODERS[signature_of(opcode).expect("an opcode of this target")](inst, operands);
+                    Inst::<P>::ENCODERS[signature_of(opcode).expect("an opcode of this target")](inst, operands);
                     opcode
                 }
 
@@ -129,8 +129,8 @@ impl<'a> Emitter<'a> {
         let fields: Vec<_> = group.operands.iter().map(|operand| ident(&operand.name)).collect();
         let types = group.operands.iter().map(|operand| self.path(self.single(operand)));
         let typed = quote!(::regalloc_core::typed);
-        let [any_phase, before, after] =
-            [quote!(P: #typed::Phase), quote!(#typed::Virtual), quote!(#typed::Allocated)]
+        let [any_phase, phase, after] =
+            [quote!(P: #typed::Phase), quote!(P), quote!(#typed::Allocated)]
                 .map(|phase| has_registers(group).then(|| quote!(<#phase>)));
         quote! {
             #doc
@@ -138,7 +138,7 @@ impl<'a> Emitter<'a> {
             #[allow(missing_docs)]
             pub struct #name #any_phase { #(pub #fields: #types),* }
 
-            impl #typed::codec::Encode for #name #before {
+            impl #any_phase #typed::codec::Encode for #name #phase {
                 fn encode(&self, operands: &mut #typed::codec::Writer) {
                     #(#typed::codec::Encode::encode(&self.#fields, operands);)*
                 }
@@ -177,9 +177,14 @@ impl<'a> Emitter<'a> {
             }
 
             impl<P: ::regalloc_core::typed::Phase> ::core::fmt::Debug for Inst<P> {
-                /// Shows only the opcode, for the same reason.
                 fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
-                    f.debug_struct(self.opcode().name()).finish_non_exhaustive()
+                    ::regalloc_core::typed::codec::debug::<Machine, P>(self, f)
+                }
+            }
+
+            impl<P: ::regalloc_core::typed::Phase> ::core::fmt::Display for Inst<P> {
+                fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+                    ::regalloc_core::typed::codec::display::<Machine, P>(self, f)
                 }
             }
         }
@@ -248,7 +253,7 @@ impl<'a> Emitter<'a> {
         let encoders = arms.iter().map(|(name, arms)| {
             quote! {
                 #[inline]
-                fn #name(_inst: &Inst<Virtual>, _operands: &mut Writer) {
+                fn #name<P: Phase>(_inst: &Inst<P>, _operands: &mut Writer) {
                     match _inst { #(#arms)* _ => {} }
                 }
             }
@@ -256,7 +261,9 @@ impl<'a> Emitter<'a> {
         quote! {
             #(#encoders)*
 
-            const ENCODERS: &[fn(&Inst<Virtual>, &mut Writer)] = &[#(#table),*];
+            impl<P: Phase> Inst<P> {
+                const ENCODERS: &'static [fn(&Self, &mut Writer)] = &[#(#table),*];
+            }
         }
     }
 

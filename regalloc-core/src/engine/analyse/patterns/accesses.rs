@@ -25,6 +25,10 @@ pub(super) fn add_accesses(sample: &mut Sample, triggers: &[Vec<Shape>], pattern
             }
         }
     }
+    // No other form of the instruction has a place for located operands.
+    if pattern.accesses.iter().any(|it| it.is_located) {
+        pattern.accesses.iter_mut().for_each(|it| it.sole_use = None);
+    }
 }
 
 fn add_access(
@@ -58,7 +62,12 @@ fn add_access(
     if tie.is_some() {
         let is_tied_to_it = |it: &&Access| {
             let operand = sample.operands[it.position()].as_reg();
-            !it.is_def && operand.is_some_and(|reg| sample.tie(it.position(), reg) == tie)
+            // Of thousands of located uses, only these few are worth asking.
+            let may_be = |reg: &&RegOperand| {
+                !it.is_located || reg.tied_to.is_some() || it.vreg(sample.operands) == vreg
+            };
+            !it.is_def
+                && operand.filter(may_be).is_some_and(|reg| sample.tie(it.position(), reg) == tie)
         };
         let first = pattern.accesses.iter().chain([&access]).find(is_tied_to_it);
         access.tie = first.map(|first| first.position);

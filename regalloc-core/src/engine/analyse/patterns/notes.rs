@@ -26,6 +26,9 @@ pub(super) fn notes(sample: &Sample, pattern: &Pattern) -> PatternFlags {
     };
     let is_demanding = !pattern.accesses.iter().all(is_easy);
     notes.set(PatternFlags::DEMANDING, is_demanding);
+    if pattern.accesses.iter().any(|it| it.is_located) {
+        return notes;
+    }
     let is_narrow = |it: &Access| {
         sample.machine.constraints[it.constraint].shape.bytes
             < sample.machine.target.banks[it.bank].lane_bytes
@@ -101,7 +104,7 @@ fn is_constant(sample: &Sample, def: &Access) -> bool {
         Operand::Reg(operand @ RegOperand { reg: Register::Physical(reg), .. }) => {
             match operand.is_def() {
                 true => can_spare(reg),
-                false => regs[*reg].constant || operand.is_implicit() && is_own_mask(*reg),
+                false => sample.machine.setup.is_constant(sample.machine.target, *reg) || operand.is_implicit() && is_own_mask(*reg),
             }
         }
         other => !matches!(other, Operand::Mask(_)),
@@ -128,12 +131,13 @@ fn is_made_by_lanes(sample: &Sample) -> bool {
         && matches!(sample.operands.get(1), Some(Operand::Imm(_)))
 }
 
-/// Whether its physical operands are all clobbers of its opcode, and no virtual one is implicit.
+/// Whether its physical operands are all clobbers of its opcode, and no virtual one is implicit or
+/// located.
 pub(crate) fn has_only_own_operands(function: &Function, target: &Target, inst: InstId) -> bool {
     let opcode = function.insts[inst].opcode;
     let clobbers = opcode.map_or(&[][..], |opcode| target.opcodes[opcode].implicit_defs);
     function.operands_of(inst).iter().filter_map(Operand::as_reg).all(|operand| match operand.reg {
         Register::Physical(reg) => operand.is_def() && clobbers.contains(&reg),
-        Register::Virtual(_) => !operand.is_implicit(),
+        Register::Virtual(_) => !operand.flags.intersects(Flags::IMPLICIT | Flags::LOCATED),
     })
 }

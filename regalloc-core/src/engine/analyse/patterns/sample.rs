@@ -52,18 +52,24 @@ impl Sample<'_> {
         }
         let Register::Virtual(vreg) = operand.reg else { return None };
         if operand.is_located() {
-            // Any other place than its root's would be stale afterwards.
-            let is_root =
-                |it: &RegOperand| it.is_located() && it.tied_to.is_some() && it.sub == operand.sub;
-            return self.operands[self.find(vreg, is_root)?].as_reg()?.tied_to.map(usize::from);
+            return self.root_of(vreg, operand);
         }
         let is_its_def = |it: &RegOperand| it.is_def() && !it.is_located() && it.sub == operand.sub;
         // Text prints no ties, so an undescribed opcode is taken to have one wherever it could.
-        let is_spoken_for = |def: &usize| {
-            virtual_operands(self.operands)
-                .any(|(.., it)| it.tied_to.map(usize::from) == Some(*def))
-        };
-        self.find(vreg, is_its_def).filter(|def| self.opcode.is_none() && !is_spoken_for(def))
+        self.find(vreg, is_its_def).filter(|&def| self.opcode.is_none() && !self.is_spoken_for(def))
+    }
+
+    /// The root that a located use with no tie belongs to. Any other place would be stale afterwards.
+    fn root_of(&self, vreg: VReg, operand: &RegOperand) -> Option<usize> {
+        let is_alike = |it: &RegOperand| it.is_located() && it.sub == operand.sub;
+        if let Some(tied) = self.find(vreg, |it| is_alike(it) && it.tied_to.is_some()) {
+            return self.operands[tied].as_reg()?.tied_to.map(usize::from);
+        }
+        self.find(vreg, |it| is_alike(it) && it.is_def()).filter(|&it| !self.is_spoken_for(it))
+    }
+
+    fn is_spoken_for(&self, def: usize) -> bool {
+        virtual_operands(self.operands).any(|(.., it)| it.tied_to.map(usize::from) == Some(def))
     }
 
     /// Whether a use is marked as undefined, and has its tie to itself. If it shares that with a

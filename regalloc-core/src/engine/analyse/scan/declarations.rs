@@ -22,7 +22,7 @@ pub(super) fn validate(target: &Target, function: &Function) -> Result<(), Malfo
 pub(crate) fn validate_setup(target: &Target, setup: &Setup) -> Result<(), Malformed> {
     exists(setup.mode.index() < target.modes.len(), Entity::Mode)?;
     let scratch = setup.frame_scratch.iter().map(|scratch| &scratch.reg);
-    let mut regs = setup.reserved.iter().chain(&setup.callee_saved).chain(scratch);
+    let mut regs = setup.reserved.iter().chain(&setup.pinned).chain(&setup.callee_saved).chain(scratch);
     exists(regs.all(|reg| reg.index() < target.regs.len()), Entity::Register)?;
     let mut banks = (setup.occupancy.iter().map(|step| step.bank))
         .chain(setup.spill_lanes.iter().flat_map(|lanes| [lanes.from, lanes.to]));
@@ -36,6 +36,9 @@ pub(crate) fn validate_setup(target: &Target, setup: &Setup) -> Result<(), Malfo
         return Err(Malformed::Setup(
             "occupancy steps must rise within their bank, and each allow a wave".to_owned(),
         ));
+    }
+    if !setup.pinned.iter().all(|reg| setup.reserved.contains(reg)) {
+        return Err(Malformed::Setup("a pinned register must be reserved".to_owned()));
     }
     if setup.stack_align.is_some_and(|align| !align.is_power_of_two()) {
         return Err(Malformed::Setup("the stack's alignment must be a power of two".to_owned()));

@@ -4,7 +4,7 @@ use super::declarations::exists;
 use crate::engine::machine::Shape;
 use crate::ir::{BlockId, Function, InstId, Operand, RegOperand, Register, VReg};
 use crate::prelude::*;
-use crate::tables::{OpcodeInfo, Role, Target, Traits};
+use crate::tables::{OpcodeInfo, RegId, Role, Target, Traits};
 use crate::{Conflict, Entity, Error, ErrorKind, Expected, Malformed};
 
 #[cold]
@@ -51,12 +51,12 @@ fn located(
             let offset = operand.sub.map_or(0, |sub| target.sub_regs[sub].offset);
             (shape.lanes, offset) == (1, 0) && target.banks[shape.bank].mask.is_none()
         };
-        let is_tied = || regs().any(|(_, it)| it.tied_to.map(usize::from) == Some(position));
-        let is_extra = opcode.is_none_or(|it| {
-            it.traits.contains(Traits::VARIADIC)
-                && it.folds.is_empty()
-                && position >= it.operands.len()
-        });
+        let is_its_use = |it: &RegOperand| match it.tied_to {
+            Some(def) => usize::from(def) == position,
+            None => it.is_located() && !it.is_def() && (it.reg, it.sub) == (operand.reg, None),
+        };
+        let is_tied = || regs().any(|(_, it)| is_its_use(it));
+        let is_extra = opcode.is_none_or(|it| position >= it.operands.len());
         let cause = match operand.reg {
             _ if !is_extra || operand.is_implicit() => {
                 "a located operand that is described or implicit"
@@ -106,7 +106,7 @@ fn each(
             Operand::Symbol(symbol) if !function.has_symbol(symbol) => {
                 Malformed::Unknown(Entity::Symbol)
             }
-            Operand::Slot(_) | Operand::Displaced(..) => Malformed::AllocatedOperand,
+            Operand::Slot(_) | Operand::Displaced(..) | Operand::Constant(_) => Malformed::AllocatedOperand,
             _ => continue,
         };
         return Err(fault.at_operand(id, position));
@@ -129,6 +129,10 @@ fn register(
     let vreg = match operand.reg {
         Register::Physical(reg) => {
             exists(reg.index() < target.regs.len(), Entity::Register)?;
+            let is_written = |&&it: &&RegId| target.regs[it].overlaps(&target.regs[reg]);
+            if let Some(&reg) = function.setup.pinned.iter().find(is_written).filter(|_| operand.is_def()) {
+                return Err(Malformed::WritesPinned { reg: target.regs[reg].name }.into());
+            }
             return Ok(exists(operand.sub.is_none(), Entity::SubRegister)?);
         }
         Register::Virtual(vreg) => vreg,
@@ -163,7 +167,7 @@ fn against_description(info: &OpcodeInfo, id: InstId, operands: &[Operand]) -> R
     // Behind its mask, a call may have a symbol for the linker.
     let mask = operands.iter().position(|it| matches!(it, Operand::Mask(_))).unwrap_or(usize::MAX);
     let is_implicit = |&(position, operand): &(usize, &Operand)| {
-        operand.as_reg().map_or(position >= mask, RegOperand::is_implicit)
+        operand.as_reg().map_or(position >= mask, |it| it.is_implicit() || it.is_located())
     };
     let found = operands.len() - operands.iter().enumerate().rev().take_while(is_implicit).count();
     let expected = info.operands.len();

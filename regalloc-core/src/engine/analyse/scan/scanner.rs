@@ -9,7 +9,7 @@ use crate::engine::analyse::memo::Memo;
 use crate::engine::analyse::patterns::{Key, PatternFlags, PatternId};
 use crate::engine::collections::Refill;
 use crate::engine::machine::Machine;
-use crate::ir::{BlockId, Function, InstId, Mask, virtual_operands};
+use crate::ir::{BlockId, Flags, Function, InstId, Mask, Operand, virtual_operands};
 use crate::prelude::*;
 use crate::tables::Traits;
 use crate::{Entity, Error, Limit, Malformed};
@@ -91,8 +91,7 @@ impl Scanner {
             let operands = function.operands.get(inst.operands.range());
             let operands = operands.ok_or_else(|| Malformed::BadSpan.at(id))?;
             if operands.len() > Limit::Operands.most() {
-                let count = virtual_operands(operands).count();
-                Limit::Operands.admit(count).map_err(|error| error.kind.at(id))?;
+                admit(operands).map_err(|error| error.kind.at(id))?;
             }
             let may_lead_to =
                 |to: BlockId| !inst.is_terminator() || self.listed_by[to] == Some(block);
@@ -124,6 +123,16 @@ impl Scanner {
         self.calls[block] = notes.contains(PatternFlags::CALLS);
         Ok(())
     }
+}
+
+#[cold]
+fn admit(operands: &[Operand]) -> Result<(), Error> {
+    let count = |flags: Flags, wanted: Flags| {
+        virtual_operands(operands).filter(|(.., it)| it.flags & flags == wanted).count()
+    };
+    Limit::Operands.admit(count(Flags::LOCATED, Flags::empty()))?;
+    let located = [Flags::LOCATED, Flags::LOCATED | Flags::DEF];
+    located.into_iter().try_for_each(|it| Limit::Located.admit(count(Flags::LOCATED | Flags::DEF, it)))
 }
 
 fn number_of(machine: &Machine, memo: &mut Memo, mask: &Mask) -> Result<u32, Malformed> {

@@ -105,7 +105,8 @@ impl Extensions {
         while let Some(value) = self.pending.pop() {
             match ssa.values[value].def() {
                 Def::Step(step) => {
-                    let has_form = opcode(input, ssa, step).is_some_and(|it| it.extended.is_some());
+                    let has_form = opcode(input, ssa, step).is_some_and(|it| it.extended.is_some())
+                        && !ssa.locates(ssa.step(step));
                     ssa.steps.items[step].flags.set(StepFlags::EXTENDED, has_form);
                 }
                 _ if core::mem::take(&mut self.known[value]) == 0 => {}

@@ -39,6 +39,8 @@ pub(crate) struct Ssa {
     pub has_derivable: bool,
     /// The steps that have located ports, in order.
     pub locating: Vec<StepId>,
+    /// The located ports that read nothing since their values are constants, in order, and what makes those.
+    pub(super) located_constants: Vec<(PortId, InstId)>,
     /// The recipes of the values that another's instruction computes, in order.
     pub(super) borrowed_recipes: Vec<(Value, Recipe)>,
     /// The recipe that stands for the base of each step's address, in order.

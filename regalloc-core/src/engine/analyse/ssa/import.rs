@@ -109,6 +109,7 @@ fn emptied(mut ssa: Ssa, function: &Function) -> Ssa {
     ssa.nodes.clear();
     ssa.preferences.clear();
     ssa.locating.clear();
+    ssa.located_constants.clear();
     ssa.borrowed_recipes.clear();
     ssa.port_of.resize(function.operands.len().max(ssa.port_of.len()), Default::default());
     Ssa { max_lanes: 1, ..ssa }

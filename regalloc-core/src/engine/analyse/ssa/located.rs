@@ -3,9 +3,12 @@
 //! Each has a port, behind the others that read, which takes no unit. Its value lives through the
 //! step wherever it is. The port of a *root* is written too: the value is put in the result's slot
 //! ahead of the step, unless the two share that, and the result has no register until it is read.
+//! A root that reads nothing is *found* in its slot.
 
 use super::form::Ssa;
-use super::records::{NextUse, Port, Step, StepId, Value, ValueFlags};
+use super::records::{Def, NextUse, Port, PortId, Step, StepId, Value, ValueFlags};
+use crate::ir::{Flags, Function, InstId, RegOperand, Register};
+use crate::tables::{Target, Traits};
 
 /// How many located uses are looked past. The bound keeps spilling linear.
 const LOOK_AHEAD: usize = 32;
@@ -58,12 +61,57 @@ impl Ssa {
         next
     }
 
-    /// A located value must be somewhere, so it is stored even if it could be made again.
-    pub(crate) fn give_located_values_a_place(&mut self) {
+    /// Whether a value is found in a slot that is not the allocator's to write.
+    pub fn is_at_home(&self, value: Value) -> bool {
+        let Def::Step(step) = self.values[value].def() else { return false };
+        let is_it = |[read, written]: [usize; 2]| {
+            self.lanes[written].value == value && !self.lanes[read].value.is_defined()
+        };
+        self.roots(self.step(step)).any(is_it)
+    }
+
+    /// The instruction whose constant a located port stands for.
+    pub fn located_constant(&self, port: PortId) -> Option<InstId> {
+        let found = self.located_constants.binary_search_by_key(&port, |it| it.0);
+        found.ok().map(|it| self.located_constants[it].1)
+    }
+
+    /// Has the located uses that allow it name a constant's instruction, and not read its result.
+    fn name_constants(&mut self, target: &Target, function: &Function) {
+        for position in 0..self.locating.len() {
+            let operands = function.insts[self.step(self.locating[position]).inst()].operands;
+            for operand in operands.range() {
+                let allows = |it: &RegOperand| it.flags.contains(Flags::LOCATED | Flags::OR_CONSTANT);
+                let id = self.port_of[operand];
+                if function.operands[operand].as_reg().is_some_and(allows)
+                    && let Some(inst) = self.constant_at(target, function, &self.ports[id])
+                {
+                    self.lanes[self.ports[id].reads().start].value = Value::UNDEFINED;
+                    self.located_constants.push((id, inst));
+                }
+            }
+        }
+    }
+
+    /// The instruction that makes all that a port reads, from numbers alone.
+    fn constant_at(&self, target: &Target, function: &Function, port: &Port) -> Option<InstId> {
+        let (value, kinds) = (self.read(port, 0), ValueFlags::RECIPE | ValueFlags::ADDRESS);
+        let is_constant = self.values[value].flags & kinds == ValueFlags::RECIPE;
+        let inst = (is_constant && !port.is_written()).then(|| self.recipe(value).inst)?;
+        let result = function.operands_of(inst).first()?.as_reg()?;
+        let Register::Virtual(vreg) = result.reg else { return None };
+        let whole = &target.regs[target.classes[function.vregs[vreg].class].regs[0]];
+        let is_whole = result.sub.is_none() && whole.lanes == 1 && port.bytes <= whole.bytes;
+        (is_whole && !function.insts[inst].traits.contains(Traits::LOADS)).then_some(inst)
+    }
+
+    /// Any other located value must be somewhere, so it is stored even if it could be made again.
+    pub(crate) fn give_located_values_a_place(&mut self, target: &Target, function: &Function) {
         let remade = ValueFlags::RECIPE | ValueFlags::DERIVABLE | ValueFlags::COVERED;
         if self.locating.is_empty() {
             return;
         }
+        self.name_constants(target, function);
         for port in self.ports.iter().filter(|it| it.is_located) {
             self.values[self.lanes[port.reads().start].value].flags -= remade;
             for result in &self.lanes[port.writes()] {
