@@ -121,3 +121,37 @@ fn two_roots_are_two_values_afterwards() {
     let crossed = ("$r12 = MOV64rm %stack.1", "$r12 = MOV64rm %stack.0");
     statepoint(&[crossed]).is_rejected(Value, "MOV64mr reads %4");
 }
+
+/// A value is found in its home, and a constant is located without being made.
+const AT_HOME: &str = "
+    %0:gr64@rax = FIND undef %0@rax
+    + [reload 8] $rax = MOV64rm %stack.0, 1, $noreg, 0, $noreg
+    <later>
+    %1:gr64@rcx = MOV64ri 5
+    %2:gr64@rdx = MOV64ri 6
+    RET 0, %0@rax, %1@rcx";
+
+fn at_home(changes: &[(&str, &str)], constant: usize) -> Case {
+    let mut case = x86(AT_HOME, changes);
+    let last = case.function.operands.len() - 1;
+    for (position, flags) in [(0, Flags::LOCATED), (1, Flags::LOCATED), (last, Flags::LOCATED | Flags::OR_CONSTANT)] {
+        let Operand::Reg(operand) = &mut case.function.operands[position] else { unreachable!() };
+        operand.flags |= flags;
+    }
+    [0, 1].into_iter().for_each(|position| put_in_slot(&mut case, position, 0));
+    *case.allocation.operands.last_mut().unwrap() = Operand::Constant(InstId::new(constant));
+    case
+}
+
+#[test]
+fn a_located_constant_is_the_right_one() {
+    at_home(&[], 1).is_accepted();
+    at_home(&[], 2).is_rejected(Value, "%1");
+    at_home(&[], 0).is_rejected(Value, "%1");
+}
+
+#[test]
+fn nothing_writes_a_home() {
+    let stored = ("<later>", "+ [spill 8] MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rax");
+    at_home(&[stored], 1).is_rejected(Overlap, "is a home");
+}

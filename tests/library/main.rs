@@ -12,6 +12,7 @@ mod manual;
 mod mistakes;
 mod random;
 mod registers;
+mod runtimes;
 mod simulation;
 mod vocabulary;
 #[cfg(all(feature = "typed", feature = "x86_64"))]

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use allocators::{Adapter, Allocator, Capture, Kind};
+use allocators::{Allocator, Capture, Kind};
 use anyhow::{Context, Result};
 use regalloc2::{Ctx, Function, MachineEnv, RegAllocError};
 use wasmtime::{Config, Engine, Module};
@@ -53,20 +53,23 @@ pub fn engine(checks: Checks) -> Result<Engine> {
 
 /// Compiles a module. A function that cannot be allocated ends in a panic, as Cranelift has it.
 pub fn compile(wasm: &[u8], kind: Kind, checks: Checks) -> Result<Compiled> {
+    let (module, capture) = with_allocator(kind, checks, || Ok(Module::new(&engine(checks)?, wasm)?))?;
+    Ok(Compiled { module, capture })
+}
+
+/// Has whatever `work` compiles go to one allocator, and also returns the functions that it got.
+pub fn with_allocator<T>(kind: Kind, checks: Checks, work: impl FnOnce() -> Result<T>) -> Result<(T, Capture)> {
     regalloc2::install(allocate);
-    let allocator = match (kind, checks) {
-        (Kind::Ours, Checks::On) => Allocator::Ours(Adapter::checked().into()),
-        _ => Allocator::new(kind),
-    };
+    let allocator = if checks == Checks::On { Allocator::checked(kind) } else { Allocator::new(kind) };
     SESSION.set(Some((allocator, Capture::default())));
-    let module = Module::new(&engine(checks)?, wasm);
+    let result = work();
     let (_, capture) = SESSION.take().context("the session has vanished")?;
-    Ok(Compiled { module: module?, capture })
+    Ok((result?, capture))
 }
 
 fn allocate(function: &dyn Function, env: &MachineEnv, ctx: &mut Ctx) -> Result<(), RegAllocError> {
     SESSION.with_borrow_mut(|session| {
-        let (allocator, capture) = session.as_mut().expect("`compile` is under way");
+        let (allocator, capture) = session.as_mut().expect("`with_allocator` is under way");
         // regalloc2's error type could not carry the cause.
         if let Err(error) = allocator.run(capture.add(function, env), ctx) {
             panic!("function {} cannot be allocated: {error:#?}", capture.0.len() - 1);

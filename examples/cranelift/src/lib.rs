@@ -3,7 +3,7 @@
 mod compiler;
 mod wasi;
 
-pub use compiler::{Checks, Compiled, compile, engine};
+pub use compiler::{Checks, Compiled, compile, engine, with_allocator};
 pub use wasi::run;
 
 use regalloc_harness::{PROGRAMS, Program};

@@ -4,29 +4,44 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use allocators::Kind;
+use allocators::{Allocator, Kind, loops};
 use anyhow::{Context, Result};
-use regalloc_cranelift::{Checks, compile, programs, run};
+use regalloc_cranelift::{Checks, compile, programs, run, with_allocator};
 use regalloc_harness::{Corpus, Level, Printed};
-use wasmtime::{Instance, Module, Store};
+use regalloc2::Ctx;
+use wasmtime::{Config, Engine, Instance, Module, Store};
 
-/// The module on ours and on ion. Fails unless ours really made the first.
-fn compile_both(wasm: &[u8]) -> Result<[Module; 2]> {
-    let ours = compile(wasm, Kind::Ours, Checks::On)?;
-    let ion = compile(wasm, Kind::Ion, Checks::Off)?;
-    assert!(ours.capture.0.len() >= ours.module.functions().len(), "some did not come to us");
-    assert!(ours.module.text() != ion.module.text(), "the code is ion's");
-    Ok([ours.module, ion.module])
+const OURS: [Kind; 2] = [Kind::Ours, Kind::Fast];
+
+/// The module on our two tiers and on ion. Fails unless ours really made the first two.
+fn compile_all(wasm: &[u8]) -> Result<[Module; 3]> {
+    let ion = compile(wasm, Kind::Ion, Checks::Off)?.module;
+    let [ours, fast] = OURS.map(|kind| {
+        let ours = compile(wasm, kind, Checks::On)?;
+        assert!(ours.capture.0.len() >= ours.module.functions().len(), "some did not come to us");
+        assert!(ours.module.text() != ion.text(), "the code is ion's");
+        anyhow::Ok(ours.module)
+    });
+    Ok([ours?, fast?, ion])
 }
 
 /// The reference is the program as clang compiles it for the host.
 fn prints_what_native_code_does(name: &str) -> Result<()> {
     let corpus = Corpus::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("target"))?;
     let program = programs().find(|program| program.name == name).context("no such program")?;
-    let wasm = corpus.webassembly(program)?;
-    let [ours, _] = compile_both(&fs::read(&wasm.module)?)?;
-    let printed = Printed { stdout: run(&ours, wasm.input.as_deref())?, stderr: String::new() };
-    printed.expect(&corpus.build(program, Level::V1)?.reference_output()?)
+    let (wasm, expected) = (corpus.webassembly(program)?, corpus.build(program, Level::V1)?.reference_output()?);
+    let bytes = fs::read(&wasm.module)?;
+    for module in &compile_all(&bytes)?[..OURS.len()] {
+        Printed { stdout: run(module, wasm.input.as_deref())?, stderr: String::new() }.expect(&expected)?;
+    }
+    is_proved_on_aarch64(&bytes)
+}
+
+fn is_proved_on_aarch64(wasm: &[u8]) -> Result<()> {
+    let mut config = Config::new();
+    let engine = Engine::new(config.target("aarch64-unknown-linux-gnu")?)?;
+    let (_, capture) = with_allocator(Kind::Ours, Checks::Off, || Ok(engine.precompile_module(wasm)?))?;
+    allocators::prove(&capture)
 }
 
 macro_rules! programs {
@@ -41,17 +56,18 @@ programs!(bzip2 opus sqlite zlib zstd);
 
 /// Compares the exported `main`, from a number to a number, with the same code on ion.
 fn computes_what_ion_does(fields: &str) -> Result<()> {
-    let results = compile_both(&wat::parse_str(format!("(module {fields})"))?)?.map(|module| {
+    let wasm = wat::parse_str(format!("(module {fields})"))?;
+    let results = compile_all(&wasm)?.map(|module| {
         let mut store = Store::new(module.engine(), ());
         let instance = Instance::new(&mut store, &module, &[])?;
         let main = instance.get_typed_func::<i64, i64>(&mut store, "main")?;
         (1..50).map(|seed| Ok(main.call(&mut store, seed * 0x1_0305_0709)?)).collect()
     });
-    let [ours, ion]: [Result<Vec<i64>>; 2] = results;
-    let (ours, ion) = (ours?, ion?);
+    let [ours, fast, ion]: [Result<Vec<i64>>; 3] = results;
+    let ion = ion?;
     assert!(ion.iter().any(|&result| result != ion[0]), "the result is a constant");
-    assert_eq!(ours, ion);
-    Ok(())
+    assert_eq!([&ours?, &fast?], [&ion; 2]);
+    is_proved_on_aarch64(&wasm)
 }
 
 fn repeat(count: usize, text: impl Fn(usize) -> String) -> String {
@@ -122,4 +138,55 @@ fn tail_calls_permute_arguments_in_registers_and_on_the_stack() -> Result<()> {
         "i64 ".repeat(13),
         "i64.sub ".repeat(12),
     ))
+}
+
+/// Wasmtime's calls then have results on two edges.
+#[test]
+fn values_outlive_a_call_that_throws() -> Result<()> {
+    let fill = repeat(20, |n| format!("(local.set {} (i64.rotl (local.get 0) (i64.const {n})))", n + 1));
+    let all = repeat(20, |n| format!("local.get {} i64.sub", n + 1));
+    computes_what_ion_does(&format!(
+        "(tag $odd (param i64))
+         (func $halve (param i64) (result i64)
+           (if (i32.wrap_i64 (i64.and (local.get 0) (i64.const 1))) (then (throw $odd (i64.mul (local.get 0) (i64.const 3)))))
+           (i64.shr_u (local.get 0) (i64.const 1)))
+         (func (export \"main\") (param i64) (result i64) (local {})
+           {fill}
+           (block $caught (result i64) (try_table (result i64) (catch $odd $caught)
+             (local.set 3 (call $halve (local.get 0))) (call $halve (local.get 3))))
+           {all})",
+        "i64 ".repeat(20),
+    ))
+}
+
+#[test]
+fn a_runtimes_loops_access_memory_no_more_than_on_ion() -> Result<()> {
+    let [loads, stores] = loops::ion()?;
+    for (are_roots, is_hurried) in [(false, false), (false, true), (true, false), (true, true)] {
+        let ours = loops::ours(are_roots, is_hurried)?;
+        assert!(ours[0] <= loads && ours[1] <= stores, "{ours:?}, and not {loads} and {stores}");
+    }
+    Ok(())
+}
+
+#[test]
+fn labelled_values_have_locations_about_as_widely_as_on_ion() -> Result<()> {
+    let corpus = Corpus::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("target"))?;
+    let wasm = fs::read(corpus.webassembly(programs().next().context("no program")?)?.module)?;
+    let engine = Engine::new(Config::new().debug_info(true))?;
+    let (_, capture) = with_allocator(Kind::Ours, Checks::On, || Ok(engine.precompile_module(&wasm)?))?;
+    let [ours, ion] = [Kind::Ours, Kind::Ion].map(|kind| {
+        let (mut allocator, mut context, mut covered) = (Allocator::new(kind), Ctx::default(), 0);
+        for function in &capture.0 {
+            allocator.run(function, &mut context)?;
+            let ranges = &context.output.debug_locations;
+            assert!(ranges.is_sorted_by_key(|it| (it.0, it.1)));
+            covered += ranges.iter().map(|it| it.2.inst().index() - it.1.inst().index()).sum::<usize>();
+        }
+        anyhow::Ok(covered)
+    });
+    let (ours, ion) = (ours?, ion?);
+    println!("labels have a location at {ours} instructions, and on ion at {ion}");
+    assert!(ion > 10_000 && 10 * ours >= 8 * ion);
+    Ok(())
 }

@@ -4,8 +4,8 @@ use std::panic::{self, AssertUnwindSafe};
 
 use fastrand::Rng;
 use regalloc_core::CheckErrorKind::{self, Class, Form, Overlap, Stream, Value};
-use regalloc_core::bare::Constraint::{Fixed, Register};
-use regalloc_core::bare::{self, Allocation, Edit, InstId, Location, Operand, Point, Reg};
+use regalloc_core::bare::Constraint::{Fixed, Home, Register};
+use regalloc_core::bare::{self, Allocation, BankId, Edit, InstId, Location, Operand, Place, Point, Reg};
 
 use crate::model::{Program, Registers};
 use crate::{simulation, vocabulary};
@@ -68,12 +68,53 @@ fn a_wrong_frame_is_rejected() {
     }
 }
 
+/// A call locates a word at home and a constant, and has a root that is read afterwards.
+fn verdict_on_places(damage: impl FnOnce(&mut Allocation)) -> Option<CheckErrorKind> {
+    let (mut program, [word, root, k]) = Program::with([0; 3]);
+    program.reserved_bytes = 8;
+    program.inst(&[Operand::write(word, Home(0)), Operand::write(root, Fixed(Reg(3)))]);
+    *program.inst(&[]) = vocabulary::constant(k);
+    let call = program.inst(&[]);
+    (call.located, call.roots, call.clobbers) = (vec![word, k], vec![root], [Reg(0)].into_iter().collect());
+    program.inst(&[Operand::read(root, Fixed(Reg(3)))]);
+    let mut allocation = program.allocate().unwrap();
+    let expected = [Place::In(Location::Stack(0)), Place::Constant(InstId::new(1)), Place::In(Location::Stack(8))];
+    assert_eq!((allocation.located(InstId::new(2)), allocation.edits().len()), (&expected[..], 2));
+    damage(&mut allocation);
+    verdict(&Registers::small(), &program, &allocation)
+}
+
+#[test]
+fn a_wrong_place_and_a_stale_copy_of_a_root_are_rejected() {
+    let (reg, stack) = (|it| Place::In(Location::Reg(Reg(it))), |it| Place::In(Location::Stack(it)));
+    assert_eq!(verdict_on_places(|_| {}), None);
+    for (position, place, kind) in [
+        (0, reg(1), Value),
+        (0, reg(0), Overlap),
+        (0, stack(8), Overlap),
+        (1, Place::Constant(InstId::new(0)), Value),
+        (2, reg(3), Class),
+        (2, stack(0), Overlap),
+    ] {
+        assert_eq!(verdict_on_places(|it| it.places_mut()[position] = place), Some(kind), "{place}");
+    }
+    // The root's register outlasts the call, but what it holds is stale.
+    assert_eq!(verdict_on_places(|it| _ = it.parts_mut().1.pop()), Some(Value));
+    let into_home = Edit::Move { from: Location::Reg(Reg(3)), to: Location::Stack(0), bank: BankId::new(0) };
+    assert_eq!(verdict_on_places(|it| it.parts_mut().1[1].1 = into_home), Some(Form));
+}
+
 fn damage(allocation: &mut Allocation, registers: &Registers, random: &mut Rng) -> Option<()> {
-    let (locations, edits, frame_bytes) = allocation.parts_mut();
+    let frame_bytes = allocation.frame_bytes();
     let elsewhere = match random.bool() {
         true => Location::Reg(*random.clone().choice(&random.choice(&registers.banks)?.1)?),
-        false => Location::Stack(random.u32(..=*frame_bytes) & !3),
+        false => Location::Stack(random.u32(..=frame_bytes) & !3),
     };
+    if random.u8(..4) == 0 {
+        *random.choice(allocation.places_mut())? = Place::In(elsewhere);
+        return Some(());
+    }
+    let (locations, edits, frame_bytes) = allocation.parts_mut();
     let position = random.choice(0..edits.len())?;
     match (random.u8(..6), &mut edits[position].1) {
         (0, _) => *random.choice(locations)? = elsewhere,
@@ -92,7 +133,7 @@ fn whatever_passes_runs_rightly() {
     for seed in 0..400 {
         let random = &mut Rng::with_seed(seed);
         let registers = vocabulary::registers(random);
-        let program = vocabulary::program(&registers, random);
+        let program = Program { tracked: Vec::new(), ..vocabulary::program(&registers, random) };
         let mut allocation = registers.allocator().allocate(&program.function()).unwrap().clone();
         damage(&mut allocation, &registers, random);
         if verdict(&registers, &program, &allocation).is_some() {

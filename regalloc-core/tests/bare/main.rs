@@ -5,5 +5,6 @@ mod checker;
 mod errors;
 mod model;
 mod properties;
+mod runtimes;
 mod simulation;
 mod vocabulary;

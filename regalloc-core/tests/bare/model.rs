@@ -18,6 +18,9 @@ pub struct Registers {
 pub struct Program {
     pub vregs: Vec<BankId>,
     pub blocks: Vec<Block>,
+    pub reserved_bytes: u16,
+    pub tracked: Vec<VReg>,
+    pub is_hurried: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -26,6 +29,7 @@ pub struct Block {
     pub insts: Vec<Inst>,
     pub edges: Vec<Edge>,
     pub is_cold: bool,
+    pub is_entry: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -33,6 +37,8 @@ pub struct Inst {
     pub operands: Vec<Operand>,
     pub clobbers: RegSet,
     pub constant: bool,
+    pub located: Vec<VReg>,
+    pub roots: Vec<VReg>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +77,7 @@ impl Registers {
         let (bytes, bank) = &self.banks[vregs[own.vreg]];
         let is_written = own.is_def || own.is_exclusive;
         let suits = match (own.constraint, place) {
+            (Constraint::Home(offset), _) => place == Location::Stack(offset.into()),
             (Constraint::Anywhere | Constraint::Stack, Location::Stack(offset)) => {
                 offset % u32::from(*bytes) == 0
             }
@@ -112,7 +119,7 @@ fn reuses_fixed(inst: &Inst, def: Operand) -> bool {
 impl Program {
     /// A program of one empty block, with virtual registers in these banks.
     pub fn with<const N: usize>(banks: [usize; N]) -> (Self, [VReg; N]) {
-        let program = Self { vregs: banks.map(BankId::new).into(), blocks: vec![Block::default()] };
+        let program = Self { vregs: banks.map(BankId::new).into(), blocks: vec![Block::default()], ..Self::default() };
         (program, std::array::from_fn(VReg::new))
     }
 
@@ -132,17 +139,28 @@ impl Program {
     pub fn function(&self) -> Function {
         let mut function = Function::default();
         self.vregs.iter().for_each(|&bank| _ = function.add_vreg(bank));
+        self.tracked.iter().for_each(|&vreg| function.track(vreg));
+        function.reserve_stack(self.reserved_bytes);
+        if self.is_hurried {
+            function.hurry();
+        }
         for block in &self.blocks {
-            function.add_block(block.params.iter().copied());
+            match block.is_entry && block.params.is_empty() {
+                true => function.add_entry(),
+                false => function.add_block(block.params.iter().copied()),
+            };
+            function.mark_branch(block.edges.len() as u32);
             if block.is_cold {
                 function.mark_cold();
             }
-            for Inst { operands, clobbers, constant } in &block.insts {
+            for Inst { operands, clobbers, constant, located, roots } in &block.insts {
                 match (constant, *clobbers) {
                     (true, _) => function.add_constant(operands[0].vreg),
                     (_, RegSet::EMPTY) => function.add_inst(operands.clone()),
                     (_, clobbers) => function.add_clobbering_inst(operands.clone(), clobbers),
                 };
+                function.locate(located.iter().copied());
+                function.add_roots(roots.iter().copied());
             }
             for edge in &block.edges {
                 function.add_edge(BlockId::new(edge.to), edge.args.clone(), edge.weight);

@@ -94,13 +94,22 @@ fn earlier_functions_leave_no_trace() {
     });
 }
 
+/// Without what only a language's runtime or a debugger asks for.
+fn ordinary(mut program: Program) -> Program {
+    program.blocks.retain(|block| !block.is_entry);
+    for inst in program.blocks.iter_mut().flat_map(|block| &mut block.insts) {
+        (inst.located, inst.roots) = Default::default();
+    }
+    Program { tracked: Vec::new(), ..program }
+}
+
 #[test]
 fn only_the_machine_keeps_memory() {
     let random = &mut Rng::with_seed(1);
     let registers = vocabulary::registers(random);
     let machine = registers.machine().unwrap();
     let functions: Vec<_> =
-        (0..20).map(|_| vocabulary::program(&registers, random).function()).collect();
+        (0..20).map(|_| ordinary(vocabulary::program(&registers, random)).function()).collect();
     let mut allocator = None;
     let mut round = || {
         let allocator =
@@ -118,7 +127,7 @@ fn only_the_machine_keeps_memory() {
 fn a_warm_allocator_hardly_touches_the_heap() {
     for_each_seed(100, |registers, program, _| {
         let mut allocator = regalloc_core::bare::Allocator::new(registers.machine().unwrap());
-        let function = program.function();
+        let function = ordinary(program.clone()).function();
         let mut allocate =
             || allocation_counter::measure(|| _ = allocator.allocate(&function).unwrap());
         let [cold, _, warm] = [(); 3].map(|()| allocate().count_total);

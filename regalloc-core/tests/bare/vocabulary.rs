@@ -27,7 +27,27 @@ pub fn program(registers: &Registers, random: &mut Rng) -> Program {
     let firsts = (0..registers.banks.len()).map(BankId::new).collect();
     let drawn = Writer { registers, draw: Draw::new(random.fork(), firsts) }.program();
     let blocks = drawn.regions.into_iter().map(|region| block(region, random)).collect();
-    Program { vregs: drawn.kinds, blocks }
+    let tracked = (0..drawn.kinds.len()).filter(|_| random.u8(..8) == 0).map(VReg::new).collect();
+    let is_hurried = random.u8(..3) == 0;
+    let mut program = Program { vregs: drawn.kinds, blocks, tracked, is_hurried, reserved_bytes: 0 };
+    if random.u8(..3) == 0 {
+        add_entry(&mut program, random);
+    }
+    program
+}
+
+/// One where every virtual register is at home, and that leads to any block.
+fn add_entry(program: &mut Program, random: &mut Rng) {
+    let (to, count) = (random.usize(..program.blocks.len()), program.vregs.len());
+    let args = program.blocks[to].params.clone();
+    let found = (0..count).map(|it| Operand::write(VReg::new(it), Constraint::Home(64 * it as u16)));
+    program.reserved_bytes = 64 * count as u16;
+    program.block(&[]).is_entry = true;
+    program.inst(&Vec::from_iter(found));
+    if random.bool() {
+        program.inst(&[]);
+    }
+    program.edge(to, &args);
 }
 
 /// Edges with a weight and without may leave one block.
@@ -40,7 +60,7 @@ fn block(region: Region<Inst>, random: &mut Rng) -> Block {
     });
     let insts = region.items.into_iter().map(|it| it.0).chain(region.ending.map(|it| it.1));
     let (params, is_cold) = (vregs(region.params), region.is_cold);
-    Block { params, insts: insts.collect(), edges: edges.collect(), is_cold }
+    Block { params, insts: insts.collect(), edges: edges.collect(), is_cold, is_entry: false }
 }
 
 struct Writer<'a> {
@@ -115,7 +135,18 @@ impl Writer<'_> {
                 inst.operands[def].constraint = Constraint::Reuse(read as u16);
             }
         }
+        if self.draw.one_in(4) {
+            self.locate(&mut inst);
+        }
         inst
+    }
+
+    fn locate(&mut self, inst: &mut Inst) {
+        for _ in 0..self.draw.rng.usize(..10) {
+            let vreg = VReg::new(self.draw.any_value());
+            let is_written = inst.roots.contains(&vreg) || inst.operands.iter().any(|it| it.is_def && it.vreg == vreg);
+            if !is_written && self.draw.one_in(3) { inst.roots.push(vreg) } else { inst.located.push(vreg) }
+        }
     }
 
     fn constraint(&mut self, vreg: VReg) -> Constraint {

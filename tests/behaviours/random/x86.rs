@@ -79,6 +79,10 @@ const LOCATED: &[&str] = &[
     "%Q1 = COPY %q2; %Q3 = COPY %q2; located %Q1, located %Q3 = STATEPOINT &f, located %Q1(tied-def 0), located %Q3(tied-def 1), csr_64",
     "located %x1 = STATEPOINT &f, located %x1(tied-def 0), csr_64",
     "%q1 = MOV64ri32 5; STACKMAP located %q1, located undef %q2",
+    "%q1 = MOV64ri32 5; STACKMAP located or-constant %q1, located or-constant %q2, located or-constant %d1",
+    "CALL64r %q1, csr_64, def located %q2, def located %Q3, located %q2, located %q4, located %Q3, located %q2",
+    "%q1 = ADD64rr %q1, %q2, located %q2, located %q3",
+    "located %q1 = STATEPOINT located undef %q1",
     "%q1 = COPY %q2",
     "%q1 = INC64r %q1",
 ];

@@ -29,6 +29,7 @@ mod platform;
 mod scratch;
 pub mod shapes;
 mod speed;
+pub mod statistics;
 mod table;
 mod tool;
 mod usage;

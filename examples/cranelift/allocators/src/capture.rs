@@ -87,6 +87,7 @@ impl Function for Forwarded<'_> {
         inst_clobbers(inst: Inst) -> PRegSet;
         multi_spillslot_named_by_last_slot() -> bool;
         allow_multiple_vreg_defs() -> bool;
+        debug_value_labels() -> &[(VReg, Inst, Inst, u32)];
     }
 
     fn spillslot_size(&self, class: RegClass) -> usize {

@@ -1,17 +1,16 @@
-//! Our allocator and regalloc2's two, behind regalloc2's interface. Nothing here needs Cranelift.
+//! Our two tiers and regalloc2's two allocators, behind regalloc2's interface. Nothing here needs Cranelift.
 //!
-//! All three are compiled in this crate, with the same settings, and run on the same copies of
+//! All are compiled with the same settings, and run on the same copies of
 //! Cranelift's functions.
 
-mod adapter;
 mod capture;
-mod machine;
+pub mod loops;
 
 use std::fmt;
 use std::time::{Duration, Instant};
 
-pub use adapter::Adapter;
-use anyhow::{Result, anyhow};
+use adapter::Adapter;
+use anyhow::{Context, Result, anyhow};
 pub use capture::Capture;
 use regalloc2::checker::Checker;
 use regalloc2::serialize::SerializableFunction;
@@ -20,8 +19,10 @@ use regalloc2::{Algorithm, Ctx, Edit, Output, RegallocOptions};
 /// Which allocator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Ours.
+    /// Our default tier.
     Ours,
+    /// Our fast tier.
+    Fast,
     /// regalloc2's default.
     Ion,
     /// regalloc2's single-pass allocator.
@@ -29,8 +30,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// All three.
-    pub const ALL: [Self; 3] = [Self::Ours, Self::Ion, Self::Fastalloc];
+    /// All of them, in the order of their numbers.
+    pub const ALL: [Self; 4] = [Self::Ours, Self::Fast, Self::Ion, Self::Fastalloc];
 }
 
 impl fmt::Display for Kind {
@@ -50,8 +51,18 @@ pub enum Allocator {
 impl Allocator {
     /// An allocator of this kind, without any checker.
     pub fn new(kind: Kind) -> Self {
+        Self::around(Adapter::default(), kind)
+    }
+
+    /// The same with our own checker, if it is one of ours.
+    pub fn checked(kind: Kind) -> Self {
+        Self::around(Adapter::checked(), kind)
+    }
+
+    fn around(mut adapter: Adapter, kind: Kind) -> Self {
+        adapter.is_hurried = kind == Kind::Fast;
         match kind {
-            Kind::Ours => Self::Ours(Box::default()),
+            Kind::Ours | Kind::Fast => Self::Ours(adapter.into()),
             Kind::Ion => Self::Upstream(Algorithm::Ion),
             Kind::Fastalloc => Self::Upstream(Algorithm::Fastalloc),
         }
@@ -70,8 +81,19 @@ impl Allocator {
     }
 }
 
-/// Has regalloc2's checker prove an allocation.
-pub fn check(function: &SerializableFunction, output: &Output) -> Result<()> {
+/// Has our checker and regalloc2's prove what both our tiers make of some functions.
+pub fn prove(capture: &Capture) -> Result<()> {
+    for kind in [Kind::Ours, Kind::Fast] {
+        let (mut ours, mut context) = (Allocator::checked(kind), Ctx::default());
+        for (number, function) in capture.0.iter().enumerate() {
+            let outcome = ours.run(function, &mut context).and_then(|()| check(function, &context.output));
+            outcome.with_context(|| format!("{kind}, function {number}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn check(function: &SerializableFunction, output: &Output) -> Result<()> {
     let mut checker = Checker::new(function, function.machine_env());
     checker.prepare(output);
     checker.run().map_err(|errors| anyhow!("regalloc2's checker objects: {errors:?}"))
@@ -110,8 +132,8 @@ impl Figures {
 
     /// The same for each of [`Kind::ALL`], with its best time. They take turns, so that a busy
     /// moment of the machine falls on all alike.
-    pub fn compare(capture: &Capture, runs: u32) -> Result<[Self; 3]> {
-        let mut best = [Self { time: Duration::MAX, ..Self::default() }; 3];
+    pub fn compare(capture: &Capture, runs: u32) -> Result<[Self; Kind::ALL.len()]> {
+        let mut best = [Self { time: Duration::MAX, ..Self::default() }; _];
         for _ in 0..runs {
             for (best, kind) in best.iter_mut().zip(Kind::ALL) {
                 let figures = Self::measure(kind, capture)?;

@@ -3,11 +3,10 @@
 use std::env;
 use std::path::Path;
 
-use allocators::{Adapter, Allocator, Capture, Figures, Kind};
-use anyhow::{Context, Result, bail};
-use regalloc2::Ctx;
+use allocators::{Capture, Figures, Kind};
+use anyhow::{Result, bail};
 
-const USAGE: &str = "usage: allocators CAPTURE (ours | ion | fastalloc | compare | check)...";
+const USAGE: &str = "usage: allocators CAPTURE (ours | fast | ion | fastalloc | compare | check)...";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -34,24 +33,20 @@ fn measure(kind: Kind, capture: &Capture) -> Result<()> {
 
 fn compare(capture: &Capture) -> Result<()> {
     for (name, capture, runs) in [("all", capture, 5), ("small", &capture.small(), 25)] {
-        let [ours, ion, fastalloc] = Figures::compare(capture, runs)?
+        let [ours, fast, ion, fastalloc] = Figures::compare(capture, runs)?
             .map(|it| it.time.as_nanos() as f64 / capture.instructions() as f64);
         println!(
-            "{name}, {} functions: ours {ours:.0}, ion {ion:.0}, fastalloc {fastalloc:.0} ns an instruction; {:.2} times as fast as ion",
+            "{name}, {} functions: ours {ours:.0}, fast {fast:.0}, ion {ion:.0}, fastalloc {fastalloc:.0} ns an instruction; {:.2} and {:.2} times as fast as ion",
             capture.0.len(),
-            ion / ours
+            ion / ours,
+            ion / fast
         );
     }
     Ok(())
 }
 
 fn check(capture: &Capture) -> Result<()> {
-    let (mut ours, mut context) = (Allocator::Ours(Adapter::checked().into()), Ctx::default());
-    for (number, function) in capture.0.iter().enumerate() {
-        ours.run(function, &mut context)
-            .and_then(|()| allocators::check(function, &context.output))
-            .with_context(|| format!("function {number}"))?;
-    }
+    allocators::prove(capture)?;
     println!("both checkers accept every allocation");
     Ok(())
 }

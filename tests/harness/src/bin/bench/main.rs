@@ -6,7 +6,6 @@ mod large;
 mod machines;
 mod ratchet;
 mod scaling;
-mod statistics;
 
 use std::process::ExitCode;
 

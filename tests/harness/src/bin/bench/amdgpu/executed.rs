@@ -6,7 +6,7 @@ use regalloc_harness::{Pair, Table};
 use super::Measured;
 use super::quality::Compared;
 use super::report::all_kernels;
-use crate::statistics::geometric_mean;
+use regalloc_harness::statistics::geometric_mean;
 
 type Row<'a> = (&'a Measured, &'a Compared);
 /// The part of a kernel that a table is about, if the kernel counts there.

@@ -7,7 +7,7 @@ use regalloc_harness::{Table, Tool};
 
 use super::quality::{self, Figures};
 use super::{Bench, Measured, in_parallel};
-use crate::statistics::geometric_mean;
+use regalloc_harness::statistics::geometric_mean;
 
 const COLUMNS: [fn(&Figures) -> u64; 3] =
     [|it| it.total.instructions, |it| it.total.accesses, |it| it.code_bytes];

@@ -6,7 +6,7 @@ use regalloc_harness::{Goal, LOOPS, Level, Pair, Platform, Subject, Table};
 
 use super::listing::Charge;
 use super::{Bench, Measured, TARGETS, in_parallel};
-use crate::statistics::geometric_mean;
+use regalloc_harness::statistics::geometric_mean;
 
 #[derive(clap::Args)]
 pub struct Options {

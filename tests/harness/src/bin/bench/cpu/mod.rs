@@ -23,7 +23,7 @@ use regalloc_harness::{
     built, target_directory,
 };
 
-use crate::statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
+use regalloc_harness::statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
 use quality::Quality;
 
 const TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];

@@ -11,7 +11,7 @@ use regalloc_harness::{Pair, Table, Tool, llvm};
 
 use super::quality::{self, Figures};
 use super::{Bench, Measured, Options, in_parallel, report};
-use crate::statistics::{Median, geometric_mean};
+use regalloc_harness::statistics::{Median, geometric_mean};
 
 const TITLES: [&str; 3] = ["instructions", "accesses", "code size"];
 

@@ -4,7 +4,7 @@ use regalloc_harness::{Group, Table};
 
 use super::quality::Quality;
 use super::{Measured, Pair};
-use crate::statistics::geometric_mean;
+use regalloc_harness::statistics::geometric_mean;
 
 type Figure = fn(&Pair<Quality>) -> f64;
 

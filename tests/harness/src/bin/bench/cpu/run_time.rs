@@ -13,7 +13,7 @@ use regalloc_harness::{Group, Table, Tool, llvm};
 
 use super::quality::ALLOCATED;
 use super::{Bench, Measured, Pair, in_parallel};
-use crate::statistics::{Median, geometric_mean};
+use regalloc_harness::statistics::{Median, geometric_mean};
 
 const LINK_ORDERS: u32 = 25;
 

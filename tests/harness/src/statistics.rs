@@ -8,8 +8,11 @@ pub const MOST_SAMPLES: u32 = 1000;
 /// The median of some samples, and a 95% confidence interval that holds for any distribution.
 #[derive(Debug, PartialEq)]
 pub struct Median {
+    /// The median.
     pub value: f64,
+    /// The lower end of the interval.
     pub low: f64,
+    /// Its upper end.
     pub high: f64,
 }
 
@@ -36,6 +39,7 @@ fn outside_interval(samples: usize) -> usize {
     within_tail.count().saturating_sub(1)
 }
 
+/// There must be a ratio.
 pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = ratios.len() as f64;
     (ratios.map(f64::ln).sum::<f64>() / count).exp()

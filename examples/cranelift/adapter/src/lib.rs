@@ -4,6 +4,9 @@
 //! beforehand, and such a block costs a jump as soon as it has a move. So these blocks are hidden
 //! from our allocator, and get only the edits that it cannot keep off their edges.
 
+mod debug;
+mod machine;
+
 use std::num::NonZeroU32;
 
 use anyhow::{Context, Result, ensure};
@@ -18,6 +21,8 @@ use crate::machine::{Machine, WORD_BYTES, reg};
 /// Allocates one function after another, reusing its memory.
 #[derive(Default)]
 pub struct Adapter {
+    /// Whether the next function gets the fast tier.
+    pub is_hurried: bool,
     machines: Vec<Machine>,
     is_checked: bool,
     translation: Translation,
@@ -32,6 +37,8 @@ struct Translation {
     blocks: Vec<Block>,
     insts: Vec<Inst>,
     vregs: VRegs,
+    /// Their instructions that name a register which is never allocated. We are not told of that operand.
+    with_reserved: Vec<Inst>,
     /// The last clobbers that were met, in both forms.
     clobbers: (PRegSet, bare::RegSet),
 }
@@ -51,7 +58,7 @@ impl Adapter {
         Self { is_checked: true, ..Self::default() }
     }
 
-    /// Does what `regalloc2::run` does, but reports no locations for debug information.
+    /// Does what `regalloc2::run` does.
     pub fn run(&mut self, input: &impl Function, env: &MachineEnv, out: &mut Output) -> Result<()> {
         let known = self.machines.iter().position(|machine| machine.suits(input, env));
         if known.is_none() {
@@ -60,12 +67,28 @@ impl Adapter {
         let position = known.unwrap_or(self.machines.len() - 1);
         let machine = &mut self.machines[position];
         self.translation.read(input, machine)?;
-        let allocation = machine.allocator.allocate(&self.translation.function)?;
+        let Translation { function, vregs, insts, .. } = &mut self.translation;
+        if self.is_hurried {
+            function.hurry();
+        }
+        let labels = input.debug_value_labels().iter();
+        let labels = labels.filter_map(|&(vreg, from, to, label)| Some((vregs.known(vreg)?, from..to, label)));
+        labels.clone().for_each(|(vreg, ..)| function.track(vreg));
+        let allocation = machine.allocator.allocate(function)?;
+        let found = debug::locations(labels, allocation.whereabouts(), insts);
+        out.debug_locations = Vec::from_iter(found.into_iter().map(|(label, insts, location)| {
+            (label, ProgPoint::before(insts.start), ProgPoint::before(insts.end), alloc(location))
+        }));
         self.translation.write(input, allocation, out)
     }
 }
 
 impl VRegs {
+    /// Nothing if no instruction names it.
+    fn known(&self, vreg: regalloc2::VReg) -> Option<VReg> {
+        Some(VReg::new((*self.numbers.get(vreg.vreg())?)?.get() as usize - 1))
+    }
+
     /// One that they have not declared becomes one that we have not.
     #[inline]
     fn name(&mut self, vreg: regalloc2::VReg) -> VReg {
@@ -93,6 +116,23 @@ impl VRegs {
         ours.is_exclusive = ours.is_def == (theirs.pos() == OperandPos::Early);
         ours
     }
+
+    #[cold]
+    fn without_reserved(&mut self, theirs: &[Operand], machine: &Machine) -> Vec<bare::Operand> {
+        let others = theirs.iter().filter(|it| !is_reserved(it));
+        let mut ours = Vec::from_iter(others.map(|&it| self.operand(it, machine)));
+        for operand in &mut ours {
+            if let Constraint::Reuse(position) = &mut operand.constraint {
+                *position -= theirs.iter().take((*position).into()).filter(|it| is_reserved(it)).count() as u16;
+            }
+        }
+        ours
+    }
+}
+
+#[inline]
+fn is_reserved(operand: &Operand) -> bool {
+    operand.as_fixed_nonallocatable().is_some()
 }
 
 impl Translation {
@@ -101,6 +141,7 @@ impl Translation {
         ensure!(!input.multi_spillslot_named_by_last_slot(), "slots must be named by their start");
         self.function.clear();
         self.insts.clear();
+        self.with_reserved.clear();
         self.vregs.classes.clear();
         self.vregs.numbers.clear();
         self.vregs.numbers.resize(input.num_vregs(), None);
@@ -112,6 +153,7 @@ impl Translation {
             if input.is_block_cold(block) {
                 self.function.mark_cold();
             }
+            self.function.mark_branch(input.block_succs(block).len() as u32);
             self.insts.extend(input.block_insns(block).iter());
             input.block_insns(block).iter().for_each(|inst| self.inst(input, inst, machine));
             (0..input.block_succs(block).len()).for_each(|it| self.edge(input, block, it));
@@ -133,8 +175,14 @@ impl Translation {
     }
 
     fn inst(&mut self, input: &impl Function, inst: Inst, machine: &Machine) {
-        let operands = input.inst_operands(inst).iter().map(|&it| self.vregs.operand(it, machine));
-        let clobbers = input.inst_clobbers(inst);
+        let (theirs, clobbers) = (input.inst_operands(inst), input.inst_clobbers(inst));
+        if theirs.iter().any(is_reserved) {
+            self.with_reserved.push(inst);
+            let operands = self.vregs.without_reserved(theirs, machine);
+            self.function.add_clobbering_inst(operands, clobbers.into_iter().map(reg).collect());
+            return;
+        }
+        let operands = theirs.iter().map(|&it| self.vregs.operand(it, machine));
         if clobbers == PRegSet::empty() {
             self.function.add_inst(operands);
             return;
@@ -160,6 +208,7 @@ impl Translation {
     ) -> Result<()> {
         out.allocs.clear();
         out.inst_alloc_offsets.clear();
+        let mut with_reserved = self.with_reserved.iter().peekable();
         for (id, &inst) in self.insts.iter().enumerate() {
             let locations = ours.locations(InstId::new(id));
             let locations = locations.with_context(|| format!("{inst:?} cannot be reached"))?;
@@ -168,7 +217,14 @@ impl Translation {
             while out.inst_alloc_offsets.len() <= inst.index() {
                 out.inst_alloc_offsets.push(out.allocs.len() as u32);
             }
-            out.allocs.extend(locations.iter().copied().map(alloc));
+            let mut allocs = locations.iter().copied().map(alloc);
+            match with_reserved.next_if_eq(&&inst) {
+                None => out.allocs.extend(allocs),
+                Some(_) => {
+                    let reserved = input.inst_operands(inst).iter().map(|it| it.as_fixed_nonallocatable());
+                    out.allocs.extend(reserved.filter_map(|it| it.map(Allocation::reg).or_else(|| allocs.next())));
+                }
+            }
         }
         out.inst_alloc_offsets.resize(input.num_insts(), out.allocs.len() as u32);
         out.edits.clear();
@@ -181,7 +237,6 @@ impl Translation {
         }
         out.edits.sort_by_key(|&(point, _)| point);
         out.num_spillslots = (ours.frame_bytes() as usize).div_ceil(WORD_BYTES);
-        out.debug_locations.clear();
         Ok(())
     }
 
