@@ -134,7 +134,9 @@ const AT_HOME: &str = "
 fn at_home(changes: &[(&str, &str)], constant: usize) -> Case {
     let mut case = x86(AT_HOME, changes);
     let last = case.function.operands.len() - 1;
-    for (position, flags) in [(0, Flags::LOCATED), (1, Flags::LOCATED), (last, Flags::LOCATED | Flags::OR_CONSTANT)] {
+    for (position, flags) in
+        [(0, Flags::LOCATED), (1, Flags::LOCATED), (last, Flags::LOCATED | Flags::OR_CONSTANT)]
+    {
         let Operand::Reg(operand) = &mut case.function.operands[position] else { unreachable!() };
         operand.flags |= flags;
     }

@@ -1,7 +1,7 @@
 //! What a language's runtime needs: maps of values, homes, handlers, further entries and debug information.
 
-use regalloc_core::{ErrorKind, Malformed};
 use regalloc_core::typed::{Allocator, Builder, Code, Optional, Origin, Place, Setup, Value};
+use regalloc_core::{ErrorKind, Malformed};
 
 use crate::riscv64::class::gpr;
 use crate::riscv64::{Inst, Machine, Reg};
@@ -28,14 +28,20 @@ fn kind_of(builder: Builder<Machine>) -> ErrorKind {
 
 #[test]
 fn a_loop_of_calls_neither_loads_nor_stores_what_they_locate_or_have_as_roots() {
-    for (are_roots, setup) in [false, true].into_iter().flat_map(|it| [(it, setup()), (it, setup().hurry())]) {
+    for (are_roots, setup) in
+        [false, true].into_iter().flat_map(|it| [(it, setup()), (it, setup().hurry())])
+    {
         let mut builder = Builder::new("calls", &setup);
-        let (values, body, exit) = ([(); 20].map(|()| load(&mut builder)), builder.block(), builder.block());
+        let (values, body, exit) =
+            ([(); 20].map(|()| load(&mut builder)), builder.block(), builder.block());
         let (callee, again) = (builder.symbol("f").into(), builder.value());
         builder.begin(body);
         let calls = [(); 8].map(|()| {
             let call = builder.call(Inst::PseudoCALL { callee }).output(Reg::x10, again);
-            values.iter().fold(call, |call, &it| if are_roots { call.root(it) } else { call.locate(it) }).id()
+            values
+                .iter()
+                .fold(call, |call, &it| if are_roots { call.root(it) } else { call.locate(it) })
+                .id()
         });
         builder.push(Inst::BNE { a: again, b: zero(), target: body });
         builder.begin(exit);
@@ -52,12 +58,16 @@ fn a_loop_of_calls_neither_loads_nor_stores_what_they_locate_or_have_as_roots() 
 #[test]
 fn a_value_is_located_in_a_register_at_home_or_as_a_constant() {
     let mut builder = builder();
-    let (x, at_home, k) = (builder.argument::<gpr>(Reg::x11), builder.home::<gpr>(7), builder.value());
+    let (x, at_home, k) =
+        (builder.argument::<gpr>(Reg::x11), builder.home::<gpr>(7), builder.value());
     builder.push(Inst::LUI { d: k, k: 1.into() });
     let five = builder.push(Inst::LUI { d: k, k: 5.into() }).id();
     let exit = builder.push(Inst::PseudoRET {}).locate(x).locate(at_home).locate(k).id();
     let code = allocate(builder);
-    let &[Place::Reg(Reg::x11), Place::Slot(slot), Place::Constant(inst)] = code.located(exit) else { panic!("{code}") };
+    let &[Place::Reg(Reg::x11), Place::Slot(slot), Place::Constant(inst)] = code.located(exit)
+    else {
+        panic!("{code}")
+    };
     assert_eq!((code.frame().home(slot), code.frame().size(), inst), (Some(7), 0, five));
     assert_eq!(lines(&code), ["PseudoRET"]);
 }
@@ -74,7 +84,10 @@ fn a_root_is_loaded_again_even_if_its_register_is_preserved() {
 }
 
 /// Reads a value before and after a call that preserves nothing.
-fn across_a_call(setup: Setup<Machine>, make: fn(&mut Builder<Machine>) -> Value<gpr>) -> Code<Machine> {
+fn across_a_call(
+    setup: Setup<Machine>,
+    make: fn(&mut Builder<Machine>) -> Value<gpr>,
+) -> Code<Machine> {
     let mut builder = Builder::new("across", &setup.callee_saved(&[]));
     let (x, callee) = (make(&mut builder), builder.symbol("f").into());
     builder.push(observe(x));
@@ -86,7 +99,10 @@ fn across_a_call(setup: Setup<Machine>, make: fn(&mut Builder<Machine>) -> Value
 #[test]
 fn a_value_at_home_is_never_stored() {
     let code = across_a_call(setup(), |builder| builder.home(3));
-    assert_eq!((count(&code, Origin::Spill), count(&code, Origin::Reload), code.frame().size()), (0, 2, 0));
+    assert_eq!(
+        (count(&code, Origin::Spill), count(&code, Origin::Reload), code.frame().size()),
+        (0, 2, 0)
+    );
     let Inst::LD { mem, .. } = code.insts()[0].inst else { panic!("{code}") };
     assert!(matches!(mem.base, Optional::Slot(slot) if code.frame().home(slot) == Some(3)));
 }
@@ -111,12 +127,17 @@ fn a_load_from_a_pinned_register_is_repeated_and_nothing_may_write_that() {
 #[test]
 fn a_handler_gets_the_outputs_the_roots_and_the_arguments_of_each_call_that_throws() {
     let mut builder = builder();
-    let (x, result, callee) = (builder.argument::<gpr>(Reg::x10), builder.value(), builder.symbol("f").into());
+    let (x, result, callee) =
+        (builder.argument::<gpr>(Reg::x10), builder.value(), builder.symbol("f").into());
     let handler = builder.cold_block();
     let param = builder.param::<gpr>(handler);
     for _ in 0..2 {
         builder.pass(param, x);
-        builder.call(Inst::PseudoCALL { callee }).unwinds_to(handler).root(x).output(Reg::x10, result);
+        builder
+            .call(Inst::PseudoCALL { callee })
+            .unwinds_to(handler)
+            .root(x)
+            .output(Reg::x10, result);
         builder.push(observe(result));
     }
     builder.push(Inst::PseudoRET {});
@@ -125,8 +146,17 @@ fn a_handler_gets_the_outputs_the_roots_and_the_arguments_of_each_call_that_thro
     let code = allocate(builder);
     let throwing = Vec::from_iter(code.blocks().filter(|it| it.landing.is_some()));
     assert!(throwing.len() == 2 && throwing[0].landing != throwing[1].landing, "{code}");
-    assert!(throwing.iter().all(|it| matches!(it.insts.last().unwrap().inst, Inst::PseudoCALL { .. })));
-    let usual = ["SD x10, slot 0, 0", "PseudoCALL symbol 0", "SW x10, x0, 0", "PseudoCALL symbol 0", "SW x10, x0, 0", "PseudoRET"];
+    assert!(
+        throwing.iter().all(|it| matches!(it.insts.last().unwrap().inst, Inst::PseudoCALL { .. }))
+    );
+    let usual = [
+        "SD x10, slot 0, 0",
+        "PseudoCALL symbol 0",
+        "SW x10, x0, 0",
+        "PseudoCALL symbol 0",
+        "SW x10, x0, 0",
+        "PseudoRET",
+    ];
     assert_eq!(lines(&code)[..6], usual, "{code}");
     assert!(lines(&code)[6..].contains(&"LD x11, slot 0, 0".to_owned()), "{code}");
 }
@@ -152,14 +182,18 @@ fn a_further_entry_has_arguments_of_its_own_and_no_edge_to_it() {
     let code = allocate(with_two_entries(false));
     assert_eq!(Vec::from_iter(code.blocks().map(|it| it.label.id().index())), [0, 1, 2]);
     assert_eq!(lines(&code), ["PseudoBR block 2", "COPY x10, x12", "PseudoRET"]);
-    assert!(matches!(kind_of(with_two_entries(true)), ErrorKind::Malformed(Malformed::EdgeToEntry(_))));
+    assert!(matches!(
+        kind_of(with_two_entries(true)),
+        ErrorKind::Malformed(Malformed::EdgeToEntry(_))
+    ));
 }
 
 #[test]
 fn a_variable_is_followed_through_a_spill_and_a_loop_and_changes_no_code() {
     let [plain, described] = [false, true].map(|describes| {
         let mut builder = Builder::new("followed", &setup().callee_saved(&[]));
-        let (x, callee, again) = (builder.argument::<gpr>(Reg::x11), builder.symbol("f").into(), builder.value());
+        let (x, callee, again) =
+            (builder.argument::<gpr>(Reg::x11), builder.symbol("f").into(), builder.value());
         let (body, exit) = (builder.block(), builder.block());
         describes.then(|| builder.describe(4, x));
         builder.begin(body);
@@ -172,8 +206,18 @@ fn a_variable_is_followed_through_a_spill_and_a_loop_and_changes_no_code() {
         allocate(builder)
     });
     assert_eq!(lines(&plain), lines(&described));
-    let found = Vec::from_iter(described.variables().iter().map(|it| (it.number, it.insts.clone(), it.place.to_string())));
-    assert_eq!(found, [(0..1, "x11"), (1..5, "slot 0"), (5..6, "x10")].map(|(insts, place)| (4, insts, place.to_owned())), "{described}");
+    let found = Vec::from_iter(
+        described.variables().iter().map(|it| (it.number, it.insts.clone(), it.place.to_string())),
+    );
+    assert_eq!(
+        found,
+        [(0..1, "x11"), (1..5, "slot 0"), (5..6, "x10")].map(|(insts, place)| (
+            4,
+            insts,
+            place.to_owned()
+        )),
+        "{described}"
+    );
 }
 
 #[test]
@@ -181,8 +225,14 @@ fn instructions_and_functions_print_with_their_operands() {
     let mut builder = builder();
     let (a, d) = (builder.argument(Reg::x10), builder.value());
     let add = Inst::XORI { d, a, k: 3.into() };
-    assert_eq!((add.to_string(), format!("{add:?}")), ("XORI %1, %0, 3".to_owned(), "XORI { d: %1, a: %0, k: 3 }".to_owned()));
+    assert_eq!(
+        (add.to_string(), format!("{add:?}")),
+        ("XORI %1, %0, 3".to_owned(), "XORI { d: %1, a: %0, k: 3 }".to_owned())
+    );
     builder.push(add);
     builder.unreachable();
-    assert_eq!(builder.finish().unwrap().to_string(), "block 0:\n    COPY %0, x10\n    XORI %1, %0, 3\n");
+    assert_eq!(
+        builder.finish().unwrap().to_string(),
+        "block 0:\n    COPY %0, x10\n    XORI %1, %0, 3\n"
+    );
 }

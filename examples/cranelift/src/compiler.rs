@@ -53,14 +53,20 @@ pub fn engine(checks: Checks) -> Result<Engine> {
 
 /// Compiles a module. A function that cannot be allocated ends in a panic, as Cranelift has it.
 pub fn compile(wasm: &[u8], kind: Kind, checks: Checks) -> Result<Compiled> {
-    let (module, capture) = with_allocator(kind, checks, || Ok(Module::new(&engine(checks)?, wasm)?))?;
+    let (module, capture) =
+        with_allocator(kind, checks, || Ok(Module::new(&engine(checks)?, wasm)?))?;
     Ok(Compiled { module, capture })
 }
 
 /// Has whatever `work` compiles go to one allocator, and also returns the functions that it got.
-pub fn with_allocator<T>(kind: Kind, checks: Checks, work: impl FnOnce() -> Result<T>) -> Result<(T, Capture)> {
+pub fn with_allocator<T>(
+    kind: Kind,
+    checks: Checks,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<(T, Capture)> {
     regalloc2::install(allocate);
-    let allocator = if checks == Checks::On { Allocator::checked(kind) } else { Allocator::new(kind) };
+    let allocator =
+        if checks == Checks::On { Allocator::checked(kind) } else { Allocator::new(kind) };
     SESSION.set(Some((allocator, Capture::default())));
     let result = work();
     let (_, capture) = SESSION.take().context("the session has vanished")?;

@@ -17,7 +17,7 @@ use wasmtime::Module;
 
 #[derive(Parser)]
 enum Command {
-    /// Print each allocator's figures, and leave the captured functions in target/measured
+    /// Print each allocator's figures, and leave the programs and their captured functions in target/measured
     Measure {
         /// The programs [default: all]
         #[arg(value_parser = programs().map(|program| program.name).collect::<Vec<_>>())]
@@ -61,13 +61,18 @@ fn measure_all(names: &[String], runs: u32, rounds: u32) -> Result<()> {
     let (corpus, directory) = (Corpus::open(&target_directory()?)?, target_directory()?);
     let directory = directory.join("measured");
     fs::create_dir_all(&directory)?;
-    let (mut all, mut figures, mut times) = (Table::new([""].into_iter().chain(COLUMNS)), Vec::new(), Vec::new());
+    let (mut all, mut figures, mut times) =
+        (Table::new([""].into_iter().chain(COLUMNS)), Vec::new(), Vec::new());
     for program in programs().filter(|it| names.is_empty() || names.iter().any(|n| n == it.name)) {
         let (name, program) = (program.name, corpus.webassembly(program)?);
-        let compiled = Kind::ALL.iter().map(|&kind| compile(&fs::read(&program.module)?, kind, Checks::Off));
+        let compiled =
+            Kind::ALL.iter().map(|&kind| compile(&fs::read(&program.module)?, kind, Checks::Off));
         let compiled = compiled.collect::<Result<Vec<_>>>()?;
         let rows = measure(name, &program, &compiled, &directory, runs)?;
-        Kind::ALL.iter().zip(&rows).for_each(|(kind, row)| all.push(cells(&format!("{name}, {kind}"), row, 0)));
+        Kind::ALL
+            .iter()
+            .zip(&rows)
+            .for_each(|(kind, row)| all.push(cells(&format!("{name}, {kind}"), row, 0)));
         figures.push((name, rows));
         times.push((name, run_time::measure(&compiled, program.input.as_deref(), rounds)?));
     }
@@ -81,7 +86,8 @@ fn measure_all(names: &[String], runs: u32, rounds: u32) -> Result<()> {
 fn over_ion(kind: Kind, figures: &[(&str, Vec<Row>)]) -> Table {
     let title = format!("{kind} over ion");
     let mut table = Table::new([&*title].into_iter().chain(COLUMNS));
-    let ratio = |rows: &[Row], column| rows[kind as usize][column] / rows[Kind::Ion as usize][column];
+    let ratio =
+        |rows: &[Row], column| rows[kind as usize][column] / rows[Kind::Ion as usize][column];
     for (name, rows) in figures {
         table.push(cells(name, &std::array::from_fn(|column| ratio(rows, column)), 3));
     }
@@ -94,7 +100,12 @@ fn loops() -> Result<Table> {
     let mut table = Table::new(["Loads / stores in a turn", "ours", "fast", "ion"]);
     for (name, are_roots) in [("Deoptimisation state", false), ("Roots", true)] {
         let all = [loops::ours(are_roots, false)?, loops::ours(are_roots, true)?, loops::ion()?];
-        table.push([name.to_owned()].into_iter().chain(all.map(|[loads, stores]| format!("{loads} / {stores}"))).collect());
+        table.push(
+            [name.to_owned()]
+                .into_iter()
+                .chain(all.map(|[loads, stores]| format!("{loads} / {stores}")))
+                .collect(),
+        );
     }
     Ok(table)
 }
@@ -105,8 +116,15 @@ fn cells(label: &str, row: &Row, decimals: usize) -> Vec<String> {
 }
 
 /// A row for each of [`Kind::ALL`].
-fn measure(name: &str, program: &WebAssembly, compiled: &[Compiled], directory: &Path, runs: u32) -> Result<Vec<Row>> {
+fn measure(
+    name: &str,
+    program: &WebAssembly,
+    compiled: &[Compiled],
+    directory: &Path,
+    runs: u32,
+) -> Result<Vec<Row>> {
     let capture = &compiled[0].capture;
+    fs::copy(&program.module, directory.join(format!("{name}.wasm")))?;
     capture.save(&directory.join(format!("{name}.capture")))?;
     eprintln!("{name}: {} functions, {} instructions", capture.0.len(), capture.instructions());
 

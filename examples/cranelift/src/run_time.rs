@@ -30,12 +30,16 @@ pub fn measure(compiled: &[Compiled], input: Option<&Path>, rounds: u32) -> Resu
 }
 
 pub fn table(programs: &[(&str, Rounds)]) -> Table {
-    let mut table = Table::new(["Run time over ion", "ours", "95% interval", "fast", "95% interval"]);
-    let mean = |round: usize| [0, 1].map(|tier| geometric_mean(programs.iter().map(|it| it.1[round][tier])));
+    let mut table =
+        Table::new(["Run time over ion", "ours", "95% interval", "fast", "95% interval"]);
+    let mean = |round: usize| {
+        [0, 1].map(|tier| geometric_mean(programs.iter().map(|it| it.1[round][tier])))
+    };
     let means = ("Geometric mean", (0..programs[0].1.len()).map(mean).collect());
     for (name, rounds) in programs.iter().chain([&means]) {
         let medians = [0, 1].map(|tier| Median::of(rounds.iter().map(|it| it[tier])));
-        let cells = medians.map(|it| [format!("{:.3}", it.value), format!("{:.3} to {:.3}", it.low, it.high)]);
+        let cells = medians
+            .map(|it| [format!("{:.3}", it.value), format!("{:.3} to {:.3}", it.low, it.high)]);
         table.push([(*name).to_owned()].into_iter().chain(cells.into_iter().flatten()).collect());
     }
     table

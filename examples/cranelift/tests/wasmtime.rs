@@ -29,10 +29,12 @@ fn compile_all(wasm: &[u8]) -> Result<[Module; 3]> {
 fn prints_what_native_code_does(name: &str) -> Result<()> {
     let corpus = Corpus::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("target"))?;
     let program = programs().find(|program| program.name == name).context("no such program")?;
-    let (wasm, expected) = (corpus.webassembly(program)?, corpus.build(program, Level::V1)?.reference_output()?);
+    let (wasm, expected) =
+        (corpus.webassembly(program)?, corpus.build(program, Level::V1)?.reference_output()?);
     let bytes = fs::read(&wasm.module)?;
     for module in &compile_all(&bytes)?[..OURS.len()] {
-        Printed { stdout: run(module, wasm.input.as_deref())?, stderr: String::new() }.expect(&expected)?;
+        Printed { stdout: run(module, wasm.input.as_deref())?, stderr: String::new() }
+            .expect(&expected)?;
     }
     is_proved_on_aarch64(&bytes)
 }
@@ -40,7 +42,8 @@ fn prints_what_native_code_does(name: &str) -> Result<()> {
 fn is_proved_on_aarch64(wasm: &[u8]) -> Result<()> {
     let mut config = Config::new();
     let engine = Engine::new(config.target("aarch64-unknown-linux-gnu")?)?;
-    let (_, capture) = with_allocator(Kind::Ours, Checks::Off, || Ok(engine.precompile_module(wasm)?))?;
+    let (_, capture) =
+        with_allocator(Kind::Ours, Checks::Off, || Ok(engine.precompile_module(wasm)?))?;
     allocators::prove(&capture)
 }
 
@@ -143,7 +146,8 @@ fn tail_calls_permute_arguments_in_registers_and_on_the_stack() -> Result<()> {
 /// Wasmtime's calls then have results on two edges.
 #[test]
 fn values_outlive_a_call_that_throws() -> Result<()> {
-    let fill = repeat(20, |n| format!("(local.set {} (i64.rotl (local.get 0) (i64.const {n})))", n + 1));
+    let fill =
+        repeat(20, |n| format!("(local.set {} (i64.rotl (local.get 0) (i64.const {n})))", n + 1));
     let all = repeat(20, |n| format!("local.get {} i64.sub", n + 1));
     computes_what_ion_does(&format!(
         "(tag $odd (param i64))
@@ -174,14 +178,16 @@ fn labelled_values_have_locations_about_as_widely_as_on_ion() -> Result<()> {
     let corpus = Corpus::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("target"))?;
     let wasm = fs::read(corpus.webassembly(programs().next().context("no program")?)?.module)?;
     let engine = Engine::new(Config::new().debug_info(true))?;
-    let (_, capture) = with_allocator(Kind::Ours, Checks::On, || Ok(engine.precompile_module(&wasm)?))?;
+    let (_, capture) =
+        with_allocator(Kind::Ours, Checks::On, || Ok(engine.precompile_module(&wasm)?))?;
     let [ours, ion] = [Kind::Ours, Kind::Ion].map(|kind| {
         let (mut allocator, mut context, mut covered) = (Allocator::new(kind), Ctx::default(), 0);
         for function in &capture.0 {
             allocator.run(function, &mut context)?;
             let ranges = &context.output.debug_locations;
             assert!(ranges.is_sorted_by_key(|it| (it.0, it.1)));
-            covered += ranges.iter().map(|it| it.2.inst().index() - it.1.inst().index()).sum::<usize>();
+            covered +=
+                ranges.iter().map(|it| it.2.inst().index() - it.1.inst().index()).sum::<usize>();
         }
         anyhow::Ok(covered)
     });

@@ -16,7 +16,12 @@ pub enum Op {
     /// The car is field 0, and the cdr field 1.
     Field(Local, Local, usize),
     /// The arguments are in consecutive locals.
-    Call { result: Local, callee: usize, first: Local, count: usize },
+    Call {
+        result: Local,
+        callee: usize,
+        first: Local,
+        count: usize,
+    },
     /// Starts a loop. Compiled code can be entered here.
     Loop,
     Jump(usize),
@@ -45,8 +50,12 @@ impl Op {
         match self {
             Self::Number(to, _) | Self::Nil(to) => (0, 1 << to),
             Self::Move(to, from) | Self::Field(to, from, _) => (1 << from, 1 << to),
-            Self::Add(to, [a, b]) | Self::Subtract(to, [a, b]) | Self::Cons(to, [a, b]) => (1 << a | 1 << b, 1 << to),
-            Self::Call { result, first, count, .. } => ((first..first + count).map(|it| 1 << it).sum(), 1 << result),
+            Self::Add(to, [a, b]) | Self::Subtract(to, [a, b]) | Self::Cons(to, [a, b]) => {
+                (1 << a | 1 << b, 1 << to)
+            }
+            Self::Call { result, first, count, .. } => {
+                ((first..first + count).map(|it| 1 << it).sum(), 1 << result)
+            }
             Self::Loop | Self::Jump(_) => (0, 0),
             Self::JumpUnlessLess([a, b], _) => (1 << a | 1 << b, 0),
             Self::JumpUnlessPair(from, _) | Self::Return(from) => (1 << from, 0),

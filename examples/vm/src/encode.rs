@@ -19,12 +19,16 @@ use crate::x86_64::{Inst, Machine, Reg, group};
 
 /// If it `counts_guards`, the code fails a guard once the machine has no more of them to go.
 pub fn encode(code: &Code<Machine>, notes: &Notes, counts_guards: bool) -> Result<Native> {
-    let site = |&(inst, pc, live)| Site { pc, locals: members(live).zip(locations(code, notes, inst)).collect() };
+    let site = |&(inst, pc, live)| Site {
+        pc,
+        locals: members(live).zip(locations(code, notes, inst)).collect(),
+    };
     let (sites, mut out) = (Box::from_iter(notes.sites.iter().map(site)), Assembler::new()?);
     let labels = (0..code.label_count()).map(|_| out.new_dynamic_label()).collect();
     let guards = if counts_guards { &notes.guards[..] } else { &[] };
     let by_inst = notes.sites.iter().map(|it| it.0).zip(&sites).collect();
-    let (mut encoder, mut entries) = (Encoder { out, code, labels, guards, sites: by_inst }, HashMap::new());
+    let (mut encoder, mut entries) =
+        (Encoder { out, code, labels, guards, sites: by_inst }, HashMap::new());
     for block in code.blocks() {
         if let Some(&pc) = notes.entries.get(&block.label.id().index()) {
             entries.insert(pc, encoder.out.offset());
@@ -92,8 +96,12 @@ impl Encoder<'_> {
                 dynasm!(self.out; .arch x64; mov rdx, rsp);
                 self.call_runtime(if callee.index() == COLLECT { collect } else { call }, id);
             }
-            (Inst::JMP_1 { target }, _) => dynasm!(self.out; .arch x64; jmp =>self.labels[target.id()]),
-            (Inst::JCC_1 { target, condition: Imm::Int(condition) }, Origin::Kept(id)) => self.branch(id, condition, target)?,
+            (Inst::JMP_1 { target }, _) => {
+                dynasm!(self.out; .arch x64; jmp =>self.labels[target.id()])
+            }
+            (Inst::JCC_1 { target, condition: Imm::Int(condition) }, Origin::Kept(id)) => {
+                self.branch(id, condition, target)?
+            }
             _ => self.plain(inst).with_context(|| format!("cannot encode {inst}"))?,
         }
         Ok(())
@@ -162,25 +170,31 @@ impl Encoder<'_> {
             Inst::XCHG64rr { d, e, .. } => asm!(xchg Rq(n(d)), Rq(n(e))),
             Inst::MOV64ri { d, k: Imm::Int(k) } => asm!(mov Rq(n(d)), QWORD k),
             Inst::MOV64rm { d, mem } => memory!(mem as (r, at), mov Rq(n(d)), [Rq(r) + at]),
-            Inst::MOV64mr { mem, s } => memory!(mem as (r, at), mov [Rq(r) + at], Rq(n(s))),
-            Inst::MOV64mi32 { mem, k: Imm::Int(k) } => memory!(mem as (r, at), mov QWORD [Rq(r) + at], k as i32),
+            Inst::MOV64mr { mem, s } => memory!(mem as (r, at), mov[Rq(r) + at], Rq(n(s))),
+            Inst::MOV64mi32 { mem, k: Imm::Int(k) } => {
+                memory!(mem as (r, at), mov QWORD [Rq(r) + at], k as i32)
+            }
             Inst::LEA64r { d, mem: mem @ group::addr { index: Optional::Reg(index), .. } } => {
                 memory!(mem as (r, at), lea Rq(n(d)), [Rq(r) + Rq(n(index)) + at]);
             }
             Inst::LEA64r { d, mem } => memory!(mem as (r, at), lea Rq(n(d)), [Rq(r) + at]),
             Inst::ADD64rr { d, b, .. } => asm!(add Rq(n(d)), Rq(n(b))),
             Inst::ADD64rm { d, mem, .. } => memory!(mem as (r, at), add Rq(n(d)), [Rq(r) + at]),
-            Inst::ADD64mr { mem, b } => memory!(mem as (r, at), add [Rq(r) + at], Rq(n(b))),
+            Inst::ADD64mr { mem, b } => memory!(mem as (r, at), add[Rq(r) + at], Rq(n(b))),
             Inst::ADD64ri32 { d, k: Imm::Int(k), .. } => asm!(add Rq(n(d)), k as i32),
-            Inst::ADD64mi32 { mem, k: Imm::Int(k) } => memory!(mem as (r, at), add QWORD [Rq(r) + at], k as i32),
+            Inst::ADD64mi32 { mem, k: Imm::Int(k) } => {
+                memory!(mem as (r, at), add QWORD [Rq(r) + at], k as i32)
+            }
             Inst::SUB64rr { d, b, .. } => asm!(sub Rq(n(d)), Rq(n(b))),
             Inst::SUB64rm { d, mem, .. } => memory!(mem as (r, at), sub Rq(n(d)), [Rq(r) + at]),
-            Inst::SUB64mr { mem, b } => memory!(mem as (r, at), sub [Rq(r) + at], Rq(n(b))),
+            Inst::SUB64mr { mem, b } => memory!(mem as (r, at), sub[Rq(r) + at], Rq(n(b))),
             Inst::CMP64rr { a, b } => asm!(cmp Rq(n(a)), Rq(n(b))),
             Inst::CMP64rm { a, mem } => memory!(mem as (r, at), cmp Rq(n(a)), [Rq(r) + at]),
-            Inst::CMP64mr { mem, b } => memory!(mem as (r, at), cmp [Rq(r) + at], Rq(n(b))),
+            Inst::CMP64mr { mem, b } => memory!(mem as (r, at), cmp[Rq(r) + at], Rq(n(b))),
             Inst::TEST64ri32 { a, k: Imm::Int(k) } => asm!(test Rq(n(a)), k as i32),
-            Inst::TEST64mi32 { mem, k: Imm::Int(k) } => memory!(mem as (r, at), test QWORD [Rq(r) + at], k as i32),
+            Inst::TEST64mi32 { mem, k: Imm::Int(k) } => {
+                memory!(mem as (r, at), test QWORD [Rq(r) + at], k as i32)
+            }
             _ => return None,
         }
         Some(())

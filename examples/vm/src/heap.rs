@@ -81,7 +81,9 @@ impl Heap {
         let new = Box::from_iter((0..used as usize + room).map(|_| [Word::NIL; 2].map(Cell::new)));
         let count = Cell::new(0);
         let forward = |place: &Cell<Word>| {
-            let Some([car, cdr]) = place.get().is_pair().then(|| pair_in(&old, place.get())) else { return };
+            let Some([car, cdr]) = place.get().is_pair().then(|| pair_in(&old, place.get())) else {
+                return;
+            };
             if car.get() != Word::MOVED {
                 let copy = &new[count.replace(count.get() + 1)];
                 copy[0].set(car.replace(Word::MOVED));

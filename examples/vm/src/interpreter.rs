@@ -19,7 +19,8 @@ pub fn run(vm: &Vm, argument: Word) -> Result<Word> {
 
 pub fn call(vm: &Vm, function: usize, arguments: &[Cell<Word>]) -> Word {
     let (base, locals) = (vm.top.get(), vm.program[function].locals);
-    let Some(frame) = vm.stack.get(base..base + locals).filter(|_| vm.error.borrow().is_none()) else {
+    let Some(frame) = vm.stack.get(base..base + locals).filter(|_| vm.error.borrow().is_none())
+    else {
         vm.error.borrow_mut().get_or_insert_with(|| anyhow!("the stack is full"));
         return Word::NIL;
     };
@@ -45,7 +46,9 @@ impl Activation<'_> {
     fn run(&self) -> Word {
         let (code, mut pc) = (&self.vm.program[self.function].code, 0);
         loop {
-            if let Some(native) = (pc == 0 || matches!(code[pc], Op::Loop)).then(|| self.warm_up()).flatten() {
+            if let Some(native) =
+                (pc == 0 || matches!(code[pc], Op::Loop)).then(|| self.warm_up()).flatten()
+            {
                 let result = self.enter(native, pc);
                 let Some(resumption) = self.vm.resumption.take() else { return result };
                 pc = resumption;
@@ -72,10 +75,14 @@ impl Activation<'_> {
                 (to, heap.cons(fields.map(get)))
             }
             Op::Field(to, pair, field) => (to, heap.field(get(pair), field)),
-            Op::Call { result, callee, first, count } => (result, call(vm, callee, &self.frame[first..first + count])),
+            Op::Call { result, callee, first, count } => {
+                (result, call(vm, callee, &self.frame[first..first + count]))
+            }
             Op::Loop | Op::Return(_) => return None,
             Op::Jump(target) => return Some(target),
-            Op::JumpUnlessLess([a, b], target) => return (number(a) >= number(b)).then_some(target),
+            Op::JumpUnlessLess([a, b], target) => {
+                return (number(a) >= number(b)).then_some(target);
+            }
             Op::JumpUnlessPair(local, target) => return (!get(local).is_pair()).then_some(target),
         };
         self.frame[to].set(word);

@@ -41,7 +41,10 @@ pub struct Notes {
     pub constants: HashMap<InstId, Word>,
 }
 
-pub fn select(function: &bytecode::Function, is_hurried: bool) -> Result<(Function<Machine>, Notes), Error> {
+pub fn select(
+    function: &bytecode::Function,
+    is_hurried: bool,
+) -> Result<(Function<Machine>, Notes), Error> {
     let setup = Setup::baseline()?.pin(&[VM]).reserve(&[FRAME]);
     let mut builder = Builder::new(&function.name, &if is_hurried { setup.hurry() } else { setup });
     let locals = (0..function.locals).map(|_| builder.value()).collect();
@@ -96,14 +99,23 @@ impl Selector {
             Op::Number(to, number) => self.constant(self.locals[to], Word::number(number)),
             Op::Nil(to) => self.constant(self.locals[to], Word::NIL),
             Op::Move(to, from) => self.copy(to, self.locals[from]),
-            Op::Add(to, sides) => self.arithmetic(to, sides, -NUMBER_TAG, |d, a, b| Inst::ADD64rr { d, a, b }),
-            Op::Subtract(to, sides) => self.arithmetic(to, sides, NUMBER_TAG, |d, a, b| Inst::SUB64rr { d, a, b }),
+            Op::Add(to, sides) => {
+                self.arithmetic(to, sides, -NUMBER_TAG, |d, a, b| Inst::ADD64rr { d, a, b })
+            }
+            Op::Subtract(to, sides) => {
+                self.arithmetic(to, sides, NUMBER_TAG, |d, a, b| Inst::SUB64rr { d, a, b })
+            }
             Op::Cons(to, fields) => self.cons(to, fields),
             Op::Field(to, pair, field) => {
                 self.guard(pair, TAGS, UNEQUAL);
-                self.builder.push(Inst::MOV64rm { d: self.locals[to], mem: at(self.locals[pair], 8 * field as i64) });
+                self.builder.push(Inst::MOV64rm {
+                    d: self.locals[to],
+                    mem: at(self.locals[pair], 8 * field as i64),
+                });
             }
-            Op::Call { result, callee, first, count } => self.call(result, callee, first..first + count),
+            Op::Call { result, callee, first, count } => {
+                self.call(result, callee, first..first + count)
+            }
             Op::Loop => {}
             Op::Jump(target) => _ = self.builder.push(Inst::JMP_1 { target: self.labels[&target] }),
             Op::JumpUnlessLess(sides, target) => {
@@ -115,7 +127,9 @@ impl Selector {
                 self.builder.push(Inst::TEST64ri32 { a: self.locals[local], k: TAGS.into() });
                 self.branch(UNEQUAL, self.labels[&target]);
             }
-            Op::Return(local) => _ = self.builder.push(Inst::RET64 {}).input(Reg::rax, self.locals[local]),
+            Op::Return(local) => {
+                _ = self.builder.push(Inst::RET64 {}).input(Reg::rax, self.locals[local])
+            }
         }
     }
 
@@ -199,7 +213,9 @@ impl Selector {
 
     fn call(&mut self, result: Local, callee: usize, arguments: Range<Local>) {
         let (buffer, number) = (self.builder.value(), self.builder.value());
-        self.builder.push(Inst::MOV64rm { d: buffer, mem: at(Value::fixed(VM), Vm::ARGUMENTS) }).invariant();
+        self.builder
+            .push(Inst::MOV64rm { d: buffer, mem: at(Value::fixed(VM), Vm::ARGUMENTS) })
+            .invariant();
         for (offset, local) in (0..).step_by(8).zip(arguments) {
             self.builder.push(Inst::MOV64mr { mem: at(buffer, offset), s: self.locals[local] });
         }

@@ -25,7 +25,12 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { thresholds: [10, 1000], room: 1 << 14, collects_at_calls: false, failing_guard: None }
+        Self {
+            thresholds: [10, 1000],
+            room: 1 << 14,
+            collects_at_calls: false,
+            failing_guard: None,
+        }
     }
 }
 

@@ -84,7 +84,8 @@ impl<'a> Translator<'a> {
                 Some(("let", &[name, value])) => {
                     let local = self.declare("")?;
                     self.expression(local, value)?;
-                    self.names[local] = name.as_symbol().with_context(|| format!("`{name}` is not a name"))?;
+                    self.names[local] =
+                        name.as_symbol().with_context(|| format!("`{name}` is not a name"))?;
                 }
                 _ => self.expression(to, form)?,
             }
@@ -124,7 +125,9 @@ impl<'a> Translator<'a> {
             ("+", [_, _]) => Op::Add(to, self.two(rest)?),
             ("-", [_, _]) => Op::Subtract(to, self.two(rest)?),
             ("cons", [_, _]) => Op::Cons(to, self.two(rest)?),
-            ("car" | "cdr", [_]) => Op::Field(to, self.operands(rest)?, usize::from(operator == "cdr")),
+            ("car" | "cdr", [_]) => {
+                Op::Field(to, self.operands(rest)?, usize::from(operator == "cdr"))
+            }
             ("set", &[name, value]) => {
                 self.expression(to, value)?;
                 Op::Move(self.variable(name)?, to)
@@ -133,7 +136,8 @@ impl<'a> Translator<'a> {
             ("while", &[test, ref body @ ..]) => return self.repetition(to, test, body),
             _ => {
                 let count = rest.len();
-                let Some(callee) = self.signatures.iter().position(|&it| it == (operator, count)) else {
+                let Some(callee) = self.signatures.iter().position(|&it| it == (operator, count))
+                else {
                     bail!("there is no `{operator}` of {count} arguments");
                 };
                 Op::Call { result: to, callee, first: self.operands(rest)?, count }
@@ -143,7 +147,12 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    fn choice(&mut self, to: Local, test: &'a Value, [then, otherwise]: [&'a Value; 2]) -> Result<()> {
+    fn choice(
+        &mut self,
+        to: Local,
+        test: &'a Value,
+        [then, otherwise]: [&'a Value; 2],
+    ) -> Result<()> {
         let branch = self.jump_unless(test)?;
         self.expression(to, then)?;
         let jump = self.code.len();
@@ -178,7 +187,9 @@ impl<'a> Translator<'a> {
     /// Has a jump lead to the next operation.
     fn land(&mut self, jump: usize) {
         let next = self.code.len();
-        if let Op::Jump(to) | Op::JumpUnlessLess(_, to) | Op::JumpUnlessPair(_, to) = &mut self.code[jump] {
+        if let Op::Jump(to) | Op::JumpUnlessLess(_, to) | Op::JumpUnlessPair(_, to) =
+            &mut self.code[jump]
+        {
             *to = next;
         }
     }

@@ -45,13 +45,17 @@ fn sites(vm: &Vm, wants_exits: bool) -> Vec<(&Site, bool)> {
 
 #[test]
 fn the_language_means_what_it_says() {
-    let source = "(define (main n) (let l (cons n (cons 1 nil))) (- (+ l (car l)) (car (cdr (cdr l)))))";
+    let source =
+        "(define (main n) (let l (cons n (cons 1 nil))) (- (+ l (car l)) (car (cdr (cdr l)))))";
     for thresholds in [[NEVER; 2], [0, NEVER], [NEVER, 0]] {
         assert_eq!(run(source, 40, restless(thresholds)).0.unwrap(), 42);
     }
     let (result, vm) = run(LISTS, 60, Options::default());
     assert_eq!(result.unwrap(), interpreted(60));
-    assert!(vm.tiers[1].code.iter().all(|tier| tier.get().is_some()), "`sum` went through both tiers");
+    assert!(
+        vm.tiers[1].code.iter().all(|tier| tier.get().is_some()),
+        "`sum` went through both tiers"
+    );
 }
 
 #[test]
@@ -61,7 +65,10 @@ fn every_safepoint_collects() {
         assert_eq!(result.unwrap(), interpreted(7), "{thresholds:?}");
         let safepoints = sites(&vm, false);
         let missed = Vec::from_iter(safepoints.iter().filter(|it| !it.1));
-        assert!(safepoints.len() > 15 && (missed.is_empty() || !thresholds.contains(&0)), "{missed:?}");
+        assert!(
+            safepoints.len() > 15 && (missed.is_empty() || !thresholds.contains(&0)),
+            "{missed:?}"
+        );
     }
 }
 
@@ -79,8 +86,14 @@ fn every_guard_fails() {
         if thresholds.contains(&0) {
             let exits = sites(&vm, true);
             assert!(exits.len() > 50 && exits.iter().all(|it| it.1));
-            let kinds = HashSet::<_>::from_iter(exits.iter().flat_map(|it| &it.0.locals).map(|it| mem::discriminant(&it.1)));
-            assert_eq!(kinds.len(), 4, "some local is in a register, a slot, a home and a constant");
+            let kinds = HashSet::<_>::from_iter(
+                exits.iter().flat_map(|it| &it.0.locals).map(|it| mem::discriminant(&it.1)),
+            );
+            assert_eq!(
+                kinds.len(),
+                4,
+                "some local is in a register, a slot, a home and a constant"
+            );
         }
     }
 }

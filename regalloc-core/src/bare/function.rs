@@ -269,7 +269,8 @@ impl Function {
     #[inline]
     pub(super) fn only_branches(&self, block: BlockId) -> bool {
         let Block { insts, edges, .. } = self.blocks[block];
-        let is_idle = |last: &Inst| last.operands.is_empty() && last.clobbers.is_none() && !last.locates;
+        let is_idle =
+            |last: &Inst| last.operands.is_empty() && last.clobbers.is_none() && !last.locates;
         !edges.is_empty() && self.insts[insts.range()].last().is_some_and(is_idle)
     }
 

@@ -2,8 +2,8 @@
 
 use core::cmp::Reverse;
 
-use super::allocation::{self, Allocation, Edit, Location, Point};
 use super::RegSet;
+use super::allocation::{self, Allocation, Edit, Location, Point};
 use super::function::Function;
 use super::lower::{Lowered, Site, exchanged};
 use super::machine::Tables;
@@ -74,7 +74,8 @@ fn count_entries(input: &Function, lowered: &Lowered, events: &Events, entries: 
         let successors = &lowered.function.blocks[lowered.block_for(from)].successors;
         for (edge, first) in input.edges_of(from).iter().zip(successors) {
             entries[edge.to].count += 1;
-            entries[edge.to].stub = Some(first.block).filter(|&it| it != lowered.block_for(edge.to));
+            entries[edge.to].stub =
+                Some(first.block).filter(|&it| it != lowered.block_for(edge.to));
         }
     }
 }
@@ -176,7 +177,8 @@ impl Lifter<'_> {
     /// The located uses are the last operands of the lowered instruction.
     #[cold]
     fn place_located(&mut self, lowered: InstId, inst: InstId) {
-        let (end, start) = (self.lowered.function.insts[lowered].operands.range().end, self.out.places.len());
+        let (end, start) =
+            (self.lowered.function.insts[lowered].operands.range().end, self.out.places.len());
         for operand in end - self.input.located_by(inst).len()..end {
             let place = match self.events.located(operand) {
                 Located::Unit(unit) => allocation::Place::In(self.place(Place::Register(unit))),
@@ -195,7 +197,9 @@ impl Lifter<'_> {
         let first = Some(inst.operands.range().start).filter(|_| inst.opcode != Some(GOTO))?;
         let operands = &self.lowered.function.operands;
         if inst.opcode == Some(FIND) {
-            let (Located::Slot(slot), Operand::Imm(offset)) = (self.events.located(first), operands[first + 2]) else {
+            let (Located::Slot(slot), Operand::Imm(offset)) =
+                (self.events.located(first), operands[first + 2])
+            else {
                 unreachable!("a root is in a slot")
             };
             self.homes.push((slot, offset as u32));
@@ -239,7 +243,9 @@ impl Lifter<'_> {
 
     /// The slots that are named most often come first, since small offsets have short encodings.
     fn lay_out_frame(self, order: &mut Vec<usize>) {
-        let Self { namings, homes, out, events, lowered: &Lowered { operand_area: start, .. }, .. } = self;
+        let Self {
+            namings, homes, out, events, lowered: &Lowered { operand_area: start, .. }, ..
+        } = self;
         homes.iter().for_each(|&(slot, _)| namings[slot] = 0);
         order.clear();
         order.extend((0..namings.len()).filter(|&slot| namings[slot] > 0));

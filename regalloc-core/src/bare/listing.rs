@@ -64,7 +64,12 @@ impl Allocation {
         Ok(())
     }
 
-    fn list_inst(&self, out: &mut fmt::Formatter<'_>, function: &Function, inst: InstId) -> fmt::Result {
+    fn list_inst(
+        &self,
+        out: &mut fmt::Formatter<'_>,
+        function: &Function,
+        inst: InstId,
+    ) -> fmt::Result {
         let Some(locations) = self.locations(inst) else { return Ok(()) };
         write!(out, "{:5}:", inst.index())?;
         for (operand, location) in function.operands_of(inst).iter().zip(locations) {

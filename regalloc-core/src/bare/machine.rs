@@ -14,8 +14,8 @@ use crate::tables::{
 use crate::{Error, Malformed, Technique};
 
 /// What finds nothing to work on in bare instructions, or counts on passes that follow in LLVM.
-/// And what takes a JIT far more time than it saves code: recolouring a quarter more for one or
-/// two per cent, and the three lesser refinements of spilling and colouring a tenth.
+/// And what takes a JIT far more time than it saves code: recolouring takes an eighth more for
+/// 0.7% of the instructions that are executed, and the three lesser refinements gain less still.
 const NEEDLESS: [Technique; 12] = [
     Technique::Addresses,
     Technique::CarefulMerging,
@@ -134,7 +134,15 @@ impl Machine {
         let target = target(description, classes);
         let setup = Setup { callee_saved: members(description.callee_saved), ..Setup::default() };
         let (subsets, callee_saved) = (description.subsets.clone(), description.callee_saved);
-        Ok(Self(Box::leak(Box::new(Tables { target, setup, callee_saved, banks, subsets, regs, ids }))))
+        Ok(Self(Box::leak(Box::new(Tables {
+            target,
+            setup,
+            callee_saved,
+            banks,
+            subsets,
+            regs,
+            ids,
+        }))))
     }
 
     /// The machine as the engine sees it, which is what reads a dump back.

@@ -47,6 +47,8 @@ techniques! {
     BranchOdds = "branch-odds",
     /// Spilling around cold calls where that is cheaper than saving one more register.
     SavePricing = "save-pricing",
+    /// Drawing values towards the registers that a join has been given.
+    JoinHints = "join-hints",
     /// Deciding a loop's header from what its back edges bring.
     LoopEviction = "loop-eviction",
     /// Giving a crowded loop back the values that it turns out to have room for.
@@ -79,18 +81,20 @@ pub(crate) struct Techniques {
     switched_off: u32,
 }
 
-/// What a hurried function does without: all that takes a pass of its own, or a second one.
-const LEISURELY: [Technique; 14] = [
+/// What a hurried function does without: all that takes time which can be measured.
+const LEISURELY: [Technique; 16] = [
     Technique::Addresses,
-    Technique::BranchOdds,
     Technique::CarefulMerging,
     Technique::Commuting,
     Technique::Derivation,
     Technique::Extensions,
     Technique::Hoisting,
+    Technique::JoinHints,
+    Technique::LoopEviction,
     Technique::LoopRefilling,
     Technique::OptimisticMoves,
     Technique::Recolouring,
+    Technique::SavePricing,
     Technique::ShortEncodings,
     Technique::ShrinkWrapping,
     Technique::SlotOrder,

@@ -9,7 +9,7 @@ mod operand;
 pub use crate::entity::Span;
 pub use allocation::*;
 pub(crate) use carrier::Carrier;
+pub(crate) use function::USUAL_ENTRY_WEIGHT;
 pub use function::*;
 pub use ids::*;
 pub use operand::*;
-pub(crate) use function::USUAL_ENTRY_WEIGHT;

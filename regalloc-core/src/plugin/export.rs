@@ -279,7 +279,9 @@ impl<'a> Export<'a> {
             Operand::Slot(slot) => at(OperandKind::Slot, slot.index()),
             Operand::Symbol(symbol) => displaced(symbol.index(), 0),
             Operand::Displaced(symbol, by) => displaced(symbol.index(), by),
-            Operand::Constant(_) => unreachable!("none of LLVM's operands is marked as allowing it"),
+            Operand::Constant(_) => {
+                unreachable!("none of LLVM's operands is marked as allowing it")
+            }
         })
     }
 

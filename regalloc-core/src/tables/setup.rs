@@ -47,7 +47,8 @@ impl Setup {
     /// Whether a register holds one value throughout the function.
     pub(crate) fn is_constant(&self, target: &Target, reg: RegId) -> bool {
         let reg = &target.regs[reg];
-        let is_pinned = |unit| self.pinned.iter().any(|&it| target.regs[it].units().any(|it| it == unit));
+        let is_pinned =
+            |unit| self.pinned.iter().any(|&it| target.regs[it].units().any(|it| it == unit));
         reg.constant || !self.pinned.is_empty() && reg.units().all(is_pinned)
     }
 

@@ -98,7 +98,8 @@ impl<M: Machine> Builder<M> {
     /// The code reads it as a slot, whose [`Frame::home`](super::Frame::home) is that number, and never
     /// writes it. So it must stay as it is, and be aligned to the value's size.
     pub fn home<K: Kind<Machine = M>>(&mut self, number: u32) -> Value<K> {
-        let (vreg, entry) = (self.draft.function.add_vreg(class_of::<K>()), self.draft.current_entry());
+        let (vreg, entry) =
+            (self.draft.function.add_vreg(class_of::<K>()), self.draft.current_entry());
         self.draft.blocks[entry].homes.push((number, RegOperand::whole(vreg, Flags::empty())));
         Value::new(self.draft.owner(), vreg)
     }
@@ -108,7 +109,9 @@ impl<M: Machine> Builder<M> {
     pub fn describe<K: Kind<Machine = M>>(&mut self, variable: u32, value: Value<K>) {
         let (ahead_of, draft) = (self.draft.insts.len(), &mut self.draft);
         match value.operand(draft.owner()) {
-            Ok(value) => draft.current().descriptions.push(Description { ahead_of, variable, value }),
+            Ok(value) => {
+                draft.current().descriptions.push(Description { ahead_of, variable, value })
+            }
             Err(fault) => draft.note(fault.in_block(draft.current_id())),
         }
     }

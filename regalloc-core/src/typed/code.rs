@@ -174,7 +174,8 @@ impl<M: Machine> Code<M> {
         code.locating.sort_unstable_by_key(|it| it.0);
         if lowered.sources.iter().any(|it| matches!(it, Source::Description(..))) {
             let positions = positions::<M>(allocation);
-            code.variables = variables::find(lowered, allocation, |block, nth| positions[block][nth])?;
+            code.variables =
+                variables::find(lowered, allocation, |block, nth| positions[block][nth])?;
         }
         Ok(code)
     }
@@ -207,14 +208,22 @@ impl<M: Machine> Code<M> {
 
     /// The located uses are the last operands of an instruction of the input.
     #[inline]
-    fn add_located(&mut self, lowered: &Lowered, id: InstId, allocated: &[Operand]) -> Result<(), Error> {
+    fn add_located(
+        &mut self,
+        lowered: &Lowered,
+        id: InstId,
+        allocated: &[Operand],
+    ) -> Result<(), Error> {
         let input = lowered.ir.operands_of(id);
-        let is_located = |it: &&Operand| it.as_reg().is_some_and(|it| it.is_located() && !it.is_def());
+        let is_located =
+            |it: &&Operand| it.as_reg().is_some_and(|it| it.is_located() && !it.is_def());
         let count = input.iter().rev().take_while(is_located).count();
         let (1.., Source::Pushed(inst)) = (count, lowered.sources[id]) else { return Ok(()) };
-        let places = allocated[input.len() - count..input.len()].iter().map(|it| Place::of(it, lowered));
+        let places =
+            allocated[input.len() - count..input.len()].iter().map(|it| Place::of(it, lowered));
         let places = places.collect::<Option<Vec<_>>>();
-        let places = places.ok_or_else(|| ErrorKind::Internal("a located value is nowhere".to_owned()).at(inst))?;
+        let places = places
+            .ok_or_else(|| ErrorKind::Internal("a located value is nowhere".to_owned()).at(inst))?;
         self.locating.push((inst, Span::append(&mut self.places, places)));
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! The conversion of fields to and from operands. Only generated code has a use for it.
 
+use super::fields::Owner;
 pub use super::streams::{Encode, Reader, Writer};
 pub use super::text::{debug, display};
-use super::fields::Owner;
 use super::{Block, Imm, Kind, Optional, Value};
 use crate::ir::{Flags, Operand, RegOperand, Register};
 use crate::tables::RegId;

@@ -123,9 +123,12 @@ impl Draft {
         let block = self.current();
         block.addressed.push(landing);
         let (to_handler, passes) = block.passes.drain(..).partition(|it| it.to == handler);
-        let (frequencies, is_dead_end) = (take(&mut block.frequencies), take(&mut block.is_dead_end));
-        let way_out = |is_cold| DraftBlock { insts, follows: Some(call), is_cold, ..DraftBlock::default() };
-        self.blocks[sequel] = DraftBlock { passes, frequencies, is_dead_end, ..way_out(block.is_cold) };
+        let (frequencies, is_dead_end) =
+            (take(&mut block.frequencies), take(&mut block.is_dead_end));
+        let way_out =
+            |is_cold| DraftBlock { insts, follows: Some(call), is_cold, ..DraftBlock::default() };
+        self.blocks[sequel] =
+            DraftBlock { passes, frequencies, is_dead_end, ..way_out(block.is_cold) };
         self.blocks[landing] = DraftBlock { passes: to_handler, ..way_out(true) };
         self.order.push(sequel);
         self.landings.push((landing, handler));

@@ -91,7 +91,9 @@ impl<M: Machine> Frame<M> {
         let mut sites = vec![Site::Area { offset: 0, is_scaled: false }; slots.len()];
         homes(lowered, allocation).for_each(|(slot, number)| sites[slot] = Site::Home(number));
         // The most aligned come first, so that no gaps are needed. Of the others, the later are used more.
-        let mut order = Vec::from_iter((0..slots.len()).rev().filter(|&it| matches!(sites[it], Site::Area { .. })));
+        let mut order = Vec::from_iter(
+            (0..slots.len()).rev().filter(|&it| matches!(sites[it], Site::Area { .. })),
+        );
         order.sort_by_key(|&slot| Reverse(slots[slot].align));
         for &id in &order {
             let slot = slots[id];

@@ -80,12 +80,19 @@ impl Lowered {
                 (error.inst, error.operand) = (Some(inst), Some(operand as usize));
             }
             Source::Fork => return Error { block: None, inst: None, operand: None, ..error },
-            Source::Copy(block) | Source::Jump(block) | Source::Home(block, _) | Source::Description(block, _) => {
+            Source::Copy(block)
+            | Source::Jump(block)
+            | Source::Home(block, _)
+            | Source::Description(block, _) => {
                 return Error { block: Some(block), inst: None, operand: None, ..error };
             }
         }
         let is_located = |it: &usize| {
-            self.ir.operands_of(at).get(*it).and_then(ir::Operand::as_reg).is_some_and(|it| it.is_located())
+            self.ir
+                .operands_of(at)
+                .get(*it)
+                .and_then(ir::Operand::as_reg)
+                .is_some_and(|it| it.is_located())
         };
         if matches!(self.sources[at], Source::Pushed(_)) {
             error.operand.take_if(|it| is_located(it));

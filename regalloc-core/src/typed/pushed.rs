@@ -142,7 +142,9 @@ impl<'a, M: Machine> Pushed<'a, M> {
     fn add_located(self, value: Value<M>, flags: Flags) -> Self {
         let draft = &mut *self.draft;
         match value.operand(draft.owner()) {
-            Ok(value) if value.flags.contains(Flags::UNDEF) => draft.note(Malformed::UseWithoutDef.at(self.id)),
+            Ok(value) if value.flags.contains(Flags::UNDEF) => {
+                draft.note(Malformed::UseWithoutDef.at(self.id))
+            }
             Ok(value) => draft.located.push(RegOperand { flags, ..value }),
             Err(fault) => draft.note(fault.at(self.id)),
         }

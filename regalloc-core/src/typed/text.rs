@@ -11,7 +11,8 @@ use crate::tables::{OpcodeId, Target};
 /// Writes `ADD64rr { d: rax, a: rax, b: rcx }`. A group's operands are spelled out.
 pub fn debug<M: Machine, P: Phase>(inst: &M::Inst<P>, out: &mut Formatter) -> fmt::Result {
     let (opcode, writer) = taken_apart::<M, P>(inst);
-    let (opcode, mut fields) = (&M::TARGET.opcodes[opcode], out.debug_struct(M::TARGET.opcodes[opcode].name));
+    let (opcode, mut fields) =
+        (&M::TARGET.opcodes[opcode], out.debug_struct(M::TARGET.opcodes[opcode].name));
     for (described, it) in opcode.operands.iter().zip(&writer.operands) {
         fields.field(described.name, &format_args!("{}", operand(M::TARGET, it)));
     }
@@ -31,12 +32,16 @@ fn taken_apart<M: Machine, P: Phase>(inst: &M::Inst<P>) -> (OpcodeId, Writer) {
 }
 
 fn list(out: &mut Formatter, items: impl Iterator<Item = impl Display>) -> fmt::Result {
-    items.enumerate().try_for_each(|(nth, it)| write!(out, "{} {it}", if nth > 0 { "," } else { "" }))
+    items
+        .enumerate()
+        .try_for_each(|(nth, it)| write!(out, "{} {it}", if nth > 0 { "," } else { "" }))
 }
 
 fn operand(target: &Target, operand: &Operand) -> impl Display {
     fmt::from_fn(move |out| match *operand {
-        Operand::Reg(RegOperand { reg: Register::Physical(reg), .. }) => out.write_str(target.regs[reg].name),
+        Operand::Reg(RegOperand { reg: Register::Physical(reg), .. }) => {
+            out.write_str(target.regs[reg].name)
+        }
         Operand::Reg(RegOperand { reg: Register::Virtual(vreg), sub, .. }) => {
             write!(out, "%{}", vreg.index())?;
             sub.map_or(Ok(()), |sub| write!(out, ".{}", target.sub_regs[sub].name))
@@ -66,14 +71,19 @@ impl<M: Machine> Display for Place<M> {
 impl<M: Machine> Display for Function<M> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let (ir, labels) = (&self.lowered.ir, &self.lowered.labels);
-        let labelled = |it: &Operand| if let Operand::Block(to) = *it { Operand::Block(labels[to].id) } else { *it };
+        let labelled = |it: &Operand| {
+            if let Operand::Block(to) = *it { Operand::Block(labels[to].id) } else { *it }
+        };
         for (block, label) in ir.blocks.iter().zip(labels).skip(self.lowered.forks.into()) {
             writeln!(out, "{label:?}:")?;
             for inst in &ir.insts[block.insts.range()] {
                 let Some(opcode) = inst.opcode else { continue };
                 let operands = ir.operands[inst.operands.range()].iter().map(labelled);
                 write!(out, "    {}", M::TARGET.opcodes[opcode].name)?;
-                list(out, operands.map(|it| fmt::from_fn(move |out| operand(M::TARGET, &it).fmt(out))))?;
+                list(
+                    out,
+                    operands.map(|it| fmt::from_fn(move |out| operand(M::TARGET, &it).fmt(out))),
+                )?;
                 writeln!(out)?;
             }
         }
@@ -99,7 +109,9 @@ impl<M: Machine> Display for Code<M> {
                 self.comment(out, placed.origin)?;
                 writeln!(out)?;
             }
-            block.landing.map_or(Ok(()), |landing| writeln!(out, "    ; unwinds to {landing:?}"))?;
+            block
+                .landing
+                .map_or(Ok(()), |landing| writeln!(out, "    ; unwinds to {landing:?}"))?;
         }
         Ok(())
     }

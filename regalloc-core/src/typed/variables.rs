@@ -32,14 +32,27 @@ pub(super) fn find<M: Machine>(
         stays.values_mut().for_each(|stay| stay.1 = position(block, 0));
         let own = &statements[statements.partition_point(|it| it.block < block)..];
         for statement in own.iter().take_while(|it| it.block == block) {
-            let (Some(number), at) = (number(statement.inst), position(block, statement.position)) else { continue };
-            found.extend(stays.remove(&number).map(|(place, start)| Variable { number, insts: start..at, place }));
+            let (Some(number), at) = (number(statement.inst), position(block, statement.position))
+            else {
+                continue;
+            };
+            found.extend(stays.remove(&number).map(|(place, start)| Variable {
+                number,
+                insts: start..at,
+                place,
+            }));
             stays.extend(place(statement).map(|place| (number, (place, at))));
         }
         let end = position(block, allocation.insts_of(block).len());
-        found.extend(stays.iter().map(|(&number, &(place, start))| Variable { number, insts: start..end, place }));
+        found.extend(stays.iter().map(|(&number, &(place, start))| Variable {
+            number,
+            insts: start..end,
+            place,
+        }));
         for edge in &allocation.blocks[block].successors {
-            let agrees = |number: &u32, stay: &mut (Place<M>, usize)| stays.get(number).is_some_and(|it| it.0 == stay.0);
+            let agrees = |number: &u32, stay: &mut (Place<M>, usize)| {
+                stays.get(number).is_some_and(|it| it.0 == stay.0)
+            };
             entries[edge.block].get_or_insert_with(|| stays.clone()).retain(agrees);
         }
     }
@@ -58,7 +71,8 @@ fn joined<M: Machine>(mut ranges: Vec<Variable<M>>) -> Vec<Variable<M>> {
     ranges.retain(|it| !it.insts.is_empty());
     ranges.sort_unstable_by_key(|it| (it.number, it.insts.start));
     ranges.dedup_by(|next, last| {
-        let continues = (next.number, next.place, next.insts.start) == (last.number, last.place, last.insts.end);
+        let continues = (next.number, next.place, next.insts.start)
+            == (last.number, last.place, last.insts.end);
         last.insts.end = if continues { next.insts.end } else { last.insts.end };
         continues
     });

@@ -5,7 +5,9 @@ use std::panic::{self, AssertUnwindSafe};
 use fastrand::Rng;
 use regalloc_core::CheckErrorKind::{self, Class, Form, Overlap, Stream, Value};
 use regalloc_core::bare::Constraint::{Fixed, Home, Register};
-use regalloc_core::bare::{self, Allocation, BankId, Edit, InstId, Location, Operand, Place, Point, Reg};
+use regalloc_core::bare::{
+    self, Allocation, BankId, Edit, InstId, Location, Operand, Place, Point, Reg,
+};
 
 use crate::model::{Program, Registers};
 use crate::{simulation, vocabulary};
@@ -75,10 +77,15 @@ fn verdict_on_places(damage: impl FnOnce(&mut Allocation)) -> Option<CheckErrorK
     program.inst(&[Operand::write(word, Home(0)), Operand::write(root, Fixed(Reg(3)))]);
     *program.inst(&[]) = vocabulary::constant(k);
     let call = program.inst(&[]);
-    (call.located, call.roots, call.clobbers) = (vec![word, k], vec![root], [Reg(0)].into_iter().collect());
+    (call.located, call.roots, call.clobbers) =
+        (vec![word, k], vec![root], [Reg(0)].into_iter().collect());
     program.inst(&[Operand::read(root, Fixed(Reg(3)))]);
     let mut allocation = program.allocate().unwrap();
-    let expected = [Place::In(Location::Stack(0)), Place::Constant(InstId::new(1)), Place::In(Location::Stack(8))];
+    let expected = [
+        Place::In(Location::Stack(0)),
+        Place::Constant(InstId::new(1)),
+        Place::In(Location::Stack(8)),
+    ];
     assert_eq!((allocation.located(InstId::new(2)), allocation.edits().len()), (&expected[..], 2));
     damage(&mut allocation);
     verdict(&Registers::small(), &program, &allocation)
@@ -86,7 +93,8 @@ fn verdict_on_places(damage: impl FnOnce(&mut Allocation)) -> Option<CheckErrorK
 
 #[test]
 fn a_wrong_place_and_a_stale_copy_of_a_root_are_rejected() {
-    let (reg, stack) = (|it| Place::In(Location::Reg(Reg(it))), |it| Place::In(Location::Stack(it)));
+    let (reg, stack) =
+        (|it| Place::In(Location::Reg(Reg(it))), |it| Place::In(Location::Stack(it)));
     assert_eq!(verdict_on_places(|_| {}), None);
     for (position, place, kind) in [
         (0, reg(1), Value),
@@ -96,11 +104,16 @@ fn a_wrong_place_and_a_stale_copy_of_a_root_are_rejected() {
         (2, reg(3), Class),
         (2, stack(0), Overlap),
     ] {
-        assert_eq!(verdict_on_places(|it| it.places_mut()[position] = place), Some(kind), "{place}");
+        assert_eq!(
+            verdict_on_places(|it| it.places_mut()[position] = place),
+            Some(kind),
+            "{place}"
+        );
     }
     // The root's register outlasts the call, but what it holds is stale.
     assert_eq!(verdict_on_places(|it| _ = it.parts_mut().1.pop()), Some(Value));
-    let into_home = Edit::Move { from: Location::Reg(Reg(3)), to: Location::Stack(0), bank: BankId::new(0) };
+    let into_home =
+        Edit::Move { from: Location::Reg(Reg(3)), to: Location::Stack(0), bank: BankId::new(0) };
     assert_eq!(verdict_on_places(|it| it.parts_mut().1[1].1 = into_home), Some(Form));
 }
 

@@ -119,7 +119,11 @@ fn reuses_fixed(inst: &Inst, def: Operand) -> bool {
 impl Program {
     /// A program of one empty block, with virtual registers in these banks.
     pub fn with<const N: usize>(banks: [usize; N]) -> (Self, [VReg; N]) {
-        let program = Self { vregs: banks.map(BankId::new).into(), blocks: vec![Block::default()], ..Self::default() };
+        let program = Self {
+            vregs: banks.map(BankId::new).into(),
+            blocks: vec![Block::default()],
+            ..Self::default()
+        };
         (program, std::array::from_fn(VReg::new))
     }
 

@@ -1,7 +1,10 @@
 //! What a language's runtime needs: maps of values, homes, further entries and debug information.
 
 use regalloc_core::bare::Constraint::{Anywhere, Fixed, Home, Register};
-use regalloc_core::bare::{Allocation, BankId, BlockId, Edit, Function, InstId, Location, Operand, Place, Reg, RegSet, VReg};
+use regalloc_core::bare::{
+    Allocation, BankId, BlockId, Edit, Function, InstId, Location, Operand, Place, Reg, RegSet,
+    VReg,
+};
 use regalloc_core::{ErrorKind, Limit, Malformed};
 
 use crate::behaviours::{read, write};
@@ -15,7 +18,11 @@ fn all_words() -> RegSet {
 }
 
 fn stores(allocation: &Allocation) -> usize {
-    allocation.edits().iter().filter(|it| matches!(it.1, Edit::Move { to: Location::Stack(_), .. })).count()
+    allocation
+        .edits()
+        .iter()
+        .filter(|it| matches!(it.1, Edit::Move { to: Location::Stack(_), .. }))
+        .count()
 }
 
 fn mistake(function: &Function) -> Option<ErrorKind> {
@@ -48,7 +55,11 @@ fn calling_loop(count: usize, are_roots: bool) -> Program {
 fn located_values_and_roots_are_stored_once_and_never_loaded() {
     for (are_roots, is_hurried) in [(false, false), (false, true), (true, false), (true, true)] {
         let allocation = Program { is_hurried, ..calling_loop(20, are_roots) }.allocate().unwrap();
-        assert_eq!((allocation.edits().len(), stores(&allocation)), (20, 20), "{are_roots}, {is_hurried}");
+        assert_eq!(
+            (allocation.edits().len(), stores(&allocation)),
+            (20, 20),
+            "{are_roots}, {is_hurried}"
+        );
     }
 }
 
@@ -56,7 +67,10 @@ fn located_values_and_roots_are_stored_once_and_never_loaded() {
 fn an_instruction_has_a_thousand_roots_and_more_than_the_limit_are_refused() {
     let mut program = calling_loop(1000, true);
     program.blocks[1].insts.drain(..7);
-    assert_eq!(Registers::small().allocator().allocate(&program.function()).unwrap().edits().len(), 1000);
+    assert_eq!(
+        Registers::small().allocator().allocate(&program.function()).unwrap().edits().len(),
+        1000
+    );
     let too_many = calling_loop(Limit::Located.most() + 1, false).function();
     assert_eq!(mistake(&too_many), Some(ErrorKind::TooLarge(Limit::Located)));
 }
@@ -82,7 +96,10 @@ fn a_value_at_home_is_read_from_there_and_never_stored() {
     }
     let allocation = program.allocate().unwrap();
     assert!(matches!(allocation.edits(), [(_, Edit::Move { from: Location::Stack(24), .. })]));
-    assert_eq!((allocation.locations(InstId::new(3)), allocation.frame_bytes()), (Some(&[Location::Stack(24)][..]), 32));
+    assert_eq!(
+        (allocation.locations(InstId::new(3)), allocation.frame_bytes()),
+        (Some(&[Location::Stack(24)][..]), 32)
+    );
 }
 
 #[test]
@@ -118,7 +135,10 @@ fn a_further_entry_has_arguments_of_its_own_and_no_edge_to_it() {
     unwritten.blocks[1].insts[0].operands.clear();
     assert_eq!(unwritten.allocate().unwrap_err().kind, Malformed::UseWithoutDef.into());
     program.blocks[0].edges[0].to = 1;
-    assert_eq!(program.allocate().unwrap_err().kind, Malformed::EdgeToEntry(BlockId::new(1)).into());
+    assert_eq!(
+        program.allocate().unwrap_err().kind,
+        Malformed::EdgeToEntry(BlockId::new(1)).into()
+    );
 }
 
 #[test]
@@ -132,7 +152,9 @@ fn whereabouts_follow_a_value_for_as_long_as_it_lives() {
     let untracked = program.allocate().unwrap();
     program.tracked.push(x);
     let allocation = program.allocate().unwrap();
-    let found = Vec::from_iter(allocation.whereabouts().iter().map(|it| (it.insts.clone(), it.place.to_string())));
+    let found = Vec::from_iter(
+        allocation.whereabouts().iter().map(|it| (it.insts.clone(), it.place.to_string())),
+    );
     assert_eq!(found, [(1..3, "stack+0".to_owned()), (3..4, "r2".to_owned())]);
     assert_eq!(allocation.edits(), untracked.edits());
     let listing = "block 0:\n    0: write v0 in r1;\n       stack+0 <- r1\n    1:\n    2:\n       r2 <- stack+0\n    3: read v0 in r2;\n    4:\n";
@@ -141,7 +163,10 @@ fn whereabouts_follow_a_value_for_as_long_as_it_lives() {
 
 #[test]
 fn the_callee_saved_registers_that_are_used_or_clobbered_are_listed() {
-    let registers = Registers { callee_saved: [Reg(2), Reg(3), Reg(9)].into_iter().collect(), ..Registers::small() };
+    let registers = Registers {
+        callee_saved: [Reg(2), Reg(3), Reg(9)].into_iter().collect(),
+        ..Registers::small()
+    };
     let (mut program, [x]) = Program::with([0]);
     program.inst(&[write(x, Fixed(Reg(0)))]);
     program.inst(&[]).clobbers = [Reg(0), Reg(1), Reg(9)].into_iter().collect();
@@ -162,7 +187,10 @@ fn a_forgotten_edge_is_an_error() {
         mistake(&function)
     };
     assert_eq!(two_blocks(|_| {}), Some(Malformed::NoWayIn.into()));
-    assert_eq!(two_blocks(|it| it.mark_branch(1)), Some(Malformed::EdgeCount { ways: 1, found: 0 }.into()));
+    assert_eq!(
+        two_blocks(|it| it.mark_branch(1)),
+        Some(Malformed::EdgeCount { ways: 1, found: 0 }.into())
+    );
     assert_eq!(two_blocks(Function::mark_return), None);
 }
 

@@ -1,7 +1,7 @@
 //! Describes a function and its allocation to the interpreter, and checks the form of each location.
 
 use regalloc_core::bare::{
-    self,    Allocation, BankId, BlockId, Edit, InstId, Location, Operand, Point, Reg, VReg,
+    self, Allocation, BankId, BlockId, Edit, InstId, Location, Operand, Point, Reg, VReg,
 };
 use regalloc_random::Flow;
 use regalloc_random::interpreter::{self, Block, Control, Inst as Step, Observed, Place};
@@ -26,8 +26,11 @@ pub fn run(registers: &Registers, program: &Program, allocation: &Allocation) {
     let it = Simulation { registers, program, allocation };
     let entries = (0..program.blocks.len()).filter(|&at| at == 0 || program.blocks[at].is_entry);
     for entry in entries {
-        let before = |at| it.block(entry, at, |id, inst| it.original(id, inst), |_, _, edge| it.arguments(edge));
-        let on_edge = |from, position, _: &Edge| it.edits(Point::Edge(BlockId::new(from), position));
+        let before = |at| {
+            it.block(entry, at, |id, inst| it.original(id, inst), |_, _, edge| it.arguments(edge))
+        };
+        let on_edge =
+            |from, position, _: &Edge| it.edits(Point::Edge(BlockId::new(from), position));
         let after = |at| it.block(entry, at, |id, inst| it.allocated(id, inst), on_edge);
         interpreter::compare(before, after, Flow::ParametersAndAnyEdges, 0..PATHS).unwrap();
     }
@@ -45,7 +48,10 @@ fn check_points(program: &Program, allocation: &Allocation) {
         let (to, branch) = (from.edges[position].to, from.insts.last().unwrap());
         let edges = program.blocks.iter().flat_map(|block| &block.edges);
         assert!(to == 0 || edges.filter(|edge| edge.to == to).count() > 1, "{point:?} is no join");
-        let is_plain = branch.operands.is_empty() && branch.clobbers == Default::default() && branch.located.is_empty() && branch.roots.is_empty();
+        let is_plain = branch.operands.is_empty()
+            && branch.clobbers == Default::default()
+            && branch.located.is_empty()
+            && branch.roots.is_empty();
         assert!(from.edges.len() > 1 || !is_plain, "{point:?} follows a plain jump");
     }
 }
@@ -66,7 +72,11 @@ impl Simulation<'_> {
         let insts = (first..).zip(&block.insts).flat_map(|(id, it)| of_inst(InstId::new(id), it));
         let leave =
             Step::Observed(Observed { control: Control::Dispatches, ..Observed::default() });
-        let edges = block.edges.iter().enumerate().map(|(at, it)| (exchanged(it.to), of_edge(number, at, it)));
+        let edges = block
+            .edges
+            .iter()
+            .enumerate()
+            .map(|(at, it)| (exchanged(it.to), of_edge(number, at, it)));
         Block { insts: insts.chain([leave]).collect(), edges: edges.collect(), next: None }
     }
 
@@ -81,14 +91,30 @@ impl Simulation<'_> {
         let kept = |nth: usize, vreg| self.scratch(inst.operands.len() + nth, vreg);
         let located = || inst.located.iter().enumerate().filter(|it| is_kept(&it.1));
         let kept_copies = located().map(|(nth, &it)| (kept(nth, it), self.vreg(it))).collect();
-        let steps = steps(id, inst, own, aside, Vec::new(), inst.roots.iter().map(|&it| self.vreg(it)).collect());
-        let after = inst.located.iter().enumerate().map(|(nth, it)| look(if is_kept(&it) { kept(nth, *it) } else { self.vreg(*it) }));
-        tracked.chain([Step::Copy(copies), Step::Copy(kept_copies)]).chain(steps).chain(after).collect()
+        let steps = steps(
+            id,
+            inst,
+            own,
+            aside,
+            Vec::new(),
+            inst.roots.iter().map(|&it| self.vreg(it)).collect(),
+        );
+        let after = inst
+            .located
+            .iter()
+            .enumerate()
+            .map(|(nth, it)| look(if is_kept(&it) { kept(nth, *it) } else { self.vreg(*it) }));
+        tracked
+            .chain([Step::Copy(copies), Step::Copy(kept_copies)])
+            .chain(steps)
+            .chain(after)
+            .collect()
     }
 
     /// A place that neither a virtual register, nor the stack, nor a register has.
     fn scratch(&self, nth: usize, like: VReg) -> Place {
-        let start = self.allocation.frame_bytes() as usize + (self.program.vregs.len() + REGISTERS + nth) * STRIDE;
+        let start = self.allocation.frame_bytes() as usize
+            + (self.program.vregs.len() + REGISTERS + nth) * STRIDE;
         Place::at(start, self.vreg(like).bytes.len())
     }
 
@@ -102,7 +128,10 @@ impl Simulation<'_> {
         match place {
             bare::Place::In(location) => vec![look(self.place(location, self.program.vregs[vreg]))],
             bare::Place::Constant(inst) => {
-                vec![Step::Pure(self.scratch(0, vreg), Vec::new(), inst.index() as i64), look(self.scratch(0, vreg))]
+                vec![
+                    Step::Pure(self.scratch(0, vreg), Vec::new(), inst.index() as i64),
+                    look(self.scratch(0, vreg)),
+                ]
             }
         }
     }
@@ -124,11 +153,17 @@ impl Simulation<'_> {
         let clobbers = inst.clobbers.iter().filter_map(|reg| self.reg(reg)).collect();
         let (located, roots) = self.allocation.located(id).split_at(inst.located.len());
         let roots = inst.roots.iter().zip(roots).map(|(&vreg, &place)| match place {
-            bare::Place::In(slot @ Location::Stack(_)) => self.place(slot, self.program.vregs[vreg]),
+            bare::Place::In(slot @ Location::Stack(_)) => {
+                self.place(slot, self.program.vregs[vreg])
+            }
             _ => panic!("{id:?} has a root in {place}"),
         });
         let tracked = self.tracked_at(id, inst).flat_map(|it| self.look_at(it));
-        let after = inst.located.iter().zip(located).flat_map(|(&vreg, &place)| self.look_at((vreg, place)));
+        let after = inst
+            .located
+            .iter()
+            .zip(located)
+            .flat_map(|(&vreg, &place)| self.look_at((vreg, place)));
         let steps = steps(id, inst, own, own, clobbers, roots.collect());
         self.edits(Point::Before(id)).into_iter().chain(tracked).chain(steps).chain(after).collect()
     }

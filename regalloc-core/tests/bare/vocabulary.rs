@@ -29,7 +29,8 @@ pub fn program(registers: &Registers, random: &mut Rng) -> Program {
     let blocks = drawn.regions.into_iter().map(|region| block(region, random)).collect();
     let tracked = (0..drawn.kinds.len()).filter(|_| random.u8(..8) == 0).map(VReg::new).collect();
     let is_hurried = random.u8(..3) == 0;
-    let mut program = Program { vregs: drawn.kinds, blocks, tracked, is_hurried, reserved_bytes: 0 };
+    let mut program =
+        Program { vregs: drawn.kinds, blocks, tracked, is_hurried, reserved_bytes: 0 };
     if random.u8(..3) == 0 {
         add_entry(&mut program, random);
     }
@@ -40,7 +41,8 @@ pub fn program(registers: &Registers, random: &mut Rng) -> Program {
 fn add_entry(program: &mut Program, random: &mut Rng) {
     let (to, count) = (random.usize(..program.blocks.len()), program.vregs.len());
     let args = program.blocks[to].params.clone();
-    let found = (0..count).map(|it| Operand::write(VReg::new(it), Constraint::Home(64 * it as u16)));
+    let found =
+        (0..count).map(|it| Operand::write(VReg::new(it), Constraint::Home(64 * it as u16)));
     program.reserved_bytes = 64 * count as u16;
     program.block(&[]).is_entry = true;
     program.inst(&Vec::from_iter(found));
@@ -144,8 +146,13 @@ impl Writer<'_> {
     fn locate(&mut self, inst: &mut Inst) {
         for _ in 0..self.draw.rng.usize(..10) {
             let vreg = VReg::new(self.draw.any_value());
-            let is_written = inst.roots.contains(&vreg) || inst.operands.iter().any(|it| it.is_def && it.vreg == vreg);
-            if !is_written && self.draw.one_in(3) { inst.roots.push(vreg) } else { inst.located.push(vreg) }
+            let is_written = inst.roots.contains(&vreg)
+                || inst.operands.iter().any(|it| it.is_def && it.vreg == vreg);
+            if !is_written && self.draw.one_in(3) {
+                inst.roots.push(vreg)
+            } else {
+                inst.located.push(vreg)
+            }
         }
     }
 

@@ -4,7 +4,10 @@ use crate::model::{Machine, Opcode};
 use crate::names::nearest;
 
 /// Returns each name that is no opcode's, with a message.
-pub fn keep_only<'a>(machine: &mut Machine, names: impl Iterator<Item = &'a str>) -> Vec<(&'a str, String)> {
+pub fn keep_only<'a>(
+    machine: &mut Machine,
+    names: impl Iterator<Item = &'a str>,
+) -> Vec<(&'a str, String)> {
     let (mut pending, mut unknown) = (Vec::new(), Vec::new());
     for name in names {
         match machine.opcodes.position(name) {

@@ -72,7 +72,8 @@ impl Adapter {
             function.hurry();
         }
         let labels = input.debug_value_labels().iter();
-        let labels = labels.filter_map(|&(vreg, from, to, label)| Some((vregs.known(vreg)?, from..to, label)));
+        let labels = labels
+            .filter_map(|&(vreg, from, to, label)| Some((vregs.known(vreg)?, from..to, label)));
         labels.clone().for_each(|(vreg, ..)| function.track(vreg));
         let allocation = machine.allocator.allocate(function)?;
         let found = debug::locations(labels, allocation.whereabouts(), insts);
@@ -123,7 +124,9 @@ impl VRegs {
         let mut ours = Vec::from_iter(others.map(|&it| self.operand(it, machine)));
         for operand in &mut ours {
             if let Constraint::Reuse(position) = &mut operand.constraint {
-                *position -= theirs.iter().take((*position).into()).filter(|it| is_reserved(it)).count() as u16;
+                *position -=
+                    theirs.iter().take((*position).into()).filter(|it| is_reserved(it)).count()
+                        as u16;
             }
         }
         ours
@@ -221,8 +224,11 @@ impl Translation {
             match with_reserved.next_if_eq(&&inst) {
                 None => out.allocs.extend(allocs),
                 Some(_) => {
-                    let reserved = input.inst_operands(inst).iter().map(|it| it.as_fixed_nonallocatable());
-                    out.allocs.extend(reserved.filter_map(|it| it.map(Allocation::reg).or_else(|| allocs.next())));
+                    let reserved =
+                        input.inst_operands(inst).iter().map(|it| it.as_fixed_nonallocatable());
+                    out.allocs.extend(
+                        reserved.filter_map(|it| it.map(Allocation::reg).or_else(|| allocs.next())),
+                    );
                 }
             }
         }

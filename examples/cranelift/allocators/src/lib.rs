@@ -86,7 +86,8 @@ pub fn prove(capture: &Capture) -> Result<()> {
     for kind in [Kind::Ours, Kind::Fast] {
         let (mut ours, mut context) = (Allocator::checked(kind), Ctx::default());
         for (number, function) in capture.0.iter().enumerate() {
-            let outcome = ours.run(function, &mut context).and_then(|()| check(function, &context.output));
+            let outcome =
+                ours.run(function, &mut context).and_then(|()| check(function, &context.output));
             outcome.with_context(|| format!("{kind}, function {number}"))?;
         }
     }

@@ -6,8 +6,8 @@
 use anyhow::Result;
 use regalloc_core::bare::{self, Constraint, Location, Point, Reg};
 use regalloc2::{
-    Block, Edit, Inst, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet,
-    RegClass, RegallocOptions, VReg,
+    Block, Edit, Inst, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos,
+    PReg, PRegSet, RegClass, RegallocOptions, VReg,
 };
 
 const VALUES: usize = 20;
@@ -41,7 +41,8 @@ pub fn ours(are_roots: bool, is_hurried: bool) -> Result<Accesses> {
 
 fn our_function(words: bare::BankId, are_roots: bool, is_hurried: bool) -> bare::Function {
     let mut function = bare::Function::default();
-    let (values, counter) = ([(); VALUES].map(|()| function.add_vreg(words)), function.add_vreg(words));
+    let (values, counter) =
+        ([(); VALUES].map(|()| function.add_vreg(words)), function.add_vreg(words));
     let [body, exit] = [1, 2].map(bare::BlockId::new);
     is_hurried.then(|| function.hurry());
     for vreg in values.into_iter().chain([counter]) {
@@ -54,7 +55,10 @@ fn our_function(words: bare::BankId, are_roots: bool, is_hurried: bool) -> bare:
         function.add_clobbering_inst([], (0..CLOBBERED).map(Reg).collect());
         if are_roots { function.add_roots(values) } else { function.locate(values) }
     }
-    function.add_inst([bare::Operand::read(counter, Constraint::Register), bare::Operand::write(counter, Constraint::Reuse(0))]);
+    function.add_inst([
+        bare::Operand::read(counter, Constraint::Register),
+        bare::Operand::write(counter, Constraint::Reuse(0)),
+    ]);
     function.add_inst([]);
     [body, exit].into_iter().for_each(|to| function.add_edge(to, [], None));
     function.add_block([]);
@@ -64,7 +68,8 @@ fn our_function(words: bare::BankId, are_roots: bool, is_hurried: bool) -> bare:
 
 /// The same for regalloc2's default allocator.
 pub fn ion() -> Result<Accesses> {
-    let set = |numbers: std::ops::Range<u8>| [registers(numbers), PRegSet::empty(), PRegSet::empty()];
+    let set =
+        |numbers: std::ops::Range<u8>| [registers(numbers), PRegSet::empty(), PRegSet::empty()];
     let machine = MachineEnv {
         preferred_regs_by_class: set(0..CLOBBERED),
         non_preferred_regs_by_class: set(CLOBBERED..REGISTERS),
@@ -73,13 +78,16 @@ pub fn ion() -> Result<Accesses> {
     };
     let output = regalloc2::run(&Theirs::new(), &machine, &RegallocOptions::default())?;
     // The jump of the split back edge follows the body.
-    let moves = output.edits.iter().filter(|it| (BODY.start..=BODY.end).contains(&it.0.inst().index()));
+    let moves =
+        output.edits.iter().filter(|it| (BODY.start..=BODY.end).contains(&it.0.inst().index()));
     Ok(count(moves.map(|(_, Edit::Move { from, to })| [from.is_stack(), to.is_stack()])))
 }
 
 /// Of moves, each of which says whether its source and its destination are on the stack.
 fn count(moves: impl Iterator<Item = [bool; 2]>) -> Accesses {
-    moves.fold([0; 2], |[loads, stores], [from, to]| [loads + usize::from(from), stores + usize::from(to)])
+    moves.fold([0; 2], |[loads, stores], [from, to]| {
+        [loads + usize::from(from), stores + usize::from(to)]
+    })
 }
 
 fn registers(numbers: std::ops::Range<u8>) -> PRegSet {
@@ -104,7 +112,8 @@ const PREDECESSORS: [&[Block]; 4] = [&[], &[Block(0), Block(2)], &[Block(1)], &[
 impl Theirs {
     fn new() -> Self {
         let counters = [0, 1, 2].map(|it| vreg(VALUES + it));
-        let anywhere = |it| Operand::new(vreg(it), OperandConstraint::Any, OperandKind::Use, OperandPos::Late);
+        let anywhere =
+            |it| Operand::new(vreg(it), OperandConstraint::Any, OperandKind::Use, OperandPos::Late);
         let mut operands = Vec::from_iter((0..=VALUES).map(|it| vec![Operand::reg_def(vreg(it))]));
         operands.push(Vec::new());
         operands.extend([(); CALLS].map(|()| (0..VALUES).map(anywhere).collect()));
@@ -164,7 +173,9 @@ impl regalloc2::Function for Theirs {
     }
 
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        registers(0..if (BODY.start..BODY.start + CALLS).contains(&inst.index()) { CLOBBERED } else { 0 })
+        registers(
+            0..if (BODY.start..BODY.start + CALLS).contains(&inst.index()) { CLOBBERED } else { 0 },
+        )
     }
 
     fn spillslot_size(&self, _: RegClass) -> usize {

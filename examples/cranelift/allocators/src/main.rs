@@ -6,7 +6,8 @@ use std::path::Path;
 use allocators::{Capture, Figures, Kind};
 use anyhow::{Result, bail};
 
-const USAGE: &str = "usage: allocators CAPTURE (ours | fast | ion | fastalloc | compare | check)...";
+const USAGE: &str =
+    "usage: allocators CAPTURE (ours | fast | ion | fastalloc | compare | check)...";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();

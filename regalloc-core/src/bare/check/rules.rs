@@ -74,10 +74,13 @@ impl Subject<'_> {
                 Place::In(it @ Location::Stack(_)) if !self.is_reserved(it) => Some(it),
                 _ => None,
             };
-            let Some(location) = location.filter(|&it| self.holds(it, self.function.vregs[vreg])) else {
+            let Some(location) = location.filter(|&it| self.holds(it, self.function.vregs[vreg]))
+            else {
                 return fail(Class, format!("{vreg:?} cannot be located in {place}"));
             };
-            if !cells(location, self.bytes_of(vreg)).all(|it| written.get(&it) == root.map(Some).as_ref()) {
+            if !cells(location, self.bytes_of(vreg))
+                .all(|it| written.get(&it) == root.map(Some).as_ref())
+            {
                 return fail(Overlap, format!("{vreg:?} does not outlast it in {place}"));
             }
         }
@@ -97,7 +100,9 @@ impl Subject<'_> {
             }
         }
         let at = self.allocation.locations(inst).unwrap_or_default();
-        for (def, &location) in self.function.operands_of(inst).iter().zip(at).filter(|it| it.0.is_def) {
+        for (def, &location) in
+            self.function.operands_of(inst).iter().zip(at).filter(|it| it.0.is_def)
+        {
             written.extend(cells(location, self.bytes_of(def.vreg)).map(|it| (it, None)));
         }
         written.extend(self.function.clobbers_of(inst).iter().map(|it| (Location::Reg(it), None)));
@@ -158,7 +163,9 @@ impl Subject<'_> {
     fn can_be_made(&self, edit: Edit) -> bool {
         match edit {
             Edit::Move { from: Location::Stack(_), to: Location::Stack(_), .. } => false,
-            Edit::Move { from, to, bank } => self.holds(from, bank) && self.holds(to, bank) && !self.is_reserved(to),
+            Edit::Move { from, to, bank } => {
+                self.holds(from, bank) && self.holds(to, bank) && !self.is_reserved(to)
+            }
             Edit::Repeat { inst, to } => {
                 let function = self.function;
                 let bank = || function.vregs[function.operands_of(inst)[0].vreg];

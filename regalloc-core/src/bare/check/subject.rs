@@ -16,7 +16,8 @@ pub(super) struct Subject<'a> {
 }
 
 fn reached(function: &Function) -> Vec<bool> {
-    let (mut is_reached, mut pending) = (vec![false; function.blocks.len()], Vec::from_iter(function.all_entries()));
+    let (mut is_reached, mut pending) =
+        (vec![false; function.blocks.len()], Vec::from_iter(function.all_entries()));
     while let Some(block) = pending.pop() {
         if !core::mem::replace(&mut is_reached[block], true) {
             pending.extend(function.edges_of(block).iter().map(|edge| edge.to));
@@ -43,7 +44,10 @@ impl<'a> Subject<'a> {
     }
 
     /// What an instruction locates, with the places that the allocation gives.
-    pub fn located(&self, inst: InstId) -> impl Iterator<Item = (Located, Place)> + Clone + use<'a> {
+    pub fn located(
+        &self,
+        inst: InstId,
+    ) -> impl Iterator<Item = (Located, Place)> + Clone + use<'a> {
         let asked = &self.function.located[self.function.located_by(inst)];
         asked.iter().copied().zip(self.allocation.located(inst).iter().copied())
     }

@@ -67,7 +67,9 @@ impl Walk<'_> {
             self.edits(Point::Before(inst))?;
         }
         let at_start = Vec::from_iter(self.open.take_all());
-        if let Some(first) = self.subject.insts_of(block).next().filter(|_| self.subject.function.is_entry(block)) {
+        if let Some(first) =
+            self.subject.insts_of(block).next().filter(|_| self.subject.function.is_entry(block))
+        {
             self.refuse(at_start.first(), Point::Before(first))?;
         }
         Ok(at_start)
@@ -115,7 +117,9 @@ impl Walk<'_> {
         let located = subject.located(inst).map(|(it, place)| {
             (it.is_root, (Term::Value(it.vreg), Term::of_located(place, subject.bytes_of(it.vreg))))
         });
-        for (_, def @ (name, place)) in placed.clone().chain(located.clone()).filter(|&(is_def, _)| is_def) {
+        for (_, def @ (name, place)) in
+            placed.clone().chain(located.clone()).filter(|&(is_def, _)| is_def)
+        {
             let touched = [self.open.take_named(name), self.open.take_overlapping(place)];
             self.refuse(touched.iter().flatten().find(|&&demand| demand != def), point)?;
         }
@@ -125,7 +129,10 @@ impl Walk<'_> {
                 self.refuse(lost.first(), point)?;
             }
         }
-        placed.filter(|&(is_def, _)| !is_def).chain(located).for_each(|(_, demand)| self.open.insert(demand));
+        placed
+            .filter(|&(is_def, _)| !is_def)
+            .chain(located)
+            .for_each(|(_, demand)| self.open.insert(demand));
         Ok(())
     }
 

@@ -11,7 +11,10 @@ use crate::bare::{BlockId, Place, Point, VReg, Whereabouts};
 use crate::prelude::*;
 
 /// `at_start` has the demands at the start of each block.
-pub(super) fn find(subject: &Subject, at_start: &[BTreeSet<Demand>]) -> Result<Vec<Whereabouts>, CheckError> {
+pub(super) fn find(
+    subject: &Subject,
+    at_start: &[BTreeSet<Demand>],
+) -> Result<Vec<Whereabouts>, CheckError> {
     let mut finder = Finder {
         walk: Walk { subject, open: Demands::default() },
         tracked: subject.function.tracked.iter().copied().collect(),
@@ -22,7 +25,8 @@ pub(super) fn find(subject: &Subject, at_start: &[BTreeSet<Demand>]) -> Result<V
     let mut found = finder.found;
     found.sort_unstable_by_key(|it| (it.vreg, it.insts.start));
     found.dedup_by(|next, last| {
-        let continues = (next.vreg, next.place, next.insts.start) == (last.vreg, last.place, last.insts.end);
+        let continues =
+            (next.vreg, next.place, next.insts.start) == (last.vreg, last.place, last.insts.end);
         last.insts.end = if continues { next.insts.end } else { last.insts.end };
         continues
     });

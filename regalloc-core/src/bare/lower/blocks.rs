@@ -16,7 +16,8 @@ use crate::bare::machine::whole;
 use crate::bare::opcodes::{ASSIGN, FORK, GOTO};
 use crate::bare::{Function, Machine};
 use crate::ir::{
-    BlockId, Carrier, Flags, InstId, Operand, RegOperand, Span, Successor, USUAL_ENTRY_WEIGHT, VirtualReg,
+    BlockId, Carrier, Flags, InstId, Operand, RegOperand, Span, Successor, USUAL_ENTRY_WEIGHT,
+    VirtualReg,
 };
 use crate::prelude::*;
 use crate::{Entity, Error, Malformed};

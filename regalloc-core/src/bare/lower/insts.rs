@@ -141,7 +141,11 @@ impl<'a> Insts<'a> {
             let is_alike = |it: &Operand| banks[it.vreg] == banks[operands[def].vreg];
             read != def && def <= u8::MAX.into() && operands.get(read).is_some_and(is_alike)
         };
-        if defs > 1 || info.clobbers.is_some() || info.is_constant | info.locates || !tie.is_none_or(is_sound) {
+        if defs > 1
+            || info.clobbers.is_some()
+            || info.is_constant | info.locates
+            || !tie.is_none_or(is_sound)
+        {
             return false;
         }
         let start = self.out.function.operands.len();
@@ -235,9 +239,12 @@ impl<'a> Insts<'a> {
                 ir::Operand::Imm(offset.into())
             }
             Constraint::Home(offset) => {
-                let starts = |it: BlockId| self.input.blocks[it].insts.range().start == draft.inst.index();
+                let starts =
+                    |it: BlockId| self.input.blocks[it].insts.range().start == draft.inst.index();
                 if !operand.is_def || !self.input.all_entries().any(starts) {
-                    return Err(Malformed::BadHome("is for a def of an entry's first instruction").into());
+                    return Err(
+                        Malformed::BadHome("is for a def of an entry's first instruction").into()
+                    );
                 }
                 ir::Operand::Imm(offset.into())
             }
@@ -338,7 +345,9 @@ impl<'a> Insts<'a> {
                 let from = ir::Operand::Reg(RegOperand::new(reg, Flags::empty()));
                 self.out.emit(site, ASSIGN, [to, from]);
             }
-            offset if matches!(constraint, Constraint::Home(_)) => located::find(self.out, site, vreg, offset),
+            offset if matches!(constraint, Constraint::Home(_)) => {
+                located::find(self.out, site, vreg, offset)
+            }
             offset => self.out.emit(site, FETCH, [to, offset]),
         }
     }
@@ -411,7 +420,9 @@ impl<'a> Insts<'a> {
         if input.insts[inst].is_constant {
             return Err(Malformed::NothingToLocate);
         }
-        input.located[input.located_by(inst)].iter().try_for_each(|it| self.bank(it.vreg).map(drop))?;
+        input.located[input.located_by(inst)]
+            .iter()
+            .try_for_each(|it| self.bank(it.vreg).map(drop))?;
         roots.iter().try_for_each(|&root| self.bank_written(root, inst.index()).map(drop))?;
         self.buffers.operands.extend(located::operands(input, inst, &roots));
         Ok(())

@@ -6,7 +6,11 @@ use crate::prelude::*;
 use crate::{Error, Malformed};
 
 /// `has_way_in` is memory to work in.
-pub(super) fn check(machine: &Tables, input: &Function, has_way_in: &mut Vec<bool>) -> Result<(), Error> {
+pub(super) fn check(
+    machine: &Tables,
+    input: &Function,
+    has_way_in: &mut Vec<bool>,
+) -> Result<(), Error> {
     if input.blocks.is_empty() {
         return Err(Malformed::NoBlocks.into());
     }
@@ -19,7 +23,9 @@ pub(super) fn check(machine: &Tables, input: &Function, has_way_in: &mut Vec<boo
         let last = last.ok_or_else(|| Malformed::EmptyBlock.in_block(BlockId::new(id)))?;
         let (ways, found) = (block.ways.map(|it| it as usize), block.edges.len());
         match ways {
-            Some(ways) if ways != found => return Err(Malformed::EdgeCount { ways, found }.at(last)),
+            Some(ways) if ways != found => {
+                return Err(Malformed::EdgeCount { ways, found }.at(last));
+            }
             _ => is_explicit &= ways.is_some(),
         }
     }
@@ -30,7 +36,11 @@ pub(super) fn check(machine: &Tables, input: &Function, has_way_in: &mut Vec<boo
 }
 
 /// A block with no way in cannot be told from a forgotten edge, unless every block counts its edges.
-fn check_ways_in(input: &Function, is_explicit: bool, has_way_in: &mut Vec<bool>) -> Result<(), Error> {
+fn check_ways_in(
+    input: &Function,
+    is_explicit: bool,
+    has_way_in: &mut Vec<bool>,
+) -> Result<(), Error> {
     has_way_in.clear();
     has_way_in.resize(input.blocks.len(), false);
     for edge in &input.edges {

@@ -62,7 +62,11 @@ fn check_register(site: &Site, id: InstId, pairs: &[Pair], pair: &Pair, reg: Reg
 }
 
 /// A root's slot is that of its result and of each located use of its register, and of nothing else.
-fn check_root<'a>(site: &Site, located: impl Iterator<Item = &'a Pair> + Clone, pair: &Pair) -> Checked {
+fn check_root<'a>(
+    site: &Site,
+    located: impl Iterator<Item = &'a Pair> + Clone,
+    pair: &Pair,
+) -> Checked {
     let slot = |it: &Pair| if let Place::Slot(slot, _) = it.place { Some(slot) } else { None };
     let own = root_of(located.clone(), pair);
     for root in located.filter(|it| it.input.is_def()) {
@@ -83,7 +87,8 @@ fn root_of<'a>(located: impl Iterator<Item = &'a Pair> + Clone, pair: &Pair) -> 
         return pair.position;
     }
     let tie = |it: &Pair| it.input.tied_to.map(usize::from);
-    let has_its_name = |it: &&Pair| (it.input.reg, it.input.sub) == (pair.input.reg, pair.input.sub);
+    let has_its_name =
+        |it: &&Pair| (it.input.reg, it.input.sub) == (pair.input.reg, pair.input.sub);
     let mut namesakes = located.clone().filter(has_its_name);
     tie(pair).or_else(|| namesakes.clone().find_map(tie)).or_else(|| {
         let def = namesakes.find(|it| it.input.is_def())?.position;

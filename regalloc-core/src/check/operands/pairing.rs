@@ -208,7 +208,8 @@ fn pair_register(
         return (input.is_located() && pair.is_virtual()).then_some(Pair { place, ..pair });
     }
     if let Operand::Constant(inst) = pairing.new[to] {
-        let is_allowed = input.flags.contains(Flags::LOCATED | Flags::OR_CONSTANT) && !input.is_def();
+        let is_allowed =
+            input.flags.contains(Flags::LOCATED | Flags::OR_CONSTANT) && !input.is_def();
         return is_allowed.then_some(Pair { place: Place::Constant(inst), ..pair });
     }
     let (reg, flags) = physical(&pairing.new[to])?;

@@ -8,7 +8,8 @@ use crate::prelude::*;
 
 pub(crate) fn check(subject: &Subject, blocks: &[BlockId]) -> Checked {
     let insts = || {
-        let of = |&block: &BlockId| subject.allocation.insts_of(block).iter().map(move |it| (block, it));
+        let of =
+            |&block: &BlockId| subject.allocation.insts_of(block).iter().map(move |it| (block, it));
         blocks.iter().flat_map(of)
     };
     let is_blank = |it: &RegOperand| it.flags.contains(Flags::LOCATED | Flags::UNDEF);
@@ -17,7 +18,9 @@ pub(crate) fn check(subject: &Subject, blocks: &[BlockId]) -> Checked {
     }
     let mut finders = FxHashMap::<SlotId, InstId>::default();
     for (_, inst) in insts() {
-        let (Some(id), written) = (inst.origin.in_place_of(), written(subject, inst)) else { continue };
+        let (Some(id), written) = (inst.origin.in_place_of(), written(subject, inst)) else {
+            continue;
+        };
         let homes = located(subject, inst, is_blank).filter(|it| written.contains(it));
         finders.extend(homes.map(|slot| (slot, id)));
     }
@@ -26,7 +29,11 @@ pub(crate) fn check(subject: &Subject, blocks: &[BlockId]) -> Checked {
         let is_home = |slot: &SlotId| finders.get(slot).is_some_and(|&it| Some(it) != id);
         if let Some(slot) = written(subject, inst).into_iter().find(is_home) {
             let (inst, slot) = (subject.show_inst(inst), slot.index());
-            return Err(Overlap.at(block, id, format!("{inst} writes slot {slot}, which is a home")));
+            return Err(Overlap.at(
+                block,
+                id,
+                format!("{inst} writes slot {slot}, which is a home"),
+            ));
         }
     }
     Ok(())
@@ -50,7 +57,8 @@ fn located(
     inst: &AllocatedInst,
     suit: impl Fn(&RegOperand) -> bool,
 ) -> impl Iterator<Item = SlotId> {
-    let input = if let Origin::Kept(id) = inst.origin { subject.function.operands_of(id) } else { &[] };
+    let input =
+        if let Origin::Kept(id) = inst.origin { subject.function.operands_of(id) } else { &[] };
     let pairs = input.iter().zip(subject.allocation.operands_of(inst));
     pairs.filter(move |(old, _)| old.as_reg().is_some_and(&suit)).filter_map(|(_, new)| slot(new))
 }

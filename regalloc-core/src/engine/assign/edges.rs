@@ -13,6 +13,7 @@ use crate::engine::analyse::cfg::{Edge, EdgeId, JUMPS_THAT_STAY};
 use crate::engine::analyse::ssa::{Value, ValueInfo};
 use crate::engine::collections::Refill;
 use crate::engine::spill::Plan;
+use crate::engine::techniques::Technique;
 use crate::engine::threads::Banks;
 use crate::prelude::*;
 use crate::tables::Unit;
@@ -227,7 +228,9 @@ impl Edges {
         for &edge in cx.cfg.preds(node) {
             match self.first_brought[edge] {
                 Some(_) => self.connect(cx, plan, walk, edge),
-                None if edge != id => walk.prices.hints.expect(cx, plan, edge, wanted.clone()),
+                None if edge != id && cx.uses(Technique::JoinHints) => {
+                    walk.prices.hints.expect(cx, plan, edge, wanted.clone())
+                }
                 None => {}
             }
         }

@@ -18,7 +18,12 @@ pub(crate) enum Located {
 
 impl Located {
     /// `units` and `slots` are those of the [`Edits`](super::Edits).
-    pub fn at(cx: &Context, plan: &Plan, (units, slots): (&[Unit], &[SlotPlace]), id: PortId) -> Self {
+    pub fn at(
+        cx: &Context,
+        plan: &Plan,
+        (units, slots): (&[Unit], &[SlotPlace]),
+        id: PortId,
+    ) -> Self {
         let port = &cx.ssa.ports[id];
         let lane = port.reads().start;
         let value = if port.is_written() { cx.ssa.written(port, 0) } else { cx.ssa.read(port, 0) };

@@ -58,8 +58,9 @@ impl Spiller {
         self.reset(cx)?;
         self.walker.costs.saves.unused[..reserves.len()].copy_from_slice(reserves);
         self.pass(cx)?;
+        // After one pass a loop would load all its roots on the way back, only to store them again.
         let looks_ahead = (cx.cfg.has_loops || !self.borders.hub_units.is_empty())
-            && cx.uses(Technique::LoopEviction);
+            && (cx.uses(Technique::LoopEviction) || !cx.ssa.locating.is_empty());
         let passes = MAX_PASSES - usize::from(!cx.uses(Technique::LoopRefilling))
             + usize::from(self.borders.was_surprised && cx.cfg.is_irreducible);
         for _ in 1..if looks_ahead { passes } else { 0 } {

@@ -107,7 +107,12 @@ fn assign_all(
 
 /// Where a located operand is. Later passes may not rename it to a register that does not last.
 #[cold]
-fn locate(cx: &Context, out: &Output, units: &[Unit], (port, access): (PortId, &Access)) -> Operand {
+fn locate(
+    cx: &Context,
+    out: &Output,
+    units: &[Unit],
+    (port, access): (PortId, &Access),
+) -> Operand {
     let constraint = &cx.machine.constraints[access.constraint];
     match Located::at(cx, out.plan, (units, out.slot_places), port) {
         Located::Slot(slot) => Operand::Slot(slot),

@@ -3,7 +3,10 @@
 use super::edges::{self, Edges};
 use super::fixed::Fixed;
 use super::{located, numbers};
-use crate::ir::{BlockId, Flags, Inst, InstId, Operand, RegOperand, Register, Span, Successor, USUAL_ENTRY_WEIGHT};
+use crate::ir::{
+    BlockId, Flags, Inst, InstId, Operand, RegOperand, Register, Span, Successor,
+    USUAL_ENTRY_WEIGHT,
+};
 use crate::prelude::*;
 use crate::tables::{Arg, OpcodeId, RegId, Role, Target, Traits};
 use crate::typed::draft::{Binding, Description, Draft, DraftInst};
@@ -42,8 +45,11 @@ impl<'a> Lowering<'a> {
     /// Makes room for the usual case, in which an instruction has about one implicit operand.
     fn reserve(&mut self) {
         let draft = self.draft;
-        let in_blocks: usize =
-            draft.blocks.iter().map(|it| it.arguments.len() + it.params.len() + it.passes.len()).sum();
+        let in_blocks: usize = draft
+            .blocks
+            .iter()
+            .map(|it| it.arguments.len() + it.params.len() + it.passes.len())
+            .sum();
         let copies = draft.bindings.len() + in_blocks;
         let insts = draft.insts.len() + copies;
         self.out.sources.reserve(insts);
@@ -80,7 +86,12 @@ impl<'a> Lowering<'a> {
     }
 
     /// Appends an instruction that only tells the engine something.
-    fn note(&mut self, traits: Traits, operands: impl IntoIterator<Item = Operand>, source: Source) {
+    fn note(
+        &mut self,
+        traits: Traits,
+        operands: impl IntoIterator<Item = Operand>,
+        source: Source,
+    ) {
         let operands = Span::append(&mut self.out.ir.operands, operands);
         self.out.ir.push_inst(Inst { opcode: None, traits, operands });
         self.out.sources.push(source);
@@ -182,7 +193,8 @@ impl<'a> Lowering<'a> {
         let position = roles.zip(&draft.writer.operands[inst.operands.range()]).position(
             |it| matches!(it, (Role::Def | Role::EarlyDef, Operand::Reg(def)) if is_passed(def)),
         );
-        let passes_a_root = draft.located[inst.located.range()].iter().any(|it| it.is_def() && is_passed(it));
+        let passes_a_root =
+            draft.located[inst.located.range()].iter().any(|it| it.is_def() && is_passed(it));
         if position.is_none() && !passes_a_root {
             return Ok(());
         }
@@ -192,7 +204,8 @@ impl<'a> Lowering<'a> {
 
     fn pushed(&mut self, id: InstId) -> Result<(), Error> {
         let draft = self.draft;
-        let DraftInst { opcode, traits, operands, bindings, located, mask, landing } = draft.insts[id];
+        let DraftInst { opcode, traits, operands, bindings, located, mask, landing } =
+            draft.insts[id];
         let bindings = &draft.bindings[bindings.range()];
         self.bind(id, false)?;
 
@@ -208,7 +221,8 @@ impl<'a> Lowering<'a> {
         if !located.is_empty() {
             let ir = &mut self.out.ir;
             located::append(&mut ir.operands, &draft.located[located.range()]);
-            ir.insts.last_mut().expect("it was just added").operands = Span::new(first, ir.operands.len());
+            ir.insts.last_mut().expect("it was just added").operands =
+                Span::new(first, ir.operands.len());
         }
 
         let implicit = &self.out.ir.operands[first + operands.len()..];
@@ -216,7 +230,9 @@ impl<'a> Lowering<'a> {
             operand_name: Some(self.target.regs[reg].name),
             ..Malformed::UseWithoutDef.at_operand(id, operands.len() + position)
         })?;
-        let Some(landing) = landing.and_then(|it| self.places[it]) else { return self.bind(id, true) };
+        let Some(landing) = landing.and_then(|it| self.places[it]) else {
+            return self.bind(id, true);
+        };
         self.out.landings.push((BlockId::new(self.out.ir.blocks.len() - 1), landing));
         Ok(())
     }
@@ -237,7 +253,9 @@ impl<'a> Lowering<'a> {
             Operand::Symbol(symbol) if !self.out.ir.has_symbol(symbol) => {
                 Err(Malformed::Unknown(Entity::Symbol))
             }
-            Operand::Slot(_) | Operand::Displaced(..) | Operand::Constant(_) => Err(Malformed::AllocatedOperand),
+            Operand::Slot(_) | Operand::Displaced(..) | Operand::Constant(_) => {
+                Err(Malformed::AllocatedOperand)
+            }
             Operand::Reg(value @ RegOperand { reg: Register::Physical(_), .. }) => {
                 self.fixed.admit(value, described.class(mode)).map(|()| operand)
             }

@@ -61,7 +61,8 @@ pub(super) fn lower(
     };
     let mut lowering = Lowering::new(target, copy, &draft, places, out);
     for (block, next) in layout {
-        let lowered = if Some(block) == fork { lowering.fork() } else { lowering.block(block, next) };
+        let lowered =
+            if Some(block) == fork { lowering.fork() } else { lowering.block(block, next) };
         lowered.map_err(|error| named(target, &draft, error))?;
     }
     let out = lowering.out;

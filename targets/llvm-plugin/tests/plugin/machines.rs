@@ -121,7 +121,8 @@ fn assemble(scratch: &Scratch, machine: &Machine, compile: Tool) -> Result<()> {
 
 /// LLVM gives wrong flags to a bundle of Thumb's `it` that writes a dead register again.
 fn only_bundles_fail(scratch: &Scratch, machine: &Machine, compile: &Tool) -> bool {
-    let until_then = scratch.in_clang(compile.clone()).args(["-mllvm", "-stop-before=if-converter"]);
+    let until_then =
+        scratch.in_clang(compile.clone()).args(["-mllvm", "-stop-before=if-converter"]);
     machine.name == "thumb" && scratch.allocate_all(until_then).is_ok()
 }
 

@@ -1,4 +1,4 @@
-//! Revises the weights of branches that a compiler has only guessed.
+//! Revises the weights of branches that a compiler has only guessed, or has not given.
 //!
 //! Without a profile it gives the same few odds to nearly all branches, which a profile hardly ever
 //! would. In real runs of such branches, loops end sooner than is guessed, and the way that calls or
@@ -20,6 +20,12 @@ pub(super) fn revise(cfg: &mut Cfg, depth: &[u32], calls: &[bool]) {
     for node in 0..cfg.nodes.len() {
         let range = cfg.nodes[node].succs.range();
         let [first, second] = &cfg.edges[range.clone()] else { continue };
+        let stays = |edge: &Edge| !leaves_loop(&cfg.nodes, depth, edge);
+        if first.probability < 0.0 && stays(first) && stays(second) {
+            let weights = [first, second].map(|it| factor(cfg, calls, it));
+            cfg.edges[range].iter_mut().zip(weights).for_each(|(edge, it)| edge.probability = it);
+            continue;
+        }
         let share =
             first.probability.min(second.probability) / (first.probability + second.probability);
         let is = |guess: f32| (share - guess).abs() < 1e-5 && first.probability > 0.0;

@@ -104,7 +104,10 @@ fn is_constant(sample: &Sample, def: &Access) -> bool {
         Operand::Reg(operand @ RegOperand { reg: Register::Physical(reg), .. }) => {
             match operand.is_def() {
                 true => can_spare(reg),
-                false => sample.machine.setup.is_constant(sample.machine.target, *reg) || operand.is_implicit() && is_own_mask(*reg),
+                false => {
+                    sample.machine.setup.is_constant(sample.machine.target, *reg)
+                        || operand.is_implicit() && is_own_mask(*reg)
+                }
             }
         }
         other => !matches!(other, Operand::Mask(_)),

@@ -22,7 +22,8 @@ pub(super) fn validate(target: &Target, function: &Function) -> Result<(), Malfo
 pub(crate) fn validate_setup(target: &Target, setup: &Setup) -> Result<(), Malformed> {
     exists(setup.mode.index() < target.modes.len(), Entity::Mode)?;
     let scratch = setup.frame_scratch.iter().map(|scratch| &scratch.reg);
-    let mut regs = setup.reserved.iter().chain(&setup.pinned).chain(&setup.callee_saved).chain(scratch);
+    let mut regs =
+        setup.reserved.iter().chain(&setup.pinned).chain(&setup.callee_saved).chain(scratch);
     exists(regs.all(|reg| reg.index() < target.regs.len()), Entity::Register)?;
     let mut banks = (setup.occupancy.iter().map(|step| step.bank))
         .chain(setup.spill_lanes.iter().flat_map(|lanes| [lanes.from, lanes.to]));

@@ -106,7 +106,9 @@ fn each(
             Operand::Symbol(symbol) if !function.has_symbol(symbol) => {
                 Malformed::Unknown(Entity::Symbol)
             }
-            Operand::Slot(_) | Operand::Displaced(..) | Operand::Constant(_) => Malformed::AllocatedOperand,
+            Operand::Slot(_) | Operand::Displaced(..) | Operand::Constant(_) => {
+                Malformed::AllocatedOperand
+            }
             _ => continue,
         };
         return Err(fault.at_operand(id, position));
@@ -130,7 +132,9 @@ fn register(
         Register::Physical(reg) => {
             exists(reg.index() < target.regs.len(), Entity::Register)?;
             let is_written = |&&it: &&RegId| target.regs[it].overlaps(&target.regs[reg]);
-            if let Some(&reg) = function.setup.pinned.iter().find(is_written).filter(|_| operand.is_def()) {
+            if let Some(&reg) =
+                function.setup.pinned.iter().find(is_written).filter(|_| operand.is_def())
+            {
                 return Err(Malformed::WritesPinned { reg: target.regs[reg].name }.into());
             }
             return Ok(exists(operand.sub.is_none(), Entity::SubRegister)?);

@@ -132,7 +132,9 @@ fn admit(operands: &[Operand]) -> Result<(), Error> {
     };
     Limit::Operands.admit(count(Flags::LOCATED, Flags::empty()))?;
     let located = [Flags::LOCATED, Flags::LOCATED | Flags::DEF];
-    located.into_iter().try_for_each(|it| Limit::Located.admit(count(Flags::LOCATED | Flags::DEF, it)))
+    located
+        .into_iter()
+        .try_for_each(|it| Limit::Located.admit(count(Flags::LOCATED | Flags::DEF, it)))
 }
 
 fn number_of(machine: &Machine, memo: &mut Memo, mask: &Mask) -> Result<u32, Malformed> {

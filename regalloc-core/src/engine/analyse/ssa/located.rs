@@ -81,7 +81,8 @@ impl Ssa {
         for position in 0..self.locating.len() {
             let operands = function.insts[self.step(self.locating[position]).inst()].operands;
             for operand in operands.range() {
-                let allows = |it: &RegOperand| it.flags.contains(Flags::LOCATED | Flags::OR_CONSTANT);
+                let allows =
+                    |it: &RegOperand| it.flags.contains(Flags::LOCATED | Flags::OR_CONSTANT);
                 let id = self.port_of[operand];
                 if function.operands[operand].as_reg().is_some_and(allows)
                     && let Some(inst) = self.constant_at(target, function, &self.ports[id])

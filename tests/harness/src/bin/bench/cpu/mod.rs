@@ -23,8 +23,8 @@ use regalloc_harness::{
     built, target_directory,
 };
 
-use regalloc_harness::statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
 use quality::Quality;
+use regalloc_harness::statistics::{FEWEST_SAMPLES, MOST_SAMPLES};
 
 const TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
 
