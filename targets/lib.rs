@@ -72,3 +72,7 @@ pub mod riscv64 {
 #[cfg(all(doctest, feature = "x86_64", feature = "typed"))]
 #[doc = include_str!("../docs/library.md")]
 mod library_manual {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/runtimes.md")]
+mod runtimes_manual {}

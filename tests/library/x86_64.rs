@@ -168,3 +168,18 @@ fn a_second_return_lands_on_its_own_block_with_nothing_in_registers() {
     assert_eq!(landing.insts[0].origin, Origin::Reload);
     assert_eq!(code.frame().saved(), mask::csr_64);
 }
+
+#[test]
+fn a_zero_extension_is_kept_and_outlasts_a_spill() {
+    let code = outcome(|builder: &mut Body| {
+        let (narrow, wide) = (builder.argument(Reg::esi), builder.value::<gr64>());
+        builder.push(Inst::MOV32rr { d: wide.part(SubReg::sub_32bit).undef(), s: narrow });
+        call(builder);
+        builder.push(Inst::RET64 {}).input(Reg::rax, wide);
+    });
+    let opcodes = Vec::from_iter(code.unwrap().insts().iter().map(|it| it.inst.opcode()));
+    assert_eq!(
+        opcodes,
+        [Opcode::MOV32rr, Opcode::MOV64mr, Opcode::CALL64r, Opcode::MOV64rm, Opcode::RET64]
+    );
+}

@@ -5,11 +5,11 @@
 
 #![allow(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
 
+use crate::x86_64::{Inst, Machine, Reg, group};
 use anyhow::{Context, Result, bail};
 use dynasmrt::x64::Assembler;
 use dynasmrt::{AssemblyOffset, DynamicLabel, DynasmApi, DynasmLabelApi, ExecutableBuffer};
 use regalloc_core::typed::{Allocated, Code, Frame, Imm, Optional};
-use regalloc_targets::x86_64::{Inst, Machine, Reg, group};
 
 use crate::select::{EQUAL, NOT_LESS};
 

@@ -11,13 +11,20 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
+mod x86_64 {
+    regalloc_targets::only!(x86_64:
+        ADD64rr, CALL64pcrel32, CMP64ri32, CMP64rr, DIV64r, IMUL64rr, JCC_1, JMP_1, MOV64ri, RET64,
+        SUB64rr, XOR64rr,
+    );
+}
+
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use regalloc_core::typed::{Allocator, Code, Setup};
-use regalloc_targets::x86_64::Machine;
 
 use syntax::Program;
+use x86_64::Machine;
 
 fn main() -> Result<()> {
     let usage = "usage: regalloc-jit FILE NUMBER";

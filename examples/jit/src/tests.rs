@@ -1,8 +1,8 @@
 //! Compiled programs are run on the processor, and must agree with an interpreter.
 
+use crate::x86_64::{Machine, Opcode, Reg};
 use fastrand::Rng;
 use regalloc_core::typed::{Code, Origin, Setup};
-use regalloc_targets::x86_64::{Machine, Opcode, Reg};
 
 use crate::syntax::{Expr, Operator, Program, parse};
 use crate::{compile, run};
