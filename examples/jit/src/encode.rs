@@ -5,13 +5,13 @@
 
 #![allow(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
 
-use crate::x86_64::{Inst, Machine, Reg, group};
 use anyhow::{Context, Result, bail};
 use dynasmrt::x64::Assembler;
 use dynasmrt::{AssemblyOffset, DynamicLabel, DynasmApi, DynasmLabelApi, ExecutableBuffer};
 use regalloc_core::typed::{Allocated, Code, Frame, Imm, Optional};
 
 use crate::select::{EQUAL, NOT_LESS};
+use crate::x86_64::{Inst, Machine, Reg, group};
 
 macro_rules! asm {
     ($assembler:expr, $($code:tt)*) => { dynasmrt::dynasm!($assembler ; .arch x64 ; $($code)*) };

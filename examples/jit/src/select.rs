@@ -3,12 +3,12 @@
 //! Nothing here saves a register or avoids a copy. The language's variables are plain values that
 //! are written again and again; the result of an `if` is a block parameter.
 
-use crate::x86_64::{Inst, Machine, Reg, class};
 use regalloc_core::Error;
 use regalloc_core::ir::SymbolId;
 use regalloc_core::typed::{Block, Builder, Function, Setup, Value};
 
 use crate::syntax::{self, Expr, MAX_PARAMS, Operator, Program};
+use crate::x86_64::{Inst, Machine, Reg, class};
 
 type Word = Value<class::gr64>;
 

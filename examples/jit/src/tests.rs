@@ -1,10 +1,10 @@
 //! Compiled programs are run on the processor, and must agree with an interpreter.
 
-use crate::x86_64::{Machine, Opcode, Reg};
 use fastrand::Rng;
 use regalloc_core::typed::{Code, Origin, Setup};
 
 use crate::syntax::{Expr, Operator, Program, parse};
+use crate::x86_64::{Machine, Opcode, Reg};
 use crate::{compile, run};
 
 const MIX: &str = include_str!("../mix.lisp");
