@@ -236,3 +236,37 @@ fn instructions_and_functions_print_with_their_operands() {
         "block 0:\n    COPY %0, x10\n    XORI %1, %0, 3\n"
     );
 }
+
+#[test]
+fn a_jump_to_the_next_block_is_kept_if_it_locates_anything() {
+    let mut builder = builder();
+    let (x, next) = (builder.argument::<gpr>(Reg::x10), builder.block());
+    let jump = builder.push(Inst::PseudoBR { target: next }).locate(x).id();
+    builder.begin(next);
+    builder.push(Inst::PseudoRET {});
+    assert_eq!(allocate(builder).located(jump), [Place::Reg(Reg::x10)]);
+}
+
+#[test]
+fn mistakes_name_the_call_and_the_located_value() {
+    let message = |body: fn(&mut Builder<Machine>)| crate::outcome(body).unwrap_err().to_string();
+    let unwritten = message(|builder| {
+        let values = [builder.argument::<gpr>(Reg::x10), builder.value()];
+        builder.push(observe(zero())).roots(values);
+    });
+    assert!(
+        unwritten.starts_with("instruction 0 (SW), operand 1 (`located value`): a use with no def"),
+        "{unwritten}"
+    );
+    let never_begun = message(|builder| {
+        let (callee, handler) = (builder.symbol("f").into(), builder.block());
+        builder.call(Inst::PseudoCALL { callee }).unwinds_to(handler);
+    });
+    assert_eq!(never_begun, "instruction 0 (PseudoCALL): block 1 is named but never begun");
+    let no_call = message(|builder| {
+        let handler = builder.block();
+        builder.push(observe(zero())).unwinds_to(handler);
+        builder.begin(handler);
+    });
+    assert!(no_call.contains("a handler for what is not a call"), "{no_call}");
+}

@@ -174,7 +174,8 @@ fn a_zero_extension_is_kept_and_outlasts_a_spill() {
     let code = outcome(|builder: &mut Body| {
         let (narrow, wide) = (builder.argument(Reg::esi), builder.value::<gr64>());
         builder.push(Inst::MOV32rr { d: wide.part(SubReg::sub_32bit).undef(), s: narrow });
-        call(builder);
+        let callee = word(builder);
+        builder.push(Inst::CALL64r { callee }).preserves(&[]);
         builder.push(Inst::RET64 {}).input(Reg::rax, wide);
     });
     let opcodes = Vec::from_iter(code.unwrap().insts().iter().map(|it| it.inst.opcode()));

@@ -12,7 +12,7 @@ pub struct Native {
     pub memory: ExecutableBuffer,
     /// By the position in the bytecode: at the start, and at each loop.
     pub entries: HashMap<usize, AssemblyOffset>,
-    /// The code has their addresses.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the code has their addresses"))]
     pub sites: Box<[Site]>,
 }
 

@@ -159,7 +159,7 @@ impl Selector {
         // This instruction overwrites no register, so the locals can stay wherever they are.
         self.builder.begin(exit);
         let (trap, live) = (self.builder.push(Inst::TRAP {}), self.live[self.pc]);
-        let trap = members(live).fold(trap, |trap, local| trap.locate(self.locals[local]));
+        let trap = trap.locate_all(members(live).map(|local| self.locals[local]));
         self.notes.sites.push((trap.id(), self.pc, live));
         self.builder.unreachable();
         self.builder.begin(next);
@@ -187,7 +187,7 @@ impl Selector {
     fn safepoint(&mut self, symbol: usize, live: u64) -> Pushed<'_, Machine> {
         let call = self.builder.call(Inst::CALL64pcrel32 { callee: self.runtime[symbol].into() });
         self.notes.sites.push((call.id(), self.pc, live));
-        members(live).fold(call, |call, local| call.root(self.locals[local]))
+        call.roots(members(live).map(|local| self.locals[local]))
     }
 
     fn cons(&mut self, to: Local, fields: [Local; 2]) {

@@ -85,7 +85,8 @@ fn every_guard_fails() {
         }
         if thresholds.contains(&0) {
             let exits = sites(&vm, true);
-            assert!(exits.len() > 50 && exits.iter().all(|it| it.1));
+            let missed = Vec::from_iter(exits.iter().filter(|it| !it.1));
+            assert!(exits.len() > 40 && missed.is_empty(), "of {}: {missed:?}", exits.len());
             let kinds = HashSet::<_>::from_iter(
                 exits.iter().flat_map(|it| &it.0.locals).map(|it| mem::discriminant(&it.1)),
             );

@@ -287,6 +287,9 @@ pub(super) fn relocate(input: &Function, lowered: &Lowered, error: Error) -> Err
     let block = block.filter(|block| block.index() < input.blocks.len());
     let Some(id) = error.inst else { return Error { block, ..error } };
     let Site { inst, operand } = lowered.sites[id];
+    if let Some(position) = error.operand.and_then(|it| lowered.function.rank_of_located(id, it)) {
+        return Error { block, inst: Some(inst), ..error }.of_located(position);
+    }
     let operand = match is_callers(lowered.function.insts[id].opcode) {
         true => error.operand.map(|position| exchanged(position, operand)),
         false => operand.map(usize::from),

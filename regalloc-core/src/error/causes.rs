@@ -103,10 +103,12 @@ pub enum Malformed {
     #[error("a home {0}")]
     BadHome(&'static str),
     /// Values are located where there is no instruction that is sure to be kept.
-    #[error("values can be located only at an instruction, and not at a constant")]
+    #[error(
+        "values can be located only once their instruction has been added, and not at a constant"
+    )]
     NothingToLocate,
     /// An instruction has two defs of one virtual register, or a block has it as two parameters.
-    #[error("a virtual register is written twice at once")]
+    #[error("a virtual register is written twice at once, as results, parameters or roots")]
     WrittenTwice,
 
     /// A block that must end in a branch or a return has no instruction.

@@ -68,6 +68,20 @@ impl fmt::Display for Error {
 
 impl core::error::Error for Error {}
 
+impl Error {
+    /// The same, about the value at this position among those that its instruction locates.
+    pub(crate) fn of_located(self, position: usize) -> Self {
+        Self { operand: Some(position), operand_name: Some(LOCATED), ..self }
+    }
+
+    pub(crate) fn is_of_located(&self) -> bool {
+        self.operand_name == Some(LOCATED)
+    }
+}
+
+/// No described operand can have this name.
+const LOCATED: &str = "located value";
+
 impl From<Conflict> for ErrorKind {
     fn from(conflict: Conflict) -> Self {
         Self::Conflict(conflict)

@@ -212,6 +212,16 @@ impl Function {
         })
     }
 
+    /// For a located use, how many others its instruction has ahead of it.
+    pub(crate) fn rank_of_located(&self, inst: InstId, position: usize) -> Option<usize> {
+        let is_one = |it: &&Operand| it.as_reg().is_some_and(|it| it.is_located() && !it.is_def());
+        let operands = self.operands_of(inst);
+        operands
+            .get(position)
+            .filter(is_one)
+            .map(|_| operands[..position].iter().filter(is_one).count())
+    }
+
     /// The operands of an instruction.
     #[inline]
     pub fn operands_of(&self, inst: InstId) -> &[Operand] {

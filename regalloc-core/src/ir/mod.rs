@@ -5,6 +5,7 @@ mod carrier;
 mod function;
 mod ids;
 mod operand;
+mod scarcity;
 
 pub use crate::entity::Span;
 pub use allocation::*;

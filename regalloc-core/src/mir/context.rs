@@ -15,7 +15,7 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Admit what llc could not finish from the output, such as landing pads.
     pub replay: bool,
-    /// The most registers to allocate in each bank: see [`Setup::limit_registers`](crate::tables::Setup::limit_registers).
+    /// The most registers to allocate in each bank: see [`Function::limit_registers`](crate::ir::Function::limit_registers).
     pub max_registers: Option<NonZeroU16>,
 }
 

@@ -110,7 +110,7 @@ impl Pipeline {
         let (mut function, outline) =
             Import { target, numbers, names, features, input }.function()?;
         if let Some(most) = self.options.max_registers {
-            function.setup.limit_registers(target, most);
+            function.limit_registers(target, most);
         }
         let first_round = rounds::first_round(target, &function).filter(|_| !input.is_half_done);
         if let Some(bank) = first_round {

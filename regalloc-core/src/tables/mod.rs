@@ -10,7 +10,6 @@ mod instructions;
 mod policy;
 mod registers;
 mod rewrites;
-mod scarcity;
 mod setup;
 mod templates;
 

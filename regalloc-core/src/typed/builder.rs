@@ -63,6 +63,7 @@ impl<M: Machine> Builder<M> {
             bindings: Vec::new(),
             located: Vec::new(),
             entries: Vec::new(),
+            entry: BlockId::new(0),
             landings: Vec::new(),
             blocks: vec![DraftBlock { insts: Some(Span::default()), ..DraftBlock::default() }],
             order: vec![BlockId::new(0)],
@@ -77,10 +78,10 @@ impl<M: Machine> Builder<M> {
         Value::new(self.draft.owner(), self.draft.function.add_vreg(class_of::<K>()))
     }
 
-    /// Declares a virtual register that starts as what `reg` holds on entry to the function. In a
-    /// further [entry](Self::entry), it is an argument of that one.
+    /// Declares a virtual register that starts as what `reg` holds on entry to the function, or to
+    /// the further [entry](Self::entry) that was begun last.
     pub fn argument<K: Kind<Machine = M>>(&mut self, reg: M::Reg) -> Value<K> {
-        let (value, reg, entry) = (self.value::<K>(), reg.into(), self.draft.current_entry());
+        let (value, reg, entry) = (self.value::<K>(), reg.into(), self.draft.entry);
         match value.held_by(reg).operand(self.draft.owner()) {
             Ok(value) => self.draft.blocks[entry].arguments.push(Binding { reg, value }),
             Err(fault) => self.draft.note(Error {
@@ -98,14 +99,14 @@ impl<M: Machine> Builder<M> {
     /// The code reads it as a slot, whose [`Frame::home`](super::Frame::home) is that number, and never
     /// writes it. So it must stay as it is, and be aligned to the value's size.
     pub fn home<K: Kind<Machine = M>>(&mut self, number: u32) -> Value<K> {
-        let (vreg, entry) =
-            (self.draft.function.add_vreg(class_of::<K>()), self.draft.current_entry());
+        let (vreg, entry) = (self.draft.function.add_vreg(class_of::<K>()), self.draft.entry);
         self.draft.blocks[entry].homes.push((number, RegOperand::whole(vreg, Flags::empty())));
         Value::new(self.draft.owner(), vreg)
     }
 
     /// Says that a variable of the source has `value` from here on, for
-    /// [`Code::variables`](super::Code::variables). That changes no code.
+    /// [`Code::variables`](super::Code::variables). That changes no code. A root is another value
+    /// after its call, so describe it again there.
     pub fn describe<K: Kind<Machine = M>>(&mut self, variable: u32, value: Value<K>) {
         let (ahead_of, draft) = (self.draft.insts.len(), &mut self.draft);
         match value.operand(draft.owner()) {
@@ -155,6 +156,9 @@ impl<M: Machine> Builder<M> {
             None => {
                 draft.blocks[id].insts = Some(here);
                 draft.order.push(id);
+                if draft.entries.contains(&id) {
+                    draft.entry = id;
+                }
             }
         }
     }

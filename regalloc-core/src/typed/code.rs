@@ -91,7 +91,7 @@ pub struct Placed<M: Machine> {
 /// Why an instruction is in the [`Code`].
 ///
 /// Each pushed instruction is there once, as `Kept` or `Folded`. Only those with no effect but their
-/// result may be missing, and jumps to the next block.
+/// result may be missing, and jumps to the next block, unless they locate anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Origin {
@@ -249,12 +249,17 @@ fn emitted<M: Machine>(
     position: usize,
 ) -> impl Iterator<Item = (usize, &AllocatedInst)> {
     let (block, next) = (allocation.layout[position], allocation.layout.get(position + 1).copied());
+    let locates = |it: &Operand| {
+        matches!(it, Operand::Slot(_) | Operand::Constant(_))
+            || it.as_reg().is_some_and(|it| it.is_located())
+    };
     let is_idle_jump = |inst: &AllocatedInst| {
         M::TARGET
             .modes
             .iter()
             .any(|it| inst.opcode == Some(it.jump.unwrap_or(M::TARGET.jump).opcode))
             && next.is_some_and(|next| allocation.operands_of(inst).contains(&Operand::Block(next)))
+            && !allocation.operands_of(inst).iter().any(locates)
     };
     let is_mark = |inst: &AllocatedInst| {
         inst.opcode.is_none_or(|it| M::TARGET.opcodes[it].traits.contains(Traits::UNDEFINED))

@@ -23,6 +23,8 @@ pub(super) struct Draft {
     pub located: Vec<RegOperand>,
     /// Further entries of the function.
     pub entries: Vec<BlockId>,
+    /// The entry that was begun last.
+    pub entry: BlockId,
     /// Each block that a call unwinds to, and the handler that it leads on to.
     pub landings: Vec<(BlockId, BlockId)>,
     pub blocks: Vec<DraftBlock>,
@@ -103,11 +105,6 @@ impl Draft {
     pub fn current(&mut self) -> &mut DraftBlock {
         let id = self.current_id();
         &mut self.blocks[id]
-    }
-
-    /// The current block if it is an entry, and else the first.
-    pub fn current_entry(&self) -> BlockId {
-        Some(self.current_id()).filter(|it| self.entries.contains(it)).unwrap_or_default()
     }
 
     pub fn add_block(&mut self) -> BlockId {

@@ -87,17 +87,11 @@ impl Lowered {
                 return Error { block: Some(block), inst: None, operand: None, ..error };
             }
         }
-        let is_located = |it: &usize| {
-            self.ir
-                .operands_of(at)
-                .get(*it)
-                .and_then(ir::Operand::as_reg)
-                .is_some_and(|it| it.is_located())
-        };
-        if matches!(self.sources[at], Source::Pushed(_)) {
-            error.operand.take_if(|it| is_located(it));
+        let located = error.operand.and_then(|it| self.ir.rank_of_located(at, it));
+        match (self.name(target, error), self.sources[at], located) {
+            (error, Source::Pushed(_), Some(position)) => error.of_located(position),
+            (error, ..) => error,
         }
-        self.name(target, error)
     }
 
     fn name(&self, target: &Target, mut error: Error) -> Error {

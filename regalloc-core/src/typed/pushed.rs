@@ -88,11 +88,25 @@ impl<'a, M: Machine> Pushed<'a, M> {
         self.add_located(value.any(), Flags::DEF)
     }
 
+    /// Like [`Self::locate`], for each of `values`.
+    pub fn locate_all<K: Kind<Machine = M>>(
+        self,
+        values: impl IntoIterator<Item = Value<K>>,
+    ) -> Self {
+        values.into_iter().fold(self, Self::locate)
+    }
+
+    /// Like [`Self::root`], for each of `values`.
+    pub fn roots<K: Kind<Machine = M>>(self, values: impl IntoIterator<Item = Value<K>>) -> Self {
+        values.into_iter().fold(self, Self::root)
+    }
+
     /// It is a call that may throw, and control then goes on at `handler`, with the call's outputs.
     /// The unwinder must restore the registers that the call preserves, and jump to the
     /// [`landing`](super::CodeBlock::landing) of the call's block.
     ///
-    /// [Pass](super::Builder::pass) the handler's arguments before the call. They are read after it.
+    /// [Pass](super::Builder::pass) the handler's arguments before each such call. They are read after it.
+    /// Throwing counts as rare, and takes no [frequency](super::Builder::frequency).
     pub fn unwinds_to(self, handler: Block) -> Self {
         if self.draft.insts[self.id].traits.intersects(Traits::TERMINATOR | Traits::LEAVES) {
             let cause = "a handler for an instruction that leaves its block already".to_owned();
@@ -141,12 +155,19 @@ impl<'a, M: Machine> Pushed<'a, M> {
 
     fn add_located(self, value: Value<M>, flags: Flags) -> Self {
         let draft = &mut *self.draft;
-        match value.operand(draft.owner()) {
-            Ok(value) if value.flags.contains(Flags::UNDEF) => {
-                draft.note(Malformed::UseWithoutDef.at(self.id))
+        let value =
+            value.operand(draft.owner()).map_err(ErrorKind::from).and_then(|value| match value {
+                _ if value.flags.contains(Flags::UNDEF) => Err(Malformed::UseWithoutDef.into()),
+                RegOperand { sub: Some(_), .. } if flags.contains(Flags::DEF) => {
+                    Err(ErrorKind::Unsupported("a root that is only a part of a value".to_owned()))
+                }
+                _ => Ok(RegOperand { flags, ..value }),
+            });
+        match value {
+            Ok(value) => draft.located.push(value),
+            Err(kind) => {
+                draft.note(kind.at(self.id).of_located(draft.insts[self.id].located.len()))
             }
-            Ok(value) => draft.located.push(RegOperand { flags, ..value }),
-            Err(fault) => draft.note(fault.at(self.id)),
         }
         let located = &mut draft.insts[self.id].located;
         *located = Span::new(located.range().start, draft.located.len());

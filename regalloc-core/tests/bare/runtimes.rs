@@ -213,3 +213,28 @@ fn a_virtual_register_from_before_clear_is_an_error() {
         assert_eq!(mistake(&function), is_stale.then(|| Malformed::Stale.into()));
     }
 }
+
+/// The loop's parameter is in a slot, which the back edge fills with the next.
+#[test]
+fn the_code_of_an_edge_spares_a_slot_that_its_branch_locates() {
+    let (mut program, [first, param, next]) = Program::with([0; 3]);
+    program.inst(&[write(first, Register)]);
+    program.inst(&[]);
+    program.edge(1, &[first]);
+    program.block(&[param]);
+    program.inst(&[write(next, Fixed(Reg(0)))]).clobbers = all_words();
+    program.inst(&[]).located = vec![param];
+    program.edge(1, &[next]);
+    program.edge(2, &[]);
+    program.block(&[]);
+    program.inst(&[]);
+    assert!(matches!(
+        program.allocate().unwrap().located(InstId::new(3)),
+        [Place::In(Location::Stack(_))]
+    ));
+
+    program.blocks[1].insts[1].located.push(VReg::new(program.vregs.len()));
+    program.vregs.push(WORDS);
+    let error = program.allocate().unwrap_err().to_string();
+    assert!(error.contains("operand 1 (`located value`): a use with no def"), "{error}");
+}

@@ -31,7 +31,10 @@ pub fn keep_only<'a>(
 }
 
 fn complaint(machine: &Machine, name: &str) -> String {
-    let hint = nearest(name, machine.opcodes.names()).map(|it| format!("; did you mean `{it}`?"));
+    let in_other_case = machine.opcodes.names().find(|it| it.eq_ignore_ascii_case(name));
+    let hint = in_other_case
+        .or_else(|| nearest(name, machine.opcodes.names()))
+        .map(|it| format!("; did you mean `{it}`?"));
     format!("{} has no opcode `{name}`{}", machine.name, hint.unwrap_or_default())
 }
 

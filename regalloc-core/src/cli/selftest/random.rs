@@ -88,7 +88,7 @@ impl Tester<'_> {
     fn test(&mut self, body: &str, opcodes: &[&OpcodeInfo], most: u16) -> Result<(), Failure> {
         let function = self.read(body)?;
         let mut scarce = function.clone();
-        scarce.setup.limit_registers(self.target, NonZeroU16::new(most).expect("a few registers"));
+        scarce.limit_registers(self.target, NonZeroU16::new(most).expect("a few registers"));
         if self.passes(&scarce, opcodes)?.is_ok() {
             return Ok(());
         }

@@ -88,10 +88,13 @@ fn is_harmless_at_exit(cx: &Context, plan: &Plan, edits: &Edits, edge: EdgeId) -
     for other in others() {
         needed.extend(edits.at_start(cx, plan, other).map(|(unit, _)| unit));
     }
+    let is_located_in =
+        |slot| cx.ssa.observed(step).any(|it| plan.slots.of(cx.ssa.lanes[it].value) == Some(slot));
     edits.on_edges.of(edge.index()).iter().flat_map(|it| it.written()).all(|place| match place {
         Place::Register(unit) => !needed.contains(unit),
         Place::Slot(slot) => {
             (others().next().is_none() || !cx.is_frameless(node) && cx.exclusive.is_absent())
+                && !is_located_in(slot)
                 && others().all(|other| !is_slot_needed(cx, plan, other, slot))
         }
     })

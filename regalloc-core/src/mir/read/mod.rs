@@ -45,7 +45,10 @@ pub(super) fn function<'a>(context: &Context<'a>, text: &'a str) -> Parsed<'a, M
     }
     reader.leave_ssa()?;
     let outline = reader.outline(tables);
-    let Reader { function, spelling, .. } = reader;
+    let Reader { mut function, spelling, .. } = reader;
+    if let Some(most) = context.options.max_registers {
+        function.limit_registers(context.target, most);
+    }
     let amendments = match context.target.policy.amendments {
         [] => Vec::new(),
         _ => facts::ask(context, header, Target::amendments)?,

@@ -55,9 +55,6 @@ impl<'m, 'a> Reader<'m, 'a> {
         }
         let size = body.text().len().min(Limit::Instructions.most() * BYTES_PER_INST);
         let mut function = Function::new(name.decoded(), facts::setup(context, header)?);
-        if let Some(most) = context.options.max_registers {
-            function.setup.limit_registers(context.target, most);
-        }
         function.returns_twice = header.is_true("exposesReturnsTwice");
         function.insts.reserve(size / BYTES_PER_INST);
         function.operands.reserve(size / BYTES_PER_OPERAND);

@@ -207,6 +207,11 @@ impl<'a> Lowering<'a> {
         let DraftInst { opcode, traits, operands, bindings, located, mask, landing } =
             draft.insts[id];
         let bindings = &draft.bindings[bindings.range()];
+        if landing.is_some() && mask.is_none() {
+            return Err(
+                ErrorKind::Unsupported("a handler for what is not a call".to_owned()).at(id)
+            );
+        }
         self.bind(id, false)?;
 
         let first = self.out.ir.operands.len();

@@ -85,9 +85,16 @@ fn layout(draft: &Draft) -> Vec<(BlockId, Option<BlockId>)> {
 
 /// Adds names to an error that has the caller's numbers.
 fn named(target: &Target, draft: &Draft, mut error: Error) -> Error {
+    // The caller knows nothing of the blocks that follow a call which may throw.
+    if let Some(call) = error.block.and_then(|block| draft.blocks[block].follows) {
+        (error.block, error.inst) = (None, error.inst.or(Some(call)));
+    }
     if let Some(inst) = error.inst {
         let opcode = &target.opcodes[draft.insts[inst].opcode];
-        let described = error.operand.and_then(|position| opcode.operands.get(position));
+        let described = error
+            .operand
+            .filter(|_| !error.is_of_located())
+            .and_then(|position| opcode.operands.get(position));
         error.opcode_name = Some(opcode.name);
         error.operand_name = described.map(|operand| operand.name).or(error.operand_name);
     }
