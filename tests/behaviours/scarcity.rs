@@ -89,6 +89,6 @@ fn a_limit_on_registers_starves_no_class() {
     let body = "%0:spr = SOURCE\n%1:qpr_8 = SOURCE\n%2:gprpair = SOURCE\nSINK %0, %2\nSINK %1";
     let mut case = Case::on(&regalloc_targets::arm::TARGET, "", body);
     case.function.limit_registers(case.target, 2.try_into().unwrap());
-    case.allocate().assert_adds(crate::case::NOTHING);
+    assert!(case.allocate().has("$r0_r1 = "));
     assert!(case.function.setup.reserved.len() > 30);
 }

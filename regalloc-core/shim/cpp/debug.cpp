@@ -4,16 +4,26 @@
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/CodeGen/LexicalScopes.h>
+#include <llvm/CodeGen/MachineFrameInfo.h>
 #include <llvm/CodeGen/MachineInstrBuilder.h>
 #include <llvm/CodeGen/MachineRegisterInfo.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/DataLayout.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 
 namespace regalloc {
 namespace {
 
 bool namesRegister(const MachineOperand &MO) { return MO.isReg() && MO.getReg(); }
+
+/// Whether a location is a slot, and its offset can be trusted: it counts from the low end.
+bool isInKnownBytes(const MachineInstr &MI, const abi::Operand &Location, ArrayRef<int> Slots) {
+  const MachineFunction &MF = *MI.getMF();
+  return Location.Kind == abi::OperandKind::Slot &&
+         (MF.getDataLayout().isLittleEndian() ||
+          MF.getFrameInfo().getObjectSize(Slots[Location.Value]) == Location.Detail);
+}
 
 /// `DBG_PHI location, number` gives a number to whatever the location holds at that point.
 bool locatePhi(MachineInstr &MI, const abi::Operand &Location, ArrayRef<int> Slots) {
@@ -23,7 +33,7 @@ bool locatePhi(MachineInstr &MI, const abi::Operand &Location, ArrayRef<int> Slo
     MO.setSubReg(0);
     return true;
   }
-  if (Location.Kind != abi::OperandKind::Slot || Location.Other != 0)
+  if (!isInKnownBytes(MI, Location, Slots) || Location.Other != 0)
     return false;
   MO.setSubReg(0);
   MO.ChangeToFrameIndex(Slots[Location.Value]);
@@ -158,7 +168,7 @@ bool locate(const Snapshot &Source, MachineInstr &MI, ArrayRef<abi::Operand> Loc
       continue;
     const abi::Operand &Location = Locations.consume_front();
     MO.setSubReg(0);
-    if (Location.Kind == abi::OperandKind::Slot && MI.isDebugValue())
+    if (isInKnownBytes(MI, Location, Slots) && MI.isDebugValue())
       locateInSlot(MI, MO, Slots[Location.Value], Location.Other);
     else
       MO.setReg(Location.Kind == abi::OperandKind::Physical ? Location.Value : 0);

@@ -8,6 +8,7 @@
 #include <llvm/CodeGen/StackMaps.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/DataLayout.h>
 
 namespace regalloc {
 namespace {
@@ -42,6 +43,9 @@ bool isLocated(const MachineOperand &MO) {
   if (!is_contained({TargetOpcode::STACKMAP, TargetOpcode::PATCHPOINT, TargetOpcode::STATEPOINT},
                     MI.getOpcode()) ||
       MO.isImplicit())
+    return false;
+  // A slot may be wider than its value, which then does not lie at its start.
+  if (MI.getMF()->getDataLayout().isBigEndian())
     return false;
   if (MO.isTied())
     return MO.getSubReg() == 0 &&

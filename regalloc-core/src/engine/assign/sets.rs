@@ -82,7 +82,7 @@ impl Sets {
     }
 
     /// Under each leader, whether its set must keep its place: a phi in registers is in it, or some
-    /// port names only a part of it. Only groups of a scalable bank are ever found not to.
+    /// port names only a part of it. Only tuples that are spilled whole, with no mask, are ever found not to.
     pub fn find_bound(&self, cx: &Context, plan: &Plan, is_bound: &mut Vec<bool>) {
         is_bound.refill(self.members.len(), true);
         if !cx.machine.forms.spills_plain_tuples.contains(&true) {

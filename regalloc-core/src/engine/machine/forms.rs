@@ -72,7 +72,7 @@ pub(crate) struct Forms {
     pub crossing: Option<Crossing>,
     /// For each bank, whether the upper half of a unit has a name. Later passes then follow each half.
     pub is_halved: Vec<bool>,
-    /// For each bank, whether it has no mask and has slot forms of several lanes.
+    /// For each bank, whether it has slot forms of several lanes, on a machine without masks.
     pub spills_plain_tuples: Vec<bool>,
     families: [Vec<Family>; 4],
     regs: &'static [RegInfo],
@@ -104,9 +104,9 @@ impl Forms {
         for reg in target.regs.iter().filter(|it| it.offset == it.bytes) {
             is_halved[reg.bank] |= 2 * reg.bytes == target.banks[reg.bank].lane_bytes;
         }
-        let spills = target.banks.iter().zip(&families[FormKind::Spill as usize]);
-        let spills_plain_tuples =
-            spills.map(|(bank, it)| bank.mask.is_none() && !it.several.is_empty()).collect();
+        let has_masks = target.banks.iter().any(|it| it.mask.is_some());
+        let spills = families[FormKind::Spill as usize].iter();
+        let spills_plain_tuples = spills.map(|it| !has_masks && !it.several.is_empty()).collect();
         let mut forms = Self {
             crossing: mode.moves.iter().rev().find_map(|form| Crossing::of(target, form)),
             is_halved,

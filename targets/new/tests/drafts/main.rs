@@ -1,5 +1,6 @@
 //! `regalloc-new` alone gives allocators that work, and `lint` and `selftest` find what an edit breaks.
 
+mod big_endian;
 mod draft;
 mod slips;
 
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
     });
     let others = [
         Case::new("one_line_makes_a_plugin", plugin),
+        Case::new("a_narrow_value_is_never_said_to_start_a_wider_slot", big_endian::locations),
         Case::new("bad_arguments_leave_nothing", refusals),
     ];
     let cases = machines.into_iter().chain(others).chain(slips::cases());
