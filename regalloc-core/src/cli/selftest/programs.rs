@@ -108,10 +108,10 @@ impl Trial<'_> {
     fn output(&self, input: &Path) -> Result<String, String> {
         let program = self.folder.join("program");
         let mut clang = self.build.plain_clang(self.target).map_err(|it| it.to_string())?;
-        clang
-            .arg(Path::new(".").join(input))
-            .args(["-static", "-fuse-ld=lld", "-lm", "-o"])
-            .arg(&program);
+        if !clang.get_args().any(|it| it.as_encoded_bytes().starts_with(b"-fuse-ld=")) {
+            clang.arg("-fuse-ld=lld");
+        }
+        clang.arg(Path::new(".").join(input)).args(["-static", "-lm", "-o"]).arg(&program);
         tool::filter(&mut clang, "")?;
         tool::filter(Command::new(DEADLINE[0]).arg(DEADLINE[1]).args(self.runner).arg(program), "")
     }

@@ -167,6 +167,12 @@ impl<'t> Writer<'t> {
         text += &if branches { format!(", %bb.{other}\n") } else { "\n".into() };
         for _ in 0..self.rng.usize(1..=LONGEST_BLOCK) {
             let opcode = opcodes[self.rng.usize(..opcodes.len())];
+            // Live from the entry, a register that it reads might be the only one of its class.
+            for reg in opcode.implicit_uses.iter().map(|&it| &self.target.regs[it]) {
+                if self.target.banks[reg.bank].order.contains(&reg.unit) {
+                    let _ = writeln!(text, "    ${} = SOURCE", reg.name);
+                }
+            }
             let _ = writeln!(text, "    {}", self.instruction(opcode));
         }
         if let Some(mask) =
