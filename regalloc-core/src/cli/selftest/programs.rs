@@ -129,13 +129,23 @@ impl Trial<'_> {
             ));
         }
         let (problem, function) = match self.output(&object) {
-            Ok(printed) if printed == reference => return Ok(rewritten),
+            Ok(printed) if printed == reference || self.is_printed_unoptimised(&printed) => {
+                return Ok(rewritten);
+            }
             Ok(printed) => first_difference(&printed, reference),
             Err(cause) => (format!("does not run: {cause}"), String::new()),
         };
         let limit = limit.map(|it| format!(" with --max-registers {it}")).unwrap_or_default();
         let suspects = self.suspects(&rewritten, &function);
         Err(Failure::new(Blame::Input, format!("{}{limit} {problem}\n{suspects}", self.name())))
+    }
+
+    /// Stock clang's optimised build is sometimes the wrong one, as on 64-bit MIPS.
+    fn is_printed_unoptimised(&self, printed: &str) -> bool {
+        let (mut build, folder) = (self.build.clone(), &self.folder.join("unoptimised"));
+        build.clang_flags.push("-O0".into());
+        let output = || Trial { build, folder, ..*self }.output(&self.build.input);
+        fs::create_dir_all(folder).is_ok() && output().is_ok_and(|it| it == printed)
     }
 
     /// What was folded or repeated in a function, or in all if none has that name.

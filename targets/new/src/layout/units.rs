@@ -73,6 +73,7 @@ impl<'a> Registers<'a> {
             add(&mut banks, Bank { name, bytes, units: units.collect() });
         }
         for bank in &mut banks {
+            self.widen(bank);
             let is_whole = |class: &Class| {
                 class.spill_bytes == bank.bytes && bank.units.contains(&&*class.members[0])
             };
@@ -83,6 +84,26 @@ impl<'a> Registers<'a> {
             bank.units.iter().any(|it| self.spilled.contains(it) && !self.subject.is_reserved(it))
         });
         banks
+    }
+
+    /// Where each unit is the double of a wider register, those become the units.
+    fn widen(&self, bank: &mut Bank<'a>) {
+        let spilled = self.spilled.iter().copied();
+        let wider = |&unit: &&str| spilled.clone().find(|it| self.double_of(it) == Some(unit));
+        let units = bank.units.iter().map(wider).collect::<Option<Vec<_>>>().unwrap_or_default();
+        if let Some(first) = units.first() {
+            (bank.bytes, bank.units) = (self.sizes[first], units);
+        }
+    }
+
+    /// A register's *double* has a narrower part of each of its pieces, as MIPS's 32-bit accumulators
+    /// are within its 64-bit ones.
+    fn double_of(&self, reg: &str) -> Option<&'a str> {
+        let parts = || self.parts(reg).map(|it| it.1);
+        let is_piece = |it: &&str| self.atoms(it).len() < self.atoms(reg).len();
+        let lacks_a_piece =
+            |it: &&str| parts().filter(is_piece).any(|piece| !self.contains(it, piece));
+        parts().filter(|it| !is_piece(it)).find(lacks_a_piece)
     }
 
     /// The places of the units and of their views.
@@ -100,6 +121,11 @@ impl<'a> Registers<'a> {
 
     /// A part that has no twin counts as the start of its unit, wherever LLVM has it.
     fn views(&self, unit: &str, whole: Place) -> Vec<(&'a str, Place)> {
+        // The parts of the two would not fit together. Those of the wider are left out.
+        if let Some(double) = self.double_of(unit) {
+            let place = Place { bytes: self.sizes[double], ..whole };
+            return [(double, place)].into_iter().chain(self.views(double, place)).collect();
+        }
         let llvm = &self.subject.llvm;
         let is_allocated =
             |reg: &str| !self.shunned.contains(reg) && !self.subject.is_reserved(reg);

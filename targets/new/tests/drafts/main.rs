@@ -15,11 +15,12 @@ use regalloc_harness::{Case, Corpus, Program, Scratch, Sources, Tool, llvm};
 use draft::{Draft, target_directory};
 
 /// A name, a triple, and what runs its programs.
-const MACHINES: [(&str, &str, &str); 5] = [
+const MACHINES: [(&str, &str, &str); 6] = [
     ("i386", "i686-linux-gnu", "qemu-i386"),
     ("ppc64le", "powerpc64le-linux-gnu", "qemu-ppc64le"),
     ("s390x", "s390x-linux-gnu", "qemu-s390x"),
     ("mipsel", "mipsel-linux-gnu", "qemu-mipsel"),
+    ("mips64el", "mips64el-linux-gnuabi64", "qemu-mips64el"),
     ("armv7", "armv7-linux-gnueabihf", "qemu-arm"),
 ];
 
@@ -29,7 +30,7 @@ const EXECUTABLE_STACK: &str = "-Wl,-z,execstack";
 fn main() -> ExitCode {
     let machines = MACHINES.map(|it| {
         Case::new(format!("works::{}", it.0), move |scratch| works(scratch, it))
-            .in_sample_if(!["armv7", "mipsel"].contains(&it.0))
+            .in_sample_if(["i386", "ppc64le", "s390x"].contains(&it.0))
     });
     let others = [
         Case::new("one_line_makes_a_plugin", plugin),
