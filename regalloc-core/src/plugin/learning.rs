@@ -89,7 +89,15 @@ impl Lesson<'_> {
         self.numbers.sub_regs.lacking(&self.names.sub_regs).filter_map(move |(number, name)| {
             let [Some((lane, lanes, offset, bytes))] = places[number][..] else { return None };
             let class = self.class_that_names(&parts[number])?;
-            Some(SubRegInfo { name: spelt(name), lane, lanes, offset, bytes, class, except: None })
+            Some(SubRegInfo {
+                name: name.to_owned().leak(),
+                lane,
+                lanes,
+                offset,
+                bytes,
+                class,
+                except: None,
+            })
         })
     }
 

@@ -29,14 +29,14 @@ pub struct Matching {
 }
 
 impl Matching {
-    /// MIR, and so the description, spells all but opcodes in lower case.
+    /// MIR, and so the description, spells all but opcodes and sub-register indices in lower case.
     fn new(kind: &'static str, ours: impl Iterator<Item = &'static str>, theirs: &str) -> Self {
         let positions: FxHashMap<_, _> = ours.map(str::as_bytes).zip(0..).collect();
         let mut matching = Self { kind, ours: Vec::new(), theirs: vec![NONE; positions.len()] };
         let mut spelling = Vec::new();
         for (number, name) in theirs.split_terminator('\n').enumerate() {
             name.as_bytes().clone_into(&mut spelling);
-            if kind != "opcode" {
+            if !matches!(kind, "opcode" | "sub-register index") {
                 spelling.make_ascii_lowercase();
             }
             let position = positions.get(&spelling[..]).copied();

@@ -36,7 +36,8 @@ pub(super) fn run(
     let mut opcodes = Vec::new();
     for opcode in target.opcodes.iter().filter(|it| is_ordinary(target, it)) {
         // Others are for another mode.
-        let alone = Writer::new(target, mode, 0).function(&[opcode], 1);
+        let alone =
+            Writer { repeats: false, ..Writer::new(target, mode, 0) }.function(&[opcode], 1);
         if tester.passes(&tester.read(&alone)?, &[opcode])?.is_ok() {
             opcodes.push(opcode);
         }
@@ -140,11 +141,13 @@ struct Writer<'t> {
     rng: Rng,
     /// The first virtual register of each class that has any.
     firsts: BTreeMap<ClassId, usize>,
+    /// An instruction may read a value twice, and so need fewer registers.
+    repeats: bool,
 }
 
 impl<'t> Writer<'t> {
     fn new(target: &'t Target, mode: ModeId, seed: u64) -> Self {
-        Self { target, mode, rng: Rng::with_seed(seed), firsts: BTreeMap::new() }
+        Self { target, mode, rng: Rng::with_seed(seed), firsts: BTreeMap::new(), repeats: true }
     }
 
     fn function(&mut self, opcodes: &[&OpcodeInfo], blocks: usize) -> String {
@@ -215,7 +218,9 @@ impl<'t> Writer<'t> {
         let (first, start) =
             (*self.firsts.entry(class).or_insert(next), self.rng.usize(..VALUES_IN_A_CLASS));
         let vreg = |step| format!("%{}", first + (start + step) % VALUES_IN_A_CLASS);
-        let is_free = |it: &String| !earlier.contains(&format!("def {it}"));
+        let is_free = |it: &String| {
+            !earlier.contains(&format!("def {it}")) && (self.repeats || !earlier.contains(it))
+        };
         format!(
             "{role}{}",
             (0..VALUES_IN_A_CLASS).map(vreg).find(is_free).unwrap_or_else(|| vreg(0))

@@ -35,6 +35,7 @@ fn main() -> ExitCode {
     let others = [
         Case::new("one_line_makes_a_plugin", plugin),
         Case::new("a_narrow_value_is_never_said_to_start_a_wider_slot", big_endian::locations),
+        Case::new("an_index_may_have_capitals", capitals).in_sample_if(false),
         Case::new("bad_arguments_leave_nothing", refusals),
     ];
     let cases = machines.into_iter().chain(others).chain(slips::cases());
@@ -132,6 +133,16 @@ fn plugin(scratch: &Scratch) -> Result<()> {
     let said = scratch.run(clang.args([&flag, "-mllvm", "-regalloc-report"]))?.stderr;
     ensure!(said.contains("allocated 1 of 1 functions"), "clang said:\n{said}");
     scratch.run(Tool::new("qemu-s390x").arg("a.out")).map(drop)
+}
+
+fn capitals(scratch: &Scratch) -> Result<()> {
+    let (draft, source) =
+        (Draft::new(scratch, "m68k-linux-gnu", "m68k")?, scratch.directory.join("a.c"));
+    fs::write(&source, "int f(int a, int b, char *to) { return *to = a * b, a * b; }")?;
+    let compile = draft.command()?.args(["compile", "-S", "-o", "-"]).arg(source);
+    let mir = scratch.run(compile.args(["--", "-mllvm", "-print-after=machine-scheduler"]))?.stderr;
+    ensure!(mir.contains(".MxSubRegIndex8Lo"), "the function uses no index:\n{mir}");
+    Ok(())
 }
 
 fn refusals(scratch: &Scratch) -> Result<()> {
