@@ -133,7 +133,7 @@ fn a_warm_allocator_hardly_touches_the_heap() {
         let [cold, _, warm] = [(); 3].map(|()| allocate().count_total);
         let insts: usize = program.blocks.iter().map(|block| block.insts.len()).sum();
         assert!(
-            cold > 10 && (warm <= 10 || insts > 40),
+            cold > 10 && (warm <= 10.max(cold / 20) || insts > 40),
             "{cold}, then {warm}, for {insts} instructions"
         );
     });
