@@ -57,22 +57,22 @@ impl Vocabulary {
 
 #[test]
 fn random_x86_functions_allocate_and_pass_the_checker() {
-    try_seeds(&x86::VOCABULARY, 300);
+    try_seeds(&x86::VOCABULARY, 300, &[4309, 4667]);
 }
 
 #[test]
 fn random_functions_with_tuples_allocate_and_pass_the_checker() {
-    try_seeds(&tuples::VOCABULARY, 200);
+    try_seeds(&tuples::VOCABULARY, 200, &[586, 1324, 5293]);
 }
 
 #[test]
 fn random_divergent_functions_allocate_and_pass_the_checker() {
-    try_seeds(&amdgpu::VOCABULARY, 60);
+    try_seeds(&amdgpu::VOCABULARY, 60, &[]);
 }
 
 #[test]
 fn random_matrix_functions_allocate_and_pass_the_checker() {
-    try_seeds(&amdgpu::MATRIX_VOCABULARY, 60);
+    try_seeds(&amdgpu::MATRIX_VOCABULARY, 60, &[]);
 }
 
 #[test]
@@ -99,9 +99,10 @@ fn recolouring_takes_moves_out_of_wide_and_masked_banks() {
     assert!(with < without, "{with} moves against {without}");
 }
 
-fn try_seeds(vocabulary: &'static Vocabulary, usual: u64) {
+/// The `rare` seeds reach what none of the `usual` number does.
+fn try_seeds(vocabulary: &'static Vocabulary, usual: u64, rare: &[u64]) {
     let mut failed = Vec::new();
-    for seed in seeds(usual) {
+    for seed in seeds(usual).chain(rare.iter().copied()) {
         let program = vocabulary.program(seed);
         let fault = |program: &Program| fault(&vocabulary.case_of(program, seed));
         let Some(first) = fault(&program) else { continue };

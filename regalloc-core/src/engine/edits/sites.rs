@@ -1,6 +1,6 @@
 //! Finds a place for each edge's code, splitting the edge only as a last resort.
 
-use super::list::{Edits, Site};
+use super::list::{Edits, Site, SlotPlace};
 use crate::engine::analyse::Context;
 use crate::engine::analyse::cfg::{Cfg, Edge, EdgeId, JUMPS_THAT_STAY};
 use crate::engine::assign::Place;
@@ -95,16 +95,20 @@ fn is_harmless_at_exit(cx: &Context, plan: &Plan, edits: &Edits, edge: EdgeId) -
         Place::Slot(slot) => {
             (others().next().is_none() || !cx.is_frameless(node) && cx.exclusive.is_absent())
                 && !is_located_in(slot)
-                && others().all(|other| !is_slot_needed(cx, plan, other, slot))
+                && others().all(|other| !is_slot_needed(cx, plan, edits, other, slot))
         }
     })
 }
 
 /// Whether some value that crosses an edge may be in `slot` at its start.
-fn is_slot_needed(cx: &Context, plan: &Plan, edge: EdgeId, slot: SlotId) -> bool {
+fn is_slot_needed(cx: &Context, plan: &Plan, edits: &Edits, edge: EdgeId, slot: SlotId) -> bool {
+    // Slots that differ in the plan may have been made one since.
+    let merged = |slot| SlotPlace::of(&edits.slot_places, slot).slot;
     let edge = &cx.cfg.edges[edge];
     let live = |plane| cx.liveness.words[(edge.to.index(), plane)].live_in;
     cx.machine.has_masks()
         || cx.function.returns_twice
-        || cx.across(edge, live).any(|it| plan.slots.of(it.source) == Some(slot))
+        || cx
+            .across(edge, live)
+            .any(|it| plan.slots.of(it.source).map(merged) == Some(merged(slot)))
 }

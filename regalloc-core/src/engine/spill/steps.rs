@@ -432,7 +432,9 @@ impl Walker {
         };
         let inputs =
             &ssa.ports_of(ssa.derivation(value))[..ssa.derivation(value).read_count.into()];
+        // A root among the ingredients has left its register by then.
         if step.kind == StepKind::Leave
+            || ssa.locates(step)
             || self.notes.fates[lane].supply != Supply::Usual
             || !inputs.iter().all(is_at_hand)
         {

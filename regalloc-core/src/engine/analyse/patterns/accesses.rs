@@ -26,8 +26,12 @@ pub(super) fn add_accesses(sample: &mut Sample, triggers: &[Vec<Shape>], pattern
         }
     }
     // No other form of the instruction has a place for located operands.
-    if pattern.accesses.iter().any(|it| it.is_located) {
+    if let Some(position) = pattern.accesses.iter().find(|it| it.is_located).map(Access::position) {
         pattern.accesses.iter_mut().for_each(|it| it.sole_use = None);
+        if sample.is_in_whole_wave || sample.traits.contains(Traits::WHOLE_WAVE_BEGIN) {
+            let cause = ErrorKind::Unsupported("a located operand in whole-wave code".to_owned());
+            pattern.fault.get_or_insert(Box::new((position, cause)));
+        }
     }
 }
 
