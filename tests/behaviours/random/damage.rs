@@ -21,7 +21,7 @@ const ROUNDS: u64 = 25;
 
 #[test]
 fn damaged_x86_functions_are_allocated_or_refused() {
-    try_seeds(&x86::VOCABULARY, 40, &[560, 1637]);
+    try_seeds(&x86::VOCABULARY, 40, &[560, 1637, 4380]);
 }
 
 #[test]

@@ -57,7 +57,7 @@ impl Vocabulary {
 
 #[test]
 fn random_x86_functions_allocate_and_pass_the_checker() {
-    try_seeds(&x86::VOCABULARY, 300, &[4309, 4667]);
+    try_seeds(&x86::VOCABULARY, 300, &[4309, 4667, 22235]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::engine::machine::Machine;
 use crate::ir::{BlockId, Flags, Function, InstId, Mask, Operand, virtual_operands};
 use crate::prelude::*;
 use crate::tables::Traits;
-use crate::{Entity, Error, Limit, Malformed};
+use crate::{Entity, Error, ErrorKind, Limit, Malformed};
 
 #[derive(Debug, Default)]
 pub(crate) struct Scanner {
@@ -116,6 +116,10 @@ impl Scanner {
             }
             if inst.traits.intersects(Traits::WHOLE_WAVE_BEGIN | Traits::WHOLE_WAVE_END) {
                 core::hint::cold_path();
+                if !machine.has_masks() {
+                    let cause = "whole-wave code on a machine without masks".to_owned();
+                    return Err(ErrorKind::Unsupported(cause).at(id));
+                }
                 in_whole_wave = !inst.traits.contains(Traits::WHOLE_WAVE_END);
             }
             self.traits |= inst.traits;

@@ -16,7 +16,7 @@ use super::records::{Def, StepFlags, StepId, Value};
 use crate::engine::analyse::cfg::Cfg;
 use crate::engine::collections::{Partition, Refill};
 use crate::engine::machine::Machine;
-use crate::ir::{Function, Span};
+use crate::ir::{Flags, Function, Operand, Span};
 use crate::prelude::*;
 use crate::tables::{OpcodeInfo, Traits};
 
@@ -150,8 +150,20 @@ fn bytes_written(
         opcode.extended.is_some() && !ssa.values[value].has_recipe() && constraint.whole_bank;
     (ssa.values_in(port.writes()).eq([value])
         && !port.updates
+        && !keeps_the_rest(function.operands_of(ssa.step(step).inst()))
         && reg.offset == 0
         && !opcode.traits.contains(Traits::MAY_NOT_WRITE)
         && (reg.clears || can_extend))
         .then_some(reg.bytes)
+}
+
+/// Whether the first operand is a part whose other bytes are said to stay. Its port does not show
+/// that if they are undefined.
+fn keeps_the_rest(operands: &[Operand]) -> bool {
+    let mut defs = operands.iter().filter_map(Operand::as_reg).filter(|it| it.is_def());
+    defs.next().is_some_and(|first| {
+        first.sub.is_some()
+            && !first.flags.contains(Flags::UNDEF)
+            && !defs.any(|it| it.reg == first.reg && it.sub.is_none())
+    })
 }
